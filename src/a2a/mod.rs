@@ -1,0 +1,1 @@
+//! The A2A wire protocol: probes, messages and streams.

@@ -1,0 +1,1 @@
+//! Bytes to a normalised card and findings. No I/O.

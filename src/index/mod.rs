@@ -1,0 +1,1 @@
+//! Text indexes, vectors and ranking.

@@ -1,0 +1,30 @@
+//! The time, from a clock that tests can move.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+
+pub type Time = DateTime<Utc>;
+
+/// The system's time in whole milliseconds, which is what the database keeps.
+#[derive(Clone, Debug, Default)]
+pub struct Clock {
+    ahead_millis: Arc<AtomicI64>,
+}
+
+impl Clock {
+    pub fn now(&self) -> Time {
+        time_from_millis(Utc::now().timestamp_millis() + self.ahead_millis.load(Ordering::Relaxed))
+    }
+
+    /// Moves this clock and all its clones forward.
+    pub fn advance(&self, by: Duration) {
+        self.ahead_millis.fetch_add(by.as_millis() as i64, Ordering::Relaxed);
+    }
+}
+
+pub fn time_from_millis(millis: i64) -> Time {
+    DateTime::from_timestamp_millis(millis).unwrap_or_default()
+}

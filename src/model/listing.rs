@@ -1,0 +1,51 @@
+//! A listing: the card that one URL serves, and what is known about it.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{AgentCard, Health, Time, Verdict, word_enum};
+
+word_enum! {
+    /// Only `listed` is searchable. `retired`: the card is gone. `delisted`: by its owner.
+    /// `hidden`: by the operator. `pending`: waiting for the operator's approval.
+    #[derive(Default)]
+    pub enum ListingState { #[default] Listed, Retired, Delisted, Hidden, Pending }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Listing {
+    /// Lower-case ASCII letters, digits and hyphens. It never changes.
+    #[schema(example = "weather-watch-k3v9x2ma")]
+    pub id: String,
+    pub name: String,
+    /// The URL that serves the card.
+    pub card_url: String,
+    /// The host of `cardUrl`: the only fact about who publishes the card.
+    pub host: String,
+    pub state: ListingState,
+    /// Why it is not `listed`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state_reason: Option<String>,
+    /// No endpoint is on the site that serves the card, so it may be a copy of another's card.
+    pub endpoint_elsewhere: bool,
+    /// The card comes from an internal network that the operator allows.
+    pub internal: bool,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Time,
+    /// When the newest version was first seen.
+    #[schema(value_type = String, format = DateTime)]
+    pub updated_at: Time,
+    /// When the origin last served or confirmed the card.
+    #[schema(value_type = String, format = DateTime)]
+    pub fetched_at: Time,
+    /// Why the latest fetch failed. The last good card stays listed meanwhile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fetch_problem: Option<String>,
+    pub health: Health,
+    /// True of every stored card.
+    pub listable: bool,
+    pub card: AgentCard,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+}

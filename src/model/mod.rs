@@ -1,0 +1,44 @@
+//! Domain types shared by every stage. No I/O, and no import from the rest of the crate.
+
+mod caller;
+mod card;
+mod clock;
+pub mod format;
+mod health;
+mod history;
+mod listing;
+mod report;
+pub mod search;
+mod site;
+
+pub use caller::*;
+pub use card::*;
+pub use clock::*;
+pub use health::*;
+pub use history::*;
+pub use listing::*;
+pub use report::*;
+pub use site::*;
+
+/// Declares an enum of fixed words, spelled the same in JSON, query strings, SQL and pages.
+macro_rules! word_enum {
+    ($(#[$meta:meta])* pub enum $name:ident { $($body:tt)* }) => {
+        #[derive(
+            Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash,
+            serde::Serialize, serde::Deserialize, utoipa::ToSchema,
+            strum::Display, strum::EnumString, strum::IntoStaticStr,
+            strum::VariantNames, strum::VariantArray,
+        )]
+        #[serde(rename_all = "kebab-case")]
+        #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+        $(#[$meta])*
+        pub enum $name { $($body)* }
+
+        impl $name {
+            pub fn as_str(self) -> &'static str {
+                self.into()
+            }
+        }
+    };
+}
+pub(crate) use word_enum;

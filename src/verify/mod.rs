@@ -1,0 +1,1 @@
+//! Bytes and keys to a verdict, and signing. No I/O.
