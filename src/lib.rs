@@ -5,4 +5,5 @@ pub mod card;
 pub mod fetch;
 pub mod index;
 pub mod model;
+pub mod store;
 pub mod verify;

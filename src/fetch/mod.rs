@@ -1,1 +1,24 @@
-//! Every request to an address that a stranger chose.
+//! Every request to an address that a stranger chose: the network policy, limits and hop records.
+
+mod address;
+mod dns;
+mod download;
+mod error;
+mod fetcher;
+mod gate;
+mod policy;
+
+pub use dns::{Dns, SystemDns};
+pub use download::{Download, Page};
+pub use error::FetchError;
+pub use fetcher::{Answer, FETCH_TIMEOUT, Fetcher, Request};
+pub use gate::REQUESTS_PER_HOST;
+pub use policy::{AllowRule, NetworkPolicy};
+pub use reqwest::Method;
+
+/// A client outside the network policy, only for hosts that the operator configures.
+pub fn trusted_client() -> reqwest::ClientBuilder {
+    // Fails only when a provider is installed already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    reqwest::Client::builder().user_agent(concat!("agentdex/", env!("CARGO_PKG_VERSION")))
+}

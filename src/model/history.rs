@@ -20,6 +20,13 @@ pub struct Version {
     pub changes: Vec<CardChange>,
 }
 
+impl Version {
+    pub fn new(number: i64, digest: String, seen_at: Time, changes: Vec<CardChange>) -> Self {
+        let breaking = changes.iter().any(|change| change.breaking);
+        Self { number, digest, seen_at, breaking, changes }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct CardChange {
     /// Such as `skill-removed`, `endpoint-moved`, `auth-tightened` or `key-changed`.

@@ -3,22 +3,28 @@
 mod caller;
 mod card;
 mod clock;
+mod entry;
 pub mod format;
 mod health;
 mod history;
 mod listing;
 mod report;
 pub mod search;
+mod secret;
 mod site;
+mod uptime;
 
 pub use caller::*;
 pub use card::*;
 pub use clock::*;
+pub use entry::*;
 pub use health::*;
 pub use history::*;
 pub use listing::*;
 pub use report::*;
+pub use secret::*;
 pub use site::*;
+pub use uptime::*;
 
 /// Declares an enum of fixed words, spelled the same in JSON, query strings, SQL and pages.
 macro_rules! word_enum {

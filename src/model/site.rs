@@ -1,8 +1,9 @@
 //! Sites: the unit that one party controls.
 
+use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
-use super::Interface;
+use super::{Interface, hash_of};
 
 /// The registrable domain of a URL's host, or the host itself where it has none.
 pub fn site_of(url: &Url) -> &str {
@@ -18,6 +19,28 @@ pub fn site_of(url: &Url) -> &str {
 /// Scheme, host and port, as in `https://example.com`.
 pub fn origin_of(url: &Url) -> String {
     url.origin().ascii_serialization()
+}
+
+/// Where cards are looked for, the current name first.
+pub const WELL_KNOWN_PATHS: [&str; 2] = ["/.well-known/agent-card.json", "/.well-known/agent.json"];
+
+/// A URL's path without a well-known ending or final slashes: the agent's own folder.
+pub fn base_path(url: &Url) -> &str {
+    let path = url.path().trim_end_matches('/');
+    let without = |ending: &str| {
+        let (base, end) = path.split_at_checked(path.len().checked_sub(ending.len())?)?;
+        end.eq_ignore_ascii_case(ending).then_some(base)
+    };
+    let base = WELL_KNOWN_PATHS.into_iter().chain(["/.well-known"]).find_map(without);
+    base.unwrap_or(path).trim_end_matches('/')
+}
+
+/// What all spellings of one card's address have in common.
+pub fn place_of(url: &Url) -> String {
+    let path = percent_decode_str(base_path(url)).decode_utf8_lossy().to_lowercase();
+    let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+    let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+    hash_of(format!("{host}:{}/{}", url.port().unwrap_or(0), segments.join("/")))
 }
 
 impl Interface {

@@ -1,0 +1,134 @@
+//! Name resolution. The client dials only the addresses that pass here, so rebinding gains nothing.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use hickory_resolver::TokioResolver;
+use hickory_resolver::net::NetError;
+use hickory_resolver::proto::rr::RData;
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use tokio::sync::OnceCell;
+
+use super::policy::is_localhost;
+use super::{FetchError, NetworkPolicy};
+use crate::model::Reach;
+
+#[async_trait]
+pub trait Dns: Send + Sync {
+    async fn addresses(&self, name: &str) -> Result<Vec<IpAddr>, FetchError>;
+
+    /// The TXT records of a name, each with its strings joined.
+    async fn texts(&self, name: &str) -> Result<Vec<String>, FetchError>;
+}
+
+/// The system's name servers and hosts file, read at the first look-up.
+#[derive(Default)]
+pub struct SystemDns(OnceCell<TokioResolver>);
+
+impl SystemDns {
+    async fn resolver(&self) -> Result<&TokioResolver, FetchError> {
+        let resolver = self.0.get_or_try_init(async || TokioResolver::builder_tokio()?.build());
+        resolver.await.map_err(|error: NetError| FetchError::OwnNetwork(error.to_string()))
+    }
+}
+
+#[async_trait]
+impl Dns for SystemDns {
+    async fn addresses(&self, name: &str) -> Result<Vec<IpAddr>, FetchError> {
+        let found = self.resolver().await?.lookup_ip(name).await.map_err(explain)?;
+        Ok(found.iter().collect())
+    }
+
+    async fn texts(&self, name: &str) -> Result<Vec<String>, FetchError> {
+        // The final dot keeps the system's search domains out of it.
+        let found = self.resolver().await?.txt_lookup(format!("{name}.")).await.map_err(explain)?;
+        let texts = found.answers().iter().filter_map(|record| match &record.data {
+            RData::TXT(text) => Some(String::from_utf8_lossy(&text.txt_data.concat()).into_owned()),
+            _ => None,
+        });
+        Ok(texts.collect())
+    }
+}
+
+fn explain(error: NetError) -> FetchError {
+    if error.is_no_records_found() { FetchError::NameNotFound } else { FetchError::DnsFailure }
+}
+
+#[derive(Clone)]
+pub(super) struct GuardedResolver {
+    pub dns: Arc<dyn Dns>,
+    pub policy: Arc<NetworkPolicy>,
+    pub reach: Reach,
+}
+
+impl GuardedResolver {
+    pub async fn permitted_addresses(&self, name: &str) -> Result<Vec<IpAddr>, FetchError> {
+        let mut addresses = if is_localhost(name) {
+            vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]
+        } else {
+            self.dns.addresses(name).await?
+        };
+        let mut refusal = FetchError::NameNotFound;
+        addresses.retain(|&address| {
+            let checked = self.policy.check_address(Some(name), address, self.reach);
+            checked.map_err(|error| refusal = error).is_ok()
+        });
+        if addresses.is_empty() { Err(refusal) } else { Ok(addresses) }
+    }
+}
+
+impl Resolve for GuardedResolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        let resolver = self.clone();
+        Box::pin(async move {
+            let addresses = resolver.permitted_addresses(name.as_str()).await?;
+            Ok(Box::new(addresses.into_iter().map(|ip| SocketAddr::new(ip, 0))) as Addrs)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Fixed(&'static [&'static str]);
+
+    #[async_trait]
+    impl Dns for Fixed {
+        async fn addresses(&self, _: &str) -> Result<Vec<IpAddr>, FetchError> {
+            Ok(self.0.iter().map(|address| address.parse().unwrap()).collect())
+        }
+
+        async fn texts(&self, _: &str) -> Result<Vec<String>, FetchError> {
+            Err(FetchError::NameNotFound)
+        }
+    }
+
+    async fn resolve(name: &str, answer: &'static [&str]) -> Result<Vec<IpAddr>, FetchError> {
+        let policy = Arc::new(NetworkPolicy::new(vec!["*.corp.example".parse().unwrap()], false));
+        let resolver =
+            GuardedResolver { dns: Arc::new(Fixed(answer)), policy, reach: Reach::Internal };
+        resolver.permitted_addresses(name).await
+    }
+
+    #[tokio::test]
+    async fn a_name_that_points_inside_is_refused() {
+        assert_eq!(
+            resolve("rebind.example", &["10.0.0.1"]).await,
+            Err(FetchError::InternalAddress)
+        );
+    }
+
+    #[tokio::test]
+    async fn only_the_public_addresses_of_a_mixed_answer_are_kept() {
+        let kept = resolve("mixed.example", &["127.0.0.1", "1.2.3.4", "fd00::1"]).await.unwrap();
+        assert_eq!(kept, [IpAddr::from([1, 2, 3, 4])]);
+    }
+
+    #[tokio::test]
+    async fn an_allowed_name_may_be_private_but_not_link_local() {
+        assert!(resolve("a.corp.example", &["10.0.0.1"]).await.is_ok());
+        assert!(resolve("a.corp.example", &["169.254.169.254"]).await.is_err());
+    }
+}

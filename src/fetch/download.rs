@@ -1,0 +1,204 @@
+//! Downloading a document: redirects followed by hand, each one checked and recorded.
+
+use std::time::{Duration, Instant, SystemTime};
+
+use bytes::Bytes;
+use reqwest::Method;
+use url::Url;
+
+use super::{Answer, FETCH_TIMEOUT, FetchError, Fetcher, Request};
+use crate::model::{Hop, Reach, Validators};
+
+const MAX_REDIRECTS: usize = 5;
+const MAX_URL_BYTES: usize = 2048;
+const MAX_VALIDATOR_BYTES: usize = 256;
+
+/// What to download.
+#[derive(Clone, Debug)]
+pub struct Download<'a> {
+    pub url: &'a Url,
+    pub reach: Reach,
+    pub max_bytes: usize,
+    /// Makes the request conditional. They are sent to `url` alone, not to where it redirects.
+    pub validators: Option<&'a Validators>,
+    /// When false, a redirect is returned as a page with its status.
+    pub follow_redirects: bool,
+    /// For all hops together.
+    pub timeout: Duration,
+}
+
+impl<'a> Download<'a> {
+    pub fn new(url: &'a Url, reach: Reach, max_bytes: usize) -> Self {
+        Self {
+            url,
+            reach,
+            max_bytes,
+            validators: None,
+            follow_redirects: true,
+            timeout: FETCH_TIMEOUT,
+        }
+    }
+}
+
+/// The final answer, whatever its status.
+#[derive(Clone, Debug)]
+pub struct Page {
+    /// The URL that served it.
+    pub url: Url,
+    pub status: u16,
+    /// Empty unless the status is 2xx.
+    pub body: Bytes,
+    /// It came from an allowed internal network.
+    pub internal: bool,
+    pub validators: Validators,
+    /// From `Cache-Control`.
+    pub max_age: Option<Duration>,
+    pub retry_after: Option<Duration>,
+}
+
+impl Page {
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    /// Nobody on the public path could have changed it.
+    pub fn is_secure(&self) -> bool {
+        self.internal || self.url.scheme() == "https"
+    }
+}
+
+enum Step {
+    Done(Box<Page>),
+    Redirect(Url, Reach),
+}
+
+impl Fetcher {
+    /// Downloads a document, adding a record of each request to `hops`.
+    pub async fn download(
+        &self,
+        download: Download<'_>,
+        hops: &mut Vec<Hop>,
+    ) -> Result<Page, FetchError> {
+        let (started, first_hop) = (Instant::now(), hops.len());
+        let (mut url, mut reach) = (download.url.clone(), download.reach);
+        loop {
+            url.set_fragment(None);
+            let mut request = Request::new(Method::GET, url.clone(), reach, download.max_bytes)
+                .header("a2a-version", "1.0")
+                .header("accept", "application/json, */*;q=0.1");
+            request.timeout = download.timeout.saturating_sub(started.elapsed());
+            if let Some(validators) = download.validators.filter(|_| hops.len() == first_hop) {
+                request = conditional(request, validators);
+            }
+
+            let sent_at = Instant::now();
+            let mut hop = Hop { url: url.to_string(), status: None, millis: 0, problem: None };
+            let earlier = &hops[first_hop..];
+            let step = self.step(request, download.follow_redirects, earlier, &mut hop).await;
+            let step = step.map_err(|error| match error {
+                FetchError::Timeout(_) => FetchError::Timeout(download.timeout.as_secs()),
+                other => other,
+            });
+            hop.millis = sent_at.elapsed().as_millis() as u32;
+            hop.problem = step.as_ref().err().map(FetchError::to_string);
+            hops.push(hop);
+            match step? {
+                Step::Done(page) => return Ok(*page),
+                Step::Redirect(next, next_reach) => (url, reach) = (next, next_reach),
+            }
+        }
+    }
+
+    async fn step(
+        &self,
+        request: Request,
+        follow_redirects: bool,
+        earlier: &[Hop],
+        hop: &mut Hop,
+    ) -> Result<Step, FetchError> {
+        let (url, reach) = (request.url.clone(), request.reach);
+        let mut answer = self.send(request).await?;
+        let status = *hop.status.insert(answer.status());
+        if follow_redirects && matches!(status, 301 | 302 | 303 | 307 | 308) {
+            let next = answer.header("location").and_then(|location| url.join(location).ok());
+            let next = next.filter(|next| next.as_str().len() <= MAX_URL_BYTES);
+            let next = next.ok_or(FetchError::BadRedirect)?;
+            if next == url || earlier.iter().any(|seen| seen.url == next.as_str()) {
+                return Err(FetchError::RedirectLoop);
+            }
+            if earlier.len() == MAX_REDIRECTS {
+                return Err(FetchError::TooManyRedirects(MAX_REDIRECTS));
+            }
+            // Reach only narrows: once a public host has had a say, nothing leads inside.
+            return Ok(Step::Redirect(
+                next,
+                if answer.is_internal() { reach } else { Reach::Public },
+            ));
+        }
+        let internal = answer.is_internal();
+        let body = if (200..300).contains(&status) { answer.body().await? } else { Bytes::new() };
+        Ok(Step::Done(Box::new(Page {
+            url,
+            status,
+            body,
+            internal,
+            validators: validators_of(&answer),
+            max_age: answer.header("cache-control").and_then(max_age),
+            retry_after: answer.header("retry-after").and_then(retry_after),
+        })))
+    }
+}
+
+/// RFC 9110 has servers ignore the date beside an entity tag. Some do not, and a date misses a
+/// change within the same second, so it goes only where there is no tag.
+fn conditional(request: Request, validators: &Validators) -> Request {
+    match (&validators.etag, &validators.last_modified) {
+        (Some(etag), _) => request.header("if-none-match", etag),
+        (None, Some(date)) => request.header("if-modified-since", date),
+        (None, None) => request,
+    }
+}
+
+fn validators_of(answer: &Answer) -> Validators {
+    let header = |name| answer.header(name).filter(|value| value.len() <= MAX_VALIDATOR_BYTES);
+    // A file dated this very second can change again without its date showing it.
+    let last_modified = header("last-modified").filter(|&date| Some(date) != header("date"));
+    Validators {
+        etag: header("etag").map(Into::into),
+        last_modified: last_modified.map(Into::into),
+    }
+}
+
+fn max_age(cache_control: &str) -> Option<Duration> {
+    let seconds = cache_control.split(',').find_map(|directive| {
+        let (name, value) = directive.trim().split_once('=')?;
+        name.eq_ignore_ascii_case("max-age").then(|| value.trim_matches('"').parse().ok())?
+    });
+    seconds.map(Duration::from_secs)
+}
+
+fn retry_after(value: &str) -> Option<Duration> {
+    let until_date =
+        || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
+    value.trim().parse().ok().map(Duration::from_secs).or_else(until_date)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn max_age_is_read_among_other_directives() {
+        assert_eq!(max_age("public, s-maxage=5, Max-Age=\"300\""), Some(Duration::from_secs(300)));
+        assert_eq!(max_age("no-store"), None);
+        assert_eq!(max_age("max-age=-1"), None);
+    }
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        assert_eq!(retry_after("120"), Some(Duration::from_secs(120)));
+        let in_an_hour = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
+        assert!(retry_after(&in_an_hour).unwrap() > Duration::from_secs(3500));
+        assert_eq!(retry_after("soon"), None);
+    }
+}

@@ -1,0 +1,112 @@
+//! Why a request failed, in words that a site's owner can act on.
+
+use std::error::Error;
+use std::io;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum FetchError {
+    #[error("Only http and https addresses are fetched.")]
+    Scheme,
+    #[error("The address holds a user name or password. Serve it without one.")]
+    UserInfo,
+    #[error(
+        "The address is internal (loopback, private or reserved). Serve it from a public address, \
+         or have the operator add its network with --allow."
+    )]
+    InternalAddress,
+    #[error(
+        "The address is on an internal network. Reaching it takes a credential, and nothing from a \
+         public origin may lead there."
+    )]
+    NeedsCredential,
+    #[error("This registry reaches only the networks that its operator lists with --allow.")]
+    NotAllowed,
+    #[error("The host name was not found in DNS. Check its spelling and its A or AAAA record.")]
+    NameNotFound,
+    #[error("DNS gave no answer for the host name. Check the domain's name servers.")]
+    DnsFailure,
+    #[error(
+        "The TLS handshake failed ({0}). Serve a valid certificate for this name, with its full chain."
+    )]
+    Tls(String),
+    #[error("No connection could be made ({0}). Check that the server runs and its port is open.")]
+    Connection(String),
+    #[error("The answer was cut short or is not valid HTTP.")]
+    Garbled,
+    #[error("Timed out: no complete answer came within {0} s.")]
+    Timeout(u64),
+    #[error("The answer is too large: the limit is {} KiB after decompression.", .0 / 1024)]
+    TooLarge(usize),
+    #[error("The redirects form a loop.")]
+    RedirectLoop,
+    #[error("There are more than {0} redirects. Redirect straight to the final address.")]
+    TooManyRedirects(usize),
+    #[error("The redirect has no usable Location header.")]
+    BadRedirect,
+    #[error("The registry has too many requests waiting for this host. Try again shortly.")]
+    HostBusy,
+    #[error("The registry's own network is not working ({0}).")]
+    OwnNetwork(String),
+}
+
+impl FetchError {
+    /// The finding's code.
+    pub fn code(&self) -> &'static str {
+        self.into()
+    }
+
+    /// The network policy refused it, so nothing was sent.
+    pub fn is_refusal(&self) -> bool {
+        use FetchError::*;
+        matches!(self, Scheme | UserInfo | InternalAddress | NeedsCredential | NotAllowed)
+    }
+
+    /// The fault is the registry's, so it says nothing about the host.
+    pub fn is_local(&self) -> bool {
+        matches!(self, Self::HostBusy | Self::OwnNetwork(_))
+    }
+
+    /// The host gave no HTTP answer.
+    pub fn is_unreachable(&self) -> bool {
+        use FetchError::*;
+        matches!(self, NameNotFound | DnsFailure | Tls(_) | Connection(_) | Garbled | Timeout(_))
+    }
+}
+
+impl From<reqwest::Error> for FetchError {
+    fn from(error: reqwest::Error) -> Self {
+        let mut io_error = None;
+        for cause in std::iter::successors(error.source(), |&cause| cause_of(cause)) {
+            if let Some(from_resolver) = cause.downcast_ref::<FetchError>() {
+                return from_resolver.clone();
+            }
+            if let Some(tls) = cause.downcast_ref::<rustls::Error>() {
+                return Self::Tls(tls.to_string());
+            }
+            io_error = cause.downcast_ref::<io::Error>().or(io_error);
+        }
+        match io_error {
+            Some(cause) if error.is_connect() && is_own_fault(cause) => {
+                Self::OwnNetwork(cause.to_string())
+            }
+            Some(cause) if error.is_connect() => Self::Connection(cause.kind().to_string()),
+            _ => Self::Garbled,
+        }
+    }
+}
+
+/// `io::Error::source` skips the error that it wraps, which is where rustls puts its own.
+fn cause_of<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
+    match error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
+        Some(wrapped) => Some(wrapped),
+        None => error.source(),
+    }
+}
+
+fn is_own_fault(error: &io::Error) -> bool {
+    use io::ErrorKind::{AddrNotAvailable, NetworkDown, NetworkUnreachable, OutOfMemory};
+    const TOO_MANY_OPEN_FILES: [i32; 2] = [23, 24];
+    matches!(error.kind(), NetworkDown | NetworkUnreachable | AddrNotAvailable | OutOfMemory)
+        || error.raw_os_error().is_some_and(|code| TOO_MANY_OPEN_FILES.contains(&code))
+}

@@ -1,0 +1,230 @@
+//! The network policy: where a request may go.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::str::FromStr;
+
+use ipnet::IpNet;
+use url::{Host, Origin, Url};
+
+use super::FetchError;
+use super::address::{is_global, is_link_local, unwrap_ipv4};
+use crate::model::Reach;
+
+/// Suffixes reserved for, or customary in, private networks.
+const INTERNAL_SUFFIXES: [&str; 6] =
+    [".local", ".internal", ".home.arpa", ".lan", ".localdomain", ".svc"];
+
+/// One `--allow` value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AllowRule {
+    Range(IpNet),
+    Name(String),
+    /// Every name under a domain, held with its leading dot.
+    Subdomains(String),
+}
+
+impl FromStr for AllowRule {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        if let Ok(range) = text.parse::<IpNet>().or(text.parse::<IpAddr>().map(IpNet::from)) {
+            return Ok(Self::Range(range));
+        }
+        let below = text.strip_prefix("*.");
+        match Host::parse(below.unwrap_or(text).trim_end_matches('.')) {
+            Ok(Host::Domain(name)) if !name.contains(['*', ',']) => Ok(match below {
+                Some(_) => Self::Subdomains(format!(".{name}")),
+                None => Self::Name(name),
+            }),
+            _ => Err(format!(
+                "`{text}` is not a CIDR range (10.0.0.0/8), a host name or a pattern (*.corp.example)"
+            )),
+        }
+    }
+}
+
+/// By default: `http` and `https`, to globally routable addresses only.
+#[derive(Clone, Debug, Default)]
+pub struct NetworkPolicy {
+    allow: Vec<AllowRule>,
+    only_allowed: bool,
+    open_origins: Vec<Origin>,
+}
+
+impl NetworkPolicy {
+    pub fn new(allow: Vec<AllowRule>, only_allowed: bool) -> Self {
+        Self { allow, only_allowed, open_origins: Vec::new() }
+    }
+
+    /// Lets callers with no credential reach this one allowed origin, as the demo's agents need.
+    pub fn open_to_anyone(&mut self, url: &Url) {
+        self.open_origins.push(url.origin());
+    }
+
+    pub(super) fn reach_for(&self, url: &Url, reach: Reach) -> Reach {
+        let is_open = !self.open_origins.is_empty() && self.open_origins.contains(&url.origin());
+        if is_open { Reach::Internal } else { reach }
+    }
+
+    /// Whether an `--allow` rule names the URL's host.
+    pub fn allows(&self, url: &Url) -> bool {
+        literal_address(url).is_some_and(|address| self.allows_address(address))
+            || url.domain().is_some_and(|name| self.allows_name(name))
+    }
+
+    /// Whether a card may offer this endpoint. It needs no look-up, and a public endpoint stays
+    /// usable under `--only-allowed`: callers can reach it, though the registry will not.
+    pub fn admits_endpoint(&self, url: &Url, reach: Reach) -> bool {
+        let inside = reach == Reach::Internal;
+        match (literal_address(url), url.domain()) {
+            (Some(address), _) => is_global(address) || inside && self.allows(url),
+            (None, Some(name)) if is_internal_name(name) => {
+                inside && (self.allows_name(name) || self.allows_private_range())
+            }
+            (None, name) => name.is_some(),
+        }
+    }
+
+    /// Checks all that can be known before a look-up. IP literals never reach the resolver.
+    pub fn check_url(&self, url: &Url, reach: Reach) -> Result<(), FetchError> {
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(FetchError::Scheme);
+        }
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err(FetchError::UserInfo);
+        }
+        match literal_address(url) {
+            Some(address) => self.check_address(url.domain(), address, self.reach_for(url, reach)),
+            None if self.only_allowed && !self.allows(url) => Err(FetchError::NotAllowed),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn check_address(
+        &self,
+        name: Option<&str>,
+        address: IpAddr,
+        reach: Reach,
+    ) -> Result<(), FetchError> {
+        // Whoever can add a name under an allowed domain must not reach a metadata service by it.
+        let by_name = name.is_some_and(|name| self.allows_name(name)) && !is_link_local(address);
+        match (is_global(address), by_name || self.allows_address(address)) {
+            (true, false) if self.only_allowed => Err(FetchError::NotAllowed),
+            (false, false) => Err(FetchError::InternalAddress),
+            (false, true) if reach == Reach::Public => Err(FetchError::NeedsCredential),
+            _ => Ok(()),
+        }
+    }
+
+    fn ranges(&self) -> impl Iterator<Item = &IpNet> {
+        self.allow.iter().filter_map(|rule| match rule {
+            AllowRule::Range(range) => Some(range),
+            _ => None,
+        })
+    }
+
+    fn allows_address(&self, address: IpAddr) -> bool {
+        self.ranges().any(|range| range.contains(&unwrap_ipv4(address)))
+    }
+
+    /// Whether an internal name could resolve into an allowed range.
+    fn allows_private_range(&self) -> bool {
+        self.ranges().any(|range| !is_global(range.addr()) && !range.addr().is_loopback())
+    }
+
+    fn allows_name(&self, name: &str) -> bool {
+        let name = name.trim_end_matches('.');
+        self.allow.iter().any(|rule| match rule {
+            AllowRule::Name(allowed) => name == allowed,
+            AllowRule::Subdomains(suffix) => name.ends_with(suffix),
+            AllowRule::Range(_) => false,
+        })
+    }
+}
+
+fn literal_address(url: &Url) -> Option<IpAddr> {
+    match url.host()? {
+        Host::Ipv4(address) => Some(address.into()),
+        Host::Ipv6(address) => Some(address.into()),
+        Host::Domain(name) => is_localhost(name).then_some(Ipv4Addr::LOCALHOST.into()),
+    }
+}
+
+/// RFC 6761 gives these names to the loopback interface.
+pub(super) fn is_localhost(name: &str) -> bool {
+    name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
+}
+
+fn is_internal_name(name: &str) -> bool {
+    let name = name.trim_end_matches('.');
+    !name.contains('.') || INTERNAL_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn policy(rules: &[&str], only_allowed: bool) -> NetworkPolicy {
+        NetworkPolicy::new(rules.iter().map(|rule| rule.parse().unwrap()).collect(), only_allowed)
+    }
+
+    fn check(policy: &NetworkPolicy, url: &str, reach: Reach) -> Result<(), FetchError> {
+        policy.check_url(&url.parse().unwrap(), reach)
+    }
+
+    #[test]
+    fn every_spelling_of_an_internal_address_is_refused() {
+        let hosts = "127.0.0.1 2130706433 0x7f000001 0177.0.0.1 127.1 [::1] [::ffff:7f00:1] \
+            LOCALHOST localhost. a.localhost 0 169.254.169.254 ①②⑦.0.0.1";
+        for host in hosts.split_whitespace() {
+            let outcome = check(&policy(&[], false), &format!("http://{host}/"), Reach::Internal);
+            assert_eq!(outcome, Err(FetchError::InternalAddress), "{host}");
+        }
+    }
+
+    #[test]
+    fn only_http_without_user_info_is_fetched() {
+        let open = policy(&[], false);
+        assert_eq!(check(&open, "file:///etc/passwd", Reach::Public), Err(FetchError::Scheme));
+        assert_eq!(check(&open, "https://a:b@x.example", Reach::Public), Err(FetchError::UserInfo));
+    }
+
+    #[test]
+    fn an_allowed_network_takes_a_credential() {
+        let corporate = policy(&["10.0.0.0/8"], false);
+        assert_eq!(check(&corporate, "http://10.1.1.1", Reach::Internal), Ok(()));
+        let anonymous = check(&corporate, "http://10.1.1.1", Reach::Public);
+        assert_eq!(anonymous, Err(FetchError::NeedsCredential));
+    }
+
+    #[test]
+    fn only_allowed_refuses_other_names_and_addresses() {
+        let closed = policy(&["*.Corp.example"], true);
+        assert_eq!(check(&closed, "https://a.b.corp.example.", Reach::Internal), Ok(()));
+        for url in ["https://evilcorp.example", "https://corp.example", "https://1.2.3.4"] {
+            assert_eq!(check(&closed, url, Reach::Internal), Err(FetchError::NotAllowed), "{url}");
+        }
+    }
+
+    #[test]
+    fn a_card_from_a_public_origin_never_leads_inside() {
+        let corporate = policy(&["10.0.0.0/8"], true);
+        let admits = |url: &str, reach| corporate.admits_endpoint(&url.parse().unwrap(), reach);
+        assert!(admits("https://agent.example.com", Reach::Public));
+        assert!(admits("http://10.0.0.7", Reach::Internal));
+        assert!(admits("http://billing:8000", Reach::Internal));
+        assert!(!admits("http://10.0.0.7", Reach::Public));
+        assert!(!admits("http://billing:8000", Reach::Public));
+        assert!(!admits("http://localhost:8000", Reach::Internal));
+    }
+
+    #[test]
+    fn a_mistyped_rule_is_refused() {
+        for rule in
+            ["", "*", "10.0.0.0/33", "https://corp.example", "a.*.example", "corp.example:80"]
+        {
+            assert!(rule.parse::<AllowRule>().is_err(), "{rule}");
+        }
+    }
+}

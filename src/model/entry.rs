@@ -1,0 +1,97 @@
+//! A listing as it is stored: its record, and the crawler's watch over it.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::{
+    AgentCard, Finding, Health, Interface, ListingState, Time, UptimeLog, Verdict, site_of,
+};
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub record: Record,
+    pub watch: Watch,
+}
+
+/// The large part, which changes only when the card or its standing does.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    pub id: String,
+    pub card_url: Url,
+    pub state: ListingState,
+    pub state_reason: Option<String>,
+    pub internal: bool,
+    pub created_at: Time,
+    pub updated_at: Time,
+    /// The bytes served, from which `card` and `verdict` are derived.
+    pub body: Bytes,
+    pub digest: String,
+    /// The number of the newest version.
+    pub version: i64,
+    pub card: AgentCard,
+    pub verdict: Verdict,
+    /// A JWK Set from the owner or the operator.
+    pub pinned_keys: Option<String>,
+    /// A hash of the endpoints and key that the operator approved.
+    pub approved_terms: Option<String>,
+}
+
+impl Record {
+    pub fn is_endpoint_elsewhere(&self) -> bool {
+        let mut endpoints = self.card.supported_interfaces.iter().filter_map(Interface::http_url);
+        !endpoints.any(|endpoint| site_of(&endpoint) == site_of(&self.card_url))
+    }
+}
+
+/// The small part, rewritten at each visit. It alone is enough for a visit that finds no change.
+#[derive(Clone, Debug)]
+pub struct Watch {
+    pub listing_id: String,
+    /// Rises with every write and lease; a write made from an older one is refused. 0 is unsaved.
+    pub revision: i64,
+    /// When a worker should next fetch or probe; none for a listing that is left alone.
+    pub due_at: Option<Time>,
+    pub status: WatchStatus,
+    pub memory: CrawlMemory,
+    pub uptime: UptimeLog,
+}
+
+/// What visits have shown, for readers of the listing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct WatchStatus {
+    pub fetched_at: Time,
+    pub fetch_problem: Option<String>,
+    pub health: Health,
+    /// A fault that only calling the endpoint shows.
+    pub probe_finding: Option<Finding>,
+}
+
+/// What the crawler carries from one visit to the next.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CrawlMemory {
+    pub card_url: Url,
+    pub internal: bool,
+    /// Found through a source and never submitted, so robots.txt applies.
+    pub discovered: bool,
+    /// A hash of the stored bytes, for origins that send no validator.
+    pub body_hash: String,
+    pub validators: Validators,
+    /// The verdict rests on keys, which can change while the card does not.
+    pub signed: bool,
+    pub retired: bool,
+    pub probe_target: Option<Interface>,
+    pub fetch_due_at: Time,
+    pub fetch_failures: u32,
+    /// The first of the current run of failed fetches.
+    pub missing_since: Option<Time>,
+    /// The first of the current run of probes that got no answer.
+    pub silent_since: Option<Time>,
+}
+
+/// What makes a request conditional.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Validators {
+    pub etag: Option<String>,
+    pub last_modified: Option<String>,
+}

@@ -1,0 +1,61 @@
+//! Opening and migrating the database.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
+use sqlx::{AnyPool, ConnectOptions, Executor};
+use tokio::sync::watch;
+
+use super::{Result, Store, Writer, save};
+use crate::model::random_token;
+
+const READERS: u32 = 8;
+/// How long a request waits for a connection before it is told that the database is unavailable.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// `FULL` makes a commit survive a power cut, not only a crash.
+const SQLITE_SESSION: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
+    PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4000";
+/// A node that freezes in a transaction must not keep the catalog's lock.
+const POSTGRES_SESSION: &str =
+    "SET idle_in_transaction_session_timeout = '30s'; SET client_min_messages = warning";
+
+impl Store {
+    /// The URL of a SQLite file, which is created when missing.
+    pub fn sqlite_url(file: &Path) -> String {
+        format!(
+            "sqlite:{}?mode=rwc",
+            utf8_percent_encode(&file.to_string_lossy(), NON_ALPHANUMERIC)
+        )
+    }
+
+    pub async fn open(url: &str) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        let writer = Writer { pool: connect(url, 1).await?, changed: watch::Sender::new(0) };
+        // On PostgreSQL the migrator holds an advisory lock, so nodes may start together.
+        sqlx::migrate!().run(&writer.pool).await?;
+        let readers = connect(url, READERS).await?;
+        let saves = save::start_queue(writer.clone());
+        let mut store = Self { readers, writer, saves, catalog_id: Arc::default() };
+        store.catalog_id = store.setting_or_insert("catalog-id", &random_token(12)).await?.into();
+        Ok(store)
+    }
+}
+
+async fn connect(url: &str, connections: u32) -> sqlx::Result<AnyPool> {
+    let is_sqlite = url.starts_with("sqlite:");
+    let session = if is_sqlite { SQLITE_SESSION } else { POSTGRES_SESSION };
+    AnyPoolOptions::new()
+        .max_connections(connections)
+        .acquire_timeout(ACQUIRE_TIMEOUT)
+        // Only a server can have gone away since the last use.
+        .test_before_acquire(!is_sqlite)
+        .after_connect(move |connection, _| {
+            Box::pin(async move { connection.execute(session).await.map(drop) })
+        })
+        .connect_with(url.parse::<AnyConnectOptions>()?.disable_statement_logging())
+        .await
+}
