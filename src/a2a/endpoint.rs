@@ -1,0 +1,118 @@
+//! One request to an agent's endpoint, laid out as its dialect wants it.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use url::Url;
+
+use super::{Binding, Dialect, Generation, Operation};
+use crate::fetch::{Answer, FetchError, Fetcher, Method, Request};
+use crate::model::{Interface, Reach};
+
+/// An interface that can be called, with the limits that hold for each call.
+#[derive(Clone)]
+pub(super) struct Endpoint {
+    pub url: Url,
+    pub dialect: Dialect,
+    pub tenant: Option<String>,
+    pub reach: Reach,
+    pub headers: Vec<(String, String)>,
+    pub timeout: Duration,
+    pub max_bytes: usize,
+}
+
+impl Endpoint {
+    pub fn new(
+        interface: &Interface,
+        reach: Reach,
+        timeout: Duration,
+        max_bytes: usize,
+    ) -> Option<Self> {
+        let (url, dialect) = (interface.http_url()?, Dialect::of(interface)?);
+        let tenant = interface.tenant.clone().filter(|tenant| !tenant.is_empty());
+        Some(Self { url, dialect, tenant, reach, headers: Vec::new(), timeout, max_bytes })
+    }
+
+    /// Frameworks add or drop a final slash with a 307 or 308, so one is followed on the same origin.
+    pub async fn call(
+        &self,
+        fetcher: &Fetcher,
+        operation: Operation,
+        params: &Value,
+    ) -> Result<Answer, FetchError> {
+        let url = self.url_for(operation, params);
+        let answer = fetcher.send(self.request(url.clone(), operation, params)).await?;
+        let location = answer.header("location").filter(|_| matches!(answer.status(), 307 | 308));
+        match location.and_then(|location| url.join(location).ok()) {
+            Some(next) if next.origin() == url.origin() => {
+                // The answer holds one of the host's turns, which the next request needs.
+                drop(answer);
+                fetcher.send(self.request(next, operation, params)).await
+            }
+            _ => Ok(answer),
+        }
+    }
+
+    fn url_for(&self, operation: Operation, params: &Value) -> Url {
+        let mut url = self.url.clone();
+        if self.dialect.binding == Binding::Rest
+            && let Ok(mut path) = url.path_segments_mut()
+        {
+            let task = params["id"].as_str().unwrap_or_default();
+            let is_v1 = self.dialect.generation == Generation::V1;
+            path.pop_if_empty().extend(if is_v1 { self.tenant.as_deref() } else { Some("v1") });
+            match operation {
+                Operation::Send => path.push("message:send"),
+                Operation::Stream => path.push("message:stream"),
+                Operation::GetTask => path.extend(["tasks", task]),
+                Operation::CancelTask => path.extend(["tasks", &format!("{task}:cancel")]),
+            };
+        }
+        url
+    }
+
+    fn request(&self, url: Url, operation: Operation, params: &Value) -> Request {
+        let generation = self.dialect.generation;
+        let body = match (self.dialect.binding, operation) {
+            (Binding::Rest, Operation::GetTask) => None,
+            (Binding::Rest, Operation::CancelTask) => Some(json!({})),
+            (Binding::Rest, _) => Some(params.clone()),
+            (Binding::JsonRpc, _) => {
+                let method = operation.method(generation);
+                let mut call =
+                    json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+                if let (Generation::V1, Some(tenant)) = (generation, &self.tenant) {
+                    call["params"]["tenant"] = json!(tenant);
+                }
+                Some(call)
+            }
+        };
+        let method = if body.is_some() { Method::POST } else { Method::GET };
+        let streams = operation == Operation::Stream;
+        let mut request = Request::new(method, url, self.reach, self.max_bytes);
+        (request.headers, request.timeout) = (self.headers.clone(), self.timeout);
+        request.body = body.map(|body| body.to_string().into_bytes());
+        if request.body.is_some() {
+            request = request.header("content-type", "application/json");
+        }
+        if generation == Generation::V1 {
+            request = request.header("a2a-version", "1.0");
+        }
+        request.header("accept", if streams { "text/event-stream" } else { "application/json" })
+    }
+}
+
+/// A body as JSON. Plain text becomes a string, and a page of markup nothing.
+pub(super) fn parse_body(body: &[u8]) -> Value {
+    let text = String::from_utf8_lossy(body);
+    let text = text.trim_start_matches('\u{feff}').trim();
+    serde_json::from_str(text)
+        .unwrap_or_else(|_| if text.contains('<') { Value::Null } else { text.into() })
+}
+
+/// A random UUID, which is the only kind of id that some agents accept.
+pub fn new_id() -> String {
+    let mut bytes: [u8; 16] = rand::random();
+    (bytes[6], bytes[8]) = (bytes[6] & 0x0f | 0x40, bytes[8] & 0x3f | 0x80);
+    [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex::encode(&bytes[group])).join("-")
+}

@@ -1,0 +1,121 @@
+//! The protocol's errors, read from and written in either binding (A2A 1.0, section 5.4).
+
+use serde_json::{Value, json};
+use strum::VariantArray;
+
+use super::{Binding, Dialect, Generation};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
+pub enum FaultKind {
+    ParseError = -32700,
+    InvalidRequest = -32600,
+    MethodNotFound = -32601,
+    InvalidParams = -32602,
+    InternalError = -32603,
+    TaskNotFound = -32001,
+    TaskNotCancelable = -32002,
+    PushNotificationNotSupported = -32003,
+    UnsupportedOperation = -32004,
+    ContentTypeNotSupported = -32005,
+    InvalidAgentResponse = -32006,
+    ExtendedAgentCardNotConfigured = -32007,
+    ExtensionSupportRequired = -32008,
+    VersionNotSupported = -32009,
+    /// Any code that A2A does not define.
+    Other = -32000,
+}
+
+impl FaultKind {
+    pub fn code(self) -> i64 {
+        self as i64
+    }
+
+    fn reason(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn with(self, message: impl Into<String>) -> Fault {
+        Fault { kind: self, message: message.into() }
+    }
+
+    /// The endpoint did nothing, and may know another generation. Servers that check the method
+    /// as part of the envelope call an unknown one an invalid request.
+    pub(super) fn is_wrong_generation(self) -> bool {
+        matches!(self, Self::MethodNotFound | Self::VersionNotSupported | Self::InvalidRequest)
+    }
+
+    /// The HTTP status and its gRPC name.
+    pub fn status(self) -> (u16, &'static str) {
+        use FaultKind::*;
+        match self {
+            TaskNotFound | MethodNotFound => (404, "NOT_FOUND"),
+            InternalError | InvalidAgentResponse | Other => (500, "INTERNAL"),
+            ParseError | InvalidRequest | InvalidParams | ContentTypeNotSupported => {
+                (400, "INVALID_ARGUMENT")
+            }
+            _ => (400, "FAILED_PRECONDITION"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub message: String,
+}
+
+impl Fault {
+    /// The error that an answer holds, if any.
+    pub(super) fn read(binding: Binding, status: u16, body: &Value) -> Option<Self> {
+        // Before 1.0 the members of an HTTP+JSON error stand at the top.
+        let error = body.get("error").filter(|error| error.is_object()).unwrap_or(body);
+        let code = error["code"].as_i64().filter(|code| *code < 0);
+        let failed_in_rest =
+            binding == Binding::Rest && (status >= 400 || body["error"].is_object());
+        if code.is_none() && !failed_in_rest {
+            return None;
+        }
+        let details = error["details"].as_array().map_or(&[][..], Vec::as_slice);
+        let named = FaultKind::VARIANTS.iter().copied().find(|kind| {
+            code == Some(kind.code()) || details.iter().any(|info| info["reason"] == kind.reason())
+        });
+        let texts = [&error["message"], &error["detail"], &error["title"], &error["error"], error];
+        let message = texts.into_iter().find_map(Value::as_str).unwrap_or_default();
+        let kind = match (named, binding, status) {
+            (None | Some(FaultKind::Other), _, 200 | 404) if speaks_of_task(message) => {
+                FaultKind::TaskNotFound
+            }
+            (Some(kind), ..) => kind,
+            (None, Binding::Rest, 404 | 405) => FaultKind::MethodNotFound,
+            (None, ..) => FaultKind::Other,
+        };
+        Some(kind.with(message))
+    }
+
+    /// The `error` member of an answer.
+    pub fn write(&self, dialect: Dialect) -> Value {
+        let info = json!([{
+            "@type": "type.googleapis.com/google.rpc.ErrorInfo",
+            "reason": self.kind.reason(),
+            "domain": "a2a-protocol.org",
+        }]);
+        let (message, (status, name)) = (&self.message, self.kind.status());
+        match (dialect.generation, dialect.binding) {
+            (Generation::V1, Binding::Rest) => {
+                json!({"code": status, "status": name, "message": message, "details": info})
+            }
+            (Generation::V1, _) => {
+                json!({"code": self.kind.code(), "message": message, "data": info})
+            }
+            _ => json!({"code": self.kind.code(), "message": message}),
+        }
+    }
+}
+
+/// A framework's own 404 repeats the path, which has "tasks" in it, so paths do not count.
+fn speaks_of_task(message: &str) -> bool {
+    let mut words = message.split_whitespace().filter(|word| !word.contains('/'));
+    words.any(|word| word.to_ascii_lowercase().contains("task"))
+}
