@@ -1,0 +1,155 @@
+//! What a search finds.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Filter;
+use crate::model::{
+    AuthKind, HealthStatus, Interface, KeyBinding, SignatureStatus, Time, word_enum,
+};
+
+/// One page of matches.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Results<T> {
+    pub results: Vec<T>,
+    /// The number of matches on all pages.
+    pub total: usize,
+    /// Null on the last page.
+    pub next_cursor: Option<String>,
+    /// For each filter, its commonest values among all the matches.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<BTreeMap<String, Vec<FacetValue>>>)]
+    pub facets: Option<Facets>,
+    /// The analysed words that were looked for, completions and corrections included.
+    #[serde(skip)]
+    pub terms: Vec<String>,
+}
+
+pub type Facets = BTreeMap<Filter, Vec<FacetValue>>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct FacetValue {
+    pub value: String,
+    pub count: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentResult {
+    #[serde(flatten)]
+    pub agent: AgentSummary,
+    /// Relevance to the query, from 0 to 1. It says nothing about trust.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub score: Option<f32>,
+    /// The match is doubtful.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weak: Option<bool>,
+    /// The skills that fit the query best, at most three.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub matched_skills: Option<Vec<SkillSummary>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SkillResult {
+    #[serde(flatten)]
+    pub skill: SkillSummary,
+    pub agent_id: String,
+    pub agent: AgentSummary,
+    /// Relevance to the query, from 0 to 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub score: Option<f32>,
+    /// The match is doubtful.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weak: Option<bool>,
+}
+
+/// Enough of a listing to choose it and call it. Long descriptions are cut short.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentSummary {
+    pub id: String,
+    pub name: String,
+    pub description: String,
+    /// The agent's own version.
+    pub version: String,
+    pub card_url: String,
+    pub host: String,
+    /// The organisation that the card names: self-declared.
+    pub provider: Option<String>,
+    pub supported_interfaces: Vec<Interface>,
+    /// The commonest tags of its skills, at most twelve.
+    pub tags: Vec<String>,
+    pub skill_count: usize,
+    pub signature: SignatureSummary,
+    pub health: HealthSummary,
+    pub auth: Vec<AuthKind>,
+    /// No endpoint is on the site that serves the card, so it may be a copy of another's card.
+    pub endpoint_elsewhere: bool,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Time,
+    #[schema(value_type = String, format = DateTime)]
+    pub updated_at: Time,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct SignatureSummary {
+    pub status: SignatureStatus,
+    pub binding: Option<KeyBinding>,
+    pub verified: bool,
+}
+
+/// The listing has the evidence.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct HealthSummary {
+    pub status: HealthStatus,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct SkillSummary {
+    pub id: String,
+    pub name: String,
+    pub description: String,
+    pub tags: Vec<String>,
+}
+
+word_enum! {
+    pub enum SuggestionKind { Agent, Skill, Tag }
+}
+
+/// A completion of what someone has typed so far.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Suggestion {
+    pub kind: SuggestionKind,
+    pub text: String,
+    /// The agent that has this name or skill.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent_id: Option<String>,
+}
+
+word_enum! {
+    /// `loading`: the model is not there yet, and search goes by words alone.
+    pub enum SemanticState { Ready, Loading, Off }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Stats {
+    pub agents: usize,
+    pub skills: usize,
+    pub hosts: usize,
+    /// Agents whose card is signed with the publisher's own key.
+    pub verified: usize,
+    /// Agents whose endpoint answered the latest probe.
+    pub answering: usize,
+    /// Listings not yet fully indexed, embeddings included.
+    pub backlog: usize,
+    pub semantic: SemanticState,
+    /// While `loading`: how far the download is, or why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub semantic_detail: Option<String>,
+}
