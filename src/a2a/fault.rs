@@ -45,6 +45,10 @@ impl FaultKind {
         matches!(self, Self::MethodNotFound | Self::VersionNotSupported | Self::InvalidRequest)
     }
 
+    pub(super) fn is_unsupported(self) -> bool {
+        self == Self::UnsupportedOperation || self.is_wrong_generation()
+    }
+
     /// The HTTP status and its gRPC name.
     pub fn status(self) -> (u16, &'static str) {
         use FaultKind::*;

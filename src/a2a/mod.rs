@@ -1,10 +1,23 @@
 //! The A2A wire protocol: probes, messages and streams, in each generation and binding.
 
+mod client;
+mod credential;
 mod dialect;
 mod endpoint;
 mod fault;
+mod follow;
 mod probe;
+mod read;
+mod server;
+mod sse;
+mod task;
+mod write;
 
+pub use client::{CallError, Client, Events};
+pub use credential::Secret;
 pub use dialect::{Binding, Dialect, Generation, Operation};
+pub use endpoint::new_id;
 pub use fault::{Fault, FaultKind};
 pub use probe::{Probe, probe, probe_target};
+pub use server::{Call, Exchange};
+pub use task::{Artifact, Event, Message, Part, Task, TaskState};

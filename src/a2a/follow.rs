@@ -1,0 +1,76 @@
+//! Following a task to its end: by its events, then by asking if it still runs when they stop.
+
+use std::time::Duration;
+
+use futures_util::stream::{self, StreamExt, TryStreamExt};
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+
+use super::client::{MAX_ANSWER_BYTES, TIME_LIMIT};
+use super::{CallError, Client, Event, Events, Operation};
+use crate::fetch::FetchError;
+
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+
+pub(super) fn follow(client: Client, events: Events, deadline: Instant) -> Events {
+    Follower { client, events, deadline, running: None, polled: Vec::new() }.events()
+}
+
+struct Follower {
+    client: Client,
+    events: Events,
+    deadline: Instant,
+    /// The task's id, for as long as it runs.
+    running: Option<String>,
+    /// What the latest poll gave, so that only news is passed on.
+    polled: Vec<Event>,
+}
+
+impl Follower {
+    fn events(self) -> Events {
+        let step = |follower: Option<Self>| async {
+            let mut follower = follower?;
+            let event = follower.next().await.transpose()?;
+            let was_running = follower.running.is_some();
+            let goes_on = match &event {
+                Ok(Event::Status { state, message }) if state.is_running() => {
+                    follower.running = message.task_id.clone();
+                    true
+                }
+                // The stream of a continued task may open with the state that it had before.
+                Ok(Event::Status { state, .. }) if state.is_waiting() && !was_running => true,
+                Ok(Event::Status { .. }) | Err(_) => false,
+                Ok(_) => true,
+            };
+            Some((event, goes_on.then_some(follower)))
+        };
+        stream::unfold(Some(self), step).boxed()
+    }
+
+    async fn next(&mut self) -> Result<Option<Event>, CallError> {
+        loop {
+            if let Some(event) = self.events.try_next().await? {
+                return Ok(Some(event));
+            }
+            let Some(id) = self.running.clone() else { return Ok(None) };
+            self.poll(&id).await?;
+        }
+    }
+
+    async fn poll(&mut self, id: &str) -> Result<(), CallError> {
+        sleep(POLL_INTERVAL).await;
+        let too_late = FetchError::Timeout(TIME_LIMIT.as_secs());
+        let left = self.deadline.checked_duration_since(Instant::now()).ok_or(too_late)?;
+        self.client.endpoint.timeout = left;
+        let task = self.client.call(Operation::GetTask, json!({"id": id})).await?;
+        let events: Vec<Event> = task.try_collect().await?;
+        let known = events.iter().zip(&self.polled).take_while(|(new, old)| new == old).count();
+        // Each poll has a limit of its own, so what is passed on is taken from those to come.
+        let passed_on = serde_json::to_vec(&events[known..]).map_or(0, |json| json.len());
+        let left = self.client.endpoint.max_bytes.checked_sub(passed_on);
+        self.client.endpoint.max_bytes = left.ok_or(FetchError::TooLarge(MAX_ANSWER_BYTES))?;
+        self.events = stream::iter(events[known..].to_vec()).map(Ok).boxed();
+        self.polled = events;
+        Ok(())
+    }
+}

@@ -1,0 +1,159 @@
+//! Messages, tasks and their events in one shape, whichever dialect carried them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::model::word_enum;
+
+word_enum! {
+    #[derive(Default)]
+    pub enum TaskState {
+        Submitted, Working, InputRequired, AuthRequired, Completed, Canceled, Failed, Rejected,
+        #[default] Unknown,
+    }
+}
+
+impl TaskState {
+    /// The agent is at work, and more will come unasked.
+    pub fn is_running(self) -> bool {
+        matches!(self, Self::Submitted | Self::Working)
+    }
+
+    /// The task goes on when the caller sends another message with its id.
+    pub fn is_waiting(self) -> bool {
+        matches!(self, Self::InputRequired | Self::AuthRequired)
+    }
+}
+
+/// A piece of content. It is the agent's own, and untrusted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum Part {
+    Text {
+        text: String,
+    },
+    Data {
+        data: Value,
+    },
+    #[serde(rename_all = "camelCase")]
+    File {
+        name: Option<String>,
+        media_type: Option<String>,
+        /// Always an `http` or `https` URL.
+        url: Option<String>,
+        base64: Option<String>,
+    },
+}
+
+impl Part {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Message {
+    pub task_id: Option<String>,
+    pub context_id: Option<String>,
+    pub parts: Vec<Part>,
+}
+
+impl Message {
+    /// The text parts, a line each.
+    pub fn text(&self) -> String {
+        let texts = self.parts.iter().filter_map(|part| match part {
+            Part::Text { text } => Some(text.as_str()),
+            _ => None,
+        });
+        texts.collect::<Vec<_>>().join("\n")
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Artifact {
+    pub id: String,
+    pub name: Option<String>,
+    pub parts: Vec<Part>,
+}
+
+/// One step of an agent's answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "type", rename_all = "camelCase")]
+#[schema(as = TaskEvent)]
+pub enum Event {
+    /// A direct answer, for which no task was started.
+    Message(Message),
+    /// The task's new state, and in `parts` what the agent said with it.
+    Status {
+        state: TaskState,
+        #[serde(flatten)]
+        message: Message,
+    },
+    /// A result. It replaces the one with the same id, unless `append` says that it continues it.
+    #[serde(rename_all = "camelCase")]
+    Artifact { artifact: Artifact, append: bool, last_chunk: bool },
+}
+
+/// What an agent's events add up to. After a direct answer it has no id, and is `completed`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Task {
+    pub state: TaskState,
+    /// The ids, and what the agent said with the latest state.
+    #[serde(flatten)]
+    pub message: Message,
+    pub artifacts: Vec<Artifact>,
+}
+
+impl Task {
+    pub fn apply(&mut self, event: Event) {
+        match event {
+            Event::Message(message) => {
+                // Within a task, a message says nothing about its state.
+                if self.message.task_id.is_none() {
+                    self.state = TaskState::Completed;
+                }
+                self.hear(message);
+            }
+            Event::Status { state, message } => {
+                self.state = state;
+                self.hear(message);
+            }
+            Event::Artifact { artifact, append, .. } => {
+                match self.artifacts.iter_mut().rfind(|held| held.id == artifact.id) {
+                    Some(held) if append => held.extend(artifact.parts),
+                    Some(held) => *held = artifact,
+                    None => self.artifacts.push(artifact),
+                }
+            }
+        }
+    }
+
+    fn hear(&mut self, message: Message) {
+        self.message = Message {
+            task_id: message.task_id.or(self.message.task_id.take()),
+            context_id: message.context_id.or(self.message.context_id.take()),
+            parts: message.parts,
+        };
+    }
+
+    /// The events that add up to this task. The state comes last, as it may end a stream.
+    pub(super) fn into_events(self) -> Vec<Event> {
+        let whole = |artifact| Event::Artifact { artifact, append: false, last_chunk: true };
+        let status = Event::Status { state: self.state, message: self.message };
+        self.artifacts.into_iter().map(whole).chain([status]).collect()
+    }
+}
+
+impl Artifact {
+    /// Streamed text arrives a few words at a time, and is joined again here.
+    fn extend(&mut self, parts: Vec<Part>) {
+        for part in parts {
+            match (self.parts.last_mut(), part) {
+                (Some(Part::Text { text }), Part::Text { text: more }) => text.push_str(&more),
+                (_, part) => self.parts.push(part),
+            }
+        }
+    }
+}
