@@ -58,7 +58,13 @@ impl Client {
         let mut endpoint = probe_target(card)
             .and_then(|interface| Endpoint::new(&interface, reach, TIME_LIMIT, MAX_ANSWER_BYTES))
             .ok_or(CallError::NoInterface)?;
-        secret.place(card, &mut endpoint)?;
+        if !secret.is_blank() {
+            let is_inside = reach == Reach::Internal || fetcher.policy().allows(&endpoint.url);
+            if endpoint.url.scheme() != "https" && !is_inside {
+                return Err(CallError::Credential("The agent's endpoint does not use HTTPS."));
+            }
+            secret.place(card, &mut endpoint)?;
+        }
         let streams = card.capabilities.streaming == Some(true);
         Ok(Self { fetcher: fetcher.clone(), endpoint, streams, secret: secret.clone() })
     }

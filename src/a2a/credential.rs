@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::CallError;
 use super::endpoint::Endpoint;
-use crate::model::{AgentCard, Reach, SecurityScheme};
+use crate::model::{AgentCard, SecurityScheme};
 
 /// A card chooses the name of its key's header, and must not get to redirect or frame the request.
 const RESERVED_HEADERS: [&str; 6] =
@@ -30,6 +30,10 @@ impl From<&str> for Secret {
 }
 
 impl Secret {
+    pub fn is_blank(&self) -> bool {
+        self.0.trim().is_empty()
+    }
+
     /// Agents quote a key that they refuse.
     pub(super) fn hide_in(&self, text: &str) -> String {
         let token = self.0.split_whitespace().next_back();
@@ -39,16 +43,10 @@ impl Secret {
     /// Puts it where the card's scheme says, or else sends it as a bearer token.
     pub(super) fn place(&self, card: &AgentCard, endpoint: &mut Endpoint) -> Result<(), CallError> {
         let secret = self.0.trim();
-        if secret.is_empty() {
-            return Ok(());
-        }
         if secret.chars().any(char::is_control) {
             return Err(CallError::Credential(
                 "It holds a line break or another control character.",
             ));
-        }
-        if endpoint.url.scheme() != "https" && endpoint.reach == Reach::Public {
-            return Err(CallError::Credential("The agent's endpoint does not use HTTPS."));
         }
         let (name, value) = match scheme_of(card) {
             Some(SecurityScheme::ApiKey { location, name, .. }) => match location.as_str() {

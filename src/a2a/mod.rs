@@ -1,5 +1,6 @@
 //! The A2A wire protocol: probes, messages and streams, in each generation and binding.
 
+mod card;
 mod client;
 mod credential;
 mod dialect;
@@ -13,6 +14,7 @@ mod sse;
 mod task;
 mod write;
 
+pub use card::card_for;
 pub use client::{CallError, Client, Events};
 pub use credential::Secret;
 pub use dialect::{Binding, Dialect, Generation, Operation};

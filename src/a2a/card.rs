@@ -1,0 +1,82 @@
+//! A normalised card, written so that the official SDKs of one generation can read it.
+
+use serde_json::{Value, json};
+
+use super::Generation;
+use crate::model::{AgentCard, Interface, SecurityRequirement, SecurityScheme};
+
+/// 0.3 may list several OAuth flows where 1.0 holds one. The safest comes first.
+const FLOWS: [&str; 5] =
+    ["authorizationCode", "clientCredentials", "deviceCode", "implicit", "password"];
+
+/// A client that names no version may be of either generation, so the 0.x form keeps
+/// `supportedInterfaces`. The 1.0 SDKs read its older security members too.
+pub fn card_for(card: &AgentCard, client: Generation) -> Value {
+    if client == Generation::V1 { current_form(card.clone()) } else { older_form(card) }
+}
+
+fn current_form(mut card: AgentCard) -> Value {
+    for scheme in card.security_schemes.values_mut() {
+        if let SecurityScheme::OAuth2 { flows, .. } = scheme {
+            let kept = FLOWS.into_iter().find(|flow| flows.contains_key(*flow));
+            flows.retain(|flow, _| Some(flow.as_str()) == kept);
+        }
+    }
+    json!(card)
+}
+
+fn older_form(card: &AgentCard) -> Value {
+    let mut json = json!(card);
+    let is_old =
+        |interface: &&Interface| Generation::of(&interface.protocol_version) != Generation::V1;
+    let old: Vec<&Interface> = card.supported_interfaces.iter().filter(is_old).collect();
+    if let Some(main) = old.first().copied().or(card.supported_interfaces.first()) {
+        json["protocolVersion"] = json!(format!("{}.0", main.protocol_version));
+        (json["url"], json["preferredTransport"]) = (json!(main.url), json!(main.protocol_binding));
+    }
+    if old.len() > 1 {
+        let entry = |it: &&Interface| json!({"url": it.url, "transport": it.protocol_binding});
+        json["additionalInterfaces"] = old.iter().map(entry).collect();
+    }
+    if let Some(extended) = card.capabilities.extended_agent_card {
+        json["supportsAuthenticatedExtendedCard"] = json!(extended);
+    }
+    for (name, scheme) in &card.security_schemes {
+        json["securitySchemes"][name] = older_scheme(scheme);
+    }
+    add_older_requirements(&mut json, &card.security_requirements);
+    for (place, skill) in card.skills.iter().enumerate() {
+        add_older_requirements(&mut json["skills"][place], &skill.security_requirements);
+    }
+    json
+}
+
+/// The members of the 1.0 wrapper, with a `type` in its place.
+fn older_scheme(scheme: &SecurityScheme) -> Value {
+    let wrapper = json!(scheme);
+    let inner = wrapper.as_object().and_then(|wrapper| wrapper.values().next()?.as_object());
+    let mut members = inner.cloned().unwrap_or_default();
+    let kind = match scheme {
+        SecurityScheme::ApiKey { .. } => "apiKey",
+        SecurityScheme::Http { .. } => "http",
+        SecurityScheme::OAuth2 { .. } => "oauth2",
+        SecurityScheme::OpenId { .. } => "openIdConnect",
+        SecurityScheme::Mtls { .. } => "mutualTLS",
+    };
+    members.insert("type".to_owned(), kind.into());
+    if let Some(location) = members.remove("location") {
+        members.insert("in".to_owned(), location);
+    }
+    members.into()
+}
+
+fn add_older_requirements(owner: &mut Value, requirements: &[SecurityRequirement]) {
+    let scopes_by_scheme = |requirement: &SecurityRequirement| {
+        Value::from_iter(
+            requirement.schemes.iter().map(|(name, scopes)| (name, json!(scopes.list))),
+        )
+    };
+    if !requirements.is_empty() {
+        owner["security"] = requirements.iter().map(scopes_by_scheme).collect();
+    }
+}
