@@ -1,1 +1,23 @@
 //! Bytes to a normalised card and findings. No I/O.
+//!
+//! The reader is lenient and the schema check is strict: whatever a client could call is read,
+//! and each fault becomes a finding with its place and its fix.
+
+mod authentication;
+mod capabilities;
+mod endpoints;
+mod findings;
+mod node;
+mod reader;
+mod recognise;
+mod schema;
+mod schemes;
+mod security;
+mod skills;
+mod text_risks;
+mod upgrade;
+
+pub use endpoints::declares_endpoint;
+pub use reader::{Surroundings, read};
+pub use recognise::{Refusal, parse};
+pub use upgrade::upgrade;

@@ -1,0 +1,72 @@
+//! The findings on one card, bounded in number and size.
+
+use std::fmt::Display;
+
+use crate::model::format::Pointer;
+use crate::model::{Finding, Severity};
+
+/// A fault repeated in every skill must not crowd out the others.
+const MAX_PER_CODE: usize = 10;
+const MAX_FINDINGS: usize = 100;
+const MAX_POINTER_BYTES: usize = 400;
+const MAX_QUOTED_BYTES: usize = 80;
+
+#[derive(Default)]
+pub struct Findings {
+    list: Vec<Finding>,
+    left_out: usize,
+}
+
+impl Findings {
+    /// Something that makes the card unlistable.
+    pub fn error(&mut self, code: &str, place: &Pointer, message: impl Display) {
+        self.add(Severity::Error, code, place, message);
+    }
+
+    pub fn warn(&mut self, code: &str, place: &Pointer, message: impl Display) {
+        self.add(Severity::Warning, code, place, message);
+    }
+
+    pub fn inform(&mut self, code: &str, place: &Pointer, message: impl Display) {
+        self.add(Severity::Info, code, place, message);
+    }
+
+    fn add(&mut self, severity: Severity, code: &str, place: &Pointer, message: impl Display) {
+        let alike = || self.list.iter().filter(|finding| finding.code == code);
+        let is_full = severity != Severity::Error && self.list.len() >= MAX_FINDINGS;
+        if is_full || alike().count() >= MAX_PER_CODE {
+            self.left_out += 1;
+            return;
+        }
+        let mut pointer = place.to_string();
+        let is_cut = pointer.len() > MAX_POINTER_BYTES;
+        if is_cut {
+            let start = &pointer[..pointer.floor_char_boundary(MAX_POINTER_BYTES)];
+            pointer.truncate(start.rfind('/').unwrap_or(0));
+        }
+        if is_cut || alike().all(|finding| finding.pointer != pointer) {
+            self.list.push(Finding::new(severity, code, pointer, message.to_string()));
+        }
+    }
+
+    pub fn has_error(&self) -> bool {
+        self.list.iter().any(|finding| finding.severity == Severity::Error)
+    }
+
+    /// The most severe first.
+    pub fn finish(mut self) -> Vec<Finding> {
+        self.list.sort_by_key(|finding| finding.severity);
+        if self.left_out > 0 {
+            let message =
+                format!("{} more findings are left out. Fix these and check again.", self.left_out);
+            self.list.push(Finding::new(Severity::Info, "more-findings", "", message));
+        }
+        self.list
+    }
+}
+
+/// The publisher's text as a message may repeat it: short, and with nothing invisible.
+pub fn quoted(text: &str) -> String {
+    let shown = &text[..text.floor_char_boundary(MAX_QUOTED_BYTES)];
+    format!("`{}{}`", shown.escape_debug(), if shown.len() < text.len() { "…" } else { "" })
+}

@@ -1,0 +1,89 @@
+//! Which served values a signature leaves out.
+
+use crate::model::format::{Json, Pointer};
+
+/// The most pointer text for one top-level member, beyond which all of it is reported as uncovered.
+/// A long name above many dropped values would otherwise be repeated for each.
+const POINTER_BYTES_PER_MEMBER: usize = 128 << 10;
+
+/// Compares a card with the part that is signed. `is_implied` names the top-level members whose
+/// absence from the payload says as much as their presence.
+pub fn uncovered(
+    card: &Json,
+    covered: &Json,
+    pruned: bool,
+    is_implied: impl Fn(&str, &Json) -> bool,
+) -> Vec<String> {
+    let mut pointers = Vec::new();
+    for (name, served, kept) in card.members_paired_with(covered) {
+        if is_implied(name, served) {
+            continue;
+        }
+        let place = Pointer::Root.member(name);
+        let mut walk = Walk { pointers: Vec::new(), bytes: 0, pruned };
+        match walk.compare(served, kept, &place) {
+            Some(()) => pointers.append(&mut walk.pointers),
+            None => pointers.push(place.to_string()),
+        }
+    }
+    pointers.sort_unstable();
+    pointers
+}
+
+struct Walk {
+    pointers: Vec<String>,
+    bytes: usize,
+    /// A `null` element on the signed side is then a hole, not a signed value.
+    pruned: bool,
+}
+
+impl Walk {
+    /// Gives up, with `None`, once the pointers outgrow their limit.
+    fn compare(&mut self, served: &Json, kept: Option<&Json>, place: &Pointer) -> Option<()> {
+        let Some(kept) = kept else {
+            if !is_blank(served, place) {
+                let pointer = place.to_string();
+                self.bytes += pointer.len();
+                self.pointers.push(pointer);
+            }
+            return (self.bytes <= POINTER_BYTES_PER_MEMBER).then_some(());
+        };
+        for (name, served, kept) in served.members_paired_with(kept) {
+            self.compare(served, kept, &place.member(name))?;
+        }
+        for (index, (element, kept)) in served.elements().iter().zip(kept.elements()).enumerate() {
+            let is_hole = self.pruned && kept.is_null();
+            self.compare(element, (!is_hole).then_some(kept), &place.element(index))?;
+        }
+        Some(())
+    }
+}
+
+/// Whether leaving a value out loses nothing.
+fn is_blank(value: &Json, place: &Pointer) -> bool {
+    let says_nothing = match value {
+        Json::Bool(false) => matches!(place.name(), Some("required" | "pkceRequired")),
+        Json::Object(members) => {
+            members.iter().all(|(name, value)| is_blank(value, &place.member(name)))
+        }
+        _ => value.is_empty(),
+    };
+    says_nothing && !presence_is_information(place)
+}
+
+fn presence_is_information(place: &Pointer) -> bool {
+    let Pointer::Member(parent, name) = place else { return true };
+    let is_entry = match parent {
+        Pointer::Element(list, _) => list.name() == Some("security"),
+        _ => matches!(parent.name(), Some("securitySchemes" | "schemes" | "scopes" | "flows")),
+    };
+    is_entry || name.ends_with("SecurityScheme") || is_within_params(parent)
+}
+
+fn is_within_params(place: &Pointer) -> bool {
+    match place {
+        Pointer::Root => false,
+        Pointer::Member(_, "params") => true,
+        Pointer::Member(parent, _) | Pointer::Element(parent, _) => is_within_params(parent),
+    }
+}

@@ -1,0 +1,92 @@
+//! Public keys by name, read from a JWK Set.
+
+use serde_json::Value;
+
+use super::PublicKey;
+use crate::model::format::Document;
+
+/// Room for dozens of RSA keys with their certificate chains.
+pub const MAX_KEY_SET_BYTES: usize = 256 << 10;
+const MAX_KEYS: usize = 256;
+/// Each key with a signature's `kid` is tried against every profile.
+const MAX_KEYS_PER_KID: usize = 4;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct KeySet {
+    pub(super) keys: Vec<(String, PublicKey)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum KeySetError {
+    #[error("the key set is larger than the limit of 256 KiB and {MAX_KEYS} keys")]
+    TooLarge,
+    #[error("the key set is not JSON: {0}")]
+    NotJson(String),
+    #[error("this is no JWK Set: it needs a `keys` array, as in {{\"keys\": [{{\"kty\": …}}]}}")]
+    NotASet,
+    #[error("this is not the DID's document: its `id` must be the DID")]
+    OtherDid,
+    #[error("the key set holds no key")]
+    Empty,
+    #[error(
+        "key {0} is a private or secret key, which must never leave its owner; give the public key set, such as the jwks.json from `agentdex keygen`"
+    )]
+    Private(usize),
+    #[error("key {0} has no `kid`, so no signature can name it")]
+    NoKid(usize),
+    #[error(
+        "key {0} cannot verify signatures; use an Ed25519, Ed448, EC or RSA (2048 to 8192 bits) public key for `sig`"
+    )]
+    Unusable(usize),
+}
+
+impl KeySet {
+    /// Reads a published set. A key that cannot be read is skipped, as RFC 7517 asks.
+    pub fn parse(bytes: &[u8]) -> Result<Self, KeySetError> {
+        let named =
+            |jwk: &Value| Some((jwk["kid"].as_str()?.to_owned(), PublicKey::from_jwk(jwk)?));
+        Ok(Self { keys: jwks_in(&read_json(bytes)?)?.iter().filter_map(named).collect() })
+    }
+
+    pub fn named<'s>(&'s self, kid: &'s str) -> impl Iterator<Item = &'s PublicKey> {
+        let named = self.keys.iter().filter(move |(name, _)| name == kid);
+        named.map(|(_, key)| key).take(MAX_KEYS_PER_KID)
+    }
+}
+
+/// Checks a JWK Set that its owner wants pinned, and returns it as compact JSON.
+pub fn validate_pinned_jwks(text: &str) -> Result<String, KeySetError> {
+    let set = read_json(text.as_bytes())?;
+    let jwks = jwks_in(&set)?;
+    if let Some(index) = jwks.iter().position(|jwk| !jwk["d"].is_null() || !jwk["k"].is_null()) {
+        return Err(KeySetError::Private(index + 1));
+    }
+    for (jwk, number) in jwks.iter().zip(1..) {
+        PublicKey::from_jwk(jwk)
+            .filter(PublicKey::is_usable)
+            .ok_or(KeySetError::Unusable(number))?;
+        jwk["kid"].as_str().ok_or(KeySetError::NoKid(number))?;
+    }
+    match jwks {
+        [] => Err(KeySetError::Empty),
+        _ => Ok(serde_json::json!({ "keys": jwks }).to_string()),
+    }
+}
+
+pub(super) fn read_json(bytes: &[u8]) -> Result<Value, KeySetError> {
+    if bytes.len() > MAX_KEY_SET_BYTES {
+        return Err(KeySetError::TooLarge);
+    }
+    let document = Document::parse(bytes).map_err(|e| KeySetError::NotJson(e.to_string()))?;
+    serde_json::to_value(document.root).map_err(|e| KeySetError::NotJson(e.to_string()))
+}
+
+/// A lone JWK counts as a set of one.
+fn jwks_in(set: &Value) -> Result<&[Value], KeySetError> {
+    match set["keys"].as_array() {
+        Some(jwks) if jwks.len() > MAX_KEYS => Err(KeySetError::TooLarge),
+        Some(jwks) => Ok(jwks),
+        None if set["kty"].is_string() => Ok(std::slice::from_ref(set)),
+        None => Err(KeySetError::NotASet),
+    }
+}

@@ -1,0 +1,149 @@
+//! Tries each signature with each of its keys under every profile, and picks the one that counts.
+
+use std::cell::OnceCell;
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64URL;
+use strum::VariantArray;
+
+use super::key::Verifier;
+use super::signature::signing_input;
+use super::{Fault, Profile, PublicKey, Signature};
+use crate::model::format::{Document, Json};
+use crate::model::{KeyBinding, SignatureStatus, SignatureVerdict, SignerKey};
+
+/// A key that has a signature's `kid`, and whose it is.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Candidate {
+    pub key: PublicKey,
+    pub binding: KeyBinding,
+    /// The key set's URL or the DID.
+    pub source: Option<String>,
+}
+
+/// A signature with its keys, or the reason why there is nothing to try.
+pub type Attempt = Result<(Signature, Vec<Candidate>), Fault>;
+
+#[derive(Debug, Default)]
+pub struct Verification<'a> {
+    /// All but `verified`, which also depends on what the card reader finds in `covered`.
+    pub verdict: SignatureVerdict,
+    /// What the signature in the verdict covers.
+    pub covered: Option<Json<'a>>,
+    /// The signatures that are not valid, by their index in the card.
+    pub faults: Vec<(usize, Fault)>,
+}
+
+/// Everything in the verdict comes from one signature: the best binding first, then the fewest
+/// uncovered values. Otherwise a second signature by anyone could vouch for an injected member.
+pub fn verify<'a>(document: &Document<'a>, attempts: &[Attempt]) -> Verification<'a> {
+    let payloads = Payloads::of(&document.root);
+    let mut faults = Vec::new();
+    let mut matches = Vec::new();
+    for (index, attempt) in attempts.iter().enumerate() {
+        let outcome = match (&document.flaw, attempt) {
+            (Some(flaw), _) => {
+                Err(Fault::Invalid(format!("{}, so readers disagree on the card", flaw.kind)))
+            }
+            (None, Ok((signature, candidates))) => best_match(&payloads, signature, candidates),
+            (None, Err(fault)) => Err(fault.clone()),
+        };
+        match outcome {
+            Ok(found) => matches.push(found),
+            Err(fault) => faults.push((index, fault)),
+        }
+    }
+    let rank = |found: &Match| (found.candidate.binding, payloads.uncovered(found.profile).len());
+    let Some(Match { signature, candidate, profile }) = matches.into_iter().min_by_key(rank) else {
+        return Verification { verdict: failure(&faults), covered: None, faults };
+    };
+    let verdict = SignatureVerdict {
+        status: SignatureStatus::Valid,
+        binding: Some(candidate.binding),
+        uncovered: payloads.uncovered(profile).to_vec(),
+        profile: Some(profile.to_string()),
+        key: Some(SignerKey {
+            kid: signature.kid.clone(),
+            alg: signature.alg.clone(),
+            thumbprint: candidate.key.thumbprint(),
+            source: candidate.source.clone(),
+        }),
+        ..SignatureVerdict::default()
+    };
+    Verification { verdict, covered: Some(profile.covered(&document.root)), faults }
+}
+
+fn failure(faults: &[(usize, Fault)]) -> SignatureVerdict {
+    let worst = faults.iter().min_by_key(|(_, fault)| matches!(fault, Fault::Unverifiable(_)));
+    let (status, reason) = match worst {
+        None => return SignatureVerdict::default(),
+        Some((_, Fault::Invalid(reason))) => (SignatureStatus::Invalid, reason),
+        Some((_, Fault::Unverifiable(reason))) => (SignatureStatus::Unverifiable, reason),
+    };
+    SignatureVerdict { status, reason: Some(reason.clone()), ..SignatureVerdict::default() }
+}
+
+struct Match<'s> {
+    signature: &'s Signature,
+    candidate: &'s Candidate,
+    profile: Profile,
+}
+
+fn best_match<'s>(
+    payloads: &Payloads,
+    signature: &'s Signature,
+    candidates: &'s [Candidate],
+) -> Result<Match<'s>, Fault> {
+    let mut best_first: Vec<_> = candidates.iter().collect();
+    best_first.sort_by_key(|candidate| candidate.binding);
+    let mut some_key_suits = false;
+    for candidate in best_first {
+        let Some(verifier) = candidate.key.verifier(signature.algorithm) else { continue };
+        some_key_suits = true;
+        if let Some(profile) = payloads.signed_by(signature, &verifier) {
+            return Ok(Match { signature, candidate, profile });
+        }
+    }
+    let Signature { kid, alg, .. } = signature;
+    Err(Fault::Invalid(match some_key_suits {
+        true => format!("the card was changed after signing, or the key `{kid}` did not sign it"),
+        false => {
+            format!("the type, curve, size, `alg` or `use` of the key `{kid}` rules out {alg}")
+        }
+    }))
+}
+
+/// Each profile's payload and coverage, worked out at most once for all signatures.
+struct Payloads<'c, 'a> {
+    card: &'c Json<'a>,
+    encoded: [OnceCell<String>; Profile::VARIANTS.len()],
+    uncovered: [OnceCell<Vec<String>>; Profile::VARIANTS.len()],
+}
+
+impl<'c, 'a> Payloads<'c, 'a> {
+    fn of(card: &'c Json<'a>) -> Self {
+        Self { card, encoded: Default::default(), uncovered: Default::default() }
+    }
+
+    fn encoded(&self, profile: Profile) -> &str {
+        self.encoded[profile as usize].get_or_init(|| BASE64URL.encode(profile.payload(self.card)))
+    }
+
+    fn uncovered(&self, profile: Profile) -> &[String] {
+        self.uncovered[profile as usize].get_or_init(|| profile.uncovered(self.card))
+    }
+
+    /// The matching profile that leaves the least uncovered.
+    fn signed_by(&self, signature: &Signature, verifier: &Verifier) -> Option<Profile> {
+        let profiles = || Profile::VARIANTS.iter().copied();
+        let alike = |one| profiles().filter(move |&other| self.encoded(other) == self.encoded(one));
+        let first = profiles().filter(|&one| alike(one).next() == Some(one)).find(|&one| {
+            let input = signing_input(&signature.protected, self.encoded(one));
+            verifier.accepts(&input, &signature.bytes)
+        })?;
+        if self.uncovered(first).is_empty() {
+            return Some(first);
+        }
+        alike(first).min_by_key(|&profile| self.uncovered(profile).len())
+    }
+}
