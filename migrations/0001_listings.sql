@@ -44,7 +44,7 @@ CREATE INDEX listings_withheld ON listings (state, updated_at) WHERE state <> 'l
 
 -- Apart from the listing, so that a visit that finds no change rewrites only a small row.
 CREATE TABLE watches (
-    listing_id TEXT PRIMARY KEY REFERENCES listings (id),
+    listing_id TEXT PRIMARY KEY REFERENCES listings (id) ON DELETE CASCADE,
     revision BIGINT NOT NULL,
     -- While leased, this is when the lease runs out.
     due_at BIGINT,
@@ -57,7 +57,7 @@ CREATE INDEX watches_by_due_time ON watches (due_at);
 CREATE INDEX watches_by_node ON watches (leased_by) WHERE leased_by IS NOT NULL;
 
 CREATE TABLE versions (
-    listing_id TEXT NOT NULL REFERENCES listings (id),
+    listing_id TEXT NOT NULL REFERENCES listings (id) ON DELETE CASCADE,
     number BIGINT NOT NULL,
     digest TEXT NOT NULL,
     seen_at BIGINT NOT NULL,
@@ -67,7 +67,7 @@ CREATE TABLE versions (
 
 -- Each listing's latest change only, so the feed is never longer than the catalog.
 CREATE TABLE changes (
-    listing_id TEXT PRIMARY KEY REFERENCES listings (id),
+    listing_id TEXT PRIMARY KEY,
     sequence BIGINT NOT NULL UNIQUE,
     -- Null when the listing left the catalog.
     card_url TEXT,

@@ -5,5 +5,6 @@ pub mod card;
 pub mod fetch;
 pub mod index;
 pub mod model;
+pub mod registry;
 pub mod store;
 pub mod verify;

@@ -12,6 +12,7 @@ use crate::model::{Hop, Reach, Validators};
 const MAX_REDIRECTS: usize = 5;
 const MAX_URL_BYTES: usize = 2048;
 const MAX_VALIDATOR_BYTES: usize = 256;
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(6 * 3600);
 
 /// What to download.
 #[derive(Clone, Debug)]
@@ -53,12 +54,17 @@ pub struct Page {
     pub validators: Validators,
     /// From `Cache-Control`.
     pub max_age: Option<Duration>,
-    pub retry_after: Option<Duration>,
+    retry_after: Option<Duration>,
 }
 
 impl Page {
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
+    }
+
+    /// The pause that an overloaded or rate-limiting server asks for, within reason.
+    pub fn asked_to_wait(&self) -> Option<Duration> {
+        self.retry_after.filter(|_| matches!(self.status, 429 | 503)).map(|wait| wait.min(LONGEST_RETRY_AFTER))
     }
 
     /// Nobody on the public path could have changed it.

@@ -17,6 +17,7 @@ pub use policy::{AllowRule, NetworkPolicy};
 pub use reqwest::Method;
 
 /// A client outside the network policy, only for hosts that the operator configures.
+#[expect(deprecated, reason = "ring builds in seconds and needs only a C compiler")]
 pub fn trusted_client() -> reqwest::ClientBuilder {
     // Fails only when a provider is installed already.
     let _ = rustls::crypto::ring::default_provider().install_default();

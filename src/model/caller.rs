@@ -49,8 +49,17 @@ impl Caller {
         Self { address: Ipv4Addr::LOCALHOST.into(), credential: Some(credential) }
     }
 
+    /// Names the caller in the audit log.
+    pub fn name(&self) -> String {
+        self.credential.as_ref().map_or_else(|| self.address.to_string(), |credential| credential.name.clone())
+    }
+
+    pub fn scope(&self) -> Option<Scope> {
+        self.credential.as_ref().map(|credential| credential.scope)
+    }
+
     pub fn has(&self, scope: Scope) -> bool {
-        self.credential.as_ref().is_some_and(|credential| credential.scope >= scope)
+        self.scope() >= Some(scope)
     }
 
     /// Making the registry reach an internal address takes a credential.

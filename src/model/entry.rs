@@ -38,6 +38,26 @@ pub struct Record {
 }
 
 impl Record {
+    /// A record with no card yet.
+    pub fn new(id: String, card_url: Url, now: Time) -> Self {
+        Self {
+            id,
+            card_url,
+            state: ListingState::Pending,
+            state_reason: None,
+            internal: false,
+            created_at: now,
+            updated_at: now,
+            body: Bytes::new(),
+            digest: String::new(),
+            version: 0,
+            card: AgentCard::default(),
+            verdict: Verdict::default(),
+            pinned_keys: None,
+            approved_terms: None,
+        }
+    }
+
     pub fn is_endpoint_elsewhere(&self) -> bool {
         let mut endpoints = self.card.supported_interfaces.iter().filter_map(Interface::http_url);
         !endpoints.any(|endpoint| site_of(&endpoint) == site_of(&self.card_url))
@@ -81,12 +101,34 @@ pub struct CrawlMemory {
     pub signed: bool,
     pub retired: bool,
     pub probe_target: Option<Interface>,
+    /// The next visit is for a probe, and fetches only if `fetch_due_at` has come.
+    pub probe_pending: bool,
     pub fetch_due_at: Time,
     pub fetch_failures: u32,
     /// The first of the current run of failed fetches.
     pub missing_since: Option<Time>,
     /// The first of the current run of probes that got no answer.
     pub silent_since: Option<Time>,
+}
+
+impl CrawlMemory {
+    pub fn new(card_url: Url, now: Time) -> Self {
+        Self {
+            card_url,
+            internal: false,
+            discovered: false,
+            body_hash: String::new(),
+            validators: Validators::default(),
+            signed: false,
+            retired: false,
+            probe_target: None,
+            probe_pending: false,
+            fetch_due_at: now,
+            fetch_failures: 0,
+            missing_since: None,
+            silent_since: None,
+        }
+    }
 }
 
 /// What makes a request conditional.

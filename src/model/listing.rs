@@ -12,6 +12,13 @@ word_enum! {
     pub enum ListingState { #[default] Listed, Retired, Delisted, Hidden, Pending }
 }
 
+impl ListingState {
+    /// Someone took it out, so it is not crawled and no fetch brings it back.
+    pub fn is_withdrawn(self) -> bool {
+        matches!(self, Self::Delisted | Self::Hidden)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Listing {
@@ -42,6 +49,8 @@ pub struct Listing {
     /// Why the latest fetch failed. The last good card stays listed meanwhile.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fetch_problem: Option<String>,
+    /// Identifies the current version of the card.
+    pub digest: String,
     pub health: Health,
     /// True of every stored card.
     pub listable: bool,

@@ -1,5 +1,6 @@
 //! Domain types shared by every stage. No I/O, and no import from the rest of the crate.
 
+mod admin;
 mod caller;
 mod card;
 mod clock;
@@ -8,12 +9,14 @@ pub mod format;
 mod health;
 mod history;
 mod listing;
+mod ownership;
 mod report;
 pub mod search;
 mod secret;
 mod site;
 mod uptime;
 
+pub use admin::*;
 pub use caller::*;
 pub use card::*;
 pub use clock::*;
@@ -21,6 +24,7 @@ pub use entry::*;
 pub use health::*;
 pub use history::*;
 pub use listing::*;
+pub use ownership::*;
 pub use report::*;
 pub use secret::*;
 pub use site::*;

@@ -16,6 +16,11 @@ pub fn site_of(url: &Url) -> &str {
     }
 }
 
+/// The host, without the final dot of a fully qualified name.
+pub fn host_of(url: &Url) -> &str {
+    url.host_str().unwrap_or_default().trim_end_matches('.')
+}
+
 /// Scheme, host and port, as in `https://example.com`.
 pub fn origin_of(url: &Url) -> String {
     url.origin().ascii_serialization()
@@ -39,8 +44,7 @@ pub fn base_path(url: &Url) -> &str {
 pub fn place_of(url: &Url) -> String {
     let path = percent_decode_str(base_path(url)).decode_utf8_lossy().to_lowercase();
     let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
-    let host = url.host_str().unwrap_or_default().trim_end_matches('.');
-    hash_of(format!("{host}:{}/{}", url.port().unwrap_or(0), segments.join("/")))
+    hash_of(format!("{}:{}/{}", host_of(url), url.port().unwrap_or(0), segments.join("/")))
 }
 
 impl Interface {

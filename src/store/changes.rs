@@ -26,7 +26,7 @@ impl Writing {
     /// Moves the listing's change row to the end, as an upsert or a delete according to its state.
     pub(super) async fn announce(&mut self, id: &str, at: Time) -> Result<()> {
         let sql = "INSERT INTO changes (listing_id, sequence, card_url, changed_at) \
-            SELECT id, $2, CASE WHEN state = 'listed' THEN card_url END, $3 FROM listings WHERE id = $1 \
+            VALUES ($1, $2, (SELECT card_url FROM listings WHERE id = $1 AND state = 'listed'), $3) \
             ON CONFLICT (listing_id) DO UPDATE SET sequence = excluded.sequence, \
             card_url = excluded.card_url, changed_at = excluded.changed_at";
         self.last_sequence += 1;

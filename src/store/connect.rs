@@ -6,11 +6,14 @@ use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
+use sqlx::migrate::Migrator;
 use sqlx::{AnyPool, ConnectOptions, Executor};
 use tokio::sync::watch;
 
 use super::{Result, Store, Writer, save};
 use crate::model::random_token;
+
+pub(super) static MIGRATOR: Migrator = sqlx::migrate!();
 
 const READERS: u32 = 8;
 /// How long a request waits for a connection before it is told that the database is unavailable.
@@ -36,7 +39,7 @@ impl Store {
         sqlx::any::install_default_drivers();
         let writer = Writer { pool: connect(url, 1).await?, changed: watch::Sender::new(0) };
         // On PostgreSQL the migrator holds an advisory lock, so nodes may start together.
-        sqlx::migrate!().run(&writer.pool).await?;
+        MIGRATOR.run(&writer.pool).await?;
         let readers = connect(url, READERS).await?;
         let saves = save::start_queue(writer.clone());
         let mut store = Self { readers, writer, saves, catalog_id: Arc::default() };

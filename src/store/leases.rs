@@ -1,52 +1,47 @@
 //! Leases on due listings. A lease is a due time pushed ahead, so a crashed node's work comes due again.
 
-use std::time::Duration;
+use sqlx::AssertSqlSafe;
+use sqlx::any::AnyRow;
 
 use super::entries::watch_from;
 use super::{Result, Store};
-use crate::model::{Time, Watch};
-
-/// How far the crawl is behind.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct CrawlLoad {
-    /// Listings past their due time that no worker has taken.
-    pub overdue: i64,
-    /// How long the oldest of them has waited.
-    pub lag: Duration,
-    pub leased: i64,
-}
+use crate::model::{CrawlLoad, Time, Watch};
 
 impl Store {
     /// Takes up to `limit` due watches, the longest overdue first.
     pub async fn lease_due(
         &self,
-        node: &str,
+        node: u64,
         now: Time,
         until: Time,
         limit: usize,
     ) -> Result<Vec<Watch>> {
-        let now = now.timestamp_millis();
+        let due = "SELECT listing_id FROM watches WHERE due_at <= $1 ORDER BY due_at LIMIT $2";
+        let take = format!(
+            "UPDATE watches SET due_at = $3, leased_by = '{node:x}', revision = revision + 1 WHERE listing_id IN"
+        );
+        let bounds = [now.timestamp_millis(), limit as i64, until.timestamp_millis()];
+        self.take_due(due, &take, bounds).await?.iter().map(watch_from).collect()
+    }
+
+    /// Runs `take` on the rows that `due` selects, and returns them. `$1` is the time by which a
+    /// row is due, `$2` how many to take, and `$3` the time to mark them with.
+    pub(super) async fn take_due(&self, due: &'static str, take: &str, [by, limit, mark]: [i64; 3]) -> Result<Vec<AnyRow>> {
         // An idle node takes no lock and writes nothing.
-        let any_due =
-            sqlx::query("SELECT due_at FROM watches WHERE due_at <= $1 LIMIT 1").bind(now);
-        if any_due.fetch_optional(&self.readers).await?.is_none() {
+        if !self.exists(sqlx::query(due).bind(by).bind(1_i64)).await? {
             return Ok(Vec::new());
         }
-        let sql = "UPDATE watches SET leased_by = $1, due_at = $2, revision = revision + 1 \
-            WHERE listing_id IN (SELECT listing_id FROM watches WHERE due_at <= $3 ORDER BY due_at LIMIT $4) \
-            RETURNING listing_id, revision, due_at, status, memory, uptime";
-        let lease =
-            sqlx::query(sql).bind(node).bind(until.timestamp_millis()).bind(now).bind(limit as i64);
+        let update = sqlx::query(AssertSqlSafe(format!("{take} ({due}) RETURNING *")));
         let mut writing = self.begin().await?;
-        let rows = lease.fetch_all(writing.db()).await?;
+        let rows = update.bind(by).bind(limit).bind(mark).fetch_all(writing.db()).await?;
         writing.commit().await?;
-        rows.iter().map(watch_from).collect()
+        Ok(rows)
     }
 
     /// Moves the end of all this node's leases: ahead to renew them, or to now to give them up.
-    pub async fn extend_leases(&self, node: &str, until: Time) -> Result<()> {
+    pub async fn extend_leases(&self, node: u64, until: Time) -> Result<()> {
         let sql = "UPDATE watches SET due_at = $2 WHERE leased_by = $1";
-        self.write(sqlx::query(sql).bind(node).bind(until.timestamp_millis())).await.map(drop)
+        self.write(sqlx::query(sql).bind(format!("{node:x}")).bind(until.timestamp_millis())).await.map(drop)
     }
 
     /// Brings due times forward to `latest`, as a shorter refresh interval needs.
@@ -58,9 +53,10 @@ impl Store {
     pub async fn crawl_load(&self, now: Time) -> Result<CrawlLoad> {
         let now = now.timestamp_millis();
         let sql = "SELECT COUNT(*), COALESCE(MIN(due_at), $1), \
-            (SELECT COUNT(*) FROM watches WHERE leased_by IS NOT NULL) FROM watches WHERE due_at <= $1";
-        let (overdue, oldest, leased): (i64, i64, i64) =
+            (SELECT COUNT(*) FROM watches WHERE leased_by IS NOT NULL), \
+            (SELECT COUNT(*) FROM leads WHERE due_at IS NOT NULL) FROM watches WHERE due_at <= $1";
+        let (overdue, oldest, leased, leads): (i64, i64, i64, i64) =
             sqlx::query_as(sql).bind(now).fetch_one(&self.readers).await?;
-        Ok(CrawlLoad { overdue, lag: Duration::from_millis((now - oldest) as u64), leased })
+        Ok(CrawlLoad { overdue, lag_seconds: (now - oldest) as f64 / 1000.0, leased, leads })
     }
 }

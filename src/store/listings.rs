@@ -12,7 +12,7 @@ macro_rules! select_listings {
     ($rest:literal) => {
         concat!(
             "SELECT id, card_url, host, state, state_reason, internal, endpoint_elsewhere, \
-             created_at, updated_at, verdict, card, status \
+             created_at, updated_at, digest, verdict, card, status \
              FROM listings JOIN watches ON listing_id = id ",
             $rest
         )
@@ -74,10 +74,11 @@ impl Store {
         )
     }
 
-    /// The id and host of every listing on a site.
-    pub async fn hosts_of_site(&self, site: &str) -> Result<Vec<(String, String)>> {
-        let select = sqlx::query_as("SELECT id, host FROM listings WHERE site = $1").bind(site);
-        Ok(select.fetch_all(&self.readers).await?)
+    /// The ids of the listings served from a domain or any name under it.
+    pub async fn ids_under_domain(&self, domain: &str) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM listings \
+            WHERE host = $1 OR substr(host, length(host) - length($1)) = '.' || $1";
+        Ok(sqlx::query_scalar(sql).bind(domain).fetch_all(&self.readers).await?)
     }
 
     /// How many listings count against a site's quota.
@@ -137,6 +138,7 @@ fn listing_from(row: &AnyRow) -> Result<Listing> {
         updated_at: row.time("updated_at")?,
         fetched_at: status.fetched_at,
         fetch_problem: status.fetch_problem,
+        digest: row.try_get("digest")?,
         health: status.health,
         listable: true,
         card,

@@ -3,20 +3,25 @@
 //! Reads use `self.readers`. Writes go through [`Store::begin`], which admits one writer at a time
 //! across all nodes; entries are saved through a queue that commits many at once.
 
+mod access;
+mod audit;
+mod backup;
 mod changes;
 mod connect;
 mod entries;
 mod error;
 mod leases;
 mod listings;
+mod moderation;
+mod owners;
 mod rows;
 mod save;
 mod settings;
+mod sources;
 
 use std::sync::Arc;
 
 pub use error::StoreError;
-pub use leases::CrawlLoad;
 pub use save::{Save, Saved};
 use sqlx::any::AnyArguments;
 use sqlx::query::Query;
@@ -60,6 +65,10 @@ impl Store {
         let affected = statement.execute(writing.db()).await?.rows_affected();
         writing.commit().await?;
         Ok(affected)
+    }
+
+    async fn exists(&self, select: Query<'_, Any, AnyArguments>) -> Result<bool> {
+        Ok(select.fetch_optional(&self.readers).await?.is_some())
     }
 }
 

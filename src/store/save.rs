@@ -4,7 +4,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::rows::to_json;
 use super::{Result, Store, StoreError, Writer, Writing};
-use crate::model::{Record, Time, Version, Watch, origin_of, place_of, site_of};
+use crate::model::{Record, Time, Version, Watch, hash_of, host_of, origin_of, place_of, site_of};
 
 const MAX_BATCH: usize = 256;
 /// A card that changes on every fetch keeps this many versions and no more.
@@ -38,6 +38,14 @@ impl Store {
         let (reply, outcome) = oneshot::channel();
         self.saves.send((save, reply)).await.map_err(|_| StoreError::Closed)?;
         outcome.await.map_err(|_| StoreError::Closed)?
+    }
+
+    /// Erases a listing and frees its URL. Only its `delete` in the change feed remains.
+    pub async fn remove(&self, id: &str, at: Time) -> Result<()> {
+        let mut writing = self.begin().await?;
+        sqlx::query("DELETE FROM listings WHERE id = $1").bind(id).execute(writing.db()).await?;
+        writing.announce(id, at).await?;
+        writing.commit().await
     }
 }
 
@@ -105,7 +113,7 @@ impl Writing {
             .bind(url.as_str())
             .bind(place_of(url))
             .bind(origin_of(url))
-            .bind(url.host_str())
+            .bind(host_of(url))
             .bind(site_of(url))
             .bind(endpoint_key(record))
             .bind(record.state.as_str())
@@ -161,5 +169,5 @@ impl Writing {
 fn endpoint_key(record: &Record) -> String {
     let endpoint = record.card.supported_interfaces.first();
     let address = endpoint.map(|first| (first.url.trim_end_matches('/'), &first.tenant));
-    crate::model::hash_of(to_json(&address))
+    hash_of(to_json(&address))
 }

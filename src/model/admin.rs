@@ -1,0 +1,99 @@
+//! What an operator sees and manages.
+
+use serde::Serialize;
+use url::Url;
+use utoipa::ToSchema;
+
+use super::{Scope, Time, word_enum};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ApiKey {
+    pub id: String,
+    pub name: String,
+    pub scope: Scope,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Time,
+    /// Present only in the answer that makes the key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+}
+
+/// A domain that, with every name under it, may list nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Block {
+    pub domain: String,
+    pub reason: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Time,
+}
+
+word_enum! {
+    pub enum ComplaintReason { Spam, Impersonation, Malicious, Broken, Other }
+}
+
+/// A visitor's open report about a listing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Complaint {
+    pub id: String,
+    pub agent_id: String,
+    pub reason: ComplaintReason,
+    pub details: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct AuditEvent {
+    pub number: i64,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Time,
+    pub actor: String,
+    pub action: String,
+    pub subject: String,
+}
+
+/// A manifest, change feed or list of agents that is crawled on schedule.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Source {
+    pub id: String,
+    pub url: String,
+    #[serde(skip)]
+    pub cursor: Option<String>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub crawled_at: Option<Time>,
+    /// What the last crawl found, or why it failed.
+    pub outcome: Option<String>,
+}
+
+word_enum! {
+    pub enum LeadKind { Card, Manifest }
+}
+
+/// A discovered URL that is still to be tried.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Lead {
+    pub url: Url,
+    pub kind: LeadKind,
+    /// It was named from an allowed internal network, so it may lead into one.
+    pub internal: bool,
+    /// The scope of whoever set off the discovery.
+    pub scope: Option<Scope>,
+}
+
+/// How far the crawl is behind, over all nodes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CrawlLoad {
+    /// Listings past their due time that no worker has taken.
+    pub overdue: i64,
+    /// How long the oldest of them has waited.
+    pub lag_seconds: f64,
+    /// Listings that workers hold now.
+    pub leased: i64,
+    /// Discovered URLs still to be tried.
+    pub leads: i64,
+}

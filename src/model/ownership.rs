@@ -1,0 +1,44 @@
+//! Proof that someone controls an origin.
+
+use serde::Serialize;
+use url::Url;
+use utoipa::ToSchema;
+
+use super::word_enum;
+
+/// What a claimant must publish. Either the file or the DNS record will do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Challenge {
+    pub origin: String,
+    /// Known to the claimant alone, who exchanges it for a token once the proof is published.
+    pub secret: String,
+    /// The line to publish, and to keep published.
+    pub proof: String,
+    /// Where to serve the proof.
+    pub file_url: String,
+    /// The name of the TXT record that may hold the proof; null for an IP address.
+    pub dns_name: Option<String>,
+}
+
+/// The answer to a successful proof.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct OwnerToken {
+    pub origin: String,
+    /// Shown this once. It manages every listing served from the origin.
+    pub token: String,
+}
+
+word_enum! {
+    pub enum ProofMethod { File, Dns }
+}
+
+/// The holder of a live token.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Owner {
+    pub origin: Url,
+    pub proof: String,
+    pub method: ProofMethod,
+    /// Checking the proof may reach an allowed internal network.
+    pub internal: bool,
+}

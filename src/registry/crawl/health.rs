@@ -1,0 +1,78 @@
+//! From probes to a health status. It follows current evidence only.
+
+use std::time::Duration;
+
+use super::{HostSignal, schedule};
+use crate::a2a::{self, Probe};
+use crate::fetch::{FETCH_TIMEOUT, FetchError};
+use crate::model::{Health, HealthStatus, Interface, Reach, Watch};
+use crate::registry::Registry;
+
+impl Registry {
+    /// Makes the next visit a probe, due now. The card has just been fetched.
+    pub(in crate::registry) fn schedule_probe_now(&self, watch: &mut Watch) {
+        watch.memory.probe_pending = self.settings.probes;
+        watch.due_at = Some(if self.settings.probes { self.clock.now() } else { watch.memory.fetch_due_at });
+    }
+
+    /// Probes the endpoint and sets the next due time. `signal` is what fetching the card showed.
+    pub(super) async fn check_health(&self, watch: &mut Watch, signal: HostSignal) {
+        (watch.due_at, watch.memory.probe_pending) = (Some(watch.memory.fetch_due_at), false);
+        if !self.settings.probes || watch.memory.retired {
+            return;
+        }
+        let Some(target) = watch.memory.probe_target.clone() else {
+            let evidence = "It has no JSON-RPC or HTTP+JSON interface, and only those are probed.";
+            return watch.forget_health(Some(evidence.to_owned()));
+        };
+        if matches!(signal, HostSignal::AskedToWait(_)) && watch.probes_card_host() {
+            return;
+        }
+        match self.probe(watch, &target, signal).await {
+            Probe::Answered { status, evidence, latency, finding } => {
+                self.witnesses(watch).note_answer(self.clock.now());
+                (watch.status.probe_finding, watch.memory.silent_since) = (finding, None);
+                self.set_health(watch, status, evidence, Some(latency));
+            }
+            Probe::Silent { evidence, error } => self.note_silence(watch, evidence, error.is_some()).await,
+            Probe::Skipped { evidence, error } => {
+                let is_unchecked = watch.status.health.status == HealthStatus::Unchecked;
+                if is_unchecked || error.as_ref().is_some_and(FetchError::is_refusal) {
+                    watch.forget_health(Some(evidence));
+                }
+            }
+        }
+    }
+
+    async fn probe(&self, watch: &Watch, target: &Interface, signal: HostSignal) -> Probe {
+        // A server that has just hung would hold the worker for a second timeout. The second try,
+        // on which `down` rests, always goes to the endpoint itself.
+        let same_server = target.http_url().is_some_and(|url| url.origin() == watch.memory.card_url.origin());
+        if signal == HostSignal::TimedOut && same_server && watch.memory.silent_since.is_none() {
+            let error = FetchError::Timeout(FETCH_TIMEOUT.as_secs());
+            return Probe::Silent { evidence: error.to_string(), error: Some(error) };
+        }
+        a2a::probe(&self.fetcher, target, Reach::following(watch.memory.internal)).await
+    }
+
+    /// One failure is not an outage: only a second, with the registry's own network in order, is.
+    async fn note_silence(&self, watch: &mut Watch, evidence: String, may_be_ours: bool) {
+        let now = self.clock.now();
+        if watch.memory.silent_since.is_none() {
+            (watch.memory.silent_since, watch.memory.probe_pending) = (Some(now), true);
+            let retry = schedule::before_probe_retry(&self.settings, watch.status.health.status.is_answering());
+            watch.due_at = Some(watch.memory.fetch_due_at.min(now + retry));
+        } else if may_be_ours && self.is_own_network_in_doubt(watch, now).await {
+            watch.memory.silent_since = None;
+        } else {
+            self.set_health(watch, HealthStatus::Down, evidence, None);
+        }
+    }
+
+    fn set_health(&self, watch: &mut Watch, status: HealthStatus, evidence: String, latency: Option<Duration>) {
+        let now = self.clock.now();
+        let latency_ms = latency.map(|latency| latency.as_millis() as u32);
+        watch.status.health = Health { status, evidence: Some(evidence), checked_at: Some(now), latency_ms };
+        watch.uptime.record(now, latency.filter(|_| status.is_answering()));
+    }
+}

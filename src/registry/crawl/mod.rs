@@ -1,0 +1,141 @@
+//! Keeping listings true. A visit fetches the card if it is due, probes the endpoint, and sets the
+//! next due time. `jobs` decides when visits run.
+
+mod health;
+mod refetch;
+mod robots;
+mod schedule;
+mod witnesses;
+
+use std::time::Duration;
+
+use self::refetch::Fetched;
+use super::draft::Draft;
+use super::{Registry, Result};
+use crate::fetch::FetchError;
+use crate::model::{CrawlLoad, Entry, HealthStatus, Interface, ListingState, Time, Watch, host_of};
+use crate::store::Save;
+
+/// What one node remembers between visits.
+#[derive(Default)]
+pub(super) struct Crawler {
+    robots: robots::RobotsCache,
+    /// For public and for internal listings: either network can fail without the other.
+    witnesses: [witnesses::Witnesses; 2],
+}
+
+/// What a visit showed about the card's host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum HostSignal {
+    Answered,
+    TimedOut,
+    /// It sent `Retry-After`.
+    AskedToWait(Duration),
+    Nothing,
+}
+
+/// Why a leased listing goes back unvisited.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Postponement {
+    /// Its host has a long queue, or asked for a pause.
+    HostBusy,
+    HostTimesOut,
+}
+
+impl Registry {
+    pub async fn lease_due(&self, node: u64, lease: Duration, limit: usize) -> Result<Vec<Watch>> {
+        let now = self.clock.now();
+        Ok(self.store.lease_due(node, now, now + lease, limit).await?)
+    }
+
+    /// Renews this node's leases, or with no time gives them up.
+    pub async fn extend_leases(&self, node: u64, lease: Duration) -> Result<()> {
+        Ok(self.store.extend_leases(node, self.clock.now() + lease).await?)
+    }
+
+    pub async fn crawl_load(&self) -> Result<CrawlLoad> {
+        Ok(self.store.crawl_load(self.clock.now()).await?)
+    }
+
+    /// Visits a leased listing, up to the write that ends the lease.
+    pub async fn visit(&self, mut watch: Watch) -> Result<(HostSignal, VisitResult)> {
+        let health_before = watch.status.health.status;
+        self.witnesses(&watch).consider(&watch);
+        let is_due = !watch.memory.probe_pending || watch.memory.fetch_due_at <= self.clock.now();
+        let fetched = if is_due { Some(self.fetch_again(&watch).await) } else { None };
+        let signal = fetched.as_ref().map_or(HostSignal::Nothing, Fetched::signal);
+
+        // Most visits find no change, and never load the large record.
+        if fetched.as_ref().is_none_or(|fetched| fetched.leaves_record_alone(&watch)) {
+            if let Some(Fetched::Unchanged(page)) = &fetched {
+                self.note_fetched(&mut watch, page);
+            }
+            self.check_health(&mut watch, signal).await;
+            return Ok((signal, self.watch_only(watch, health_before).await?));
+        }
+        let record = self.draft(&watch.listing_id).await?.record;
+        let mut draft = Draft::from(Entry { record, watch });
+        if let Some(fetched) = fetched {
+            draft = self.apply_fetch(draft, fetched).await?;
+        }
+        self.check_health(&mut draft.watch, signal).await;
+        Ok((signal, VisitResult(draft.into_save(self.clock.now()))))
+    }
+
+    /// Gives a leased listing back, to be visited no sooner than `until`.
+    pub async fn postpone(&self, mut watch: Watch, until: Time, why: Postponement) -> Result<()> {
+        let health_before = watch.status.health.status;
+        if why == Postponement::HostTimesOut {
+            let problem = "Requests to its host keep timing out, so the crawler waits before it tries again.";
+            watch.status.fetch_problem = Some(problem.to_owned());
+            // Nothing shows that this endpoint is down, but its old `up` is no longer believable.
+            if health_before.is_answering() && watch.probes_card_host() {
+                watch.forget_health(Some(problem.to_owned()));
+            }
+        }
+        watch.due_at = Some(until);
+        self.finish_visit(self.watch_only(watch, health_before).await?).await
+    }
+
+    /// A conflict means that a submission or an owner got there first, with newer facts.
+    pub async fn finish_visit(&self, result: VisitResult) -> Result<()> {
+        Ok(self.store.save(result.0).await.map(drop)?)
+    }
+
+    async fn watch_only(&self, watch: Watch, health_before: HealthStatus) -> Result<VisitResult> {
+        let is_news = watch.status.health.status != health_before
+            && self.store.state(&watch.listing_id).await? == Some(ListingState::Listed);
+        let announce_at = is_news.then(|| self.clock.now());
+        Ok(VisitResult(Save { watch, record: None, version: None, announce_at }))
+    }
+
+    fn witnesses(&self, watch: &Watch) -> &witnesses::Witnesses {
+        &self.crawler.witnesses[usize::from(watch.memory.internal)]
+    }
+}
+
+/// A visit's findings, still to be stored. The host is free for its next visit meanwhile.
+pub struct VisitResult(Save);
+
+impl Watch {
+    fn probes_card_host(&self) -> bool {
+        let endpoint = self.memory.probe_target.as_ref().and_then(Interface::http_url);
+        endpoint.is_some_and(|endpoint| host_of(&endpoint) == host_of(&self.memory.card_url))
+    }
+}
+
+impl Fetched {
+    fn signal(&self) -> HostSignal {
+        match self {
+            Self::Unchanged(_) | Self::Changed(_) => HostSignal::Answered,
+            Self::Refused(page) => page.asked_to_wait().map_or(HostSignal::Answered, HostSignal::AskedToWait),
+            Self::Failed(FetchError::Timeout(_)) => HostSignal::TimedOut,
+            Self::Failed(_) | Self::Disallowed => HostSignal::Nothing,
+        }
+    }
+
+    fn leaves_record_alone(&self, watch: &Watch) -> bool {
+        matches!(self, Self::Unchanged(_)) && !watch.memory.signed && !watch.memory.retired
+    }
+}

@@ -1,0 +1,159 @@
+//! Fetching a listed card again, and what each outcome does to the listing.
+
+use std::time::Duration;
+
+use super::schedule;
+use crate::fetch::{Download, FetchError, Page};
+use crate::model::{ListingState, MAX_CARD_BYTES, Reach, Report, Watch, hash_of, host_of};
+use crate::registry::draft::{Draft, Served};
+use crate::registry::inspect::explain_status;
+use crate::registry::{Error, Registry, Result};
+
+const RETIRE_AFTER: Duration = Duration::from_secs(14 * 24 * 3600);
+/// Two failures with a fortnight of the registry's own downtime between them prove little.
+const FAILURES_BEFORE_RETIRING: u32 = 3;
+
+pub(super) enum Fetched {
+    Unchanged(Page),
+    Changed(Page),
+    /// An answer with a status that gives no card.
+    Refused(Page),
+    Failed(FetchError),
+    /// By robots.txt.
+    Disallowed,
+}
+
+impl Registry {
+    pub(super) async fn fetch_again(&self, watch: &Watch) -> Fetched {
+        let memory = &watch.memory;
+        let (url, reach) = (&memory.card_url, Reach::following(memory.internal));
+        if memory.discovered {
+            match self.robots_allow(url, reach).await {
+                Ok(true) => {}
+                Ok(false) => return Fetched::Disallowed,
+                Err(error) => return Fetched::Failed(error),
+            }
+        }
+        let download = Download { validators: Some(&memory.validators), ..Download::new(url, reach, MAX_CARD_BYTES) };
+        let page = match self.fetcher.download(download, &mut Vec::new()).await {
+            Ok(page) => page,
+            Err(error) => return Fetched::Failed(error),
+        };
+        self.witnesses(watch).note_answer(self.clock.now());
+        let same_place = page.url == *url && page.internal == memory.internal;
+        if same_place && (page.status == 304 || page.is_success() && hash_of(&page.body) == memory.body_hash) {
+            Fetched::Unchanged(page)
+        } else if page.is_success() {
+            Fetched::Changed(page)
+        } else {
+            Fetched::Refused(page)
+        }
+    }
+
+    /// Fetches the listing's own URL now, whatever its validators say.
+    pub(in crate::registry) async fn refetch(&self, mut draft: Draft) -> Result<Draft> {
+        draft.watch.memory.validators = Default::default();
+        let fetched = self.fetch_again(&draft.watch).await;
+        self.apply_fetch(draft, fetched).await
+    }
+
+    pub(super) async fn apply_fetch(&self, mut draft: Draft, fetched: Fetched) -> Result<Draft> {
+        let (problem, page, counts_as_missing) = match fetched {
+            Fetched::Unchanged(page) => {
+                if draft.record.state == ListingState::Retired {
+                    draft.release(&self.settings);
+                }
+                self.note_fetched(&mut draft.watch, &page);
+                return self.rejudge(draft).await;
+            }
+            Fetched::Changed(page) => match self.refusal_of_redirect(&draft, &page).await? {
+                Some(reason) => return Ok(self.retire(draft, &reason)),
+                None => return self.take_page(draft, &page, None).await,
+            },
+            Fetched::Refused(page) if page.status == 410 => {
+                return Ok(self.retire(draft, "Its card answers 410 Gone: the publisher has withdrawn it."));
+            }
+            Fetched::Refused(page) => (explain_status(&page), Some(page), true),
+            Fetched::Disallowed => ("The site's robots.txt keeps the crawler from this card.".to_owned(), None, true),
+            Fetched::Failed(error) => {
+                let is_ours = error.is_local()
+                    || error.is_unreachable() && self.is_own_network_in_doubt(&draft.watch, self.clock.now()).await;
+                (error.to_string(), None, !is_ours)
+            }
+        };
+        self.keep_last_good_card(draft, problem, page.as_ref(), counts_as_missing).await
+    }
+
+    /// Makes a served page the listing's card, if it is listable. `unpinned` is the report on it
+    /// with no pinned key, where the caller has one.
+    pub(in crate::registry) async fn take_page(&self, mut draft: Draft, page: &Page, unpinned: Option<&Report>) -> Result<Draft> {
+        // Pinned keys were the word of the old origin's owner.
+        let pins = draft.record.pinned_keys.clone().filter(|_| page.url.origin() == draft.record.card_url.origin());
+        let report = match unpinned {
+            Some(report) if pins.is_none() => report.clone(),
+            _ => self.inspector.judge_served(&page.body, &page.url, page.internal, pins.as_deref()).await,
+        };
+        if !report.listable {
+            let problem = Error::Unlistable(Box::new(report)).to_string();
+            return self.keep_last_good_card(draft, problem, None, true).await;
+        }
+        draft.record.pinned_keys = pins;
+        let (url, internal, body) = (page.url.clone(), page.internal, page.body.clone());
+        draft.take_card(Served { url, internal, body, report }, &self.settings);
+        self.note_fetched(&mut draft.watch, page);
+        Ok(draft)
+    }
+
+    pub(in crate::registry) fn note_fetched(&self, watch: &mut Watch, page: &Page) {
+        let (now, memory) = (self.clock.now(), &mut watch.memory);
+        if page.is_success() {
+            memory.validators = page.validators.clone();
+        }
+        (memory.fetch_failures, memory.missing_since) = (0, None);
+        memory.fetch_due_at = now + schedule::after_success(&self.settings, page.max_age);
+        (watch.status.fetched_at, watch.status.fetch_problem) = (now, None);
+    }
+
+    /// Why the listing cannot follow its URL to where that now redirects.
+    async fn refusal_of_redirect(&self, draft: &Draft, page: &Page) -> Result<Option<String>> {
+        if page.url == draft.record.card_url {
+            return Ok(None);
+        }
+        let is_taken = self.store.entry_at(&page.url).await?.is_some()
+            || self.store.is_blocked(host_of(&page.url)).await?;
+        Ok(is_taken.then(|| format!("Its card's address now redirects to {}.", page.url)))
+    }
+
+    async fn keep_last_good_card(
+        &self,
+        mut draft: Draft,
+        problem: String,
+        page: Option<&Page>,
+        counts_as_missing: bool,
+    ) -> Result<Draft> {
+        let (now, memory) = (self.clock.now(), &mut draft.watch.memory);
+        if counts_as_missing {
+            memory.fetch_failures = memory.fetch_failures.saturating_add(1);
+            let since = *memory.missing_since.get_or_insert(now);
+            if since + RETIRE_AFTER <= now && memory.fetch_failures >= FAILURES_BEFORE_RETIRING {
+                return Ok(self.retire(draft, &format!("Its card has been gone for 14 days. {problem}")));
+            }
+        }
+        let asked = page.and_then(Page::asked_to_wait).unwrap_or_default();
+        memory.fetch_due_at = now + schedule::after_failures(&self.settings, memory.fetch_failures).max(asked);
+        draft.watch.status.fetch_problem = Some(problem);
+        // A key can be withdrawn while the card is away.
+        if draft.watch.memory.signed { self.rejudge(draft).await } else { Ok(draft) }
+    }
+
+    /// It is still visited, at the longest back-off, and returns when its card does.
+    fn retire(&self, mut draft: Draft, reason: &str) -> Draft {
+        if draft.record.state == ListingState::Listed || draft.record.state == ListingState::Retired {
+            draft.set_state(ListingState::Retired, Some(reason));
+        }
+        draft.watch.status.fetch_problem = Some(reason.to_owned());
+        draft.watch.memory.fetch_due_at = self.clock.now() + schedule::after_failures(&self.settings, u32::MAX);
+        draft.watch.forget_health(Some("A retired listing is not probed.".to_owned()));
+        draft
+    }
+}

@@ -1,0 +1,77 @@
+//! Finding an origin's manifest and walking its nested catalogs.
+
+use std::collections::VecDeque;
+
+use foldhash::HashSet;
+use url::Url;
+
+use super::documents::{Directory, MAX_DEPTH, linked_manifest, read_directory};
+use crate::fetch::{Download, Page};
+use crate::model::{Lead, LeadKind, Reach, Scope, site_of};
+use crate::registry::Registry;
+
+const MANIFEST_PATHS: [&str; 2] = ["/.well-known/ard.json", "/.well-known/ai-catalog.json"];
+pub(super) const MAX_DOCUMENT_BYTES: usize = 8 << 20;
+const MAX_CATALOGS: usize = 50;
+
+impl Registry {
+    /// The agents that the manifest of the lead's origin names.
+    pub(super) async fn leads_of_origin(&self, lead: &Lead) -> Vec<Lead> {
+        match self.find_manifest(&lead.url, Reach::following(lead.internal)).await {
+            Some(page) => self.leads_of_manifest(page, lead.scope).await,
+            None => Vec::new(),
+        }
+    }
+
+    pub(super) async fn find_manifest(&self, origin: &Url, reach: Reach) -> Option<Page> {
+        for path in MANIFEST_PATHS {
+            if let Some(page) = self.manifest_at(&origin.join(path).ok()?, reach).await {
+                return Some(page);
+            }
+        }
+        let home = self.served(&origin.join("/").ok()?, reach).await?;
+        let linked = linked_manifest(&String::from_utf8_lossy(&home.body), &home.url)?;
+        self.manifest_at(&linked, Reach::following(home.internal)).await
+    }
+
+    pub(super) async fn leads_of_manifest(&self, root: Page, scope: Option<Scope>) -> Vec<Lead> {
+        let site = site_of(&root.url).to_owned();
+        // A stranger's manifest gets no more requests sent to other sites than submitting would.
+        let may_visit = |url: &Url| scope >= Some(Scope::Publish) || site_of(url) == site || self.spend_on_site(url).is_ok();
+        let most = if scope == Some(Scope::Admin) { usize::MAX } else { self.settings.site_quota as usize };
+
+        let mut seen = HashSet::from_iter([root.url.clone()]);
+        let (mut leads, mut catalogs_read) = (Vec::new(), 0);
+        let mut waiting: VecDeque<(Url, bool, usize)> = VecDeque::new();
+        let mut current = Some((root, 1));
+        loop {
+            if let Some((page, depth)) = current.take()
+                && let Some(Directory::Manifest { cards, catalogs }) = read_directory(&page.body, &page.url)
+            {
+                let fresh = cards.into_iter().filter(|url| seen.insert(url.clone())).take(most - leads.len()).filter(may_visit);
+                let found: Vec<Lead> = fresh.map(|url| Lead { url, kind: LeadKind::Card, internal: page.internal, scope }).collect();
+                leads.extend(found);
+                let nested = catalogs.into_iter().take(MAX_CATALOGS).filter(|url| depth < MAX_DEPTH && seen.insert(url.clone()));
+                waiting.extend(nested.map(|url| (url, page.internal, depth + 1)));
+            }
+            let Some((url, internal, depth)) = waiting.pop_front().filter(|_| catalogs_read < MAX_CATALOGS) else {
+                return leads;
+            };
+            catalogs_read += 1;
+            let reach = Reach::following(internal);
+            if may_visit(&url) && self.robots_allow(&url, reach).await == Ok(true) {
+                current = self.served(&url, reach).await.map(|page| (page, depth));
+            }
+        }
+    }
+
+    async fn manifest_at(&self, url: &Url, reach: Reach) -> Option<Page> {
+        let is_manifest = |page: &Page| matches!(read_directory(&page.body, &page.url), Some(Directory::Manifest { .. }));
+        self.served(url, reach).await.filter(is_manifest)
+    }
+
+    async fn served(&self, url: &Url, reach: Reach) -> Option<Page> {
+        let download = Download::new(url, reach, MAX_DOCUMENT_BYTES);
+        self.fetcher.download(download, &mut Vec::new()).await.ok().filter(Page::is_success)
+    }
+}

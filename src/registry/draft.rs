@@ -1,0 +1,215 @@
+//! A listing being changed: read, edited in memory, and saved only if nobody else changed it meanwhile.
+
+use bytes::Bytes;
+use url::Url;
+
+use super::history::differences;
+use super::{Error, Registry, Result, Settings};
+use crate::a2a;
+use crate::model::{
+    CrawlMemory, Entry, Health, HealthStatus, ListingState, Record, Report, SignatureStatus, Time,
+    Version, Watch, WatchStatus, format, hash_of, origin_of, random_token,
+};
+use crate::store::{Save, Saved};
+
+/// A conflict needs another write within one round trip, so a few tries are plenty.
+pub(super) const SAVE_ATTEMPTS: usize = 8;
+const SLUG_CHARACTERS: usize = 40;
+
+/// A listable card, as an origin served it.
+#[derive(Clone)]
+pub(super) struct Served {
+    pub url: Url,
+    pub internal: bool,
+    pub body: Bytes,
+    pub report: Report,
+}
+
+pub(super) struct Draft {
+    pub record: Record,
+    pub watch: Watch,
+    /// As stored; none for a new listing.
+    before: Option<Record>,
+    health_before: HealthStatus,
+    /// False when only the registry's reading of the same bytes changes.
+    pub makes_history: bool,
+}
+
+impl From<Entry> for Draft {
+    fn from(Entry { record, watch }: Entry) -> Self {
+        let health_before = watch.status.health.status;
+        Self { before: Some(record.clone()), record, watch, health_before, makes_history: true }
+    }
+}
+
+impl Draft {
+    /// A new listing, which `take_card` completes.
+    pub fn blank(name: &str, card_url: &Url, now: Time) -> Self {
+        let id = format!("{}-{}", slug(name), random_token(8));
+        let memory = CrawlMemory::new(card_url.clone(), now);
+        let (status, uptime) = (WatchStatus::default(), Default::default());
+        let watch = Watch { listing_id: id.clone(), revision: 0, due_at: Some(now), status, memory, uptime };
+        let record = Record::new(id, card_url.clone(), now);
+        Self { record, watch, before: None, health_before: HealthStatus::Unchecked, makes_history: true }
+    }
+
+    pub fn is_new(&self) -> bool {
+        self.before.is_none()
+    }
+
+    /// Makes this the listing's card. A retired listing returns.
+    pub fn take_card(&mut self, served: Served, settings: &Settings) {
+        let record = &mut self.record;
+        if record.body != served.body {
+            record.digest = format::digest(&served.body);
+            self.watch.memory.body_hash = hash_of(&served.body);
+        }
+        (record.card_url, record.internal, record.body) = (served.url, served.internal, served.body);
+        (record.card, record.verdict) = (served.report.card.unwrap_or_default(), served.report.verdict);
+        if !record.state.is_withdrawn() {
+            self.release(settings);
+        }
+
+        let (record, memory) = (&self.record, &mut self.watch.memory);
+        (memory.card_url, memory.internal) = (record.card_url.clone(), record.internal);
+        memory.signed = record.verdict.signature.status != SignatureStatus::Unsigned;
+        let target = a2a::probe_target(&record.card);
+        if memory.probe_target != target {
+            memory.probe_target = target;
+            // What was known was about another endpoint.
+            self.watch.forget_health(None);
+        }
+    }
+
+    /// Lists it, or holds it until the operator approves its endpoints and key.
+    pub fn release(&mut self, settings: &Settings) {
+        if !settings.require_approval {
+            self.approve();
+        }
+        if self.record.approved_terms == Some(self.terms()) {
+            self.set_state(ListingState::Listed, None);
+        } else {
+            self.set_state(ListingState::Pending, Some("It waits for the operator's approval."));
+        }
+    }
+
+    pub fn approve(&mut self) {
+        self.record.approved_terms = Some(self.terms());
+    }
+
+    pub fn set_state(&mut self, state: ListingState, reason: Option<&str>) {
+        (self.record.state, self.record.state_reason) = (state, reason.map(str::to_owned));
+        self.watch.memory.retired = state == ListingState::Retired;
+    }
+
+    /// What an approval is tied to: where callers are sent, and who vouches for it.
+    fn terms(&self) -> String {
+        let Record { card, card_url, verdict, .. } = &self.record;
+        let key = verdict.signature.key.as_ref().map(|key| &key.thumbprint);
+        let terms = (origin_of(card_url), &card.supported_interfaces, &card.security_schemes, key);
+        hash_of(serde_json::to_vec(&terms).expect("plain data"))
+    }
+
+    pub fn into_save(self, now: Time) -> Save {
+        let Self { mut record, mut watch, before, health_before, makes_history } = self;
+        watch.due_at = if record.state.is_withdrawn() { None } else { watch.due_at.or(Some(now)) };
+
+        let changes = before.as_ref().map(|before| differences(before, &record));
+        let is_version = makes_history && changes.as_ref().is_none_or(|changes| !changes.is_empty());
+        let version = is_version.then(|| {
+            (record.version, record.updated_at) = (record.version + 1, now);
+            Version::new(record.version, record.digest.clone(), now, changes.unwrap_or_default())
+        });
+
+        let is_listed = |record: &Record| record.state == ListingState::Listed;
+        let is_news = is_version
+            || watch.status.health.status != health_before
+            || before.as_ref().is_some_and(|before| {
+                (before.state, &before.card_url, &before.card, &before.verdict)
+                    != (record.state, &record.card_url, &record.card, &record.verdict)
+            });
+        // A listing that was never visible leaves no trace in the feed.
+        let is_visible = is_listed(&record) || before.as_ref().is_some_and(is_listed);
+        let record = (before.as_ref() != Some(&record)).then(|| Box::new(record));
+        Save { watch, record, version, announce_at: (is_news && is_visible).then_some(now) }
+    }
+}
+
+impl Watch {
+    pub(super) fn forget_health(&mut self, evidence: Option<String>) {
+        self.status.health = Health { evidence, ..Health::default() };
+        (self.status.probe_finding, self.memory.silent_since) = (None, None);
+    }
+}
+
+impl Registry {
+    pub(super) async fn draft(&self, id: &str) -> Result<Draft> {
+        Ok(self.store.entry(plausible_id(id)?).await?.ok_or(Error::NotFound)?.into())
+    }
+
+    pub(super) async fn save(&self, draft: Draft) -> Result<Saved> {
+        Ok(self.store.save(draft.into_save(self.clock.now())).await?)
+    }
+
+    /// Applies an edit to the stored listing, again if another write gets in between.
+    pub(super) async fn edit<Edited>(&self, id: &str, change: impl Fn(Draft) -> Edited) -> Result<()>
+    where
+        Edited: Future<Output = Result<Draft>>,
+    {
+        for _ in 0..SAVE_ATTEMPTS {
+            if self.save(change(self.draft(id).await?).await?).await? == Saved::Done {
+                return Ok(());
+            }
+        }
+        Err(contended())
+    }
+
+    /// Judges the stored bytes again, with today's keys and rules.
+    pub(super) async fn rejudge(&self, mut draft: Draft) -> Result<Draft> {
+        let Record { card_url: url, internal, body, pinned_keys, state, state_reason, .. } = draft.record.clone();
+        let report = self.inspector.judge_served(&body, &url, internal, pinned_keys.as_deref()).await;
+        if report.listable {
+            draft.take_card(Served { url, internal, body, report }, &self.settings);
+        } else {
+            // The last good card stays, but not a verdict that no longer holds.
+            draft.record.verdict = report.verdict;
+        }
+        // Stored bytes do not show that the card is back.
+        if state == ListingState::Retired {
+            draft.set_state(state, state_reason.as_deref());
+        }
+        Ok(draft)
+    }
+}
+
+pub(super) fn contended() -> Error {
+    Error::Conflict("The listing is being changed by another request. Try again.".to_owned())
+}
+
+/// Keeps text that no id could be, such as NUL, away from the database.
+pub(super) fn plausible_id(id: &str) -> Result<&str> {
+    let is_plausible = id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    if is_plausible { Ok(id) } else { Err(Error::NotFound) }
+}
+
+fn slug(name: &str) -> String {
+    let start: String = name.chars().take(SLUG_CHARACTERS * 2).collect();
+    let ascii = deunicode::deunicode_with_tofu(&start, " ").to_ascii_lowercase();
+    let words: Vec<&str> = ascii.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let mut slug = if words.is_empty() { "agent".to_owned() } else { words.join("-") };
+    slug.truncate(SLUG_CHARACTERS);
+    slug.trim_end_matches('-').to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::slug;
+
+    #[test]
+    fn any_name_gives_a_readable_slug() {
+        assert_eq!(slug("Café & Co. <Agent>"), "cafe-co-agent");
+        assert_eq!(slug("天气助手"), "tian-qi-zhu-shou");
+        assert_eq!(slug("???"), "agent");
+        assert_eq!(slug(&"long ".repeat(99)).len(), 39);
+    }
+}

@@ -1,0 +1,50 @@
+//! Why a use case was refused. A bad card is a finding in a report, not an error of its own.
+
+use std::time::Duration;
+
+use crate::model::Report;
+use crate::store::StoreError;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Each message is safe to show to the caller.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    Unauthenticated(String),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("There is nothing at this address.")]
+    NotFound,
+    #[error("{0}")]
+    Conflict(String),
+    #[error("{0}")]
+    Gone(String),
+    #[error("{0}")]
+    TooLarge(String),
+    #[error("{}", .0.cause().map_or("The card cannot be listed.", |cause| &cause.message))]
+    Unlistable(Box<Report>),
+    /// Well-formed, but something outside the registry does not bear it out.
+    #[error("{0}")]
+    Unprocessable(String),
+    #[error("{message}")]
+    RateLimited { message: String, retry_after: Duration },
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("Something went wrong in the registry. Its log has the cause.")]
+    Internal(#[from] anyhow::Error),
+}
+
+impl From<StoreError> for Error {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Database(_) | StoreError::Closed => {
+                tracing::warn!(%error, "the database is unavailable");
+                Self::Unavailable("The database is unavailable or full. Try again shortly.".to_owned())
+            }
+            other => Self::Internal(other.into()),
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! What changed between two versions of a card, and whether it breaks callers.
+
+mod auth;
+mod calling;
+mod skills;
+
+use crate::model::{CardChange, Record, SignatureStatus, SignatureVerdict, place_of};
+
+/// With these, one version takes bounded room however large the card.
+const MAX_CHANGES: usize = 100;
+const MAX_CHARACTERS: usize = 300;
+
+/// Empty only if nothing but formatting changed. Breaking and flagged changes come first.
+pub(super) fn differences(old: &Record, new: &Record) -> Vec<CardChange> {
+    let mut diff = Diff::default();
+    if old.card_url != new.card_url && place_of(&old.card_url) != place_of(&new.card_url) {
+        let message = "The card is served from another address.";
+        diff.add("card-moved", "cardUrl", message).between(&old.card_url, &new.card_url).breaks();
+    }
+    if old.card != new.card || old.verdict.auth != new.verdict.auth {
+        calling::compare(&mut diff, &old.card, &new.card);
+        auth::compare(&mut diff, old, new);
+        skills::compare(&mut diff, &old.card, &new.card);
+        compare_texts(&mut diff, old, new);
+    }
+    compare_signatures(&mut diff, &old.verdict.signature, &new.verdict.signature);
+    if diff.0.is_empty() && old.digest != new.digest {
+        diff.add("other", "card", "Something else changed in the served card.");
+    }
+    diff.finish()
+}
+
+fn compare_texts(diff: &mut Diff, old: &Record, new: &Record) {
+    let texts = |Record { card, .. }: &Record| {
+        [
+            ("name", card.name.clone()),
+            ("description", card.description.clone()),
+            ("version", card.version.clone()),
+            ("provider", card.provider.as_ref().map(|p| format!("{} {}", p.organization, p.url)).unwrap_or_default()),
+            ("documentationUrl", card.documentation_url.clone().unwrap_or_default()),
+            ("iconUrl", card.icon_url.clone().unwrap_or_default()),
+        ]
+    };
+    for ((member, before), (_, after)) in texts(old).into_iter().zip(texts(new)) {
+        if before != after {
+            diff.add("text-changed", member, &format!("The {member} changed.")).between(before, after);
+        }
+    }
+}
+
+fn compare_signatures(diff: &mut Diff, old: &SignatureVerdict, new: &SignatureVerdict) {
+    let is_valid = |verdict: &SignatureVerdict| verdict.status == SignatureStatus::Valid;
+    match (&old.key, &new.key) {
+        _ if is_valid(old) && !is_valid(new) => {
+            let message = "The card no longer has a valid signature.";
+            diff.add("signature-lost", "signature", message).between(old.status, new.status).flags();
+        }
+        _ if !is_valid(old) && is_valid(new) => {
+            diff.add("signature-added", "signature", "The card now has a valid signature.").between(old.status, new.status);
+        }
+        (Some(before), Some(after)) if before.thumbprint != after.thumbprint => {
+            let message = "The card is signed with another key.";
+            diff.add("key-changed", "signature", message).between(&before.thumbprint, &after.thumbprint).flags();
+        }
+        _ if old.verified && !new.verified => {
+            let message = "The signature no longer ties the card to its publisher.";
+            diff.add("verification-lost", "signature", message).flags();
+        }
+        _ => {}
+    }
+}
+
+#[derive(Default)]
+struct Diff(Vec<CardChange>);
+
+impl Diff {
+    fn add(&mut self, kind: &str, subject: &str, message: &str) -> &mut CardChange {
+        let (kind, subject, message) = (kind.to_owned(), clipped(subject), clipped(message));
+        self.0.push(CardChange { kind, subject, before: None, after: None, breaking: false, flagged: false, message });
+        self.0.last_mut().expect("just pushed")
+    }
+
+    fn finish(mut self) -> Vec<CardChange> {
+        self.0.sort_by_key(|change| (!change.flagged, !change.breaking));
+        let left_out = self.0.len().saturating_sub(MAX_CHANGES);
+        if left_out > 0 {
+            self.0.truncate(MAX_CHANGES);
+            self.add("other", "card", &format!("{left_out} more changes are not shown."));
+        }
+        self.0
+    }
+}
+
+impl CardChange {
+    fn between(&mut self, before: impl ToString, after: impl ToString) -> &mut Self {
+        let shown = |text: String| (!text.is_empty()).then(|| clipped(&text));
+        (self.before, self.after) = (shown(before.to_string()), shown(after.to_string()));
+        self
+    }
+
+    fn breaks(&mut self) {
+        self.breaking = true;
+    }
+
+    fn flags(&mut self) {
+        self.flagged = true;
+    }
+}
+
+fn clipped(text: &str) -> String {
+    match text.char_indices().nth(MAX_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}

@@ -1,0 +1,83 @@
+//! Use cases and authorisation. Every door calls these, so all see the same catalog and limits.
+
+mod access;
+mod address;
+mod admin;
+mod crawl;
+mod discovery;
+mod draft;
+mod error;
+mod history;
+
+pub mod inspect;
+pub mod judge;
+mod limits;
+mod ownership;
+mod read;
+pub mod search;
+mod settings;
+mod submit;
+mod twins;
+mod upkeep;
+
+use std::sync::Arc;
+
+pub use access::SESSION_LIFETIME;
+pub use crawl::{HostSignal, Postponement, VisitResult};
+pub use discovery::read_directory;
+pub use error::{Error, Result};
+pub use limits::{Allowance, Limiter};
+pub use read::ChangePage;
+pub use settings::Settings;
+pub use submit::Submitted;
+
+use crate::fetch::{Dns, Fetcher};
+use crate::model::Clock;
+use crate::store::Store;
+
+pub struct Registry {
+    settings: Settings,
+    pub(crate) clock: Clock,
+    pub(crate) store: Store,
+    pub(crate) searcher: search::Searcher,
+    fetcher: Fetcher,
+    inspector: inspect::Inspector,
+    limits: limits::Limits,
+    crawler: crawl::Crawler,
+}
+
+impl Registry {
+    pub async fn open(
+        settings: Settings,
+        search: search::SearchSettings,
+        store: Store,
+        dns: Arc<dyn Dns>,
+        clock: Clock,
+    ) -> anyhow::Result<Self> {
+        let user_agent = format!("agentdex/{} (+{})", env!("CARGO_PKG_VERSION"), settings.url("/crawler"));
+        let fetcher = Fetcher::new(settings.policy.clone(), dns, &user_agent)?;
+        let judge = judge::Judge::new(fetcher.clone(), clock.clone(), settings.key_set_lifetime());
+        Ok(Self {
+            searcher: search::Searcher::open(search, &store).await?,
+            inspector: inspect::Inspector::new(fetcher.clone(), judge),
+            limits: limits::Limits::new(settings.requests_per_minute),
+            crawler: crawl::Crawler::default(),
+            settings,
+            clock,
+            store,
+            fetcher,
+        })
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    pub async fn close(&self) {
+        self.store.close().await;
+    }
+}

@@ -1,0 +1,160 @@
+//! What an owner, or the operator, can do to a listing.
+
+use url::Url;
+
+use crate::model::{Caller, Listing, ListingState, Owner, Reach, Scope, origin_of, site_of};
+use crate::registry::address::Address;
+use crate::registry::draft::Draft;
+use crate::registry::{Error, Registry, Result};
+use crate::verify;
+
+const MAX_OWNED_SHOWN: i64 = 1000;
+
+impl Registry {
+    /// The listings that a token manages, delisted and pending ones included.
+    pub async fn owned_listings(&self, caller: &Caller, token: &str) -> Result<Vec<Listing>> {
+        let origin = self.checked_owner(caller, token).await?.origin;
+        let mut listings = self.store.listings_of_origin(site_of(&origin), &origin_of(&origin), MAX_OWNED_SHOWN).await?;
+        listings.retain(|listing| listing.state != ListingState::Hidden);
+        Ok(listings)
+    }
+
+    /// Fetches the card now, and has the endpoint probed.
+    pub async fn refresh(&self, caller: &Caller, token: Option<&str>, id: &str) -> Result<Listing> {
+        self.authorise(caller, token, id).await?;
+        self.edit(id, |draft| async {
+            let mut draft = self.refetch(draft).await?;
+            self.schedule_probe_now(&mut draft.watch);
+            Ok(draft)
+        })
+        .await?;
+        self.stored_listing(id).await
+    }
+
+    /// Pins the public keys of a JWK Set, or with none removes the pins.
+    pub async fn pin_keys(&self, caller: &Caller, token: Option<&str>, id: &str, jwks: Option<&str>) -> Result<Listing> {
+        let actor = self.authorise(caller, token, id).await?;
+        let jwks = jwks.map(|jwks| verify::pinnable(jwks.as_bytes())).transpose();
+        let jwks = jwks.map_err(|error| Error::Invalid(error.to_string()))?;
+        self.set_pins(id, jwks.as_deref()).await?;
+        self.audited(&actor, if jwks.is_some() { "pin-keys" } else { "unpin-keys" }, id).await
+    }
+
+    /// It stays delisted, whoever submits it, until `relist`.
+    pub async fn delist(&self, caller: &Caller, token: Option<&str>, id: &str) -> Result<Listing> {
+        let actor = self.authorise(caller, token, id).await?;
+        self.edit(id, |mut draft| async {
+            refuse_hidden(&draft)?;
+            draft.set_state(ListingState::Delisted, Some("Its owner has delisted it."));
+            Ok(draft)
+        })
+        .await?;
+        self.audited(&actor, "delist", id).await
+    }
+
+    pub async fn relist(&self, caller: &Caller, token: Option<&str>, id: &str) -> Result<Listing> {
+        let actor = self.authorise(caller, token, id).await?;
+        self.edit(id, |draft| async {
+            refuse_hidden(&draft)?;
+            self.bring_back(draft, ListingState::Delisted).await
+        })
+        .await?;
+        self.audited(&actor, "relist", id).await
+    }
+
+    /// Gives the listing another card URL and keeps its id. `new_token` proves the new origin, and
+    /// is needed only if that differs. The old host need not answer.
+    pub async fn move_listing(
+        &self,
+        caller: &Caller,
+        token: Option<&str>,
+        id: &str,
+        typed: &str,
+        new_token: Option<&str>,
+    ) -> Result<Listing> {
+        let actor = self.authorise(caller, token, id).await?;
+        let address = Address::parse(typed).map_err(Error::Unlistable)?;
+        let new_owner = match new_token.or(token) {
+            Some(token) => Some(self.checked_owner(caller, token).await?),
+            None => None,
+        };
+        let reach = Reach::following(caller.has(Scope::Publish) || new_owner.as_ref().is_some_and(|owner| owner.internal));
+        let pins = self.draft(id).await?.record.pinned_keys;
+        let (page, served) = self.inspector.inspect(&address, reach, pins.as_deref()).await.into_served()?;
+        if !caller.has(Scope::Admin) && new_owner.is_none_or(|owner| owner.origin.origin() != page.url.origin()) {
+            return Err(Error::Forbidden(format!(
+                "The card is served from {}. Claim that origin, and send its token as well.",
+                origin_of(&page.url)
+            )));
+        }
+        self.refuse_blocked(&page.url).await?;
+        self.clear_the_way(id, &page.url).await?;
+        self.edit(id, |mut draft| async {
+            draft.take_card(served.clone(), &self.settings);
+            draft.watch.memory.discovered = false;
+            self.note_fetched(&mut draft.watch, &page);
+            self.schedule_probe_now(&mut draft.watch);
+            Ok(draft)
+        })
+        .await?;
+        self.audited(&actor, "move", id).await
+    }
+
+    /// Anyone may have submitted the new URL already; that listing gives way to its owner's.
+    async fn clear_the_way(&self, id: &str, url: &Url) -> Result<()> {
+        let Some(other) = self.store.entry_at(url).await?.filter(|other| other.record.id != id) else {
+            return Ok(());
+        };
+        let other = Draft::from(other);
+        refuse_hidden(&other)?;
+        Ok(self.store.remove(&other.record.id, self.clock.now()).await?)
+    }
+
+    /// Ends the given withdrawal, and has the card fetched and the endpoint probed at once.
+    pub(in crate::registry) async fn bring_back(&self, mut draft: Draft, from: ListingState) -> Result<Draft> {
+        if draft.record.state == from {
+            self.refuse_blocked(&draft.record.card_url).await?;
+            draft.release(&self.settings);
+            draft.watch.forget_health(None);
+            (draft.watch.due_at, draft.watch.memory.probe_pending) = (Some(self.clock.now()), false);
+        }
+        Ok(draft)
+    }
+
+    pub(super) async fn set_pins(&self, id: &str, jwks: Option<&str>) -> Result<()> {
+        self.edit(id, |mut draft| {
+            draft.record.pinned_keys = jwks.map(str::to_owned);
+            self.rejudge(draft)
+        })
+        .await
+    }
+
+    /// The name of whoever may manage the listing: the operator, or its origin's owner.
+    async fn authorise(&self, caller: &Caller, token: Option<&str>, id: &str) -> Result<String> {
+        if caller.has(Scope::Admin) {
+            return Ok(caller.name());
+        }
+        let needed = || Error::Unauthenticated("This takes the owner token of the listing's origin.".to_owned());
+        let owner = self.checked_owner(caller, token.ok_or_else(needed)?).await?;
+        let record = self.draft(id).await?.record;
+        match record.state {
+            ListingState::Hidden => Err(Error::NotFound),
+            _ if record.card_url.origin() == owner.origin.origin() => Ok(owner.name()),
+            ListingState::Pending => Err(Error::NotFound),
+            _ => Err(Error::Forbidden(format!("This token is for {}, not for this listing's origin.", origin_of(&owner.origin)))),
+        }
+    }
+
+    async fn checked_owner(&self, caller: &Caller, token: &str) -> Result<Owner> {
+        self.require_publisher(caller)?;
+        let _errand = self.begin_errand(caller, None)?;
+        self.owner(token).await
+    }
+}
+
+fn refuse_hidden(draft: &Draft) -> Result<()> {
+    match draft.record.state {
+        ListingState::Hidden => Err(Error::Conflict("The operator has hidden this listing.".to_owned())),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,40 @@
+//! What the operator decides about the registry's behaviour.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use url::Url;
+
+use crate::fetch::NetworkPolicy;
+
+#[derive(Clone)]
+pub struct Settings {
+    /// The origin at which callers reach the registry.
+    pub public_url: Url,
+    pub admin_token: String,
+    pub policy: NetworkPolicy,
+    pub refresh_interval: Duration,
+    /// The longest that a card's `Cache-Control` can put off its refresh.
+    pub max_refresh_interval: Duration,
+    pub probes: bool,
+    pub private: bool,
+    pub require_approval: bool,
+    /// Listings that one site may have, unless the operator adds them.
+    pub site_quota: u32,
+    /// For each caller with no credential.
+    pub requests_per_minute: NonZeroU32,
+    /// The bases of other ARD registries, offered as referrals.
+    pub ard_peers: Vec<Url>,
+}
+
+impl Settings {
+    /// The public address of a path that starts with `/`.
+    pub fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.public_url.as_str().trim_end_matches('/'))
+    }
+
+    /// Under a refresh interval, so that each refresh sees a withdrawn key.
+    pub(super) fn key_set_lifetime(&self) -> Duration {
+        (self.refresh_interval / 2).min(Duration::from_secs(300))
+    }
+}

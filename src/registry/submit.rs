@@ -1,0 +1,160 @@
+//! Registering a URL, and checking a card without registering it.
+
+use url::Url;
+
+use super::address::Address;
+use super::draft::{Draft, SAVE_ATTEMPTS, Served, contended};
+use super::inspect::Inspection;
+use super::judge::CardSource;
+use super::twins::{find_twin, should_adopt};
+use super::{Error, Registry, Result};
+use crate::fetch::{FetchError, Page};
+use crate::model::{
+    Caller, Entry, Hop, Listing, ListingState, MAX_CARD_BYTES, Report, Scope, format, host_of, site_of,
+};
+use crate::store::Saved;
+
+#[derive(Clone, Debug)]
+pub struct Submitted {
+    pub listing: Listing,
+    /// False if it was listed already.
+    pub created: bool,
+    /// The requests that found the card.
+    pub hops: Vec<Hop>,
+    /// How many more agents the domain's manifest names. They are listed in the background.
+    pub discovered: usize,
+}
+
+/// How a card came to the registry.
+#[derive(Clone, Copy)]
+pub(super) struct Arrival {
+    /// Of whoever submitted it or set off its discovery.
+    pub scope: Option<Scope>,
+    pub discovered: bool,
+}
+
+impl Registry {
+    /// Lists the agent at an address, or fetches it again if it is listed. Durable on return.
+    pub async fn register(&self, caller: &Caller, typed: &str) -> Result<Submitted> {
+        self.require_publisher(caller)?;
+        let address = Address::parse(typed).map_err(Error::Unlistable)?;
+        self.refuse_blocked(&address.url).await?;
+        let _errand = self.begin_errand(caller, Some(&address.url))?;
+        let inspection = self.inspector.inspect(&address, caller.reach(), None).await;
+        let arrival = Arrival { scope: caller.scope(), discovered: false };
+        if !inspection.report.listable {
+            return self.register_manifest(caller, &address, inspection).await;
+        }
+        let page = inspection.page.clone().filter(|_| address.is_origin());
+        let submitted = self.list(inspection, arrival).await?;
+        if let Some(page) = page {
+            self.look_for_manifest_later(&page, arrival.scope).await?;
+        }
+        Ok(submitted)
+    }
+
+    /// The report on the card at an address.
+    pub async fn check_url(&self, caller: &Caller, typed: &str) -> Result<Report> {
+        self.require_reader(caller)?;
+        let address = match Address::parse(typed) {
+            Ok(address) => address,
+            Err(report) => return Ok(*report),
+        };
+        let _errand = self.begin_errand(caller, Some(&address.url))?;
+        Ok(self.inspector.inspect(&address, caller.reach(), None).await.report)
+    }
+
+    /// The report on pasted text. It has no origin, so no key can be the origin's.
+    pub async fn check_text(&self, caller: &Caller, text: &str) -> Result<Report> {
+        self.require_reader(caller)?;
+        if text.len() > MAX_CARD_BYTES {
+            return Ok(FetchError::TooLarge(MAX_CARD_BYTES).into());
+        }
+        let _errand = self.begin_errand(caller, None)?;
+        let source = CardSource { card_url: None, reach: caller.reach(), pinned_jwks: None, offline: false };
+        Ok(self.inspector.judge().judge(text.as_bytes(), &source).await)
+    }
+
+    /// Stores what an inspection found, as a new listing or over its twin.
+    pub(super) async fn list(&self, inspection: Inspection, arrival: Arrival) -> Result<Submitted> {
+        let (page, mut served) = inspection.into_served()?;
+        let hops = std::mem::take(&mut served.report.hops);
+        // A redirect may have led to another host.
+        if hops.len() > 1 {
+            self.refuse_blocked(&page.url).await?;
+        }
+        let digest = format::digest(&served.body);
+        for _ in 0..SAVE_ATTEMPTS {
+            let near = self.store.entries_near(&served.url, &digest).await?;
+            let mut draft = match find_twin(near, &served, &digest) {
+                Some(twin) => self.resubmitted(twin, &page, &served).await?,
+                None => self.newcomer(&page, &served, arrival).await?,
+            };
+            draft.watch.memory.discovered &= arrival.discovered;
+            self.schedule_probe_now(&mut draft.watch);
+            let (id, created) = (draft.record.id.clone(), draft.is_new());
+            if self.save(draft).await? == Saved::Done {
+                let listing = self.stored_listing(&id).await?;
+                return Ok(Submitted { listing, created, hops, discovered: 0 });
+            }
+        }
+        Err(contended())
+    }
+
+    async fn newcomer(&self, page: &Page, served: &Served, arrival: Arrival) -> Result<Draft> {
+        let (site, quota) = (site_of(&served.url), self.settings.site_quota);
+        if arrival.scope != Some(Scope::Admin) && self.store.count_of_site(site).await? >= quota.into() {
+            return Err(Error::Forbidden(format!(
+                "{site} has reached the quota of {quota} listings for one site. Ask the operator to add more."
+            )));
+        }
+        let name = served.report.card.as_ref().map_or("", |card| &card.name);
+        let mut draft = Draft::blank(name, &served.url, self.clock.now());
+        draft.watch.memory.discovered = true;
+        draft.take_card(served.clone(), &self.settings);
+        self.note_fetched(&mut draft.watch, page);
+        Ok(draft)
+    }
+
+    async fn resubmitted(&self, twin: Entry, page: &Page, served: &Served) -> Result<Draft> {
+        match twin.record.state {
+            ListingState::Delisted => {
+                let message = "Its owner has delisted this agent, and only the owner can list it again.";
+                return Err(Error::Forbidden(message.to_owned()));
+            }
+            ListingState::Hidden => return Err(Error::Forbidden("This agent cannot be listed here.".to_owned())),
+            _ => {}
+        }
+        let mut draft = Draft::from(twin);
+        if !should_adopt(&draft, &served.url) {
+            // The listing is what its own URL serves, unless that turns out to have stopped working.
+            draft = self.refetch(draft).await?;
+        }
+        if should_adopt(&draft, &served.url) {
+            draft = self.take_page(draft, page, Some(&served.report)).await?;
+        }
+        Ok(draft)
+    }
+
+    pub(super) async fn refuse_blocked(&self, url: &Url) -> Result<()> {
+        let host = host_of(url);
+        if self.store.is_blocked(host).await? {
+            return Err(Error::Forbidden(format!("The operator has blocked {host}.")));
+        }
+        Ok(())
+    }
+}
+
+impl Inspection {
+    /// The listable card, or the refusal that a submitter gets.
+    pub(super) fn into_served(self) -> Result<(Page, Served)> {
+        match (self.page, self.error) {
+            (Some(page), _) if self.report.listable => {
+                let (url, internal, body) = (page.url.clone(), page.internal, page.body.clone());
+                Ok((page, Served { url, internal, body, report: self.report }))
+            }
+            (_, Some(error)) if error.is_local() => Err(Error::Unavailable(error.to_string())),
+            _ => Err(Error::Unlistable(Box::new(self.report))),
+        }
+    }
+}
