@@ -1,10 +1,14 @@
 //! agentdex: a registry of A2A agents. `docs/architecture.md` explains the modules.
 
 pub mod a2a;
+pub mod app;
 pub mod card;
+pub mod cli;
 pub mod fetch;
 pub mod index;
+pub mod jobs;
 pub mod model;
 pub mod registry;
 pub mod store;
 pub mod verify;
+pub mod web;

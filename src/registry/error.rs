@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::model::Report;
+use crate::model::search::QueryError;
 use crate::store::StoreError;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -35,6 +36,12 @@ pub enum Error {
     Unavailable(String),
     #[error("Something went wrong in the registry. Its log has the cause.")]
     Internal(#[from] anyhow::Error),
+}
+
+impl From<QueryError> for Error {
+    fn from(error: QueryError) -> Self {
+        Self::Invalid(error.0)
+    }
 }
 
 impl From<StoreError> for Error {

@@ -23,7 +23,7 @@ mod upkeep;
 use std::sync::Arc;
 
 pub use access::SESSION_LIFETIME;
-pub use crawl::{HostSignal, Postponement, VisitResult};
+pub use crawl::{HostSignal, Postponement, VISITS_PER_HOST, VisitResult};
 pub use discovery::read_directory;
 pub use error::{Error, Result};
 pub use limits::{Allowance, Limiter};

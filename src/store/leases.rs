@@ -44,6 +44,12 @@ impl Store {
         self.write(sqlx::query(sql).bind(format!("{node:x}")).bind(until.timestamp_millis())).await.map(drop)
     }
 
+    /// Stops renewing one lease, if nothing else has ended it.
+    pub async fn abandon_lease(&self, id: &str, revision: i64) -> Result<()> {
+        let sql = "UPDATE watches SET leased_by = NULL WHERE listing_id = $1 AND revision = $2";
+        self.write(sqlx::query(sql).bind(id).bind(revision)).await.map(drop)
+    }
+
     /// Brings due times forward to `latest`, as a shorter refresh interval needs.
     pub async fn cap_due_times(&self, latest: Time) -> Result<()> {
         let sql = "UPDATE watches SET due_at = $1 WHERE due_at > $1 AND leased_by IS NULL";

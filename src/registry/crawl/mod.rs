@@ -12,9 +12,12 @@ use std::time::Duration;
 use self::refetch::Fetched;
 use super::draft::Draft;
 use super::{Registry, Result};
-use crate::fetch::FetchError;
+use crate::fetch::{FetchError, REQUESTS_PER_HOST};
 use crate::model::{CrawlLoad, Entry, HealthStatus, Interface, ListingState, Time, Watch, host_of};
-use crate::store::Save;
+use crate::store::{Save, Saved};
+
+/// A visit makes one request at a time.
+pub const VISITS_PER_HOST: usize = REQUESTS_PER_HOST;
 
 /// What one node remembers between visits.
 #[derive(Default)]
@@ -99,8 +102,12 @@ impl Registry {
     }
 
     /// A conflict means that a submission or an owner got there first, with newer facts.
-    pub async fn finish_visit(&self, result: VisitResult) -> Result<()> {
-        Ok(self.store.save(result.0).await.map(drop)?)
+    pub async fn finish_visit(&self, VisitResult(save): VisitResult) -> Result<()> {
+        let (id, revision) = (save.watch.listing_id.clone(), save.watch.revision);
+        if self.store.save(save).await? == Saved::Conflict {
+            self.store.abandon_lease(&id, revision).await?;
+        }
+        Ok(())
     }
 
     async fn watch_only(&self, watch: Watch, health_before: HealthStatus) -> Result<VisitResult> {

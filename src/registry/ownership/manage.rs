@@ -34,7 +34,7 @@ impl Registry {
     /// Pins the public keys of a JWK Set, or with none removes the pins.
     pub async fn pin_keys(&self, caller: &Caller, token: Option<&str>, id: &str, jwks: Option<&str>) -> Result<Listing> {
         let actor = self.authorise(caller, token, id).await?;
-        let jwks = jwks.map(|jwks| verify::pinnable(jwks.as_bytes())).transpose();
+        let jwks = jwks.map(verify::validate_pinned_jwks).transpose();
         let jwks = jwks.map_err(|error| Error::Invalid(error.to_string()))?;
         self.set_pins(id, jwks.as_deref()).await?;
         self.audited(&actor, if jwks.is_some() { "pin-keys" } else { "unpin-keys" }, id).await

@@ -1,0 +1,50 @@
+//! `agentdex demo`: a temporary registry that really crawls invented agents on loopback.
+
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clap::Args;
+
+use super::network::NetworkArgs;
+use super::serve::{NodeArgs, run_until_signal};
+use super::terminal::print;
+use crate::app::{DataDir, Node};
+use crate::model::Caller;
+
+#[derive(Args)]
+pub struct DemoArgs {
+    #[command(flatten)]
+    node: NodeArgs,
+}
+
+impl DemoArgs {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let folder = tempfile::Builder::new().prefix("agentdex-demo-").tempdir()?;
+        let data_dir = DataDir::at(folder.path());
+        let network = NetworkArgs { only_allowed: true, ..NetworkArgs::default() }.with_loopback();
+        let mut config = self.node.config(&data_dir, &network)?;
+        let agents = crate::demo::start().await?;
+        let urls = agents.urls();
+        urls.iter().for_each(|url| config.settings.policy.open_to_anyone(url));
+
+        let mut node = Node::start(config).await?;
+        for url in &urls {
+            node.registry.register(&Caller::operator(), url.as_str()).await.with_context(|| format!("cannot list {url}"))?;
+        }
+        node.registry.sync_index().await?;
+        node.start_jobs().await?;
+        let settings = node.registry.settings();
+        print(&format!(
+            "agentdex is running at {} with {} invented agents.\n\
+             The admin token is {}\n\n\
+             The demo reaches only this machine, and forgets everything when you stop it with Ctrl-C.\n\
+             For real agents, run `agentdex serve`, then `agentdex add example.com`.",
+            settings.url("/"),
+            urls.len(),
+            settings.admin_token,
+        ))?;
+        let outcome = run_until_signal(node).await;
+        agents.stop().await;
+        outcome
+    }
+}

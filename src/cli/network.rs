@@ -1,0 +1,29 @@
+//! The network policy's arguments.
+
+use clap::Args;
+use clap::builder::BoolishValueParser;
+
+use crate::fetch::{AllowRule, NetworkPolicy};
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Network policy")]
+pub struct NetworkArgs {
+    /// Also reach this CIDR range, host or pattern, such as 10.0.0.0/8 or *.corp.example (repeats)
+    #[arg(long, env = "AGENTDEX_ALLOW", value_name = "RANGE|HOST", value_delimiter = ',')]
+    pub allow: Vec<AllowRule>,
+
+    /// Reach nothing but what --allow names
+    #[arg(long, env = "AGENTDEX_ONLY_ALLOWED", value_parser = BoolishValueParser::new())]
+    pub only_allowed: bool,
+}
+
+impl NetworkArgs {
+    pub fn with_loopback(mut self) -> Self {
+        self.allow.extend(["127.0.0.0/8", "::1"].map(|range| range.parse().expect("a CIDR range")));
+        self
+    }
+
+    pub fn policy(&self) -> NetworkPolicy {
+        NetworkPolicy::new(self.allow.clone(), self.only_allowed)
+    }
+}

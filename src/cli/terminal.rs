@@ -1,0 +1,26 @@
+//! Writing to a terminal, where a stranger's text must stay text.
+
+use std::io::{ErrorKind, Write};
+
+/// The text on one line, without control characters or those that change its direction.
+pub fn plain(text: &str) -> String {
+    let turns_text = |c: char| matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let spaced = text.chars().map(|c| if c.is_whitespace() { ' ' } else { c });
+    spaced.filter(|&c| !c.is_control() && !turns_text(c)).collect()
+}
+
+/// Prints a line. A reader that has had enough, such as `head`, is no error.
+pub fn print(text: &str) -> anyhow::Result<()> {
+    match writeln!(std::io::stdout(), "{text}") {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn escapes_and_direction_changes_are_dropped() {
+        assert_eq!(super::plain("a\u{1b}[2J\u{9b}b\r\nc\u{202e}天"), "a[2Jb  c天");
+    }
+}

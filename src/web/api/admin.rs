@@ -1,0 +1,195 @@
+//! The operator's routes. All take the admin scope.
+
+use actix_web::web::{self, Data, Path};
+use actix_web::{HttpResponse, delete, get, post};
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_actix_web::service_config::ServiceConfig;
+
+use super::agents::{ListingList, UrlRequest};
+use crate::model::{ApiKey, AuditEvent, Block, Caller, Complaint, CrawlLoad, Listing, ListingState, Scope, Source};
+use crate::registry::{Registry, Result};
+use crate::web::input::{Json, Query};
+
+type Answer<T> = Result<web::Json<T>>;
+
+pub fn routes(config: &mut ServiceConfig) {
+    config.service(list_withheld).service(approve_agent).service(hide_agent).service(restore_agent);
+    config.service(list_blocks).service(block_domain).service(unblock_domain);
+    config.service(list_reports).service(close_report);
+    config.service(list_sources).service(add_source).service(remove_source);
+    config.service(list_keys).service(create_key).service(revoke_key);
+    config.service(get_crawl_status).service(list_audit_events);
+}
+
+fn no_content((): ()) -> HttpResponse {
+    HttpResponse::NoContent().finish()
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct WithheldQuery {
+    #[param(inline)]
+    state: ListingState,
+}
+
+/// List pending, hidden, delisted or retired agents
+#[utoipa::path(tag = "admin", params(WithheldQuery), responses((status = 200, description = "The latest 200.", body = ListingList)))]
+#[get("/api/v1/admin/agents")]
+async fn list_withheld(registry: Data<Registry>, caller: Caller, Query(query): Query<WithheldQuery>) -> Answer<ListingList> {
+    Ok(web::Json(ListingList { listings: registry.withheld_listings(&caller, query.state).await? }))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct ApprovalRequest {
+    /// The `digest` of the listing as it was reviewed.
+    digest: String,
+}
+
+/// Approve a pending agent
+#[utoipa::path(tag = "admin", request_body = ApprovalRequest, responses((status = 200, description = "The listing.", body = Listing)))]
+#[post("/api/v1/admin/agents/{id}/approve")]
+async fn approve_agent(registry: Data<Registry>, caller: Caller, id: Path<String>, Json(body): Json<ApprovalRequest>) -> Answer<Listing> {
+    registry.approve(&caller, &id, &body.digest).await.map(web::Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct HideRequest {
+    #[serde(default)]
+    #[schema(example = "Spam")]
+    reason: String,
+}
+
+/// Hide an agent from every door
+#[utoipa::path(tag = "admin", request_body = HideRequest, responses((status = 200, description = "The listing.", body = Listing)))]
+#[post("/api/v1/admin/agents/{id}/hide")]
+async fn hide_agent(registry: Data<Registry>, caller: Caller, id: Path<String>, Json(body): Json<HideRequest>) -> Answer<Listing> {
+    registry.hide(&caller, &id, &body.reason).await.map(web::Json)
+}
+
+/// Restore a hidden agent
+#[utoipa::path(tag = "admin", responses((status = 200, description = "The listing.", body = Listing)))]
+#[post("/api/v1/admin/agents/{id}/restore")]
+async fn restore_agent(registry: Data<Registry>, caller: Caller, id: Path<String>) -> Answer<Listing> {
+    registry.restore(&caller, &id).await.map(web::Json)
+}
+
+/// List blocked domains
+#[utoipa::path(tag = "admin", responses((status = 200, description = "All of them.", body = Vec<Block>)))]
+#[get("/api/v1/admin/blocks")]
+async fn list_blocks(registry: Data<Registry>, caller: Caller) -> Answer<Vec<Block>> {
+    registry.blocks(&caller).await.map(web::Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct BlockRequest {
+    #[schema(example = "spam.example")]
+    domain: String,
+    #[serde(default)]
+    reason: String,
+}
+
+/// Block a domain and every name under it
+#[utoipa::path(tag = "admin", request_body = BlockRequest, responses((status = 200, description = "Its listings are hidden.", body = Block)))]
+#[post("/api/v1/admin/blocks")]
+async fn block_domain(registry: Data<Registry>, caller: Caller, Json(body): Json<BlockRequest>) -> Answer<Block> {
+    registry.block(&caller, &body.domain, &body.reason).await.map(web::Json)
+}
+
+/// Lift a block
+#[utoipa::path(tag = "admin", responses((status = 204, description = "What it hid is back.")))]
+#[delete("/api/v1/admin/blocks/{domain}")]
+async fn unblock_domain(registry: Data<Registry>, caller: Caller, domain: Path<String>) -> Result<HttpResponse> {
+    registry.unblock(&caller, &domain).await.map(no_content)
+}
+
+/// List open reports
+#[utoipa::path(tag = "admin", responses((status = 200, description = "The oldest 200.", body = Vec<Complaint>)))]
+#[get("/api/v1/admin/reports")]
+async fn list_reports(registry: Data<Registry>, caller: Caller) -> Answer<Vec<Complaint>> {
+    registry.complaints(&caller).await.map(web::Json)
+}
+
+/// Close a report
+#[utoipa::path(tag = "admin", responses((status = 204, description = "Closed.")))]
+#[delete("/api/v1/admin/reports/{id}")]
+async fn close_report(registry: Data<Registry>, caller: Caller, id: Path<String>) -> Result<HttpResponse> {
+    registry.close_complaint(&caller, &id).await.map(no_content)
+}
+
+/// List sources
+#[utoipa::path(tag = "admin", responses((status = 200, description = "Each with its last outcome.", body = Vec<Source>)))]
+#[get("/api/v1/admin/sources")]
+async fn list_sources(registry: Data<Registry>, caller: Caller) -> Answer<Vec<Source>> {
+    registry.sources(&caller).await.map(web::Json)
+}
+
+/// Add a source
+///
+/// A manifest, a domain that has one, another agentdex's `/api/v1/changes`, or a list of agents.
+#[utoipa::path(tag = "admin", request_body = UrlRequest, responses((status = 200, description = "It is crawled at once.", body = Source)))]
+#[post("/api/v1/admin/sources")]
+async fn add_source(registry: Data<Registry>, caller: Caller, Json(body): Json<UrlRequest>) -> Answer<Source> {
+    registry.add_source(&caller, &body.url).await.map(web::Json)
+}
+
+/// Remove a source
+#[utoipa::path(tag = "admin", responses((status = 204, description = "The listings that it gave stay.")))]
+#[delete("/api/v1/admin/sources/{id}")]
+async fn remove_source(registry: Data<Registry>, caller: Caller, id: Path<String>) -> Result<HttpResponse> {
+    registry.remove_source(&caller, &id).await.map(no_content)
+}
+
+/// List API keys
+#[utoipa::path(tag = "admin", responses((status = 200, description = "Without their tokens.", body = Vec<ApiKey>)))]
+#[get("/api/v1/admin/keys")]
+async fn list_keys(registry: Data<Registry>, caller: Caller) -> Answer<Vec<ApiKey>> {
+    registry.keys(&caller).await.map(web::Json)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct KeyRequest {
+    #[schema(example = "orchestrator")]
+    name: String,
+    scope: Scope,
+}
+
+/// Make an API key
+#[utoipa::path(tag = "admin", request_body = KeyRequest, responses((status = 200, description = "With its token, shown this once.", body = ApiKey)))]
+#[post("/api/v1/admin/keys")]
+async fn create_key(registry: Data<Registry>, caller: Caller, Json(body): Json<KeyRequest>) -> Answer<ApiKey> {
+    registry.create_key(&caller, &body.name, body.scope).await.map(web::Json)
+}
+
+/// Revoke an API key
+#[utoipa::path(tag = "admin", responses((status = 204, description = "Revoked on all nodes.")))]
+#[delete("/api/v1/admin/keys/{id}")]
+async fn revoke_key(registry: Data<Registry>, caller: Caller, id: Path<String>) -> Result<HttpResponse> {
+    registry.revoke_key(&caller, &id).await.map(no_content)
+}
+
+/// See how far the crawl is behind
+#[utoipa::path(tag = "admin", responses((status = 200, description = "Over all nodes.", body = CrawlLoad)))]
+#[get("/api/v1/admin/crawl")]
+async fn get_crawl_status(registry: Data<Registry>, caller: Caller) -> Answer<CrawlLoad> {
+    registry.require_admin(&caller)?;
+    registry.crawl_load().await.map(web::Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct AuditQuery {
+    /// The `number` of the last event of the page before.
+    before: Option<i64>,
+}
+
+/// Read the audit log
+#[utoipa::path(tag = "admin", params(AuditQuery), responses((status = 200, description = "200 events, newest first.", body = Vec<AuditEvent>)))]
+#[get("/api/v1/admin/audit")]
+async fn list_audit_events(registry: Data<Registry>, caller: Caller, Query(query): Query<AuditQuery>) -> Answer<Vec<AuditEvent>> {
+    registry.audit_log(&caller, query.before).await.map(web::Json)
+}

@@ -1,0 +1,20 @@
+//! The JSON API under `/api/v1`. Its OpenAPI document is built from the same handlers.
+
+mod admin;
+mod agents;
+mod console;
+mod ownership;
+mod reference;
+mod search;
+
+pub use reference::{no_such_route, reference};
+use utoipa_actix_web::service_config::ServiceConfig;
+
+pub fn routes(config: &mut ServiceConfig) {
+    config
+        .configure(search::routes)
+        .configure(agents::routes)
+        .configure(console::routes)
+        .configure(ownership::routes)
+        .configure(admin::routes);
+}

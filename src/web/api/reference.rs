@@ -1,0 +1,62 @@
+//! The OpenAPI document, its browsable form at `/docs`, and the answer to a route not in it.
+
+use actix_web::http::{StatusCode, header};
+use actix_web::{HttpRequest, HttpResponse, web};
+use utoipa::OpenApi as _;
+use utoipa::openapi::path::{Operation, PathItem};
+use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder, Server};
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+use crate::registry::{Error, Settings};
+use crate::web::problem::{PROBLEM_JSON, Problem, refuse};
+
+#[derive(utoipa::OpenApi)]
+#[openapi(
+    info(
+        title = "agentdex",
+        description = "Find A2A agents by their skills, and see what is known about them. \
+            All text from a card is its publisher's and untrusted. Every GET has an ETag. Callers with \
+            no credential have a rate limit, which the RateLimit headers show.",
+    ),
+    components(schemas(Problem))
+)]
+struct Frame;
+
+/// Serves the document that `routes` collected, completed with what all operations share.
+pub fn reference(config: &mut web::ServiceConfig, routes: OpenApi, settings: &Settings) {
+    let mut document = Frame::openapi().merge_from(routes);
+    document.info.contact = None;
+    document.servers = Some(vec![Server::new(settings.url(""))]);
+    let bearer = HttpBuilder::new().scheme(HttpAuthScheme::Bearer).description(Some("The admin token or an API key."));
+    document.components.get_or_insert_default().add_security_scheme("bearer", SecurityScheme::Http(bearer.build()));
+    let with_token = SecurityRequirement::new("bearer", [""; 0]);
+    document.security = Some(if settings.private { vec![with_token] } else { vec![SecurityRequirement::default(), with_token] });
+    for (_, operation) in document.paths.paths.values_mut().flat_map(operations) {
+        let problem = Content::new(Some(Ref::from_schema_name("Problem")));
+        let refusal = ResponseBuilder::new().description("A refusal or a failure.").content(PROBLEM_JSON, problem);
+        operation.responses.responses.insert("default".to_owned(), refusal.build().into());
+    }
+
+    let browser = SwaggerUi::new("/docs/{_:.*}").config(Config::from("/openapi.json").use_base_layout().validator_url("none"));
+    config
+        .app_data(web::Data::new(document))
+        .route("/openapi.json", web::get().to(async |document: web::Data<OpenApi>| web::Json(document.into_inner())))
+        .service(web::redirect("/docs", "/docs/"))
+        .service(browser);
+}
+
+fn operations(item: &mut PathItem) -> impl Iterator<Item = (&'static str, &mut Operation)> {
+    let all = [("GET", &mut item.get), ("POST", &mut item.post), ("PUT", &mut item.put), ("DELETE", &mut item.delete)];
+    all.into_iter().filter_map(|(method, operation)| Some((method, operation.as_mut()?)))
+}
+
+/// 405 where the path is known under another method, else 404.
+pub async fn no_such_route(request: HttpRequest, document: web::Data<OpenApi>) -> HttpResponse {
+    let Some(mut item) = request.match_pattern().and_then(|pattern| document.paths.paths.get(&pattern).cloned()) else {
+        return refuse(&request, &Error::NotFound);
+    };
+    let allowed = operations(&mut item).map(|(method, _)| method).collect::<Vec<_>>().join(", ");
+    let problem = Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("This route takes {allowed}."));
+    HttpResponse::MethodNotAllowed().insert_header((header::ALLOW, allowed)).content_type(PROBLEM_JSON).json(problem)
+}
