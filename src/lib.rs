@@ -4,6 +4,7 @@ pub mod a2a;
 pub mod app;
 pub mod card;
 pub mod cli;
+pub mod demo;
 pub mod fetch;
 pub mod index;
 pub mod jobs;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 use tokio::time::Instant;
+use url::Url;
 
 use super::endpoint::{Endpoint, parse_body};
 use super::follow::follow;
@@ -67,6 +68,10 @@ impl Client {
         }
         let streams = card.capabilities.streaming == Some(true);
         Ok(Self { fetcher: fetcher.clone(), endpoint, streams, secret: secret.clone() })
+    }
+
+    pub fn url(&self) -> &Url {
+        &self.endpoint.url
     }
 
     /// The events end when the task does or waits for the caller, or after the first error.

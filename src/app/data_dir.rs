@@ -23,10 +23,15 @@ impl DataDir {
         // It holds the registry's signing key, and a private registry's whole catalog.
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-        let opened = folder.recursive(true).create(&self.0).and_then(|()| File::create(self.0.join("lock")));
-        let lock = opened.with_context(|| format!("cannot use {} as the data folder", self.0.display()))?;
+        let opened =
+            folder.recursive(true).create(&self.0).and_then(|()| File::create(self.0.join("lock")));
+        let lock = opened
+            .with_context(|| format!("cannot use {} as the data folder", self.0.display()))?;
         match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => bail!("another agentdex is using {}; give each its own --data-dir", self.0.display()),
+            Err(TryLockError::WouldBlock) => bail!(
+                "another agentdex is using {}; give each its own --data-dir",
+                self.0.display()
+            ),
             locked => locked?,
         }
         // SQLite gives its journal the mode of this file, also in a folder that others can read.
@@ -61,7 +66,11 @@ impl DataDir {
         let path = self.admin_token_file();
         match fs::read_to_string(&path) {
             Ok(token) => {
-                ensure!(!token.trim().is_empty(), "{} is empty; delete it to have a token made", path.display());
+                ensure!(
+                    !token.trim().is_empty(),
+                    "{} is empty; delete it to have a token made",
+                    path.display()
+                );
                 Ok(token.trim().to_owned())
             }
             Err(error) if error.kind() == ErrorKind::NotFound => {

@@ -43,7 +43,9 @@ pub struct Node {
 impl Node {
     pub async fn start(config: Config) -> anyhow::Result<Self> {
         let store = Store::open(&config.database_url).await.context("cannot open the database")?;
-        let registry = Arc::new(Registry::open(config.settings, config.search, store, config.dns, config.clock).await?);
+        let registry = Arc::new(
+            Registry::open(config.settings, config.search, store, config.dns, config.clock).await?,
+        );
         // With an index server down the rest still works, and the indexer catches up later.
         if let Err(error) = registry.sync_index().await {
             tracing::warn!(%error, "search is not up to date yet");

@@ -46,16 +46,21 @@ struct Line {
 
 impl AddArgs {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let mut lines: Vec<Line> = self.urls.into_iter().map(|url| Line { number: None, url }).collect();
+        let mut lines: Vec<Line> =
+            self.urls.into_iter().map(|url| Line { number: None, url }).collect();
         if let Some(file) = &self.file {
-            let bytes = read(file).map_err(|error| WrongUsage(format!("cannot read {}: {error}", file.display())))?;
+            let bytes = read(file)
+                .map_err(|error| WrongUsage(format!("cannot read {}: {error}", file.display())))?;
             lines.extend(addresses_in(&bytes));
         }
         let (client, total) = (&Client::new(self.server)?, lines.len());
-        let progress = if total > 1 { ProgressBar::new(total as u64) } else { ProgressBar::hidden() };
+        let progress =
+            if total > 1 { ProgressBar::new(total as u64) } else { ProgressBar::hidden() };
         progress.set_style(ProgressStyle::with_template("{wide_bar} {pos}/{len}, {eta} left")?);
 
-        let register = |line: Line| async move { (client.post("/api/v1/agents", &json!({"url": line.url})).await, line) };
+        let register = |line: Line| async move {
+            (client.post("/api/v1/agents", &json!({"url": line.url})).await, line)
+        };
         let mut answers = stream::iter(lines).map(register).buffer_unordered(self.jobs.into());
         let (mut added, mut refused) = (0, 0);
         while let Some((answer, line)) = answers.next().await {
@@ -65,7 +70,11 @@ impl AddArgs {
             }
             added += usize::from(answer.status == 201);
             refused += usize::from(answer.status >= 300);
-            let text = if self.json { as_json(&line, &answer).to_string() } else { as_text(&line, &answer, client) };
+            let text = if self.json {
+                as_json(&line, &answer).to_string()
+            } else {
+                as_text(&line, &answer, client)
+            };
             progress.suspend(|| print(&text))?;
             progress.inc(1);
         }
@@ -89,7 +98,10 @@ fn addresses_in(bytes: &[u8]) -> Vec<Line> {
     let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n");
     let line = |(at, text): (usize, &str)| {
         // A `#` inside an address starts its fragment, which means nothing here either.
-        let url = text.split('#').next()?.trim_matches(|c: char| c.is_whitespace() || ",;\"\u{200b}".contains(c));
+        let url = text
+            .split('#')
+            .next()?
+            .trim_matches(|c: char| c.is_whitespace() || ",;\"\u{200b}".contains(c));
         (!url.is_empty()).then(|| Line { number: Some(at + 1), url: url.to_owned() })
     };
     text.split(['\n', '\r']).enumerate().filter_map(line).collect()
@@ -113,7 +125,12 @@ fn as_json(line: &Line, answer: &Answer) -> Value {
 fn as_text(line: &Line, answer: &Answer, client: &Client) -> String {
     let member = |name: &str| answer.body[name].as_str().unwrap_or_default();
     let mut result = match answer.status {
-        200 | 201 => format!("{} ({}) {}", member("name"), client.url(&format!("/agents/{}", member("id"))), member("stateReason")),
+        200 | 201 => format!(
+            "{} ({}) {}",
+            member("name"),
+            client.url(&format!("/agents/{}", member("id"))),
+            member("stateReason")
+        ),
         _ => answer.detail().to_owned(),
     };
     if let Some(more @ 1..) = answer.body["discovered"].as_u64() {

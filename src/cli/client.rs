@@ -31,9 +31,19 @@ pub struct ServerArgs {
 pub fn parse_server(typed: &str) -> Result<Url, String> {
     let typed = typed.trim();
     let is_local = ["localhost", "127.", "[::1]"].iter().any(|start| typed.starts_with(start));
-    let scheme = if typed.contains("://") { "" } else if is_local { "http://" } else { "https://" };
+    let scheme = if typed.contains("://") {
+        ""
+    } else if is_local {
+        "http://"
+    } else {
+        "https://"
+    };
     let url = Url::parse(&format!("{scheme}{typed}")).map_err(|error| error.to_string())?;
-    if matches!(url.scheme(), "http" | "https") { Ok(url) } else { Err("it must be an http or https URL".to_owned()) }
+    if matches!(url.scheme(), "http" | "https") {
+        Ok(url)
+    } else {
+        Err("it must be an http or https URL".to_owned())
+    }
 }
 
 pub struct Client {
@@ -97,18 +107,31 @@ impl Client {
     async fn send(&self, request: impl Fn() -> RequestBuilder) -> anyhow::Result<Answer> {
         let mut waited = Duration::ZERO;
         loop {
-            let unreachable = || format!("no registry answers at {}; start `agentdex serve`, or name one with --server", self.server);
+            let unreachable = || {
+                format!(
+                    "no registry answers at {}; start `agentdex serve`, or name one with --server",
+                    self.server
+                )
+            };
             let response = request().send().await.with_context(unreachable)?;
             let status = response.status().as_u16();
-            let retry_after = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
+            let retry_after = response
+                .headers()
+                .get("retry-after")
+                .and_then(|value| value.to_str().ok()?.parse().ok());
             match retry_after.map(|seconds: u32| Duration::from_secs(seconds.max(1).into())) {
                 Some(pause) if status == 429 && waited + pause <= PATIENCE => {
                     waited += pause;
                     tokio::time::sleep(pause).await;
                 }
                 _ => {
-                    let not_ours = || format!("{} answered {status}, and not as an agentdex does", self.server);
-                    return Ok(Answer { status, body: response.json().await.with_context(not_ours)? });
+                    let not_ours = || {
+                        format!("{} answered {status}, and not as an agentdex does", self.server)
+                    };
+                    return Ok(Answer {
+                        status,
+                        body: response.json().await.with_context(not_ours)?,
+                    });
                 }
             }
         }

@@ -29,7 +29,10 @@ impl DemoArgs {
 
         let mut node = Node::start(config).await?;
         for url in &urls {
-            node.registry.register(&Caller::operator(), url.as_str()).await.with_context(|| format!("cannot list {url}"))?;
+            node.registry
+                .register(&Caller::operator(), url.as_str())
+                .await
+                .with_context(|| format!("cannot list {url}"))?;
         }
         node.registry.sync_index().await?;
         node.start_jobs().await?;

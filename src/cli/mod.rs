@@ -18,7 +18,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 /// their skills.
 #[derive(Parser)]
 #[command(name = "agentdex", version, max_term_width = 100)]
-#[command(after_help = "Start with `agentdex demo`. Exit status: 0 success, 1 the answer is no, 2 wrong usage.")]
+#[command(
+    after_help = "Start with `agentdex demo`. Exit status: 0 success, 1 the answer is no, 2 wrong usage."
+)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,

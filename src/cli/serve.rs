@@ -115,7 +115,9 @@ impl NodeArgs {
         start_log(&self.log)?;
         // The crawler keeps hundreds of sockets open, and the usual soft limit is 1,024 files.
         rlimit::increase_nofile_limit(65_536)?;
-        let listener = TcpListener::bind(&self.listen).with_context(|| format!("cannot listen on {}; choose another with --listen", self.listen))?;
+        let listener = TcpListener::bind(&self.listen).with_context(|| {
+            format!("cannot listen on {}; choose another with --listen", self.listen)
+        })?;
         let admin_token = match self.admin_token {
             Some(token) => token,
             None => data_dir.admin_token()?,
@@ -133,7 +135,8 @@ impl NodeArgs {
             requests_per_minute: self.rate_limit,
             ard_peers: self.ard_peer,
         };
-        let model_dir = (!self.no_semantic).then(|| self.model_dir.unwrap_or_else(|| data_dir.model_dir()));
+        let model_dir =
+            (!self.no_semantic).then(|| self.model_dir.unwrap_or_else(|| data_dir.model_dir()));
         Ok(Config {
             listener,
             trusted_proxies: self.trusted_proxy,
@@ -156,7 +159,13 @@ pub struct ServeArgs {
     node: NodeArgs,
 
     /// Add a manifest, change feed or list of agents to crawl on schedule (repeats)
-    #[arg(long, env = "AGENTDEX_SOURCE", value_name = "URL", value_delimiter = ' ', help_heading = "Crawling")]
+    #[arg(
+        long,
+        env = "AGENTDEX_SOURCE",
+        value_name = "URL",
+        value_delimiter = ' ',
+        help_heading = "Crawling"
+    )]
     source: Vec<String>,
 
     /// Keep the text index in this Meilisearch
@@ -164,7 +173,13 @@ pub struct ServeArgs {
     meili_url: Option<Url>,
 
     /// Meilisearch's API key
-    #[arg(long, env = "AGENTDEX_MEILI_KEY", hide_env_values = true, value_name = "KEY", help_heading = "Search")]
+    #[arg(
+        long,
+        env = "AGENTDEX_MEILI_KEY",
+        hide_env_values = true,
+        value_name = "KEY",
+        help_heading = "Search"
+    )]
     meili_key: Option<String>,
 
     #[command(flatten)]
@@ -180,15 +195,27 @@ impl ServeArgs {
         let (_lock, has_admin_token) = (data_dir.lock()?, self.node.has_admin_token());
         let mut config = self.node.config(&data_dir, &self.network)?;
         config.database_url = self.storage.url();
-        config.search.meili = self.meili_url.map(|url| MeiliSettings { url: url.as_str().trim_end_matches('/').to_owned(), key: self.meili_key });
+        config.search.meili = self.meili_url.map(|url| MeiliSettings {
+            url: url.as_str().trim_end_matches('/').to_owned(),
+            key: self.meili_key,
+        });
         let mut node = Node::start(config).await?;
         for source in &self.source {
-            node.registry.add_source(&Caller::operator(), source).await.with_context(|| format!("--source {source}"))?;
+            node.registry
+                .add_source(&Caller::operator(), source)
+                .await
+                .with_context(|| format!("--source {source}"))?;
         }
         node.start_jobs().await?;
-        super::terminal::print(&format!("agentdex is running at {}", node.registry.settings().url("/")))?;
+        super::terminal::print(&format!(
+            "agentdex is running at {}",
+            node.registry.settings().url("/")
+        ))?;
         if !has_admin_token {
-            super::terminal::print(&format!("The admin token is in {}", data_dir.admin_token_file().display()))?;
+            super::terminal::print(&format!(
+                "The admin token is in {}",
+                data_dir.admin_token_file().display()
+            ))?;
         }
         run_until_signal(node).await
     }
@@ -206,7 +233,8 @@ pub async fn run_until_signal(node: Node) -> anyhow::Result<ExitCode> {
 async fn signal() -> std::io::Result<()> {
     #[cfg(unix)]
     {
-        let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+        let mut terminate =
+            tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
         tokio::select! {
             interrupt = tokio::signal::ctrl_c() => interrupt,
             _ = terminate.recv() => Ok(()),
@@ -218,10 +246,15 @@ async fn signal() -> std::io::Result<()> {
 
 /// Readable lines for a person at a terminal; JSON for whatever collects them otherwise.
 fn start_log(filter: &str) -> anyhow::Result<()> {
-    let log = tracing_subscriber::fmt().with_env_filter(EnvFilter::try_new(filter).context("--log")?);
+    let log =
+        tracing_subscriber::fmt().with_env_filter(EnvFilter::try_new(filter).context("--log")?);
     // By default a failed write, as to a full disk, is reported with a print that panics.
     let log = log.log_internal_errors(false).with_writer(std::io::stderr);
-    if std::io::stderr().is_terminal() { log.with_target(false).init() } else { log.json().flatten_event(true).with_span_list(false).init() }
+    if std::io::stderr().is_terminal() {
+        log.with_target(false).init()
+    } else {
+        log.json().flatten_event(true).with_span_list(false).init()
+    }
     Ok(())
 }
 
@@ -233,7 +266,11 @@ fn local_url(listener: &TcpListener) -> anyhow::Result<Url> {
 
 fn parse_origin(typed: &str) -> Result<Url, String> {
     let url = parse_server(typed)?;
-    if url.path() == "/" && url.query().is_none() { Ok(url) } else { Err("give an origin with no path, such as https://agents.example.com".to_owned()) }
+    if url.path() == "/" && url.query().is_none() {
+        Ok(url)
+    } else {
+        Err("give an origin with no path, such as https://agents.example.com".to_owned())
+    }
 }
 
 fn parse_token(typed: &str) -> Result<String, &'static str> {
@@ -247,5 +284,9 @@ fn parse_range(typed: &str) -> Result<IpNet, ipnet::AddrParseError> {
 fn parse_interval(typed: &str) -> Result<Duration, String> {
     let interval = humantime::parse_duration(typed.trim()).map_err(|error| error.to_string())?;
     let sane = Duration::from_secs(1)..=Duration::from_secs(30 * 24 * 3600);
-    if sane.contains(&interval) { Ok(interval) } else { Err("it must be from 1s to 30days".to_owned()) }
+    if sane.contains(&interval) {
+        Ok(interval)
+    } else {
+        Err("it must be from 1s to 30days".to_owned())
+    }
 }

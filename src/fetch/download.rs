@@ -64,7 +64,9 @@ impl Page {
 
     /// The pause that an overloaded or rate-limiting server asks for, within reason.
     pub fn asked_to_wait(&self) -> Option<Duration> {
-        self.retry_after.filter(|_| matches!(self.status, 429 | 503)).map(|wait| wait.min(LONGEST_RETRY_AFTER))
+        self.retry_after
+            .filter(|_| matches!(self.status, 429 | 503))
+            .map(|wait| wait.min(LONGEST_RETRY_AFTER))
     }
 
     /// Nobody on the public path could have changed it.

@@ -45,8 +45,13 @@ impl Crawler {
     pub async fn dispatch(self: Arc<Self>) -> Result<bool> {
         // Leasing only what can start soon leaves the rest to other nodes.
         drop(self.running.acquire_many(BATCH as u32 / 4).await);
-        let mut room = self.held.clone().acquire_many_owned(BATCH as u32).await.expect("never closed");
-        let leased = self.registry.lease_due(self.node(), LEASE, BATCH).await.inspect_err(|_| self.disown_leases())?;
+        let mut room =
+            self.held.clone().acquire_many_owned(BATCH as u32).await.expect("never closed");
+        let leased = self
+            .registry
+            .lease_due(self.node(), LEASE, BATCH)
+            .await
+            .inspect_err(|_| self.disown_leases())?;
         let is_full = leased.len() == BATCH;
         for watch in leased {
             let (crawler, place) = (self.clone(), room.split(1));
@@ -65,7 +70,12 @@ impl Crawler {
     async fn visit(&self, watch: Watch) -> Result<()> {
         let turn = match self.hosts.turn_for(&watch).await {
             Ok(turn) => turn,
-            Err(Wait(delay, why)) => return self.registry.postpone(watch, self.registry.clock().now() + delay, why).await,
+            Err(Wait(delay, why)) => {
+                return self
+                    .registry
+                    .postpone(watch, self.registry.clock().now() + delay, why)
+                    .await;
+            }
         };
         let running = self.running.acquire().await;
         let turn = turn.begin();

@@ -84,7 +84,14 @@ impl Hosts {
     fn host(&self, name: &str) -> Arc<Host> {
         let new_host = || {
             let now = Instant::now();
-            let state = State { visit_time: None, progress_at: now, horizon: now, timeouts: 0, pauses: 0, pause: None };
+            let state = State {
+                visit_time: None,
+                progress_at: now,
+                horizon: now,
+                timeouts: 0,
+                pauses: 0,
+                pause: None,
+            };
             let slots = Arc::new(Semaphore::new(VISITS_PER_HOST));
             Arc::new(Host { slots, state: Mutex::new(state), settings: self.settings.clone() })
         };
@@ -116,7 +123,8 @@ impl State {
         if visits <= SHORTEST_QUEUE || gap * visits as u32 <= LONGEST_QUEUE_TIME {
             return Ok(());
         }
-        self.horizon = (self.horizon.max(now + LONGEST_QUEUE_TIME / 2) + gap).min(now + settings.refresh_interval);
+        self.horizon = (self.horizon.max(now + LONGEST_QUEUE_TIME / 2) + gap)
+            .min(now + settings.refresh_interval);
         Err(Wait(self.horizon - now, Postponement::HostBusy))
     }
 }
@@ -142,12 +150,18 @@ impl Turn {
                 state.timeouts += 1;
                 if state.timeouts >= TIMEOUTS_BEFORE_PAUSE && !is_paused {
                     state.pauses += 1;
-                    state.pause = Some((now + self.host.settings.back_off(state.pauses), Postponement::HostTimesOut));
+                    state.pause = Some((
+                        now + self.host.settings.back_off(state.pauses),
+                        Postponement::HostTimesOut,
+                    ));
                 }
             }
             // One tenant of a shared host must not be able to stop its neighbours' refreshes for long.
             HostSignal::AskedToWait(wait) => {
-                state.pause = Some((now + wait.min(self.host.settings.back_off(u32::MAX)), Postponement::HostBusy));
+                state.pause = Some((
+                    now + wait.min(self.host.settings.back_off(u32::MAX)),
+                    Postponement::HostBusy,
+                ));
             }
             HostSignal::Nothing => {}
         }

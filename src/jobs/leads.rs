@@ -23,7 +23,8 @@ impl LeadFollower {
 
     /// Starts one batch. True if more may be due.
     pub async fn dispatch(self: Arc<Self>) -> Result<bool> {
-        let mut room = self.running.clone().acquire_many_owned(BATCH as u32).await.expect("never closed");
+        let mut room =
+            self.running.clone().acquire_many_owned(BATCH as u32).await.expect("never closed");
         let leads = self.registry.take_due_leads(BATCH).await?;
         let is_full = leads.len() == BATCH;
         for lead in leads {

@@ -32,15 +32,32 @@ impl Jobs {
         let stop = CancellationToken::new();
         let crawler = Arc::new(crawl::Crawler::new(registry.clone(), stop.clone()));
         let leads = Arc::new(leads::LeadFollower::new(registry.clone(), stop.clone()));
-        let mut jobs = Self { scheduler: JobScheduler::new().await?, workers: JoinSet::new(), crawler: crawler.clone(), stop };
+        let mut jobs = Self {
+            scheduler: JobScheduler::new().await?,
+            workers: JoinSet::new(),
+            crawler: crawler.clone(),
+            stop,
+        };
 
         jobs.add("crawl", EVERY_SECOND, &crawler, crawl::Crawler::dispatch).await?;
         jobs.add("leases", "*/3 * * * * *", &crawler, crawl::Crawler::renew_leases).await?;
         jobs.add("leads", EVERY_SECOND, &leads, leads::LeadFollower::dispatch).await?;
-        jobs.add("sources", EVERY_SECOND, &registry, |registry| async move { registry.crawl_due_source().await }).await?;
-        jobs.add("proofs", EVERY_SECOND, &registry, |registry| async move { registry.recheck_owners().await }).await?;
-        jobs.add("tidy", EVERY_MINUTE, &registry, |registry| async move { registry.tidy().await.map(|()| false) }).await?;
-        jobs.add("rederive", EVERY_MINUTE, &registry, |registry| async move { registry.rederive().await.map(|()| false) }).await?;
+        jobs.add("sources", EVERY_SECOND, &registry, |registry| async move {
+            registry.crawl_due_source().await
+        })
+        .await?;
+        jobs.add("proofs", EVERY_SECOND, &registry, |registry| async move {
+            registry.recheck_owners().await
+        })
+        .await?;
+        jobs.add("tidy", EVERY_MINUTE, &registry, |registry| async move {
+            registry.tidy().await.map(|()| false)
+        })
+        .await?;
+        jobs.add("rederive", EVERY_MINUTE, &registry, |registry| async move {
+            registry.rederive().await.map(|()| false)
+        })
+        .await?;
         jobs.scheduler.start().await?;
         Ok(jobs)
     }
@@ -66,7 +83,9 @@ impl Jobs {
                 match step(state.clone()).await {
                     Ok(true) => continue,
                     Ok(false) => {}
-                    Err(error) => tracing::warn!(job = name, ?error, "a job failed, and will run again"),
+                    Err(error) => {
+                        tracing::warn!(job = name, ?error, "a job failed, and will run again")
+                    }
                 }
                 tick.notified().await;
             }
@@ -81,7 +100,10 @@ impl Jobs {
         if let Err(error) = self.scheduler.shutdown().await {
             tracing::warn!(%error, "the scheduler did not stop cleanly");
         }
-        if !matches!(tokio::time::timeout(GOODBYE_TIME, self.crawler.give_up_leases()).await, Ok(Ok(()))) {
+        if !matches!(
+            tokio::time::timeout(GOODBYE_TIME, self.crawler.give_up_leases()).await,
+            Ok(Ok(()))
+        ) {
             tracing::warn!("leases were not given up; they run out by themselves");
         }
     }

@@ -51,7 +51,9 @@ impl Caller {
 
     /// Names the caller in the audit log.
     pub fn name(&self) -> String {
-        self.credential.as_ref().map_or_else(|| self.address.to_string(), |credential| credential.name.clone())
+        self.credential
+            .as_ref()
+            .map_or_else(|| self.address.to_string(), |credential| credential.name.clone())
     }
 
     pub fn scope(&self) -> Option<Scope> {

@@ -13,7 +13,9 @@ impl Registry {
     /// The credential behind the admin token or an API key.
     pub async fn authenticate(&self, token: &str) -> Result<Credential> {
         let credential = self.credential_by_hash(&hash_of(token.trim())).await?;
-        credential.ok_or_else(|| Error::Unauthenticated("This token is unknown or was revoked.".to_owned()))
+        credential.ok_or_else(|| {
+            Error::Unauthenticated("This token is unknown or was revoked.".to_owned())
+        })
     }
 
     /// Exchanges a credential for a session token, so that a browser never keeps the credential.
@@ -41,7 +43,10 @@ impl Registry {
             return Ok(Caller::operator().credential);
         }
         let key = self.store.key(hash).await?;
-        Ok(key.map(|key| Credential { name: format!("key {} ({})", key.id, key.name), scope: key.scope }))
+        Ok(key.map(|key| Credential {
+            name: format!("key {} ({})", key.id, key.name),
+            scope: key.scope,
+        }))
     }
 
     /// Anyone may read, unless the registry is private.
@@ -62,7 +67,10 @@ impl Registry {
 fn require(caller: &Caller, scope: Scope) -> Result<()> {
     match &caller.credential {
         _ if caller.has(scope) => Ok(()),
-        Some(held) => Err(Error::Forbidden(format!("This takes the {scope} scope; the key has {}.", held.scope))),
+        Some(held) => Err(Error::Forbidden(format!(
+            "This takes the {scope} scope; the key has {}.",
+            held.scope
+        ))),
         None => Err(Error::Unauthenticated(format!(
             "This takes a key with the {scope} scope. Send it as `Authorization: Bearer`, or sign in."
         ))),

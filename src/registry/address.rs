@@ -32,14 +32,21 @@ impl Address {
     pub fn parse(typed: &str) -> Result<Self, Box<Report>> {
         let refuse = |message: String| Box::new(Report::refusal("bad-address", message));
         // What copying from a chat, a document or a spreadsheet leaves around an address.
-        let text = typed.trim_matches(|c: char| c.is_whitespace() || "<>\"'`“”‘’\u{feff}\u{200b}".contains(c));
+        let text = typed
+            .trim_matches(|c: char| c.is_whitespace() || "<>\"'`“”‘’\u{feff}\u{200b}".contains(c));
         let scheme_guessed = !has_scheme(text);
-        let full = if scheme_guessed { format!("https://{}", text.trim_start_matches("//")) } else { text.into() };
+        let full = if scheme_guessed {
+            format!("https://{}", text.trim_start_matches("//"))
+        } else {
+            text.into()
+        };
         let mut url = Url::parse(&full).map_err(|error| {
             refuse(format!("This is not an address ({error}). Give a domain such as example.com, or a card's URL."))
         })?;
         if url.as_str().len() > MAX_BYTES {
-            return Err(refuse(format!("The address is longer than the limit of {MAX_BYTES} bytes.")));
+            return Err(refuse(format!(
+                "The address is longer than the limit of {MAX_BYTES} bytes."
+            )));
         }
         if !matches!(url.scheme(), "http" | "https") {
             return Err(Box::new(FetchError::Scheme.into()));
@@ -49,7 +56,8 @@ impl Address {
         }
         url.set_fragment(None);
         let host = host_of(&url).to_owned();
-        url.set_host(Some(&host)).map_err(|error| refuse(format!("This is not an address ({error}).")))?;
+        url.set_host(Some(&host))
+            .map_err(|error| refuse(format!("This is not an address ({error}).")))?;
         Ok(Self { url, scheme_guessed })
     }
 
@@ -134,33 +142,55 @@ mod tests {
 
     fn tried(typed: &str) -> Vec<String> {
         let policy = NetworkPolicy::new(vec!["*.corp.example".parse().unwrap()], false);
-        Address::parse(typed).unwrap().candidates(&policy).iter().map(|c| c.url.to_string()).collect()
+        Address::parse(typed)
+            .unwrap()
+            .candidates(&policy)
+            .iter()
+            .map(|c| c.url.to_string())
+            .collect()
     }
 
     #[test]
     fn every_way_of_typing_a_domain_looks_in_the_same_places() {
-        let expected = ["https://a.example/.well-known/agent-card.json", "https://a.example/.well-known/agent.json"];
-        for typed in ["a.example", " A.Example/ \n", "HTTPS://a.example:443", "<https://a.example.>", "//a.example#top"] {
+        let expected = [
+            "https://a.example/.well-known/agent-card.json",
+            "https://a.example/.well-known/agent.json",
+        ];
+        for typed in [
+            "a.example",
+            " A.Example/ \n",
+            "HTTPS://a.example:443",
+            "<https://a.example.>",
+            "//a.example#top",
+        ] {
             assert_eq!(tried(typed), expected, "{typed}");
         }
     }
 
     #[test]
     fn a_path_is_tried_itself_then_below_then_at_the_origin() {
-        let paths: Vec<_> = tried("a.example/t").iter().map(|url| url.replace("https://a.example", "")).collect();
+        let paths: Vec<_> =
+            tried("a.example/t").iter().map(|url| url.replace("https://a.example", "")).collect();
         let [card, legacy] = WELL_KNOWN_PATHS;
         assert_eq!(paths, ["/t", &format!("/t{card}"), &format!("/t{legacy}"), card, legacy]);
     }
 
     #[test]
     fn http_is_guessed_only_on_an_allowed_network() {
-        assert!(tried("a.corp.example:8000").contains(&"http://a.corp.example:8000/.well-known/agent.json".into()));
-        assert!(tried("a.example:8000").iter().all(|url| url.starts_with("https://a.example:8000/")));
+        assert!(
+            tried("a.corp.example:8000")
+                .contains(&"http://a.corp.example:8000/.well-known/agent.json".into())
+        );
+        assert!(
+            tried("a.example:8000").iter().all(|url| url.starts_with("https://a.example:8000/"))
+        );
     }
 
     #[test]
     fn other_schemes_are_refused() {
-        for typed in ["file:///etc/passwd", "htp://a.example", "javascript:alert(1)", "", "a b.example"] {
+        for typed in
+            ["file:///etc/passwd", "htp://a.example", "javascript:alert(1)", "", "a b.example"]
+        {
             assert!(Address::parse(typed).is_err(), "{typed}");
         }
     }

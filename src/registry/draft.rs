@@ -4,11 +4,12 @@ use bytes::Bytes;
 use url::Url;
 
 use super::history::differences;
+use super::judge::CardSource;
 use super::{Error, Registry, Result, Settings};
 use crate::a2a;
 use crate::model::{
-    CrawlMemory, Entry, Health, HealthStatus, ListingState, Record, Report, SignatureStatus, Time,
-    Version, Watch, WatchStatus, format, hash_of, origin_of, random_token,
+    CrawlMemory, Entry, Health, HealthStatus, ListingState, Reach, Record, Report, SignatureStatus,
+    Time, Version, Watch, WatchStatus, format, hash_of, origin_of, random_token,
 };
 use crate::store::{Save, Saved};
 
@@ -48,9 +49,22 @@ impl Draft {
         let id = format!("{}-{}", slug(name), random_token(8));
         let memory = CrawlMemory::new(card_url.clone(), now);
         let (status, uptime) = (WatchStatus::default(), Default::default());
-        let watch = Watch { listing_id: id.clone(), revision: 0, due_at: Some(now), status, memory, uptime };
+        let watch = Watch {
+            listing_id: id.clone(),
+            revision: 0,
+            due_at: Some(now),
+            status,
+            memory,
+            uptime,
+        };
         let record = Record::new(id, card_url.clone(), now);
-        Self { record, watch, before: None, health_before: HealthStatus::Unchecked, makes_history: true }
+        Self {
+            record,
+            watch,
+            before: None,
+            health_before: HealthStatus::Unchecked,
+            makes_history: true,
+        }
     }
 
     pub fn is_new(&self) -> bool {
@@ -62,10 +76,12 @@ impl Draft {
         let record = &mut self.record;
         if record.body != served.body {
             record.digest = format::digest(&served.body);
-            self.watch.memory.body_hash = hash_of(&served.body);
         }
-        (record.card_url, record.internal, record.body) = (served.url, served.internal, served.body);
-        (record.card, record.verdict) = (served.report.card.unwrap_or_default(), served.report.verdict);
+        self.watch.memory.body_hash = hash_of(&served.body);
+        (record.card_url, record.internal, record.body) =
+            (served.url, served.internal, served.body);
+        (record.card, record.verdict) =
+            (served.report.card.unwrap_or_default(), served.report.verdict);
         if !record.state.is_withdrawn() {
             self.release(settings);
         }
@@ -115,7 +131,8 @@ impl Draft {
         watch.due_at = if record.state.is_withdrawn() { None } else { watch.due_at.or(Some(now)) };
 
         let changes = before.as_ref().map(|before| differences(before, &record));
-        let is_version = makes_history && changes.as_ref().is_none_or(|changes| !changes.is_empty());
+        let is_version =
+            makes_history && changes.as_ref().is_none_or(|changes| !changes.is_empty());
         let version = is_version.then(|| {
             (record.version, record.updated_at) = (record.version + 1, now);
             Version::new(record.version, record.digest.clone(), now, changes.unwrap_or_default())
@@ -152,7 +169,11 @@ impl Registry {
     }
 
     /// Applies an edit to the stored listing, again if another write gets in between.
-    pub(super) async fn edit<Edited>(&self, id: &str, change: impl Fn(Draft) -> Edited) -> Result<()>
+    pub(super) async fn edit<Edited>(
+        &self,
+        id: &str,
+        change: impl Fn(Draft) -> Edited,
+    ) -> Result<()>
     where
         Edited: Future<Output = Result<Draft>>,
     {
@@ -166,8 +187,11 @@ impl Registry {
 
     /// Judges the stored bytes again, with today's keys and rules.
     pub(super) async fn rejudge(&self, mut draft: Draft) -> Result<Draft> {
-        let Record { card_url: url, internal, body, pinned_keys, state, state_reason, .. } = draft.record.clone();
-        let report = self.inspector.judge_served(&body, &url, internal, pinned_keys.as_deref()).await;
+        let Record { card_url: url, internal, body, pinned_keys, state, state_reason, .. } =
+            draft.record.clone();
+        let (reach, pinned_jwks) = (Reach::following(internal), pinned_keys.as_deref());
+        let source = CardSource { card_url: Some(&url), reach, pinned_jwks, offline: false };
+        let report = self.inspector.judge().judge(&body, &source).await;
         if report.listable {
             draft.take_card(Served { url, internal, body, report }, &self.settings);
         } else {
@@ -188,14 +212,16 @@ pub(super) fn contended() -> Error {
 
 /// Keeps text that no id could be, such as NUL, away from the database.
 pub(super) fn plausible_id(id: &str) -> Result<&str> {
-    let is_plausible = id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let is_plausible =
+        id.len() <= 64 && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
     if is_plausible { Ok(id) } else { Err(Error::NotFound) }
 }
 
 fn slug(name: &str) -> String {
     let start: String = name.chars().take(SLUG_CHARACTERS * 2).collect();
     let ascii = deunicode::deunicode_with_tofu(&start, " ").to_ascii_lowercase();
-    let words: Vec<&str> = ascii.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> =
+        ascii.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let mut slug = if words.is_empty() { "agent".to_owned() } else { words.join("-") };
     slug.truncate(SLUG_CHARACTERS);
     slug.trim_end_matches('-').to_owned()

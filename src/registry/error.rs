@@ -49,7 +49,9 @@ impl From<StoreError> for Error {
         match error {
             StoreError::Database(_) | StoreError::Closed => {
                 tracing::warn!(%error, "the database is unavailable");
-                Self::Unavailable("The database is unavailable or full. Try again shortly.".to_owned())
+                Self::Unavailable(
+                    "The database is unavailable or full. Try again shortly.".to_owned(),
+                )
             }
             other => Self::Internal(other.into()),
         }

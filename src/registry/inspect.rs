@@ -1,7 +1,5 @@
 //! Finding the card behind an address, and judging it. It stores nothing.
 
-use url::Url;
-
 pub use super::address::Address;
 use super::address::Candidate;
 use super::judge::{CardSource, Judge};
@@ -28,12 +26,18 @@ impl Inspection {
 
     /// Of several failures, the one nearest to a card explains the most.
     fn nearness(&self) -> u8 {
-        let is_json = |page: &Page| matches!(page.body.trim_ascii_start().first(), Some(b'{' | b'[' | 0xef));
+        let is_json =
+            |page: &Page| matches!(page.body.trim_ascii_start().first(), Some(b'{' | b'[' | 0xef));
         match (&self.page, &self.error) {
             _ if self.report.card.is_some() => 6,
             (Some(page), _) if page.is_success() && is_json(page) => 5,
             (None, None) => 4,
-            (None, Some(error)) if self.report.hops.last().is_some_and(|hop| hop.status.is_some()) || error.is_refusal() => 4,
+            (None, Some(error))
+                if self.report.hops.last().is_some_and(|hop| hop.status.is_some())
+                    || error.is_refusal() =>
+            {
+                4
+            }
             (Some(page), _) if page.is_success() => 3,
             (Some(page), _) if !matches!(page.status, 404 | 405) => 2,
             (Some(_), _) => 1,
@@ -51,14 +55,28 @@ impl Inspector {
         &self.judge
     }
 
-    /// Judges bytes that an origin served.
-    pub async fn judge_served(&self, body: &[u8], url: &Url, internal: bool, pinned_jwks: Option<&str>) -> Report {
-        let source = CardSource { card_url: Some(url), reach: Reach::following(internal), pinned_jwks, offline: false };
-        Report { card_url: Some(url.to_string()), ..self.judge.judge(body, &source).await }
+    /// Judges a card just fetched, whose keys may have changed with it.
+    pub(super) async fn judge_page(&self, page: &Page, pinned_jwks: Option<&str>) -> Report {
+        let source = CardSource {
+            card_url: Some(&page.url),
+            reach: Reach::following(page.internal),
+            pinned_jwks,
+            offline: false,
+        };
+        Report {
+            card_url: Some(page.url.to_string()),
+            ..self.judge.judge_afresh(&page.body, &source).await
+        }
     }
 
-    pub async fn inspect(&self, address: &Address, reach: Reach, pinned_jwks: Option<&str>) -> Inspection {
-        self.inspect_among(address, address.candidates(self.fetcher.policy()), reach, pinned_jwks).await
+    pub async fn inspect(
+        &self,
+        address: &Address,
+        reach: Reach,
+        pinned_jwks: Option<&str>,
+    ) -> Inspection {
+        self.inspect_among(address, address.candidates(self.fetcher.policy()), reach, pinned_jwks)
+            .await
     }
 
     /// The first listable card among the candidates, or the failure that explains the most.
@@ -82,15 +100,19 @@ impl Inspector {
                 closed_origin = Some(candidate.url.origin());
             }
             // One timeout is as long as a caller should have to wait.
-            let is_final = tried.report.listable || matches!(tried.error, Some(FetchError::Timeout(_)));
-            if tried.report.listable || best.as_ref().is_none_or(|best| tried.nearness() > best.nearness()) {
+            let is_final =
+                tried.report.listable || matches!(tried.error, Some(FetchError::Timeout(_)));
+            if tried.report.listable
+                || best.as_ref().is_none_or(|best| tried.nearness() > best.nearness())
+            {
                 best = Some(tried);
             }
             if is_final {
                 break;
             }
         }
-        let nowhere = || Report::refusal("robots", "The site's robots.txt keeps the crawler from this card.");
+        let nowhere =
+            || Report::refusal("robots", "The site's robots.txt keeps the crawler from this card.");
         let mut best = best.unwrap_or_else(|| Inspection::of_nothing(nowhere(), None));
         best.report.hops = hops;
         best
@@ -109,14 +131,16 @@ impl Inspector {
             Err(error) => Inspection::of_nothing(error.clone().into(), Some(error)),
             Ok(page) => {
                 let report = if page.is_success() {
-                    self.judge_served(&page.body, &page.url, page.internal, pinned_jwks).await
+                    self.judge_page(&page, pinned_jwks).await
                 } else {
                     Report::refusal("http-status", explain_status(&page))
                 };
                 Inspection { report, page: Some(page), error: None }
             }
         };
-        if candidate.is_origin_fallback && tried.report.card.as_ref().is_some_and(|card| !address.leads_to(card)) {
+        if candidate.is_origin_fallback
+            && tried.report.card.as_ref().is_some_and(|card| !address.leads_to(card))
+        {
             let message = format!(
                 "No card is served at {}. The card at the site's root is another agent's: check the path, or give the domain alone.",
                 address.url

@@ -49,7 +49,9 @@ impl<K: Hash + Eq + Clone> Limiter<K> {
             Err(until) => {
                 let seconds = until.wait_time_from(self.buckets.clock().now()).as_secs() + 1;
                 Err(Error::RateLimited {
-                    message: format!("The limit is {per_minute} {what} a minute. Try again in {seconds} s."),
+                    message: format!(
+                        "The limit is {per_minute} {what} a minute. Try again in {seconds} s."
+                    ),
                     retry_after: Duration::from_secs(seconds),
                 })
             }
@@ -73,8 +75,14 @@ impl Limits {
     pub fn new(requests_per_minute: NonZeroU32) -> Self {
         Self {
             requests: Limiter::new(requests_per_minute, "requests from one address"),
-            errands: Limiter::new(ERRANDS_PER_MINUTE, "submissions, checks and claims from one address"),
-            errands_by_site: Limiter::new(ERRANDS_PER_SITE_PER_MINUTE, "fetches of one site on request"),
+            errands: Limiter::new(
+                ERRANDS_PER_MINUTE,
+                "submissions, checks and claims from one address",
+            ),
+            errands_by_site: Limiter::new(
+                ERRANDS_PER_SITE_PER_MINUTE,
+                "fetches of one site on request",
+            ),
             errands_running: Semaphore::new(ERRANDS_AT_ONCE),
         }
     }
@@ -99,17 +107,27 @@ impl Caller {
 impl Registry {
     /// Counts one request. A caller with a credential has no limit.
     pub fn admit(&self, caller: &Caller) -> Result<Option<Allowance>> {
-        caller.credential.is_none().then(|| self.limits.requests.spend(&caller.network())).transpose()
+        caller
+            .credential
+            .is_none()
+            .then(|| self.limits.requests.spend(&caller.network()))
+            .transpose()
     }
 
     /// Counts an errand, which runs for as long as the permit is held.
-    pub(super) fn begin_errand(&self, caller: &Caller, target: Option<&Url>) -> Result<SemaphorePermit<'_>> {
+    pub(super) fn begin_errand(
+        &self,
+        caller: &Caller,
+        target: Option<&Url>,
+    ) -> Result<SemaphorePermit<'_>> {
         if !caller.has(Scope::Publish) {
             self.limits.errands.spend(&caller.network())?;
             target.map(|url| self.spend_on_site(url)).transpose()?;
         }
         self.limits.errands_running.try_acquire().map_err(|_| {
-            Error::Unavailable("The registry is busy with other fetches. Try again shortly.".to_owned())
+            Error::Unavailable(
+                "The registry is busy with other fetches. Try again shortly.".to_owned(),
+            )
         })
     }
 

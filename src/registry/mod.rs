@@ -3,12 +3,14 @@
 mod access;
 mod address;
 mod admin;
+pub mod console;
 mod crawl;
 mod discovery;
 mod draft;
 mod error;
 mod history;
 
+mod identity;
 pub mod inspect;
 pub mod judge;
 mod limits;
@@ -44,6 +46,8 @@ pub struct Registry {
     inspector: inspect::Inspector,
     limits: limits::Limits,
     crawler: crawl::Crawler,
+    console: console::Console,
+    identity: identity::Identity,
 }
 
 impl Registry {
@@ -54,7 +58,8 @@ impl Registry {
         dns: Arc<dyn Dns>,
         clock: Clock,
     ) -> anyhow::Result<Self> {
-        let user_agent = format!("agentdex/{} (+{})", env!("CARGO_PKG_VERSION"), settings.url("/crawler"));
+        let user_agent =
+            format!("agentdex/{} (+{})", env!("CARGO_PKG_VERSION"), settings.url("/crawler"));
         let fetcher = Fetcher::new(settings.policy.clone(), dns, &user_agent)?;
         let judge = judge::Judge::new(fetcher.clone(), clock.clone(), settings.key_set_lifetime());
         Ok(Self {
@@ -62,6 +67,8 @@ impl Registry {
             inspector: inspect::Inspector::new(fetcher.clone(), judge),
             limits: limits::Limits::new(settings.requests_per_minute),
             crawler: crawl::Crawler::default(),
+            console: console::Console::default(),
+            identity: identity::Identity::open(&settings, &store).await?,
             settings,
             clock,
             store,

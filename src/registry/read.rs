@@ -59,19 +59,28 @@ impl Registry {
     }
 
     /// Oldest first. From no cursor it covers every listed agent.
-    pub async fn changes(&self, caller: &Caller, cursor: Option<&str>, limit: usize) -> Result<ChangePage> {
+    pub async fn changes(
+        &self,
+        caller: &Caller,
+        cursor: Option<&str>,
+        limit: usize,
+    ) -> Result<ChangePage> {
         self.require_reader(caller)?;
         if !(1..=MAX_CHANGES).contains(&limit) {
             return Err(Error::Invalid(format!("`limit` must be from 1 to {MAX_CHANGES}.")));
         }
-        let after = cursor.filter(|cursor| !cursor.is_empty()).map_or(Ok(0), |cursor| self.sequence_in(cursor))?;
+        let after = cursor
+            .filter(|cursor| !cursor.is_empty())
+            .map_or(Ok(0), |cursor| self.sequence_in(cursor))?;
         let changes = self.store.changes_after(after, limit).await?;
         let last = changes.last().map_or(after, |change| change.sequence);
         Ok(ChangePage { changes, next_cursor: format!("{}-{last}", self.store.catalog_id()) })
     }
 
     fn sequence_in(&self, cursor: &str) -> Result<i64> {
-        let parts = cursor.split_once('-').and_then(|(catalog, number)| Some((catalog, number.parse().ok()?)));
+        let parts = cursor
+            .split_once('-')
+            .and_then(|(catalog, number)| Some((catalog, number.parse().ok()?)));
         match parts {
             Some((catalog, sequence)) if catalog == self.store.catalog_id() => Ok(sequence),
             Some(_) => Err(Error::Gone(

@@ -10,7 +10,8 @@ use super::twins::{find_twin, should_adopt};
 use super::{Error, Registry, Result};
 use crate::fetch::{FetchError, Page};
 use crate::model::{
-    Caller, Entry, Hop, Listing, ListingState, MAX_CARD_BYTES, Report, Scope, format, host_of, site_of,
+    Caller, Entry, Hop, Listing, ListingState, MAX_CARD_BYTES, Report, Scope, format, host_of,
+    site_of,
 };
 use crate::store::Saved;
 
@@ -71,8 +72,9 @@ impl Registry {
             return Ok(FetchError::TooLarge(MAX_CARD_BYTES).into());
         }
         let _errand = self.begin_errand(caller, None)?;
-        let source = CardSource { card_url: None, reach: caller.reach(), pinned_jwks: None, offline: false };
-        Ok(self.inspector.judge().judge(text.as_bytes(), &source).await)
+        let source =
+            CardSource { card_url: None, reach: caller.reach(), pinned_jwks: None, offline: false };
+        Ok(self.inspector.judge().judge_afresh(text.as_bytes(), &source).await)
     }
 
     /// Stores what an inspection found, as a new listing or over its twin.
@@ -103,7 +105,9 @@ impl Registry {
 
     async fn newcomer(&self, page: &Page, served: &Served, arrival: Arrival) -> Result<Draft> {
         let (site, quota) = (site_of(&served.url), self.settings.site_quota);
-        if arrival.scope != Some(Scope::Admin) && self.store.count_of_site(site).await? >= quota.into() {
+        if arrival.scope != Some(Scope::Admin)
+            && self.store.count_of_site(site).await? >= quota.into()
+        {
             return Err(Error::Forbidden(format!(
                 "{site} has reached the quota of {quota} listings for one site. Ask the operator to add more."
             )));
@@ -119,10 +123,13 @@ impl Registry {
     async fn resubmitted(&self, twin: Entry, page: &Page, served: &Served) -> Result<Draft> {
         match twin.record.state {
             ListingState::Delisted => {
-                let message = "Its owner has delisted this agent, and only the owner can list it again.";
+                let message =
+                    "Its owner has delisted this agent, and only the owner can list it again.";
                 return Err(Error::Forbidden(message.to_owned()));
             }
-            ListingState::Hidden => return Err(Error::Forbidden("This agent cannot be listed here.".to_owned())),
+            ListingState::Hidden => {
+                return Err(Error::Forbidden("This agent cannot be listed here.".to_owned()));
+            }
             _ => {}
         }
         let mut draft = Draft::from(twin);

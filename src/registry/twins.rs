@@ -19,7 +19,9 @@ fn is_twin(listed: &Record, served: &Served, digest: &str) -> bool {
     let same_name = card.name == listed.card.name;
     let endpoints = &listed.card.supported_interfaces;
     let same_endpoint = card.supported_interfaces.iter().take(16).any(|interface| {
-        endpoints.iter().any(|known| (&known.url, &known.tenant) == (&interface.url, &interface.tenant))
+        endpoints
+            .iter()
+            .any(|known| (&known.url, &known.tenant) == (&interface.url, &interface.tenant))
     });
     if listed.state.is_withdrawn() && same_name && same_endpoint {
         return true;

@@ -16,6 +16,7 @@ impl Registry {
     pub async fn tidy(&self) -> Result<()> {
         let now = self.clock.now();
         self.limits.forget_idle();
+        self.console.forget_idle();
         self.store.forget_sessions(now).await?;
         Ok(self.store.forget_leads(now - self.settings.back_off(u32::MAX)).await?)
     }
@@ -24,7 +25,8 @@ impl Registry {
     pub async fn adopt_refresh_interval(&self) -> Result<()> {
         const SETTING: &str = "refresh-interval-ms";
         let interval = self.settings.refresh_interval;
-        let before = self.store.setting(SETTING).await?.and_then(|millis| millis.parse::<u128>().ok());
+        let before =
+            self.store.setting(SETTING).await?.and_then(|millis| millis.parse::<u128>().ok());
         if before.is_some_and(|before| before > interval.as_millis()) {
             self.store.cap_due_times(self.clock.now() + interval).await?;
         }
@@ -34,7 +36,8 @@ impl Registry {
     /// Judges all stored bytes again if another release judged them, or approval was switched off.
     pub async fn rederive(&self) -> Result<()> {
         const SETTING: &str = "derived-by";
-        let rules = format!("{} approval={}", env!("CARGO_PKG_VERSION"), self.settings.require_approval);
+        let rules =
+            format!("{} approval={}", env!("CARGO_PKG_VERSION"), self.settings.require_approval);
         if self.store.setting_or_insert(SETTING, &rules).await? == rules {
             return Ok(());
         }

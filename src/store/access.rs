@@ -28,8 +28,14 @@ impl Store {
         select.fetch_optional(&self.readers).await?.as_ref().map(key_from).transpose()
     }
 
-    pub async fn add_session(&self, token_hash: &str, credential_hash: &str, expires_at: Time) -> Result<()> {
-        let sql = "INSERT INTO sessions (token_hash, credential_hash, expires_at) VALUES ($1, $2, $3)";
+    pub async fn add_session(
+        &self,
+        token_hash: &str,
+        credential_hash: &str,
+        expires_at: Time,
+    ) -> Result<()> {
+        let sql =
+            "INSERT INTO sessions (token_hash, credential_hash, expires_at) VALUES ($1, $2, $3)";
         let insert = sqlx::query(sql).bind(token_hash).bind(credential_hash);
         self.write(insert.bind(expires_at.timestamp_millis())).await.map(drop)
     }
@@ -42,7 +48,9 @@ impl Store {
     }
 
     pub async fn remove_session(&self, token_hash: &str) -> Result<()> {
-        self.write(sqlx::query("DELETE FROM sessions WHERE token_hash = $1").bind(token_hash)).await.map(drop)
+        self.write(sqlx::query("DELETE FROM sessions WHERE token_hash = $1").bind(token_hash))
+            .await
+            .map(drop)
     }
 
     pub async fn forget_sessions(&self, now: Time) -> Result<()> {

@@ -16,8 +16,18 @@ use super::{Store, StoreError};
 
 /// Parents before children. Vectors, leads and sessions are left out: they can be made again.
 const TABLES: [&str; 12] = [
-    "catalog", "settings", "listings", "watches", "versions", "changes", "owners", "sources",
-    "api_keys", "blocks", "complaints", "audit",
+    "catalog",
+    "settings",
+    "listings",
+    "watches",
+    "versions",
+    "changes",
+    "owners",
+    "sources",
+    "api_keys",
+    "blocks",
+    "complaints",
+    "audit",
 ];
 
 #[derive(Serialize, Deserialize)]
@@ -46,7 +56,9 @@ impl Store {
         if snapshot.backend_name() == "PostgreSQL" {
             let one_view = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ";
             sqlx::query(one_view).execute(&mut *snapshot).await?;
-            sqlx::query("SET LOCAL idle_in_transaction_session_timeout = 0").execute(&mut *snapshot).await?;
+            sqlx::query("SET LOCAL idle_in_transaction_session_timeout = 0")
+                .execute(&mut *snapshot)
+                .await?;
         }
         let mut put = |line: Line| -> anyhow::Result<()> {
             serde_json::to_writer(&mut *out, &line)?;
@@ -55,7 +67,8 @@ impl Store {
         put(Line::AgentdexBackup(newest_migration()))?;
         let (mut rows, mut listings) = (0, 0);
         for table in TABLES {
-            let mut stream = sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}"))).fetch(&mut *snapshot);
+            let mut stream =
+                sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}"))).fetch(&mut *snapshot);
             while let Some(row) = stream.try_next().await? {
                 put(Line::Row(table.to_owned(), cells_of(&row)?))?;
                 rows += 1;
@@ -76,7 +89,8 @@ impl Store {
 
         let mut writing = self.begin().await?;
         let db = writing.db();
-        let held: i64 = sqlx::query_scalar("SELECT COUNT(*) FROM listings").fetch_one(&mut *db).await?;
+        let held: i64 =
+            sqlx::query_scalar("SELECT COUNT(*) FROM listings").fetch_one(&mut *db).await?;
         ensure!(held == 0, "the database already holds {held} listings; restore into an empty one");
         for table in TABLES.iter().rev() {
             sqlx::query(AssertSqlSafe(format!("DELETE FROM {table}"))).execute(&mut *db).await?;
@@ -112,7 +126,9 @@ fn cells_of(row: &AnyRow) -> anyhow::Result<Vec<(String, Cell)>> {
         let cell = match value.type_info().kind() {
             _ if value.is_null() => continue,
             AnyTypeInfoKind::Text => Cell::Text(row.try_get(at)?),
-            AnyTypeInfoKind::Blob => Cell::Bytes { base64: BASE64_STANDARD.encode(row.try_get::<&[u8], _>(at)?) },
+            AnyTypeInfoKind::Blob => {
+                Cell::Bytes { base64: BASE64_STANDARD.encode(row.try_get::<&[u8], _>(at)?) }
+            }
             _ => Cell::Integer(row.try_get(at)?),
         };
         cells.push((column.name().to_owned(), cell));
@@ -120,12 +136,23 @@ fn cells_of(row: &AnyRow) -> anyhow::Result<Vec<(String, Cell)>> {
     Ok(cells)
 }
 
-async fn insert(db: &mut AnyConnection, table: &str, cells: Vec<(String, Cell)>) -> anyhow::Result<()> {
+async fn insert(
+    db: &mut AnyConnection,
+    table: &str,
+    cells: Vec<(String, Cell)>,
+) -> anyhow::Result<()> {
     // The names come from the file and go into SQL.
     let is_plain = |name: &str| name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
     let columns: Vec<&str> = cells.iter().map(|(column, _)| column.as_str()).collect();
-    ensure!(TABLES.contains(&table) && columns.iter().all(|name| is_plain(name)), "the backup is damaged");
-    let sql = format!("INSERT INTO {table} ({}) VALUES ({})", columns.join(", "), placeholders(1, cells.len()));
+    ensure!(
+        TABLES.contains(&table) && columns.iter().all(|name| is_plain(name)),
+        "the backup is damaged"
+    );
+    let sql = format!(
+        "INSERT INTO {table} ({}) VALUES ({})",
+        columns.join(", "),
+        placeholders(1, cells.len())
+    );
     let mut statement = sqlx::query(AssertSqlSafe(sql));
     for (_, cell) in cells {
         statement = match cell {

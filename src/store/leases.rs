@@ -26,7 +26,12 @@ impl Store {
 
     /// Runs `take` on the rows that `due` selects, and returns them. `$1` is the time by which a
     /// row is due, `$2` how many to take, and `$3` the time to mark them with.
-    pub(super) async fn take_due(&self, due: &'static str, take: &str, [by, limit, mark]: [i64; 3]) -> Result<Vec<AnyRow>> {
+    pub(super) async fn take_due(
+        &self,
+        due: &'static str,
+        take: &str,
+        [by, limit, mark]: [i64; 3],
+    ) -> Result<Vec<AnyRow>> {
         // An idle node takes no lock and writes nothing.
         if !self.exists(sqlx::query(due).bind(by).bind(1_i64)).await? {
             return Ok(Vec::new());
@@ -41,7 +46,9 @@ impl Store {
     /// Moves the end of all this node's leases: ahead to renew them, or to now to give them up.
     pub async fn extend_leases(&self, node: u64, until: Time) -> Result<()> {
         let sql = "UPDATE watches SET due_at = $2 WHERE leased_by = $1";
-        self.write(sqlx::query(sql).bind(format!("{node:x}")).bind(until.timestamp_millis())).await.map(drop)
+        self.write(sqlx::query(sql).bind(format!("{node:x}")).bind(until.timestamp_millis()))
+            .await
+            .map(drop)
     }
 
     /// Stops renewing one lease, if nothing else has ended it.

@@ -23,7 +23,8 @@ impl Store {
     }
 
     pub async fn blocks(&self) -> Result<Vec<Block>> {
-        let rows = sqlx::query("SELECT * FROM blocks ORDER BY domain").fetch_all(&self.readers).await?;
+        let rows =
+            sqlx::query("SELECT * FROM blocks ORDER BY domain").fetch_all(&self.readers).await?;
         let block = |row: &AnyRow| {
             let (domain, reason) = (row.try_get("domain")?, row.try_get("reason")?);
             Ok(Block { domain, reason, created_at: row.time("created_at")? })
@@ -42,7 +43,8 @@ impl Store {
             SELECT $1, $2, $3, $4, $5 WHERE (SELECT COUNT(*) FROM complaints WHERE listing_id = $2) < $6";
         let insert = sqlx::query(sql).bind(&complaint.id).bind(&complaint.agent_id);
         let insert = insert.bind(complaint.reason.as_str()).bind(&complaint.details);
-        let insert = insert.bind(complaint.created_at.timestamp_millis()).bind(COMPLAINTS_PER_LISTING);
+        let insert =
+            insert.bind(complaint.created_at.timestamp_millis()).bind(COMPLAINTS_PER_LISTING);
         self.write(insert).await.map(drop)
     }
 
@@ -52,7 +54,8 @@ impl Store {
 
     /// Oldest first.
     pub async fn complaints(&self, limit: i64) -> Result<Vec<Complaint>> {
-        let select = sqlx::query("SELECT * FROM complaints ORDER BY created_at LIMIT $1").bind(limit);
+        let select =
+            sqlx::query("SELECT * FROM complaints ORDER BY created_at LIMIT $1").bind(limit);
         select.fetch_all(&self.readers).await?.iter().map(complaint_from).collect()
     }
 }

@@ -15,11 +15,13 @@ impl Store {
         let sql = "INSERT INTO owners (proof, origin, method, internal, token_hash, checked_at) \
             VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING";
         let insert = sqlx::query(sql).bind(&owner.proof).bind(&origin).bind(owner.method.as_str());
-        let insert = insert.bind(i64::from(owner.internal)).bind(token_hash).bind(now.timestamp_millis());
+        let insert =
+            insert.bind(i64::from(owner.internal)).bind(token_hash).bind(now.timestamp_millis());
         if insert.execute(writing.db()).await?.rows_affected() == 0 {
             return Ok(false);
         }
-        let void = sqlx::query("UPDATE owners SET token_hash = NULL WHERE origin = $1 AND proof <> $2");
+        let void =
+            sqlx::query("UPDATE owners SET token_hash = NULL WHERE origin = $1 AND proof <> $2");
         void.bind(&origin).bind(&owner.proof).execute(writing.db()).await?;
         writing.commit().await?;
         Ok(true)
@@ -40,7 +42,8 @@ impl Store {
     }
 
     pub async fn pinned_ids_of_origin(&self, site: &str, origin: &str) -> Result<Vec<String>> {
-        let sql = "SELECT id FROM listings WHERE site = $1 AND origin = $2 AND pinned_keys IS NOT NULL";
+        let sql =
+            "SELECT id FROM listings WHERE site = $1 AND origin = $2 AND pinned_keys IS NOT NULL";
         Ok(sqlx::query_scalar(sql).bind(site).bind(origin).fetch_all(&self.readers).await?)
     }
 
@@ -51,8 +54,14 @@ impl Store {
     }
 
     /// Takes owners last checked before `stale`, marking them so that no other node does.
-    pub async fn take_unchecked_owners(&self, stale: Time, now: Time, limit: i64) -> Result<Vec<Owner>> {
-        let due = "SELECT proof FROM owners WHERE token_hash IS NOT NULL AND checked_at <= $1 LIMIT $2";
+    pub async fn take_unchecked_owners(
+        &self,
+        stale: Time,
+        now: Time,
+        limit: i64,
+    ) -> Result<Vec<Owner>> {
+        let due =
+            "SELECT proof FROM owners WHERE token_hash IS NOT NULL AND checked_at <= $1 LIMIT $2";
         let take = "UPDATE owners SET checked_at = $3 WHERE proof IN";
         let bounds = [stale.timestamp_millis(), limit, now.timestamp_millis()];
         self.take_due(due, take, bounds).await?.iter().map(owner_from).collect()

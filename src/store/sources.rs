@@ -20,7 +20,8 @@ impl Store {
     }
 
     pub async fn sources(&self) -> Result<Vec<Source>> {
-        let rows = sqlx::query("SELECT * FROM sources ORDER BY url").fetch_all(&self.readers).await?;
+        let rows =
+            sqlx::query("SELECT * FROM sources ORDER BY url").fetch_all(&self.readers).await?;
         rows.iter().map(source_from).collect()
     }
 
@@ -48,7 +49,9 @@ impl Store {
             let mut writing = self.begin().await?;
             for lead in chunk {
                 let insert = sqlx::query(sql).bind(lead.url.as_str()).bind(lead.kind.as_str());
-                let insert = insert.bind(i64::from(lead.internal)).bind(lead.scope.map(|scope| scope.as_str()));
+                let insert = insert
+                    .bind(i64::from(lead.internal))
+                    .bind(lead.scope.map(|scope| scope.as_str()));
                 insert.bind(now.timestamp_millis()).execute(writing.db()).await?;
             }
             writing.commit().await?;

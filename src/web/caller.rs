@@ -21,15 +21,21 @@ impl FromRequest for Caller {
     type Future = Ready<Result<Self>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        ready(Ok(request.extensions().get().cloned().unwrap_or_else(|| Self::anonymous(address_of(request)))))
+        ready(Ok(request
+            .extensions()
+            .get()
+            .cloned()
+            .unwrap_or_else(|| Self::anonymous(address_of(request)))))
     }
 }
 
 /// The peer, or behind trusted proxies the last hop that is not one of them. Anything further left
 /// in `X-Forwarded-For` is the client's own word.
 pub fn address_of(request: &HttpRequest) -> IpAddr {
-    let proxies = request.app_data::<web::Data<TrustedProxies>>().map_or(&[][..], |proxies| &proxies.0);
-    let is_proxy = |address: IpAddr| proxies.iter().any(|range| range.contains(&address.to_canonical()));
+    let proxies =
+        request.app_data::<web::Data<TrustedProxies>>().map_or(&[][..], |proxies| &proxies.0);
+    let is_proxy =
+        |address: IpAddr| proxies.iter().any(|range| range.contains(&address.to_canonical()));
     let mut address = request.peer_addr().map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip());
     let lines = request.headers().get_all("x-forwarded-for").rev();
     for hop in lines.flat_map(|line| line.as_bytes().rsplit(|&byte| byte == b',')) {
@@ -42,8 +48,12 @@ pub fn address_of(request: &HttpRequest) -> IpAddr {
     address
 }
 
-pub async fn credential_of(request: &HttpRequest, registry: &Registry) -> Result<Option<Credential>> {
-    let authorization = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+pub async fn credential_of(
+    request: &HttpRequest,
+    registry: &Registry,
+) -> Result<Option<Credential>> {
+    let authorization =
+        request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
     // Another scheme, such as a proxy's Basic, is not meant for the registry.
     if let Some((scheme, token)) = authorization.and_then(|value| value.split_once(' '))
         && scheme.eq_ignore_ascii_case("bearer")
@@ -51,7 +61,9 @@ pub async fn credential_of(request: &HttpRequest, registry: &Registry) -> Result
         return registry.authenticate(token).await.map(Some);
     }
     match request.cookie(SESSION_COOKIE) {
-        Some(session) if !is_cross_site_action(request, registry) => registry.resume_session(session.value()).await,
+        Some(session) if !is_cross_site_action(request, registry) => {
+            registry.resume_session(session.value()).await
+        }
         _ => Ok(None),
     }
 }
@@ -59,12 +71,14 @@ pub async fn credential_of(request: &HttpRequest, registry: &Registry) -> Result
 /// Whether a browser says that another site made it send a request that can change something.
 /// Browsers always say so, in one header or the other; other clients carry no ambient credential.
 pub fn is_cross_site_action(request: &HttpRequest, registry: &Registry) -> bool {
-    let header = |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
+    let header =
+        |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
     match (header("sec-fetch-site"), header("origin")) {
         _ if request.method().is_safe() => false,
         (Some(site), _) => !matches!(site, "same-origin" | "none"),
         (None, Some(origin)) => {
-            origin != origin_of(&registry.settings().public_url) && origin.split_once("://").map(|(_, host)| host) != header("host")
+            origin != origin_of(&registry.settings().public_url)
+                && origin.split_once("://").map(|(_, host)| host) != header("host")
         }
         (None, None) => false,
     }

@@ -28,7 +28,8 @@ pub async fn revalidate(
             Err(stream) => return stream,
         };
         // Weak, because compression changes the bytes after this.
-        let computed = || HeaderValue::try_from(format!("W/\"{}\"", &hash_of(&bytes)[..24])).expect("hex");
+        let computed =
+            || HeaderValue::try_from(format!("W/\"{}\"", &hash_of(&bytes)[..24])).expect("hex");
         let tag = head.headers().get(header::ETAG).cloned().unwrap_or_else(computed);
         let is_known = known.is_some_and(|known| lists(&known, &tag));
         head.headers_mut().insert(header::ETAG, tag);
@@ -42,5 +43,8 @@ pub async fn revalidate(
 
 fn lists(known: &HeaderValue, tag: &HeaderValue) -> bool {
     let [known, tag] = [known, tag].map(|value| value.to_str().unwrap_or_default());
-    known.split(',').map(str::trim).any(|one| one == "*" || one.trim_start_matches("W/") == tag.trim_start_matches("W/"))
+    known
+        .split(',')
+        .map(str::trim)
+        .any(|one| one == "*" || one.trim_start_matches("W/") == tag.trim_start_matches("W/"))
 }

@@ -27,7 +27,9 @@ pub async fn admit(
     let place = IN_FLIGHT.try_acquire();
     let admitted = match &place {
         Ok(_) => check(request.request()).await,
-        Err(_) => Err(Error::Unavailable("The registry is overloaded. Try again shortly.".to_owned())),
+        Err(_) => {
+            Err(Error::Unavailable("The registry is overloaded. Try again shortly.".to_owned()))
+        }
     };
     let allowance = match admitted {
         Ok(allowance) => allowance,
@@ -39,7 +41,11 @@ pub async fn admit(
     let mut response = next.call(request).await?.map_into_boxed_body();
     if let Some(Allowance { per_minute, remaining }) = allowance {
         let reset = ((per_minute - remaining) as u64 * 60).div_ceil(per_minute.into());
-        for (name, value) in [("ratelimit-limit", per_minute.into()), ("ratelimit-remaining", remaining.into()), ("ratelimit-reset", reset)] {
+        for (name, value) in [
+            ("ratelimit-limit", per_minute.into()),
+            ("ratelimit-remaining", remaining.into()),
+            ("ratelimit-reset", reset),
+        ] {
             response.headers_mut().insert(HeaderName::from_static(name), HeaderValue::from(value));
         }
     }
@@ -50,7 +56,10 @@ async fn check(request: &HttpRequest) -> Result<Option<Allowance>> {
     let registry = request.app_data::<web::Data<Registry>>().expect("the registry is app data");
     let credential = credential_of(request, registry).await;
     // A wrong token counts as an anonymous request, so that guessing is slow.
-    let caller = Caller { address: address_of(request), credential: credential.as_ref().ok().cloned().flatten() };
+    let caller = Caller {
+        address: address_of(request),
+        credential: credential.as_ref().ok().cloned().flatten(),
+    };
     let allowance = registry.admit(&caller)?;
     credential?;
     request.extensions_mut().insert(caller.clone());

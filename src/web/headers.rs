@@ -11,7 +11,8 @@ use super::is_for_programs;
 
 type Defaults = &'static [(&'static str, &'static str)];
 
-const FOR_ALL: Defaults = &[("x-content-type-options", "nosniff"), ("cache-control", "private, no-cache")];
+const FOR_ALL: Defaults =
+    &[("x-content-type-options", "nosniff"), ("cache-control", "private, no-cache")];
 
 const FOR_PAGES: Defaults = &[
     (
@@ -42,7 +43,10 @@ const FOR_PREFLIGHTS: Defaults = &[
     ("access-control-max-age", "86400"),
 ];
 
-pub async fn protect(request: ServiceRequest, next: Next<BoxBody>) -> actix_web::Result<ServiceResponse<BoxBody>> {
+pub async fn protect(
+    request: ServiceRequest,
+    next: Next<BoxBody>,
+) -> actix_web::Result<ServiceResponse<BoxBody>> {
     let particular = match request.path() {
         path if is_for_programs(path) => FOR_PROGRAMS,
         path if path == "/docs" || path.starts_with("/docs/") => FOR_API_REFERENCE,

@@ -10,7 +10,6 @@ use futures_util::future::LocalBoxFuture;
 use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
-use crate::model::search::QueryError;
 use crate::registry::{Error, Result};
 
 /// Room for the longest query, even with every character escaped.
@@ -27,9 +26,14 @@ impl<T: DeserializeOwned, const LIMIT: usize> FromRequest for Json<T, LIMIT> {
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
         let payload = web::Payload::from_request(request, payload).into_inner();
         Box::pin(async move {
-            let body = read_body(payload.map_err(|error| Error::Invalid(error.to_string()))?, LIMIT).await?;
-            let parsed = serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body));
-            parsed.map(Self).map_err(|error| Error::Invalid(format!("The body is not the JSON that this route takes: {error}.")))
+            let body =
+                read_body(payload.map_err(|error| Error::Invalid(error.to_string()))?, LIMIT)
+                    .await?;
+            let parsed =
+                serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body));
+            parsed.map(Self).map_err(|error| {
+                Error::Invalid(format!("The body is not the JSON that this route takes: {error}."))
+            })
         })
     }
 }
@@ -38,8 +42,14 @@ pub async fn read_body(payload: web::Payload, limit: usize) -> Result<Bytes> {
     match tokio::time::timeout(READ_TIMEOUT, payload.to_bytes_limited(limit)).await {
         Ok(Ok(Ok(body))) => Ok(body),
         Ok(Ok(Err(error))) => Err(Error::Invalid(format!("The body could not be read: {error}."))),
-        Ok(Err(_)) => Err(Error::TooLarge(format!("The body is larger than the limit of {} KiB.", limit / 1024))),
-        Err(_) => Err(Error::Invalid(format!("The body did not arrive within {} s.", READ_TIMEOUT.as_secs()))),
+        Ok(Err(_)) => Err(Error::TooLarge(format!(
+            "The body is larger than the limit of {} KiB.",
+            limit / 1024
+        ))),
+        Err(_) => Err(Error::Invalid(format!(
+            "The body did not arrive within {} s.",
+            READ_TIMEOUT.as_secs()
+        ))),
     }
 }
 
@@ -56,10 +66,16 @@ impl<T: DeserializeOwned + IntoParams> FromRequest for Query<T> {
 }
 
 fn parse_query<T: DeserializeOwned + IntoParams>(query: &str) -> Result<T> {
-    let parameters = T::into_params(|| None);
-    let known: Vec<&str> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
-    if let Some((name, _)) = url::form_urlencoded::parse(query.as_bytes()).find(|(name, _)| !known.contains(&&**name)) {
-        return Err(QueryError::unknown_name("parameter", &name, &known).into());
+    let known: Vec<String> =
+        T::into_params(|| None).into_iter().map(|parameter| parameter.name).collect();
+    if let Some((name, _)) = url::form_urlencoded::parse(query.as_bytes())
+        .find(|(name, _)| !known.iter().any(|known| known == name))
+    {
+        let known = known.join("`, `");
+        return Err(Error::Invalid(format!(
+            "Unknown parameter `{name:.60}`. This route takes `{known}`."
+        )));
     }
-    serde_urlencoded::from_str(query).map_err(|error| Error::Invalid(format!("A parameter has a wrong value: {error}.")))
+    serde_urlencoded::from_str(query)
+        .map_err(|error| Error::Invalid(format!("A parameter has a wrong value: {error}.")))
 }

@@ -24,7 +24,9 @@ struct RequestLabels {
 
 impl Default for Metrics {
     fn default() -> Self {
-        let durations = Family::new_with_constructor((|| Histogram::new(exponential_buckets(0.0005, 3.0, 10))) as fn() -> _);
+        let durations = Family::new_with_constructor(
+            (|| Histogram::new(exponential_buckets(0.0005, 3.0, 10))) as fn() -> _,
+        );
         Self { requests: Family::default(), durations }
     }
 }
@@ -39,7 +41,11 @@ impl Metrics {
     pub fn render(&self, gauges: &[(&str, &str, f64)]) -> String {
         let mut all = Registry::with_prefix("agentdex");
         all.register("http_requests", "Requests answered by this node", self.requests.clone());
-        all.register("http_request_duration_seconds", "Time to the head of the answer", self.durations.clone());
+        all.register(
+            "http_request_duration_seconds",
+            "Time to the head of the answer",
+            self.durations.clone(),
+        );
         for &(name, help, value) in gauges {
             let gauge = Gauge::<f64, AtomicU64>::default();
             gauge.set(value);

@@ -28,7 +28,11 @@ use crate::registry::Registry;
 const SHUTDOWN_SECONDS: u64 = 20;
 
 /// Starts serving on a bound socket. `trusted_proxies` are the peers whose forwarded headers count.
-pub fn serve(registry: Arc<Registry>, listener: TcpListener, trusted_proxies: Vec<IpNet>) -> io::Result<Server> {
+pub fn serve(
+    registry: Arc<Registry>,
+    listener: TcpListener,
+    trusted_proxies: Vec<IpNet>,
+) -> io::Result<Server> {
     let proxies = web::Data::new(caller::TrustedProxies(trusted_proxies));
     let metrics = web::Data::new(metrics::Metrics::default());
     let app = move || {
@@ -48,13 +52,24 @@ pub fn serve(registry: Arc<Registry>, listener: TcpListener, trusted_proxies: Ve
             .wrap(Compress::default())
             .wrap(from_fn(observe::observe))
     };
-    let server = HttpServer::new(app).tcp_nodelay(true).disable_signals().shutdown_timeout(SHUTDOWN_SECONDS);
+    let server =
+        HttpServer::new(app).tcp_nodelay(true).disable_signals().shutdown_timeout(SHUTDOWN_SECONDS);
     Ok(server.listen(listener)?.run())
 }
 
 /// Whether a path is for programs, which get problem documents and CORS, and not for people.
 fn is_for_programs(path: &str) -> bool {
-    const ROOTS: [&str; 10] =
-        ["api", "ard", "mcp", "a2a", ".well-known", "openapi.json", "llms.txt", "metrics", "healthz", "readyz"];
+    const ROOTS: [&str; 10] = [
+        "api",
+        "ard",
+        "mcp",
+        "a2a",
+        ".well-known",
+        "openapi.json",
+        "llms.txt",
+        "metrics",
+        "healthz",
+        "readyz",
+    ];
     path.split('/').nth(1).is_some_and(|root| ROOTS.contains(&root))
 }

@@ -21,7 +21,11 @@ async fn ready(registry: web::Data<Registry>) -> Result<&'static str> {
 }
 
 #[get("/metrics")]
-async fn metrics(registry: web::Data<Registry>, requests: web::Data<Metrics>, caller: Caller) -> Result<HttpResponse> {
+async fn metrics(
+    registry: web::Data<Registry>,
+    requests: web::Data<Metrics>,
+    caller: Caller,
+) -> Result<HttpResponse> {
     let mut gauges = Vec::new();
     // Request metrics matter most when a store is down, so its gauges are then just left out.
     if let Ok(stats) = registry.stats(&caller).await {

@@ -66,7 +66,9 @@ pub fn answer_to(error: &Error) -> HttpResponseBuilder {
     let mut answer = HttpResponse::build(error.status_code());
     match error {
         Error::Unauthenticated(_) => answer.insert_header((header::WWW_AUTHENTICATE, "Bearer")),
-        Error::RateLimited { retry_after, .. } => answer.insert_header((header::RETRY_AFTER, retry_after.as_secs())),
+        Error::RateLimited { retry_after, .. } => {
+            answer.insert_header((header::RETRY_AFTER, retry_after.as_secs()))
+        }
         Error::Unavailable(_) => answer.insert_header((header::RETRY_AFTER, 2)),
         Error::Internal(cause) => {
             tracing::error!(cause = format!("{cause:#}"), "a request failed");

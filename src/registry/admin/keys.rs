@@ -14,9 +14,11 @@ impl Registry {
             return Err(Error::Invalid("Give the key a `name` that says who uses it.".to_owned()));
         }
         let token = format!("adx_key_{}", random_token(40));
-        let key = ApiKey { id: random_token(8), name, scope, created_at: self.clock.now(), token: None };
+        let key =
+            ApiKey { id: random_token(8), name, scope, created_at: self.clock.now(), token: None };
         self.store.add_key(&key, &hash_of(&token)).await?;
-        self.audit(&caller.name(), "create-key", &format!("{} ({}, {scope})", key.id, key.name)).await?;
+        self.audit(&caller.name(), "create-key", &format!("{} ({}, {scope})", key.id, key.name))
+            .await?;
         Ok(ApiKey { token: Some(token), ..key })
     }
 
@@ -28,6 +30,12 @@ impl Registry {
     /// It stops working at once, on all nodes, and so do the sessions signed in with it.
     pub async fn revoke_key(&self, caller: &Caller, id: &str) -> Result<()> {
         self.require_admin(caller)?;
-        self.audit_removal(caller, self.store.remove_key(plausible_id(id)?).await?, "revoke-key", id).await
+        self.audit_removal(
+            caller,
+            self.store.remove_key(plausible_id(id)?).await?,
+            "revoke-key",
+            id,
+        )
+        .await
     }
 }

@@ -28,15 +28,27 @@ impl Registry {
     }
 
     /// Records the removal of something, if it was there.
-    pub(super) async fn audit_removal(&self, caller: &Caller, was_there: bool, action: &str, subject: &str) -> Result<()> {
-        if was_there { self.audit(&caller.name(), action, subject).await } else { Err(Error::NotFound) }
+    pub(super) async fn audit_removal(
+        &self,
+        caller: &Caller,
+        was_there: bool,
+        action: &str,
+        subject: &str,
+    ) -> Result<()> {
+        if was_there {
+            self.audit(&caller.name(), action, subject).await
+        } else {
+            Err(Error::NotFound)
+        }
     }
 }
 
 /// Text that a person typed, without the control characters that neither logs nor PostgreSQL take.
 fn typed_text(what: &str, text: &str, max_characters: usize) -> Result<String> {
     if text.chars().count() > max_characters {
-        return Err(Error::Invalid(format!("`{what}` is longer than the limit of {max_characters} characters.")));
+        return Err(Error::Invalid(format!(
+            "`{what}` is longer than the limit of {max_characters} characters."
+        )));
     }
     Ok(text.trim().chars().filter(|&c| c == '\n' || !c.is_control()).collect())
 }

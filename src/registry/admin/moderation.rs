@@ -1,7 +1,9 @@
 //! Approving, hiding and blocking, and the reports that prompt them.
 
 use super::{PAGE, typed_text};
-use crate::model::{Block, Caller, Complaint, ComplaintReason, Listing, ListingState, host_of, random_token};
+use crate::model::{
+    Block, Caller, Complaint, ComplaintReason, Listing, ListingState, host_of, random_token,
+};
 use crate::registry::address::Address;
 use crate::registry::draft::{Draft, plausible_id};
 use crate::registry::{Error, Registry, Result};
@@ -11,7 +13,11 @@ const MAX_REASON: usize = 500;
 
 impl Registry {
     /// Listings in a state other than `listed`, the most recently changed first.
-    pub async fn withheld_listings(&self, caller: &Caller, state: ListingState) -> Result<Vec<Listing>> {
+    pub async fn withheld_listings(
+        &self,
+        caller: &Caller,
+        state: ListingState,
+    ) -> Result<Vec<Listing>> {
         self.require_admin(caller)?;
         Ok(self.store.withheld_listings(state, PAGE).await?)
     }
@@ -21,7 +27,9 @@ impl Registry {
         self.require_admin(caller)?;
         self.edit(id, |mut draft| async {
             if draft.record.digest != digest {
-                return Err(Error::Conflict("The card has changed since that digest. Review it again.".to_owned()));
+                return Err(Error::Conflict(
+                    "The card has changed since that digest. Review it again.".to_owned(),
+                ));
             }
             draft.approve();
             if draft.record.state == ListingState::Pending {
@@ -40,7 +48,9 @@ impl Registry {
         self.edit(id, |mut draft| async {
             // Restoring it would otherwise undo its owner's choice.
             if draft.record.state == ListingState::Delisted {
-                return Err(Error::Conflict("Its owner has delisted it. Block the domain to keep it out.".to_owned()));
+                return Err(Error::Conflict(
+                    "Its owner has delisted it. Block the domain to keep it out.".to_owned(),
+                ));
             }
             draft.set_state(ListingState::Hidden, Some(reason));
             Ok(draft)
@@ -78,7 +88,8 @@ impl Registry {
     pub async fn unblock(&self, caller: &Caller, domain: &str) -> Result<()> {
         self.require_admin(caller)?;
         let domain = domain_in(domain)?;
-        self.audit_removal(caller, self.store.remove_block(&domain).await?, "unblock", &domain).await?;
+        self.audit_removal(caller, self.store.remove_block(&domain).await?, "unblock", &domain)
+            .await?;
         let restore = |draft: Draft| async {
             let is_free = draft.record.state_reason.as_deref() == Some(BLOCKED)
                 && !self.store.is_blocked(host_of(&draft.record.card_url)).await?;
@@ -96,11 +107,18 @@ impl Registry {
     }
 
     /// Anyone who can see a listing can report it to the operator.
-    pub async fn report_listing(&self, caller: &Caller, id: &str, reason: ComplaintReason, details: &str) -> Result<()> {
+    pub async fn report_listing(
+        &self,
+        caller: &Caller,
+        id: &str,
+        reason: ComplaintReason,
+        details: &str,
+    ) -> Result<()> {
         self.require_visible(caller, id).await?;
         let _errand = self.begin_errand(caller, None)?;
         let (details, created_at) = (typed_text("details", details, 2000)?, self.clock.now());
-        let complaint = Complaint { id: random_token(8), agent_id: id.to_owned(), reason, details, created_at };
+        let complaint =
+            Complaint { id: random_token(8), agent_id: id.to_owned(), reason, details, created_at };
         Ok(self.store.add_complaint(&complaint).await?)
     }
 
@@ -112,12 +130,20 @@ impl Registry {
 
     pub async fn close_complaint(&self, caller: &Caller, id: &str) -> Result<()> {
         self.require_admin(caller)?;
-        self.audit_removal(caller, self.store.remove_complaint(plausible_id(id)?).await?, "close-report", id).await
+        self.audit_removal(
+            caller,
+            self.store.remove_complaint(plausible_id(id)?).await?,
+            "close-report",
+            id,
+        )
+        .await
     }
 }
 
 fn domain_in(typed: &str) -> Result<String> {
     let address = Address::parse(typed.trim().trim_start_matches("*."));
-    let address = address.map_err(|_| Error::Invalid("`domain` must be a domain name or an IP address.".to_owned()))?;
+    let address = address.map_err(|_| {
+        Error::Invalid("`domain` must be a domain name or an IP address.".to_owned())
+    })?;
     Ok(host_of(&address.url).to_owned())
 }

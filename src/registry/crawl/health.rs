@@ -12,7 +12,8 @@ impl Registry {
     /// Makes the next visit a probe, due now. The card has just been fetched.
     pub(in crate::registry) fn schedule_probe_now(&self, watch: &mut Watch) {
         watch.memory.probe_pending = self.settings.probes;
-        watch.due_at = Some(if self.settings.probes { self.clock.now() } else { watch.memory.fetch_due_at });
+        watch.due_at =
+            Some(if self.settings.probes { self.clock.now() } else { watch.memory.fetch_due_at });
     }
 
     /// Probes the endpoint and sets the next due time. `signal` is what fetching the card showed.
@@ -34,7 +35,9 @@ impl Registry {
                 (watch.status.probe_finding, watch.memory.silent_since) = (finding, None);
                 self.set_health(watch, status, evidence, Some(latency));
             }
-            Probe::Silent { evidence, error } => self.note_silence(watch, evidence, error.is_some()).await,
+            Probe::Silent { evidence, error } => {
+                self.note_silence(watch, evidence, error.is_some()).await
+            }
             Probe::Skipped { evidence, error } => {
                 let is_unchecked = watch.status.health.status == HealthStatus::Unchecked;
                 if is_unchecked || error.as_ref().is_some_and(FetchError::is_refusal) {
@@ -47,7 +50,8 @@ impl Registry {
     async fn probe(&self, watch: &Watch, target: &Interface, signal: HostSignal) -> Probe {
         // A server that has just hung would hold the worker for a second timeout. The second try,
         // on which `down` rests, always goes to the endpoint itself.
-        let same_server = target.http_url().is_some_and(|url| url.origin() == watch.memory.card_url.origin());
+        let same_server =
+            target.http_url().is_some_and(|url| url.origin() == watch.memory.card_url.origin());
         if signal == HostSignal::TimedOut && same_server && watch.memory.silent_since.is_none() {
             let error = FetchError::Timeout(FETCH_TIMEOUT.as_secs());
             return Probe::Silent { evidence: error.to_string(), error: Some(error) };
@@ -60,7 +64,10 @@ impl Registry {
         let now = self.clock.now();
         if watch.memory.silent_since.is_none() {
             (watch.memory.silent_since, watch.memory.probe_pending) = (Some(now), true);
-            let retry = schedule::before_probe_retry(&self.settings, watch.status.health.status.is_answering());
+            let retry = schedule::before_probe_retry(
+                &self.settings,
+                watch.status.health.status.is_answering(),
+            );
             watch.due_at = Some(watch.memory.fetch_due_at.min(now + retry));
         } else if may_be_ours && self.is_own_network_in_doubt(watch, now).await {
             watch.memory.silent_since = None;
@@ -69,10 +76,17 @@ impl Registry {
         }
     }
 
-    fn set_health(&self, watch: &mut Watch, status: HealthStatus, evidence: String, latency: Option<Duration>) {
+    fn set_health(
+        &self,
+        watch: &mut Watch,
+        status: HealthStatus,
+        evidence: String,
+        latency: Option<Duration>,
+    ) {
         let now = self.clock.now();
         let latency_ms = latency.map(|latency| latency.as_millis() as u32);
-        watch.status.health = Health { status, evidence: Some(evidence), checked_at: Some(now), latency_ms };
+        watch.status.health =
+            Health { status, evidence: Some(evidence), checked_at: Some(now), latency_ms };
         watch.uptime.record(now, latency.filter(|_| status.is_answering()));
     }
 }

@@ -90,7 +90,8 @@ impl Registry {
     pub async fn postpone(&self, mut watch: Watch, until: Time, why: Postponement) -> Result<()> {
         let health_before = watch.status.health.status;
         if why == Postponement::HostTimesOut {
-            let problem = "Requests to its host keep timing out, so the crawler waits before it tries again.";
+            let problem =
+                "Requests to its host keep timing out, so the crawler waits before it tries again.";
             watch.status.fetch_problem = Some(problem.to_owned());
             // Nothing shows that this endpoint is down, but its old `up` is no longer believable.
             if health_before.is_answering() && watch.probes_card_host() {
@@ -136,7 +137,9 @@ impl Fetched {
     fn signal(&self) -> HostSignal {
         match self {
             Self::Unchanged(_) | Self::Changed(_) => HostSignal::Answered,
-            Self::Refused(page) => page.asked_to_wait().map_or(HostSignal::Answered, HostSignal::AskedToWait),
+            Self::Refused(page) => {
+                page.asked_to_wait().map_or(HostSignal::Answered, HostSignal::AskedToWait)
+            }
             Self::Failed(FetchError::Timeout(_)) => HostSignal::TimedOut,
             Self::Failed(_) | Self::Disallowed => HostSignal::Nothing,
         }

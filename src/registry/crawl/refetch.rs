@@ -34,14 +34,19 @@ impl Registry {
                 Err(error) => return Fetched::Failed(error),
             }
         }
-        let download = Download { validators: Some(&memory.validators), ..Download::new(url, reach, MAX_CARD_BYTES) };
+        let download = Download {
+            validators: Some(&memory.validators),
+            ..Download::new(url, reach, MAX_CARD_BYTES)
+        };
         let page = match self.fetcher.download(download, &mut Vec::new()).await {
             Ok(page) => page,
             Err(error) => return Fetched::Failed(error),
         };
         self.witnesses(watch).note_answer(self.clock.now());
         let same_place = page.url == *url && page.internal == memory.internal;
-        if same_place && (page.status == 304 || page.is_success() && hash_of(&page.body) == memory.body_hash) {
+        if same_place
+            && (page.status == 304 || page.is_success() && hash_of(&page.body) == memory.body_hash)
+        {
             Fetched::Unchanged(page)
         } else if page.is_success() {
             Fetched::Changed(page)
@@ -50,9 +55,10 @@ impl Registry {
         }
     }
 
-    /// Fetches the listing's own URL now, whatever its validators say.
+    /// Fetches the listing's own URL now, and judges the card and its keys even if it is unchanged.
     pub(in crate::registry) async fn refetch(&self, mut draft: Draft) -> Result<Draft> {
         draft.watch.memory.validators = Default::default();
+        draft.watch.memory.body_hash.clear();
         let fetched = self.fetch_again(&draft.watch).await;
         self.apply_fetch(draft, fetched).await
     }
@@ -71,13 +77,17 @@ impl Registry {
                 None => return self.take_page(draft, &page, None).await,
             },
             Fetched::Refused(page) if page.status == 410 => {
-                return Ok(self.retire(draft, "Its card answers 410 Gone: the publisher has withdrawn it."));
+                return Ok(self
+                    .retire(draft, "Its card answers 410 Gone: the publisher has withdrawn it."));
             }
             Fetched::Refused(page) => (explain_status(&page), Some(page), true),
-            Fetched::Disallowed => ("The site's robots.txt keeps the crawler from this card.".to_owned(), None, true),
+            Fetched::Disallowed => {
+                ("The site's robots.txt keeps the crawler from this card.".to_owned(), None, true)
+            }
             Fetched::Failed(error) => {
                 let is_ours = error.is_local()
-                    || error.is_unreachable() && self.is_own_network_in_doubt(&draft.watch, self.clock.now()).await;
+                    || error.is_unreachable()
+                        && self.is_own_network_in_doubt(&draft.watch, self.clock.now()).await;
                 (error.to_string(), None, !is_ours)
             }
         };
@@ -86,12 +96,21 @@ impl Registry {
 
     /// Makes a served page the listing's card, if it is listable. `unpinned` is the report on it
     /// with no pinned key, where the caller has one.
-    pub(in crate::registry) async fn take_page(&self, mut draft: Draft, page: &Page, unpinned: Option<&Report>) -> Result<Draft> {
+    pub(in crate::registry) async fn take_page(
+        &self,
+        mut draft: Draft,
+        page: &Page,
+        unpinned: Option<&Report>,
+    ) -> Result<Draft> {
         // Pinned keys were the word of the old origin's owner.
-        let pins = draft.record.pinned_keys.clone().filter(|_| page.url.origin() == draft.record.card_url.origin());
+        let pins = draft
+            .record
+            .pinned_keys
+            .clone()
+            .filter(|_| page.url.origin() == draft.record.card_url.origin());
         let report = match unpinned {
             Some(report) if pins.is_none() => report.clone(),
-            _ => self.inspector.judge_served(&page.body, &page.url, page.internal, pins.as_deref()).await,
+            _ => self.inspector.judge_page(page, pins.as_deref()).await,
         };
         if !report.listable {
             let problem = Error::Unlistable(Box::new(report)).to_string();
@@ -136,11 +155,14 @@ impl Registry {
             memory.fetch_failures = memory.fetch_failures.saturating_add(1);
             let since = *memory.missing_since.get_or_insert(now);
             if since + RETIRE_AFTER <= now && memory.fetch_failures >= FAILURES_BEFORE_RETIRING {
-                return Ok(self.retire(draft, &format!("Its card has been gone for 14 days. {problem}")));
+                return Ok(
+                    self.retire(draft, &format!("Its card has been gone for 14 days. {problem}"))
+                );
             }
         }
         let asked = page.and_then(Page::asked_to_wait).unwrap_or_default();
-        memory.fetch_due_at = now + schedule::after_failures(&self.settings, memory.fetch_failures).max(asked);
+        memory.fetch_due_at =
+            now + schedule::after_failures(&self.settings, memory.fetch_failures).max(asked);
         draft.watch.status.fetch_problem = Some(problem);
         // A key can be withdrawn while the card is away.
         if draft.watch.memory.signed { self.rejudge(draft).await } else { Ok(draft) }
@@ -148,11 +170,13 @@ impl Registry {
 
     /// It is still visited, at the longest back-off, and returns when its card does.
     fn retire(&self, mut draft: Draft, reason: &str) -> Draft {
-        if draft.record.state == ListingState::Listed || draft.record.state == ListingState::Retired {
+        if draft.record.state == ListingState::Listed || draft.record.state == ListingState::Retired
+        {
             draft.set_state(ListingState::Retired, Some(reason));
         }
         draft.watch.status.fetch_problem = Some(reason.to_owned());
-        draft.watch.memory.fetch_due_at = self.clock.now() + schedule::after_failures(&self.settings, u32::MAX);
+        draft.watch.memory.fetch_due_at =
+            self.clock.now() + schedule::after_failures(&self.settings, u32::MAX);
         draft.watch.forget_health(Some("A retired listing is not probed.".to_owned()));
         draft
     }

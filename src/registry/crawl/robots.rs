@@ -30,7 +30,11 @@ struct Rules {
 
 impl Registry {
     /// An error means that the rules cannot be known now, so nothing may be fetched.
-    pub(in crate::registry) async fn robots_allow(&self, url: &Url, reach: Reach) -> Result<bool, FetchError> {
+    pub(in crate::registry) async fn robots_allow(
+        &self,
+        url: &Url,
+        reach: Reach,
+    ) -> Result<bool, FetchError> {
         let (cache, origin) = (&self.crawler.robots.0, origin_of(url));
         cache.remove_if(&origin, |rules| rules.expires_at <= self.clock.now());
         let rules = cache.get_or_insert_async(&origin, self.read_robots(url, reach)).await?;
@@ -39,14 +43,23 @@ impl Registry {
 
     async fn read_robots(&self, url: &Url, reach: Reach) -> Result<Arc<Rules>, FetchError> {
         let file = url.join("/robots.txt").map_err(|_| FetchError::Scheme)?;
-        let robot = match self.fetcher.download(Download::new(&file, reach, MAX_BYTES), &mut Vec::new()).await {
+        let robot = match self
+            .fetcher
+            .download(Download::new(&file, reach, MAX_BYTES), &mut Vec::new())
+            .await
+        {
             Ok(page) if page.status >= 500 || page.status == 429 => {
                 return Err(FetchError::Connection(format!("robots.txt answers {}", page.status)));
             }
             Ok(page) => Robot::new("agentdex", &page.body).ok().filter(|_| page.is_success()),
-            Err(error) if error.is_unreachable() || error.is_local() || error.is_refusal() => return Err(error),
+            Err(error) if error.is_unreachable() || error.is_local() || error.is_refusal() => {
+                return Err(error);
+            }
             Err(_) => None,
         };
-        Ok(Arc::new(Rules { robot, expires_at: self.clock.now() + self.settings.back_off(u32::MAX) }))
+        Ok(Arc::new(Rules {
+            robot,
+            expires_at: self.clock.now() + self.settings.back_off(u32::MAX),
+        }))
     }
 }

@@ -35,6 +35,7 @@ fn jittered(delay: Duration) -> Duration {
 impl Settings {
     /// One refresh interval after the first failure, then two, then four.
     pub fn back_off(&self, failures: u32) -> Duration {
-        self.refresh_interval * 2_u32.saturating_pow(failures.saturating_sub(1)).min(LONGEST_BACK_OFF_INTERVALS)
+        self.refresh_interval
+            * 2_u32.saturating_pow(failures.saturating_sub(1)).min(LONGEST_BACK_OFF_INTERVALS)
     }
 }

@@ -31,7 +31,9 @@ pub(super) struct Witnesses {
 impl Witnesses {
     pub fn consider(&self, watch: &Watch) {
         let (url, mut cards) = (&watch.memory.card_url, self.cards.lock());
-        if watch.status.fetch_problem.is_none() && cards.iter().all(|known| host_of(known) != host_of(url)) {
+        if watch.status.fetch_problem.is_none()
+            && cards.iter().all(|known| host_of(known) != host_of(url))
+        {
             if cards.len() == KEPT {
                 cards.pop_front();
             }
@@ -66,7 +68,8 @@ impl Registry {
             return true;
         }
         let ask = |url: Url| {
-            let request = Request::new(Method::HEAD, url, Reach::following(watch.memory.internal), 0);
+            let request =
+                Request::new(Method::HEAD, url, Reach::following(watch.memory.internal), 0);
             Box::pin(self.fetcher.send(Request { timeout: INQUIRY_TIMEOUT, ..request }))
         };
         let is_heard = select_ok(others.into_iter().map(ask)).await.is_ok();

@@ -23,31 +23,52 @@ pub enum Directory {
 
 /// Tells the kinds apart by shape. `base` is where the document was served.
 pub fn read_directory(body: &[u8], base: &Url) -> Option<Directory> {
-    let document: Value = serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)).ok()?;
-    let urls = |rows: &[Value], member: &str| rows.iter().filter_map(|row| url_in(&row[member], base)).collect();
+    let document: Value =
+        serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)).ok()?;
+    let urls = |rows: &[Value], member: &str| {
+        rows.iter().filter_map(|row| url_in(&row[member], base)).collect()
+    };
     if let Some(entries) = document["entries"].as_array() {
         let (mut cards, mut catalogs) = (Vec::new(), Vec::new());
         collect_entries(entries, base, 1, &mut cards, &mut catalogs);
         Some(Directory::Manifest { cards, catalogs })
     } else if let Some(rows) = document["changes"].as_array() {
-        let next_cursor = document["nextCursor"].as_str().filter(|cursor| cursor.len() <= 256 && !cursor.contains('\0'));
-        Some(Directory::Feed { cards: urls(rows, "cardUrl"), rows: rows.len(), next_cursor: next_cursor.map(Into::into) })
+        let next_cursor = document["nextCursor"]
+            .as_str()
+            .filter(|cursor| cursor.len() <= 256 && !cursor.contains('\0'));
+        Some(Directory::Feed {
+            cards: urls(rows, "cardUrl"),
+            rows: rows.len(),
+            next_cursor: next_cursor.map(Into::into),
+        })
     } else {
         let rows = document["agents"].as_array()?;
         Some(Directory::List { cards: urls(rows, "wellKnownURI"), rows: rows.len() })
     }
 }
 
-fn collect_entries(entries: &[Value], base: &Url, depth: usize, cards: &mut Vec<Url>, catalogs: &mut Vec<Url>) {
+fn collect_entries(
+    entries: &[Value],
+    base: &Url,
+    depth: usize,
+    cards: &mut Vec<Url>,
+    catalogs: &mut Vec<Url>,
+) {
     for entry in entries {
         // Older files say `mediaType`, and the types are spelled several ways.
-        let kind = entry["type"].as_str().or(entry["mediaType"].as_str()).unwrap_or_default().to_ascii_lowercase();
+        let kind = entry["type"]
+            .as_str()
+            .or(entry["mediaType"].as_str())
+            .unwrap_or_default()
+            .to_ascii_lowercase();
         if kind.contains("catalog") || kind.contains("ard+json") && !kind.contains("card") {
             catalogs.extend(url_in(&entry["url"], base));
-            if let Some(inline) = entry["data"]["entries"].as_array().filter(|_| depth < MAX_DEPTH) {
+            if let Some(inline) = entry["data"]["entries"].as_array().filter(|_| depth < MAX_DEPTH)
+            {
                 collect_entries(inline, base, depth + 1, cards, catalogs);
             }
-        } else if kind.contains("a2a") || kind.contains("agent-card") || kind.contains("agentcard") {
+        } else if kind.contains("a2a") || kind.contains("agent-card") || kind.contains("agentcard")
+        {
             cards.extend(url_in(&entry["url"], base));
         }
     }
@@ -65,11 +86,18 @@ fn resolve(reference: &str, base: &Url) -> Option<Url> {
 /// The target of a page's first `<link rel="ard">` or `rel="ai-catalog"`.
 pub(super) fn linked_manifest(html: &str, base: &Url) -> Option<Url> {
     static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
-        [r"(?i-u)<link\s", r#"(?i)\srel\s*=\s*(["'][^"']*?)?\b(ard|ai-catalog)\b"#, r#"(?i)\shref\s*=\s*["']?([^"'\s>]+)"#]
-            .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
+        [
+            r"(?i-u)<link\s",
+            r#"(?i)\srel\s*=\s*(["'][^"']*?)?\b(ard|ai-catalog)\b"#,
+            r#"(?i)\shref\s*=\s*["']?([^"'\s>]+)"#,
+        ]
+        .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
     });
     let [link, relation, target] = &*PATTERNS;
-    let tag = html.split('>').filter_map(|part| Some(&part[link.find(part)?.start()..])).find(|tag| relation.is_match(tag))?;
+    let tag = html
+        .split('>')
+        .filter_map(|part| Some(&part[link.find(part)?.start()..]))
+        .find(|tag| relation.is_match(tag))?;
     resolve(&target.captures(tag)?[1].replace("&amp;", "&"), base)
 }
 
@@ -96,14 +124,24 @@ mod tests {
             7, null,
         ]});
         let urls = |paths: &[&str]| paths.iter().map(|path| base().join(path).unwrap()).collect();
-        let expected = Directory::Manifest { cards: urls(&["/1", "/2", "/3"]), catalogs: urls(&["more.json"]) };
-        assert_eq!(read_directory(format!("\u{feff}{manifest}").as_bytes(), &base()), Some(expected));
+        let expected = Directory::Manifest {
+            cards: urls(&["/1", "/2", "/3"]),
+            catalogs: urls(&["more.json"]),
+        };
+        assert_eq!(
+            read_directory(format!("\u{feff}{manifest}").as_bytes(), &base()),
+            Some(expected)
+        );
     }
 
     #[test]
     fn a_link_is_found_in_any_attribute_order() {
-        let html = r#"<link rel="stylesheet" href="/card.css"><LINK HREF='/m.json' rel="alternate ard">"#;
+        let html =
+            r#"<link rel="stylesheet" href="/card.css"><LINK HREF='/m.json' rel="alternate ard">"#;
         assert_eq!(linked_manifest(html, &base()).unwrap().path(), "/m.json");
-        assert_eq!(linked_manifest(r#"<link rel="vcard" href="/x"> rel=ard href=/y"#, &base()), None);
+        assert_eq!(
+            linked_manifest(r#"<link rel="vcard" href="/x"> rel=ard href=/y"#, &base()),
+            None
+        );
     }
 }

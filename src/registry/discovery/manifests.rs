@@ -37,8 +37,14 @@ impl Registry {
     pub(super) async fn leads_of_manifest(&self, root: Page, scope: Option<Scope>) -> Vec<Lead> {
         let site = site_of(&root.url).to_owned();
         // A stranger's manifest gets no more requests sent to other sites than submitting would.
-        let may_visit = |url: &Url| scope >= Some(Scope::Publish) || site_of(url) == site || self.spend_on_site(url).is_ok();
-        let most = if scope == Some(Scope::Admin) { usize::MAX } else { self.settings.site_quota as usize };
+        let may_visit = |url: &Url| {
+            scope >= Some(Scope::Publish) || site_of(url) == site || self.spend_on_site(url).is_ok()
+        };
+        let most = if scope == Some(Scope::Admin) {
+            usize::MAX
+        } else {
+            self.settings.site_quota as usize
+        };
 
         let mut seen = HashSet::from_iter([root.url.clone()]);
         let (mut leads, mut catalogs_read) = (Vec::new(), 0);
@@ -46,15 +52,27 @@ impl Registry {
         let mut current = Some((root, 1));
         loop {
             if let Some((page, depth)) = current.take()
-                && let Some(Directory::Manifest { cards, catalogs }) = read_directory(&page.body, &page.url)
+                && let Some(Directory::Manifest { cards, catalogs }) =
+                    read_directory(&page.body, &page.url)
             {
-                let fresh = cards.into_iter().filter(|url| seen.insert(url.clone())).take(most - leads.len()).filter(may_visit);
-                let found: Vec<Lead> = fresh.map(|url| Lead { url, kind: LeadKind::Card, internal: page.internal, scope }).collect();
+                let fresh = cards
+                    .into_iter()
+                    .filter(|url| seen.insert(url.clone()))
+                    .take(most - leads.len())
+                    .filter(may_visit);
+                let found: Vec<Lead> = fresh
+                    .map(|url| Lead { url, kind: LeadKind::Card, internal: page.internal, scope })
+                    .collect();
                 leads.extend(found);
-                let nested = catalogs.into_iter().take(MAX_CATALOGS).filter(|url| depth < MAX_DEPTH && seen.insert(url.clone()));
+                let nested = catalogs
+                    .into_iter()
+                    .take(MAX_CATALOGS)
+                    .filter(|url| depth < MAX_DEPTH && seen.insert(url.clone()));
                 waiting.extend(nested.map(|url| (url, page.internal, depth + 1)));
             }
-            let Some((url, internal, depth)) = waiting.pop_front().filter(|_| catalogs_read < MAX_CATALOGS) else {
+            let Some((url, internal, depth)) =
+                waiting.pop_front().filter(|_| catalogs_read < MAX_CATALOGS)
+            else {
                 return leads;
             };
             catalogs_read += 1;
@@ -66,7 +84,9 @@ impl Registry {
     }
 
     async fn manifest_at(&self, url: &Url, reach: Reach) -> Option<Page> {
-        let is_manifest = |page: &Page| matches!(read_directory(&page.body, &page.url), Some(Directory::Manifest { .. }));
+        let is_manifest = |page: &Page| {
+            matches!(read_directory(&page.body, &page.url), Some(Directory::Manifest { .. }))
+        };
         self.served(url, reach).await.filter(is_manifest)
     }
 

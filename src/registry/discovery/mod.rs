@@ -38,7 +38,9 @@ impl Registry {
         };
         match outcome {
             Err(error @ (Error::Unavailable(_) | Error::Internal(_))) => return Err(error),
-            Err(refusal) => tracing::debug!(url = %lead.url, %refusal, "a discovered URL is not listed"),
+            Err(refusal) => {
+                tracing::debug!(url = %lead.url, %refusal, "a discovered URL is not listed")
+            }
             Ok(()) => {}
         }
         Ok(self.store.finish_lead(&lead).await?)
@@ -51,7 +53,9 @@ impl Registry {
         for candidate in address.candidates(self.fetcher.policy()) {
             match self.robots_allow(&candidate.url, reach).await {
                 Ok(is_allowed) => permitted.extend(is_allowed.then_some(candidate)),
-                Err(error) if error.is_local() => return Err(Error::Unavailable(error.to_string())),
+                Err(error) if error.is_local() => {
+                    return Err(Error::Unavailable(error.to_string()));
+                }
                 Err(error) => return Err(Error::Unlistable(Box::new(error.into()))),
             }
         }
@@ -59,28 +63,55 @@ impl Registry {
         if let Some(page) = inspection.page.as_ref().filter(|page| page.url != lead.url)
             && self.robots_allow(&page.url, reach).await != Ok(true)
         {
-            return Err(Error::Forbidden("robots.txt keeps the crawler from where this redirects.".to_owned()));
+            return Err(Error::Forbidden(
+                "robots.txt keeps the crawler from where this redirects.".to_owned(),
+            ));
         }
         self.list(inspection, Arrival { scope: lead.scope, discovered: true }).await
     }
 
     /// A domain with a card of its own may have a manifest of more agents.
-    pub(super) async fn look_for_manifest_later(&self, card: &Page, scope: Option<Scope>) -> Result<()> {
-        let lead = Lead { url: root_of(&card.url), kind: LeadKind::Manifest, internal: card.internal, scope };
+    pub(super) async fn look_for_manifest_later(
+        &self,
+        card: &Page,
+        scope: Option<Scope>,
+    ) -> Result<()> {
+        let lead = Lead {
+            url: root_of(&card.url),
+            kind: LeadKind::Manifest,
+            internal: card.internal,
+            scope,
+        };
         Ok(self.store.add_leads(&[lead], self.clock.now()).await?)
     }
 
     /// For an address with no listable card: lists the agents of its manifest, or refuses with the
     /// report on the card.
-    pub(super) async fn register_manifest(&self, caller: &Caller, address: &Address, failed: Inspection) -> Result<Submitted> {
+    pub(super) async fn register_manifest(
+        &self,
+        caller: &Caller,
+        address: &Address,
+        failed: Inspection,
+    ) -> Result<Submitted> {
         let scope = caller.scope();
         let mut leads = match &failed.page {
-            Some(page) if matches!(read_directory(&page.body, &page.url), Some(Directory::Manifest { .. })) => {
+            Some(page)
+                if matches!(
+                    read_directory(&page.body, &page.url),
+                    Some(Directory::Manifest { .. })
+                ) =>
+            {
                 self.leads_of_manifest(page.clone(), scope).await
             }
             Some(page) if address.is_origin() => {
                 let url = root_of(&page.url);
-                self.leads_of_origin(&Lead { url, kind: LeadKind::Manifest, internal: page.internal, scope }).await
+                self.leads_of_origin(&Lead {
+                    url,
+                    kind: LeadKind::Manifest,
+                    internal: page.internal,
+                    scope,
+                })
+                .await
             }
             _ => Vec::new(),
         };
@@ -95,7 +126,9 @@ impl Registry {
                 Err(error) => refusal = error,
             }
         }
-        self.store.add_leads(leads.get(TRIED_AT_ONCE..).unwrap_or_default(), self.clock.now()).await?;
+        self.store
+            .add_leads(leads.get(TRIED_AT_ONCE..).unwrap_or_default(), self.clock.now())
+            .await?;
         Err(refusal)
     }
 }

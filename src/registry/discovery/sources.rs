@@ -20,7 +20,9 @@ impl Registry {
     /// A manifest, a domain that has one, a change feed or a list of agents. It is crawled at once.
     pub async fn add_source(&self, caller: &Caller, typed: &str) -> Result<Source> {
         self.require_admin(caller)?;
-        let url = Address::parse(typed).map_err(|report| Error::Invalid(Error::Unlistable(report).to_string()))?.url;
+        let url = Address::parse(typed)
+            .map_err(|report| Error::Invalid(Error::Unlistable(report).to_string()))?
+            .url;
         let id = hash_of(url.as_str())[..12].to_owned();
         self.store.add_source(&id, url.as_str()).await?;
         self.audit(&caller.name(), "add-source", &id).await?;
@@ -30,7 +32,13 @@ impl Registry {
     /// The listings that it gave stay.
     pub async fn remove_source(&self, caller: &Caller, id: &str) -> Result<()> {
         self.require_admin(caller)?;
-        self.audit_removal(caller, self.store.remove_source(plausible_id(id)?).await?, "remove-source", id).await
+        self.audit_removal(
+            caller,
+            self.store.remove_source(plausible_id(id)?).await?,
+            "remove-source",
+            id,
+        )
+        .await
     }
 
     pub async fn sources(&self, caller: &Caller) -> Result<Vec<Source>> {
@@ -56,9 +64,15 @@ impl Registry {
         let url = Url::parse(&source.url).map_err(anyhow::Error::from)?;
         let mut page = if Address::from(url.clone()).is_origin() {
             let manifest = self.find_manifest(&url, Reach::Internal).await;
-            manifest.ok_or_else(|| Error::Unprocessable("No manifest was found on this domain.".to_owned()))?
+            manifest.ok_or_else(|| {
+                Error::Unprocessable("No manifest was found on this domain.".to_owned())
+            })?
         } else {
-            self.source_page(source, with_query(&url, source.cursor.iter().map(|cursor| ("cursor", cursor.clone())))).await?
+            self.source_page(
+                source,
+                with_query(&url, source.cursor.iter().map(|cursor| ("cursor", cursor.clone()))),
+            )
+            .await?
         };
         let (mut found, mut offset, mut previous) = (0, 0, Vec::new());
         for _ in 0..MAX_PAGES {
@@ -70,20 +84,41 @@ impl Registry {
                 }
                 Some(Directory::Feed { cards, rows, next_cursor }) => {
                     let is_further = rows > 0 && next_cursor != source.cursor;
-                    let query = next_cursor.clone().filter(|_| is_further).map(|cursor| vec![("cursor", cursor)]);
+                    let query = next_cursor
+                        .clone()
+                        .filter(|_| is_further)
+                        .map(|cursor| vec![("cursor", cursor)]);
                     (cards, query, next_cursor)
                 }
                 // A server that ignores `offset` sends the same page again.
-                Some(Directory::List { cards, rows }) if rows == 0 || offset > 0 && cards == previous => break,
+                Some(Directory::List { cards, rows })
+                    if rows == 0 || offset > 0 && cards == previous =>
+                {
+                    break;
+                }
                 Some(Directory::List { cards, rows }) => {
                     (offset, previous) = (offset + rows, cards.clone());
-                    (cards, Some(vec![("limit", LIST_PAGE_ROWS.to_string()), ("offset", offset.to_string())]), None)
+                    (
+                        cards,
+                        Some(vec![
+                            ("limit", LIST_PAGE_ROWS.to_string()),
+                            ("offset", offset.to_string()),
+                        ]),
+                        None,
+                    )
                 }
-                None => return Err(Error::Unprocessable("It is not a manifest, a change feed or a list of agents.".to_owned())),
+                None => {
+                    return Err(Error::Unprocessable(
+                        "It is not a manifest, a change feed or a list of agents.".to_owned(),
+                    ));
+                }
             };
             found += cards.len();
-            let lead = |url| Lead { url, kind: LeadKind::Card, internal: page.internal, scope: SCOPE };
-            self.store.add_leads(&cards.into_iter().map(lead).collect::<Vec<_>>(), self.clock.now()).await?;
+            let lead =
+                |url| Lead { url, kind: LeadKind::Card, internal: page.internal, scope: SCOPE };
+            self.store
+                .add_leads(&cards.into_iter().map(lead).collect::<Vec<_>>(), self.clock.now())
+                .await?;
             source.cursor = next_cursor;
             let Some(query) = next_query else { break };
             page = self.source_page(source, with_query(&url, query)).await?;
@@ -92,13 +127,20 @@ impl Registry {
     }
 
     async fn source_page(&self, source: &mut Source, url: Url) -> Result<Page> {
-        let page = self.fetcher.download(Download::new(&url, Reach::Internal, MAX_DOCUMENT_BYTES), &mut Vec::new()).await;
+        let page = self
+            .fetcher
+            .download(Download::new(&url, Reach::Internal, MAX_DOCUMENT_BYTES), &mut Vec::new())
+            .await;
         let page = page.map_err(|error| Error::Unprocessable(error.to_string()))?;
         // The feed no longer knows the cursor, so the next crawl starts from its beginning.
         if page.status == 410 {
             source.cursor = None;
         }
-        if page.is_success() { Ok(page) } else { Err(Error::Unprocessable(format!("It answers {}.", page.status))) }
+        if page.is_success() {
+            Ok(page)
+        } else {
+            Err(Error::Unprocessable(format!("It answers {}.", page.status)))
+        }
     }
 }
 

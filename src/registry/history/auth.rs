@@ -34,13 +34,21 @@ pub(super) fn compare_skill(diff: &mut Diff, old: (&AgentCard, &Skill), new: (&A
     compare_ways(diff, &new.1.id, &format!("the skill “{}”", new.1.name), &ways(old), &ways(new));
 }
 
-fn compare_ways(diff: &mut Diff, subject: &str, what: &str, old: &[Credentials], new: &[Credentials]) {
+fn compare_ways(
+    diff: &mut Diff,
+    subject: &str,
+    what: &str,
+    old: &[Credentials],
+    new: &[Credentials],
+) {
     let all_admitted = |held: &[Credentials], asked: &[Credentials]| {
         held.iter().all(|held| asked.iter().any(|asked| asked.is_subset(held)))
     };
     if !all_admitted(old, new) {
         let message = format!("Some credentials that worked for {what} are no longer enough.");
-        diff.add("auth-tightened", subject, &message).between(in_words(old), in_words(new)).breaks();
+        diff.add("auth-tightened", subject, &message)
+            .between(in_words(old), in_words(new))
+            .breaks();
     } else if !all_admitted(new, old) {
         let message = format!("There are more ways to authenticate to {what}.");
         diff.add("auth-relaxed", subject, &message).between(in_words(old), in_words(new));
@@ -64,19 +72,26 @@ fn ways_in(card: &AgentCard, requirements: &[SecurityRequirement]) -> Vec<Creden
 
 fn identify(scheme: &SecurityScheme) -> String {
     let identity = match scheme {
-        SecurityScheme::ApiKey { location, name, .. } => format!("API key in {location} {}", name.to_lowercase()),
+        SecurityScheme::ApiKey { location, name, .. } => {
+            format!("API key in {location} {}", name.to_lowercase())
+        }
         SecurityScheme::Http { scheme, .. } => format!("HTTP {}", scheme.to_lowercase()),
         SecurityScheme::OAuth2 { flows, .. } => {
-            let issuers: BTreeSet<&str> = flows.values().map(|flow| flow.token_url.as_str()).collect();
+            let issuers: BTreeSet<&str> =
+                flows.values().map(|flow| flow.token_url.as_str()).collect();
             format!("OAuth 2 from {}", Vec::from_iter(issuers).join(" "))
         }
-        SecurityScheme::OpenId { open_id_connect_url, .. } => format!("OpenID Connect from {open_id_connect_url}"),
+        SecurityScheme::OpenId { open_id_connect_url, .. } => {
+            format!("OpenID Connect from {open_id_connect_url}")
+        }
         SecurityScheme::Mtls { .. } => "mutual TLS".to_owned(),
     };
     super::clipped(&identity)
 }
 
 fn in_words(ways: &[Credentials]) -> String {
-    let one = |way: &Credentials| if way.is_empty() { "none".to_owned() } else { Vec::from_iter(way.clone()).join(" + ") };
+    let one = |way: &Credentials| {
+        if way.is_empty() { "none".to_owned() } else { Vec::from_iter(way.clone()).join(" + ") }
+    };
     ways.iter().map(one).collect::<Vec<_>>().join(", or ")
 }

@@ -36,14 +36,21 @@ fn compare_texts(diff: &mut Diff, old: &Record, new: &Record) {
             ("name", card.name.clone()),
             ("description", card.description.clone()),
             ("version", card.version.clone()),
-            ("provider", card.provider.as_ref().map(|p| format!("{} {}", p.organization, p.url)).unwrap_or_default()),
+            (
+                "provider",
+                card.provider
+                    .as_ref()
+                    .map(|p| format!("{} {}", p.organization, p.url))
+                    .unwrap_or_default(),
+            ),
             ("documentationUrl", card.documentation_url.clone().unwrap_or_default()),
             ("iconUrl", card.icon_url.clone().unwrap_or_default()),
         ]
     };
     for ((member, before), (_, after)) in texts(old).into_iter().zip(texts(new)) {
         if before != after {
-            diff.add("text-changed", member, &format!("The {member} changed.")).between(before, after);
+            diff.add("text-changed", member, &format!("The {member} changed."))
+                .between(before, after);
         }
     }
 }
@@ -53,14 +60,19 @@ fn compare_signatures(diff: &mut Diff, old: &SignatureVerdict, new: &SignatureVe
     match (&old.key, &new.key) {
         _ if is_valid(old) && !is_valid(new) => {
             let message = "The card no longer has a valid signature.";
-            diff.add("signature-lost", "signature", message).between(old.status, new.status).flags();
+            diff.add("signature-lost", "signature", message)
+                .between(old.status, new.status)
+                .flags();
         }
         _ if !is_valid(old) && is_valid(new) => {
-            diff.add("signature-added", "signature", "The card now has a valid signature.").between(old.status, new.status);
+            diff.add("signature-added", "signature", "The card now has a valid signature.")
+                .between(old.status, new.status);
         }
         (Some(before), Some(after)) if before.thumbprint != after.thumbprint => {
             let message = "The card is signed with another key.";
-            diff.add("key-changed", "signature", message).between(&before.thumbprint, &after.thumbprint).flags();
+            diff.add("key-changed", "signature", message)
+                .between(&before.thumbprint, &after.thumbprint)
+                .flags();
         }
         _ if old.verified && !new.verified => {
             let message = "The signature no longer ties the card to its publisher.";
@@ -76,7 +88,15 @@ struct Diff(Vec<CardChange>);
 impl Diff {
     fn add(&mut self, kind: &str, subject: &str, message: &str) -> &mut CardChange {
         let (kind, subject, message) = (kind.to_owned(), clipped(subject), clipped(message));
-        self.0.push(CardChange { kind, subject, before: None, after: None, breaking: false, flagged: false, message });
+        self.0.push(CardChange {
+            kind,
+            subject,
+            before: None,
+            after: None,
+            breaking: false,
+            flagged: false,
+            message,
+        });
         self.0.last_mut().expect("just pushed")
     }
 

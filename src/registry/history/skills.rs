@@ -20,7 +20,9 @@ pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
             compare_kept(diff, (old, skill), (new, kept));
         } else if let Some(successor) = added_by_name.remove(name.as_str()) {
             renamed.push(&successor.id);
-            diff.add("skill-renamed", id, &format!("The skill “{name}” has another id.")).between(id, &successor.id).breaks();
+            diff.add("skill-renamed", id, &format!("The skill “{name}” has another id."))
+                .between(id, &successor.id)
+                .breaks();
         } else {
             diff.add("skill-removed", id, &format!("The skill “{name}” was removed.")).breaks();
         }
@@ -34,7 +36,11 @@ fn by_id(card: &AgentCard) -> HashMap<&str, &Skill> {
     card.skills.iter().map(|skill| (skill.id.as_str(), skill)).collect()
 }
 
-fn compare_kept(diff: &mut Diff, (old_card, old): (&AgentCard, &Skill), (new_card, new): (&AgentCard, &Skill)) {
+fn compare_kept(
+    diff: &mut Diff,
+    (old_card, old): (&AgentCard, &Skill),
+    (new_card, new): (&AgentCard, &Skill),
+) {
     let texts = |skill: &Skill| {
         [
             ("name", skill.name.clone()),
@@ -51,13 +57,22 @@ fn compare_kept(diff: &mut Diff, (old_card, old): (&AgentCard, &Skill), (new_car
     }
 
     let modes = [
-        ("input", [&old.input_modes, &new.input_modes], [&old_card.default_input_modes, &new_card.default_input_modes]),
-        ("output", [&old.output_modes, &new.output_modes], [&old_card.default_output_modes, &new_card.default_output_modes]),
+        (
+            "input",
+            [&old.input_modes, &new.input_modes],
+            [&old_card.default_input_modes, &new_card.default_input_modes],
+        ),
+        (
+            "output",
+            [&old.output_modes, &new.output_modes],
+            [&old_card.default_output_modes, &new_card.default_output_modes],
+        ),
     ];
     for (direction, own, defaults) in modes {
         // A skill with no modes of its own follows the card's, whose changes are reported once.
         if own[0] != own[1] {
-            let [before, after] = [0, 1].map(|side| if own[side].is_empty() { defaults[side] } else { own[side] });
+            let [before, after] =
+                [0, 1].map(|side| if own[side].is_empty() { defaults[side] } else { own[side] });
             compare_modes(diff, &format!("the {direction} modes of {}", new.id), before, after);
         }
     }

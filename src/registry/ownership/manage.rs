@@ -14,7 +14,10 @@ impl Registry {
     /// The listings that a token manages, delisted and pending ones included.
     pub async fn owned_listings(&self, caller: &Caller, token: &str) -> Result<Vec<Listing>> {
         let origin = self.checked_owner(caller, token).await?.origin;
-        let mut listings = self.store.listings_of_origin(site_of(&origin), &origin_of(&origin), MAX_OWNED_SHOWN).await?;
+        let mut listings = self
+            .store
+            .listings_of_origin(site_of(&origin), &origin_of(&origin), MAX_OWNED_SHOWN)
+            .await?;
         listings.retain(|listing| listing.state != ListingState::Hidden);
         Ok(listings)
     }
@@ -32,7 +35,13 @@ impl Registry {
     }
 
     /// Pins the public keys of a JWK Set, or with none removes the pins.
-    pub async fn pin_keys(&self, caller: &Caller, token: Option<&str>, id: &str, jwks: Option<&str>) -> Result<Listing> {
+    pub async fn pin_keys(
+        &self,
+        caller: &Caller,
+        token: Option<&str>,
+        id: &str,
+        jwks: Option<&str>,
+    ) -> Result<Listing> {
         let actor = self.authorise(caller, token, id).await?;
         let jwks = jwks.map(verify::validate_pinned_jwks).transpose();
         let jwks = jwks.map_err(|error| Error::Invalid(error.to_string()))?;
@@ -78,10 +87,15 @@ impl Registry {
             Some(token) => Some(self.checked_owner(caller, token).await?),
             None => None,
         };
-        let reach = Reach::following(caller.has(Scope::Publish) || new_owner.as_ref().is_some_and(|owner| owner.internal));
+        let reach = Reach::following(
+            caller.has(Scope::Publish) || new_owner.as_ref().is_some_and(|owner| owner.internal),
+        );
         let pins = self.draft(id).await?.record.pinned_keys;
-        let (page, served) = self.inspector.inspect(&address, reach, pins.as_deref()).await.into_served()?;
-        if !caller.has(Scope::Admin) && new_owner.is_none_or(|owner| owner.origin.origin() != page.url.origin()) {
+        let (page, served) =
+            self.inspector.inspect(&address, reach, pins.as_deref()).await.into_served()?;
+        if !caller.has(Scope::Admin)
+            && new_owner.is_none_or(|owner| owner.origin.origin() != page.url.origin())
+        {
             return Err(Error::Forbidden(format!(
                 "The card is served from {}. Claim that origin, and send its token as well.",
                 origin_of(&page.url)
@@ -102,7 +116,8 @@ impl Registry {
 
     /// Anyone may have submitted the new URL already; that listing gives way to its owner's.
     async fn clear_the_way(&self, id: &str, url: &Url) -> Result<()> {
-        let Some(other) = self.store.entry_at(url).await?.filter(|other| other.record.id != id) else {
+        let Some(other) = self.store.entry_at(url).await?.filter(|other| other.record.id != id)
+        else {
             return Ok(());
         };
         let other = Draft::from(other);
@@ -111,12 +126,17 @@ impl Registry {
     }
 
     /// Ends the given withdrawal, and has the card fetched and the endpoint probed at once.
-    pub(in crate::registry) async fn bring_back(&self, mut draft: Draft, from: ListingState) -> Result<Draft> {
+    pub(in crate::registry) async fn bring_back(
+        &self,
+        mut draft: Draft,
+        from: ListingState,
+    ) -> Result<Draft> {
         if draft.record.state == from {
             self.refuse_blocked(&draft.record.card_url).await?;
             draft.release(&self.settings);
             draft.watch.forget_health(None);
-            (draft.watch.due_at, draft.watch.memory.probe_pending) = (Some(self.clock.now()), false);
+            (draft.watch.due_at, draft.watch.memory.probe_pending) =
+                (Some(self.clock.now()), false);
         }
         Ok(draft)
     }
@@ -134,14 +154,19 @@ impl Registry {
         if caller.has(Scope::Admin) {
             return Ok(caller.name());
         }
-        let needed = || Error::Unauthenticated("This takes the owner token of the listing's origin.".to_owned());
+        let needed = || {
+            Error::Unauthenticated("This takes the owner token of the listing's origin.".to_owned())
+        };
         let owner = self.checked_owner(caller, token.ok_or_else(needed)?).await?;
         let record = self.draft(id).await?.record;
         match record.state {
             ListingState::Hidden => Err(Error::NotFound),
             _ if record.card_url.origin() == owner.origin.origin() => Ok(owner.name()),
             ListingState::Pending => Err(Error::NotFound),
-            _ => Err(Error::Forbidden(format!("This token is for {}, not for this listing's origin.", origin_of(&owner.origin)))),
+            _ => Err(Error::Forbidden(format!(
+                "This token is for {}, not for this listing's origin.",
+                origin_of(&owner.origin)
+            ))),
         }
     }
 
@@ -154,7 +179,9 @@ impl Registry {
 
 fn refuse_hidden(draft: &Draft) -> Result<()> {
     match draft.record.state {
-        ListingState::Hidden => Err(Error::Conflict("The operator has hidden this listing.".to_owned())),
+        ListingState::Hidden => {
+            Err(Error::Conflict("The operator has hidden this listing.".to_owned()))
+        }
         _ => Ok(()),
     }
 }

@@ -9,7 +9,9 @@ use url::Url;
 use self::proof::{DNS_LABEL, Evidence, FILE_PATH, proof_for};
 use super::address::Address;
 use super::{Error, Registry, Result};
-use crate::model::{Caller, Challenge, Owner, OwnerToken, hash_of, origin_of, random_token, site_of};
+use crate::model::{
+    Caller, Challenge, Owner, OwnerToken, hash_of, origin_of, random_token, site_of,
+};
 
 const SECRET_LENGTH: usize = 32;
 const RECHECKS_AT_ONCE: usize = 32;
@@ -25,23 +27,36 @@ impl Registry {
     pub fn resume_claim(&self, caller: &Caller, origin: &str, secret: &str) -> Result<Challenge> {
         self.require_publisher(caller)?;
         if secret.trim().len() != SECRET_LENGTH {
-            return Err(Error::Invalid("`secret` must be the one that starting the claim gave.".to_owned()));
+            return Err(Error::Invalid(
+                "`secret` must be the one that starting the claim gave.".to_owned(),
+            ));
         }
         Ok(challenge(&origin_in(origin)?, secret.trim().to_owned()))
     }
 
     /// Exchanges a published proof for the origin's only token. The new owner has no pinned keys.
-    pub async fn finish_claim(&self, caller: &Caller, origin: &str, secret: &str) -> Result<OwnerToken> {
+    pub async fn finish_claim(
+        &self,
+        caller: &Caller,
+        origin: &str,
+        secret: &str,
+    ) -> Result<OwnerToken> {
         let proof = self.resume_claim(caller, origin, secret)?.proof;
         let origin = origin_in(origin)?;
         let _errand = self.begin_errand(caller, Some(&origin))?;
-        let used = || Error::Conflict("This claim has been used. Start another to get a new token.".to_owned());
+        let used = || {
+            Error::Conflict(
+                "This claim has been used. Start another to get a new token.".to_owned(),
+            )
+        };
         if self.store.is_proof_used(&proof).await? {
             return Err(used());
         }
         let (method, internal) = match self.look_for_proof(&origin, &proof, caller.reach()).await {
             Evidence::Found { method, internal } => (method, internal),
-            Evidence::Absent(why) | Evidence::Unknown(why) => return Err(Error::Unprocessable(why)),
+            Evidence::Absent(why) | Evidence::Unknown(why) => {
+                return Err(Error::Unprocessable(why));
+            }
         };
         let token = format!("adx_owner_{}", random_token(40));
         let owner = Owner { origin, proof, method, internal };
@@ -60,14 +75,17 @@ impl Registry {
         let stale = now - self.settings.refresh_interval;
         let owners = self.store.take_unchecked_owners(stale, now, RECHECKS_AT_ONCE as i64).await?;
         let is_full = owners.len() == RECHECKS_AT_ONCE;
-        let checks = stream::iter(owners).map(|owner| async move { self.still_owns(&owner).await.map(drop) });
+        let checks = stream::iter(owners)
+            .map(|owner| async move { self.still_owns(&owner).await.map(drop) });
         checks.buffer_unordered(RECHECKS_AT_ONCE).try_collect::<()>().await?;
         Ok(is_full)
     }
 
     /// The holder of a token, with the proof checked again now.
     async fn owner(&self, token: &str) -> Result<Owner> {
-        let void = |why: &str| Error::Unauthenticated(format!("{why} Claim the origin again for a new one."));
+        let void = |why: &str| {
+            Error::Unauthenticated(format!("{why} Claim the origin again for a new one."))
+        };
         let owner = self.store.owner(&hash_of(token.trim())).await?;
         let owner = owner.ok_or_else(|| void("This owner token is unknown or void."))?;
         if !self.still_owns(&owner).await? {
@@ -103,7 +121,8 @@ impl Owner {
 }
 
 fn origin_in(typed: &str) -> Result<Url> {
-    let address = Address::parse(typed).map_err(|report| Error::Invalid(Error::Unlistable(report).to_string()))?;
+    let address = Address::parse(typed)
+        .map_err(|report| Error::Invalid(Error::Unlistable(report).to_string()))?;
     Ok(address.url.join("/").map_err(anyhow::Error::from)?)
 }
 

@@ -15,7 +15,10 @@ const MAX_FILE_BYTES: usize = 1 << 20;
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) enum Evidence {
-    Found { method: ProofMethod, internal: bool },
+    Found {
+        method: ProofMethod,
+        internal: bool,
+    },
     /// A definite answer without the proof.
     Absent(String),
     Unknown(String),
@@ -29,15 +32,19 @@ impl Registry {
     pub(super) async fn look_for_proof(&self, origin: &Url, proof: &str, reach: Reach) -> Evidence {
         match tokio::join!(self.in_file(origin, proof, reach), self.in_dns(origin, proof, reach)) {
             (found @ Evidence::Found { .. }, _) | (_, found @ Evidence::Found { .. }) => found,
-            (Evidence::Absent(file) | Evidence::Unknown(file), Evidence::Absent(dns) | Evidence::Unknown(dns)) => {
-                Evidence::Absent(format!("The proof was not found. {file} {dns}").trim_end().to_owned())
-            }
+            (
+                Evidence::Absent(file) | Evidence::Unknown(file),
+                Evidence::Absent(dns) | Evidence::Unknown(dns),
+            ) => Evidence::Absent(
+                format!("The proof was not found. {file} {dns}").trim_end().to_owned(),
+            ),
         }
     }
 
     /// True only on definite answers: an origin that is away has dropped nothing.
     pub(super) async fn has_dropped_proof(&self, owner: &Owner) -> bool {
-        let (origin, proof, reach) = (&owner.origin, &owner.proof, Reach::following(owner.internal));
+        let (origin, proof, reach) =
+            (&owner.origin, &owner.proof, Reach::following(owner.internal));
         if !matches!(self.in_file(origin, proof, reach).await, Evidence::Absent(_)) {
             return false;
         }
@@ -51,19 +58,33 @@ impl Registry {
     async fn in_file(&self, origin: &Url, proof: &str, reach: Reach) -> Evidence {
         let mut url = origin.clone();
         url.set_path(FILE_PATH);
-        let download = Download { follow_redirects: false, timeout: TIMEOUT, ..Download::new(&url, reach, MAX_FILE_BYTES) };
+        let download = Download {
+            follow_redirects: false,
+            timeout: TIMEOUT,
+            ..Download::new(&url, reach, MAX_FILE_BYTES)
+        };
         let page = match self.fetcher.download(download, &mut Vec::new()).await {
             Ok(page) => page,
             Err(error) => return Evidence::Unknown(format!("{url}: {error}")),
         };
         let has_line = || holds(String::from_utf8_lossy(&page.body).lines(), proof);
         match page.status {
-            200..300 if !page.is_secure() => Evidence::Absent(format!("{url} is plain HTTP, which proves nothing.")),
-            200..300 if has_line() => Evidence::Found { method: ProofMethod::File, internal: page.internal },
-            200..300 => Evidence::Absent(format!("{url} does not hold the proof as a line of its own.")),
-            300..400 => Evidence::Absent(format!("{url} redirects, and proofs follow no redirect.")),
+            200..300 if !page.is_secure() => {
+                Evidence::Absent(format!("{url} is plain HTTP, which proves nothing."))
+            }
+            200..300 if has_line() => {
+                Evidence::Found { method: ProofMethod::File, internal: page.internal }
+            }
+            200..300 => {
+                Evidence::Absent(format!("{url} does not hold the proof as a line of its own."))
+            }
+            300..400 => {
+                Evidence::Absent(format!("{url} redirects, and proofs follow no redirect."))
+            }
             // A firewall's challenge, a rate limit or an outage says nothing about the file.
-            status @ (403 | 408 | 429 | 500..) => Evidence::Unknown(format!("{url} answers {status}.")),
+            status @ (403 | 408 | 429 | 500..) => {
+                Evidence::Unknown(format!("{url} answers {status}."))
+            }
             status => Evidence::Absent(format!("{url} answers {status}.")),
         }
     }
@@ -74,9 +95,9 @@ impl Registry {
             Ok(texts) if holds(texts.iter().map(String::as_str), proof) => {
                 Evidence::Found { method: ProofMethod::Dns, internal: reach == Reach::Internal }
             }
-            Ok(_) | Err(FetchError::NameNotFound) => {
-                Evidence::Absent(format!("No TXT record of {DNS_LABEL}.{domain} holds it; a new one can take minutes to show."))
-            }
+            Ok(_) | Err(FetchError::NameNotFound) => Evidence::Absent(format!(
+                "No TXT record of {DNS_LABEL}.{domain} holds it; a new one can take minutes to show."
+            )),
             Err(error) => Evidence::Unknown(format!("{DNS_LABEL}.{domain}: {error}")),
         }
     }
@@ -84,5 +105,7 @@ impl Registry {
 
 /// A whole line, so that a page which only quotes the proof in passing does not count.
 fn holds<'a>(mut lines: impl Iterator<Item = &'a str>, proof: &str) -> bool {
-    lines.any(|line| line.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\u{feff}') == proof)
+    lines.any(|line| {
+        line.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\u{feff}') == proof
+    })
 }

@@ -7,7 +7,9 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
 
 use super::agents::{ListingList, UrlRequest};
-use crate::model::{ApiKey, AuditEvent, Block, Caller, Complaint, CrawlLoad, Listing, ListingState, Scope, Source};
+use crate::model::{
+    ApiKey, AuditEvent, Block, Caller, Complaint, CrawlLoad, Listing, ListingState, Scope, Source,
+};
 use crate::registry::{Registry, Result};
 use crate::web::input::{Json, Query};
 
@@ -36,7 +38,11 @@ struct WithheldQuery {
 /// List pending, hidden, delisted or retired agents
 #[utoipa::path(tag = "admin", params(WithheldQuery), responses((status = 200, description = "The latest 200.", body = ListingList)))]
 #[get("/api/v1/admin/agents")]
-async fn list_withheld(registry: Data<Registry>, caller: Caller, Query(query): Query<WithheldQuery>) -> Answer<ListingList> {
+async fn list_withheld(
+    registry: Data<Registry>,
+    caller: Caller,
+    Query(query): Query<WithheldQuery>,
+) -> Answer<ListingList> {
     Ok(web::Json(ListingList { listings: registry.withheld_listings(&caller, query.state).await? }))
 }
 
@@ -50,7 +56,12 @@ struct ApprovalRequest {
 /// Approve a pending agent
 #[utoipa::path(tag = "admin", request_body = ApprovalRequest, responses((status = 200, description = "The listing.", body = Listing)))]
 #[post("/api/v1/admin/agents/{id}/approve")]
-async fn approve_agent(registry: Data<Registry>, caller: Caller, id: Path<String>, Json(body): Json<ApprovalRequest>) -> Answer<Listing> {
+async fn approve_agent(
+    registry: Data<Registry>,
+    caller: Caller,
+    id: Path<String>,
+    Json(body): Json<ApprovalRequest>,
+) -> Answer<Listing> {
     registry.approve(&caller, &id, &body.digest).await.map(web::Json)
 }
 
@@ -65,14 +76,23 @@ struct HideRequest {
 /// Hide an agent from every door
 #[utoipa::path(tag = "admin", request_body = HideRequest, responses((status = 200, description = "The listing.", body = Listing)))]
 #[post("/api/v1/admin/agents/{id}/hide")]
-async fn hide_agent(registry: Data<Registry>, caller: Caller, id: Path<String>, Json(body): Json<HideRequest>) -> Answer<Listing> {
+async fn hide_agent(
+    registry: Data<Registry>,
+    caller: Caller,
+    id: Path<String>,
+    Json(body): Json<HideRequest>,
+) -> Answer<Listing> {
     registry.hide(&caller, &id, &body.reason).await.map(web::Json)
 }
 
 /// Restore a hidden agent
 #[utoipa::path(tag = "admin", responses((status = 200, description = "The listing.", body = Listing)))]
 #[post("/api/v1/admin/agents/{id}/restore")]
-async fn restore_agent(registry: Data<Registry>, caller: Caller, id: Path<String>) -> Answer<Listing> {
+async fn restore_agent(
+    registry: Data<Registry>,
+    caller: Caller,
+    id: Path<String>,
+) -> Answer<Listing> {
     registry.restore(&caller, &id).await.map(web::Json)
 }
 
@@ -95,14 +115,22 @@ struct BlockRequest {
 /// Block a domain and every name under it
 #[utoipa::path(tag = "admin", request_body = BlockRequest, responses((status = 200, description = "Its listings are hidden.", body = Block)))]
 #[post("/api/v1/admin/blocks")]
-async fn block_domain(registry: Data<Registry>, caller: Caller, Json(body): Json<BlockRequest>) -> Answer<Block> {
+async fn block_domain(
+    registry: Data<Registry>,
+    caller: Caller,
+    Json(body): Json<BlockRequest>,
+) -> Answer<Block> {
     registry.block(&caller, &body.domain, &body.reason).await.map(web::Json)
 }
 
 /// Lift a block
 #[utoipa::path(tag = "admin", responses((status = 204, description = "What it hid is back.")))]
 #[delete("/api/v1/admin/blocks/{domain}")]
-async fn unblock_domain(registry: Data<Registry>, caller: Caller, domain: Path<String>) -> Result<HttpResponse> {
+async fn unblock_domain(
+    registry: Data<Registry>,
+    caller: Caller,
+    domain: Path<String>,
+) -> Result<HttpResponse> {
     registry.unblock(&caller, &domain).await.map(no_content)
 }
 
@@ -116,7 +144,11 @@ async fn list_reports(registry: Data<Registry>, caller: Caller) -> Answer<Vec<Co
 /// Close a report
 #[utoipa::path(tag = "admin", responses((status = 204, description = "Closed.")))]
 #[delete("/api/v1/admin/reports/{id}")]
-async fn close_report(registry: Data<Registry>, caller: Caller, id: Path<String>) -> Result<HttpResponse> {
+async fn close_report(
+    registry: Data<Registry>,
+    caller: Caller,
+    id: Path<String>,
+) -> Result<HttpResponse> {
     registry.close_complaint(&caller, &id).await.map(no_content)
 }
 
@@ -132,14 +164,22 @@ async fn list_sources(registry: Data<Registry>, caller: Caller) -> Answer<Vec<So
 /// A manifest, a domain that has one, another agentdex's `/api/v1/changes`, or a list of agents.
 #[utoipa::path(tag = "admin", request_body = UrlRequest, responses((status = 200, description = "It is crawled at once.", body = Source)))]
 #[post("/api/v1/admin/sources")]
-async fn add_source(registry: Data<Registry>, caller: Caller, Json(body): Json<UrlRequest>) -> Answer<Source> {
+async fn add_source(
+    registry: Data<Registry>,
+    caller: Caller,
+    Json(body): Json<UrlRequest>,
+) -> Answer<Source> {
     registry.add_source(&caller, &body.url).await.map(web::Json)
 }
 
 /// Remove a source
 #[utoipa::path(tag = "admin", responses((status = 204, description = "The listings that it gave stay.")))]
 #[delete("/api/v1/admin/sources/{id}")]
-async fn remove_source(registry: Data<Registry>, caller: Caller, id: Path<String>) -> Result<HttpResponse> {
+async fn remove_source(
+    registry: Data<Registry>,
+    caller: Caller,
+    id: Path<String>,
+) -> Result<HttpResponse> {
     registry.remove_source(&caller, &id).await.map(no_content)
 }
 
@@ -161,14 +201,22 @@ struct KeyRequest {
 /// Make an API key
 #[utoipa::path(tag = "admin", request_body = KeyRequest, responses((status = 200, description = "With its token, shown this once.", body = ApiKey)))]
 #[post("/api/v1/admin/keys")]
-async fn create_key(registry: Data<Registry>, caller: Caller, Json(body): Json<KeyRequest>) -> Answer<ApiKey> {
+async fn create_key(
+    registry: Data<Registry>,
+    caller: Caller,
+    Json(body): Json<KeyRequest>,
+) -> Answer<ApiKey> {
     registry.create_key(&caller, &body.name, body.scope).await.map(web::Json)
 }
 
 /// Revoke an API key
 #[utoipa::path(tag = "admin", responses((status = 204, description = "Revoked on all nodes.")))]
 #[delete("/api/v1/admin/keys/{id}")]
-async fn revoke_key(registry: Data<Registry>, caller: Caller, id: Path<String>) -> Result<HttpResponse> {
+async fn revoke_key(
+    registry: Data<Registry>,
+    caller: Caller,
+    id: Path<String>,
+) -> Result<HttpResponse> {
     registry.revoke_key(&caller, &id).await.map(no_content)
 }
 
@@ -190,6 +238,10 @@ struct AuditQuery {
 /// Read the audit log
 #[utoipa::path(tag = "admin", params(AuditQuery), responses((status = 200, description = "200 events, newest first.", body = Vec<AuditEvent>)))]
 #[get("/api/v1/admin/audit")]
-async fn list_audit_events(registry: Data<Registry>, caller: Caller, Query(query): Query<AuditQuery>) -> Answer<Vec<AuditEvent>> {
+async fn list_audit_events(
+    registry: Data<Registry>,
+    caller: Caller,
+    Query(query): Query<AuditQuery>,
+) -> Answer<Vec<AuditEvent>> {
     registry.audit_log(&caller, query.before).await.map(web::Json)
 }

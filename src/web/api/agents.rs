@@ -15,7 +15,12 @@ use crate::web::input::{Json, Query};
 const CHECK_BODY_LIMIT: usize = 4 * MAX_CARD_BYTES;
 
 pub fn routes(config: &mut ServiceConfig) {
-    config.service(register_agent).service(check_card).service(get_agent).service(get_card).service(list_versions);
+    config
+        .service(register_agent)
+        .service(check_card)
+        .service(get_agent)
+        .service(get_card)
+        .service(list_versions);
     config.service(get_uptime).service(list_duplicates).service(report_agent).service(list_changes);
 }
 
@@ -43,9 +48,14 @@ struct Registration {
     (status = 200, description = "It was listed, and has been fetched again.", body = Registration),
 ))]
 #[post("/api/v1/agents")]
-async fn register_agent(registry: Data<Registry>, caller: Caller, Json(body): Json<UrlRequest>) -> Result<HttpResponse> {
+async fn register_agent(
+    registry: Data<Registry>,
+    caller: Caller,
+    Json(body): Json<UrlRequest>,
+) -> Result<HttpResponse> {
     let submitted = registry.register(&caller, &body.url).await?;
-    let mut answer = HttpResponse::build(if submitted.created { StatusCode::CREATED } else { StatusCode::OK });
+    let mut answer =
+        HttpResponse::build(if submitted.created { StatusCode::CREATED } else { StatusCode::OK });
     answer.insert_header((header::LOCATION, format!("/api/v1/agents/{}", submitted.listing.id)));
     Ok(answer.json(Registration { listing: submitted.listing, discovered: submitted.discovered }))
 }
@@ -63,7 +73,11 @@ struct CheckRequest {
 /// Check a card without listing it
 #[utoipa::path(tag = "publish", request_body = CheckRequest, responses((status = 200, description = "The report.", body = Report)))]
 #[post("/api/v1/check")]
-async fn check_card(registry: Data<Registry>, caller: Caller, Json(body): Json<CheckRequest, CHECK_BODY_LIMIT>) -> Result<web::Json<Report>> {
+async fn check_card(
+    registry: Data<Registry>,
+    caller: Caller,
+    Json(body): Json<CheckRequest, CHECK_BODY_LIMIT>,
+) -> Result<web::Json<Report>> {
     match (body.url, body.card_text) {
         (Some(url), None) => registry.check_url(&caller, &url).await.map(web::Json),
         (None, Some(text)) => registry.check_text(&caller, &text).await.map(web::Json),
@@ -76,7 +90,11 @@ async fn check_card(registry: Data<Registry>, caller: Caller, Json(body): Json<C
 /// A retired listing is still returned, with its `state` and `stateReason`. A delisted one is 410.
 #[utoipa::path(tag = "agents", responses((status = 200, description = "The listing.", body = Listing)))]
 #[get("/api/v1/agents/{id}")]
-async fn get_agent(registry: Data<Registry>, caller: Caller, id: Path<String>) -> Result<web::Json<Listing>> {
+async fn get_agent(
+    registry: Data<Registry>,
+    caller: Caller,
+    id: Path<String>,
+) -> Result<web::Json<Listing>> {
     registry.listing(&caller, &id).await.map(web::Json)
 }
 
@@ -85,7 +103,11 @@ async fn get_agent(registry: Data<Registry>, caller: Caller, id: Path<String>) -
 /// For verifying its signature yourself. It may hold endpoints that no signature covers.
 #[utoipa::path(tag = "agents", responses((status = 200, description = "The served bytes.", body = Object)))]
 #[get("/api/v1/agents/{id}/card")]
-async fn get_card(registry: Data<Registry>, caller: Caller, id: Path<String>) -> Result<HttpResponse> {
+async fn get_card(
+    registry: Data<Registry>,
+    caller: Caller,
+    id: Path<String>,
+) -> Result<HttpResponse> {
     let bytes = registry.card_bytes(&caller, &id).await?;
     let sandbox = (header::CONTENT_SECURITY_POLICY, "default-src 'none'; sandbox");
     Ok(HttpResponse::Ok().content_type("application/json").insert_header(sandbox).body(bytes))
@@ -99,14 +121,22 @@ struct VersionList {
 /// List a card's versions
 #[utoipa::path(tag = "agents", responses((status = 200, description = "The latest 50, newest first.", body = VersionList)))]
 #[get("/api/v1/agents/{id}/versions")]
-async fn list_versions(registry: Data<Registry>, caller: Caller, id: Path<String>) -> Result<web::Json<VersionList>> {
+async fn list_versions(
+    registry: Data<Registry>,
+    caller: Caller,
+    id: Path<String>,
+) -> Result<web::Json<VersionList>> {
     Ok(web::Json(VersionList { versions: registry.versions(&caller, &id).await? }))
 }
 
 /// Get uptime and latency
 #[utoipa::path(tag = "agents", responses((status = 200, description = "By hour and by day, in UTC.", body = Uptime)))]
 #[get("/api/v1/agents/{id}/uptime")]
-async fn get_uptime(registry: Data<Registry>, caller: Caller, id: Path<String>) -> Result<web::Json<Uptime>> {
+async fn get_uptime(
+    registry: Data<Registry>,
+    caller: Caller,
+    id: Path<String>,
+) -> Result<web::Json<Uptime>> {
     registry.uptime(&caller, &id).await.map(web::Json)
 }
 
@@ -118,7 +148,11 @@ pub(super) struct ListingList {
 /// List other listings with the same endpoint
 #[utoipa::path(tag = "agents", responses((status = 200, description = "Those on the endpoint's own site first.", body = ListingList)))]
 #[get("/api/v1/agents/{id}/duplicates")]
-async fn list_duplicates(registry: Data<Registry>, caller: Caller, id: Path<String>) -> Result<web::Json<ListingList>> {
+async fn list_duplicates(
+    registry: Data<Registry>,
+    caller: Caller,
+    id: Path<String>,
+) -> Result<web::Json<ListingList>> {
     Ok(web::Json(ListingList { listings: registry.duplicates(&caller, &id).await? }))
 }
 
@@ -134,7 +168,12 @@ struct ComplaintRequest {
 /// Report a listing to the operator
 #[utoipa::path(tag = "agents", request_body = ComplaintRequest, responses((status = 204, description = "Received.")))]
 #[post("/api/v1/agents/{id}/reports")]
-async fn report_agent(registry: Data<Registry>, caller: Caller, id: Path<String>, Json(body): Json<ComplaintRequest>) -> Result<HttpResponse> {
+async fn report_agent(
+    registry: Data<Registry>,
+    caller: Caller,
+    id: Path<String>,
+    Json(body): Json<ComplaintRequest>,
+) -> Result<HttpResponse> {
     registry.report_listing(&caller, &id, body.reason, &body.details).await?;
     Ok(HttpResponse::NoContent().finish())
 }
@@ -153,6 +192,13 @@ struct ChangesQuery {
 /// Each listing appears once, at its latest change. A cursor from before a restore is 410.
 #[utoipa::path(tag = "agents", params(ChangesQuery), responses((status = 200, description = "Oldest first.", body = ChangePage)))]
 #[get("/api/v1/changes")]
-async fn list_changes(registry: Data<Registry>, caller: Caller, Query(query): Query<ChangesQuery>) -> Result<web::Json<ChangePage>> {
-    registry.changes(&caller, query.cursor.as_deref(), query.limit.unwrap_or(500)).await.map(web::Json)
+async fn list_changes(
+    registry: Data<Registry>,
+    caller: Caller,
+    Query(query): Query<ChangesQuery>,
+) -> Result<web::Json<ChangePage>> {
+    registry
+        .changes(&caller, query.cursor.as_deref(), query.limit.unwrap_or(500))
+        .await
+        .map(web::Json)
 }

@@ -19,7 +19,12 @@ type Managed = Result<web::Json<Listing>>;
 
 pub fn routes(config: &mut ServiceConfig) {
     config.service(start_claim).service(finish_claim).service(list_owned).service(refresh_agent);
-    config.service(pin_keys).service(unpin_keys).service(delist_agent).service(relist_agent).service(move_agent);
+    config
+        .service(pin_keys)
+        .service(unpin_keys)
+        .service(delist_agent)
+        .service(relist_agent)
+        .service(move_agent);
 }
 
 /// A header of its own, because a private registry needs `Authorization` for a key.
@@ -41,14 +46,24 @@ impl FromRequest for OwnerHeader {
     type Future = Ready<Result<Self>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        ready(Ok(Self(request.headers().get("owner-token").and_then(|value| value.to_str().ok()).map(Into::into))))
+        ready(Ok(Self(
+            request
+                .headers()
+                .get("owner-token")
+                .and_then(|value| value.to_str().ok())
+                .map(Into::into),
+        )))
     }
 }
 
 /// Start a claim to an origin
 #[utoipa::path(tag = "ownership", request_body = UrlRequest, responses((status = 200, description = "What to publish.", body = Challenge)))]
 #[post("/api/v1/claims")]
-async fn start_claim(registry: Data<Registry>, caller: Caller, Json(body): Json<UrlRequest>) -> Result<web::Json<Challenge>> {
+async fn start_claim(
+    registry: Data<Registry>,
+    caller: Caller,
+    Json(body): Json<UrlRequest>,
+) -> Result<web::Json<Challenge>> {
     registry.start_claim(&caller, &body.url).map(web::Json)
 }
 
@@ -65,21 +80,36 @@ struct FinishClaimRequest {
 /// Any earlier token of the origin becomes void, and its pinned keys are removed.
 #[utoipa::path(tag = "ownership", request_body = FinishClaimRequest, responses((status = 200, description = "The token, shown this once.", body = OwnerToken)))]
 #[post("/api/v1/claims/verify")]
-async fn finish_claim(registry: Data<Registry>, caller: Caller, Json(body): Json<FinishClaimRequest>) -> Result<web::Json<OwnerToken>> {
+async fn finish_claim(
+    registry: Data<Registry>,
+    caller: Caller,
+    Json(body): Json<FinishClaimRequest>,
+) -> Result<web::Json<OwnerToken>> {
     registry.finish_claim(&caller, &body.origin, &body.secret).await.map(web::Json)
 }
 
 /// List what an owner token manages
 #[utoipa::path(tag = "ownership", params(OwnerHeader), responses((status = 200, description = "Delisted ones included.", body = ListingList)))]
 #[get("/api/v1/owner/agents")]
-async fn list_owned(registry: Data<Registry>, caller: Caller, owner: OwnerHeader) -> Result<web::Json<ListingList>> {
-    Ok(web::Json(ListingList { listings: registry.owned_listings(&caller, owner.token().unwrap_or_default()).await? }))
+async fn list_owned(
+    registry: Data<Registry>,
+    caller: Caller,
+    owner: OwnerHeader,
+) -> Result<web::Json<ListingList>> {
+    Ok(web::Json(ListingList {
+        listings: registry.owned_listings(&caller, owner.token().unwrap_or_default()).await?,
+    }))
 }
 
 /// Fetch the card now
 #[utoipa::path(tag = "ownership", params(OwnerHeader), responses((status = 200, description = "The listing; `fetchProblem` says if the fetch failed.", body = Listing)))]
 #[post("/api/v1/agents/{id}/refresh")]
-async fn refresh_agent(registry: Data<Registry>, caller: Caller, owner: OwnerHeader, id: Path<String>) -> Managed {
+async fn refresh_agent(
+    registry: Data<Registry>,
+    caller: Caller,
+    owner: OwnerHeader,
+    id: Path<String>,
+) -> Managed {
     registry.refresh(&caller, owner.token(), &id).await.map(web::Json)
 }
 
@@ -87,14 +117,25 @@ async fn refresh_agent(registry: Data<Registry>, caller: Caller, owner: OwnerHea
 #[utoipa::path(tag = "ownership", params(OwnerHeader), request_body(content = Object, description = "A JWK Set."),
     responses((status = 200, description = "The listing, judged with the keys.", body = Listing)))]
 #[put("/api/v1/agents/{id}/keys")]
-async fn pin_keys(registry: Data<Registry>, caller: Caller, owner: OwnerHeader, id: Path<String>, Json(keys): Json<Value>) -> Managed {
+async fn pin_keys(
+    registry: Data<Registry>,
+    caller: Caller,
+    owner: OwnerHeader,
+    id: Path<String>,
+    Json(keys): Json<Value>,
+) -> Managed {
     registry.pin_keys(&caller, owner.token(), &id, Some(&keys.to_string())).await.map(web::Json)
 }
 
 /// Remove the pinned keys
 #[utoipa::path(tag = "ownership", params(OwnerHeader), responses((status = 200, description = "The listing.", body = Listing)))]
 #[delete("/api/v1/agents/{id}/keys")]
-async fn unpin_keys(registry: Data<Registry>, caller: Caller, owner: OwnerHeader, id: Path<String>) -> Managed {
+async fn unpin_keys(
+    registry: Data<Registry>,
+    caller: Caller,
+    owner: OwnerHeader,
+    id: Path<String>,
+) -> Managed {
     registry.pin_keys(&caller, owner.token(), &id, None).await.map(web::Json)
 }
 
@@ -103,14 +144,24 @@ async fn unpin_keys(registry: Data<Registry>, caller: Caller, owner: OwnerHeader
 /// It stays delisted, whoever submits it, until it is relisted.
 #[utoipa::path(tag = "ownership", params(OwnerHeader), responses((status = 200, description = "The listing.", body = Listing)))]
 #[delete("/api/v1/agents/{id}")]
-async fn delist_agent(registry: Data<Registry>, caller: Caller, owner: OwnerHeader, id: Path<String>) -> Managed {
+async fn delist_agent(
+    registry: Data<Registry>,
+    caller: Caller,
+    owner: OwnerHeader,
+    id: Path<String>,
+) -> Managed {
     registry.delist(&caller, owner.token(), &id).await.map(web::Json)
 }
 
 /// List a delisted agent again
 #[utoipa::path(tag = "ownership", params(OwnerHeader), responses((status = 200, description = "The listing.", body = Listing)))]
 #[post("/api/v1/agents/{id}/relist")]
-async fn relist_agent(registry: Data<Registry>, caller: Caller, owner: OwnerHeader, id: Path<String>) -> Managed {
+async fn relist_agent(
+    registry: Data<Registry>,
+    caller: Caller,
+    owner: OwnerHeader,
+    id: Path<String>,
+) -> Managed {
     registry.relist(&caller, owner.token(), &id).await.map(web::Json)
 }
 
@@ -128,6 +179,15 @@ struct MoveRequest {
 /// It keeps its id, and the move is a breaking change. The old host need not answer.
 #[utoipa::path(tag = "ownership", params(OwnerHeader), request_body = MoveRequest, responses((status = 200, description = "The listing.", body = Listing)))]
 #[post("/api/v1/agents/{id}/move")]
-async fn move_agent(registry: Data<Registry>, caller: Caller, owner: OwnerHeader, id: Path<String>, Json(body): Json<MoveRequest>) -> Managed {
-    registry.move_listing(&caller, owner.token(), &id, &body.url, body.new_owner_token.as_deref()).await.map(web::Json)
+async fn move_agent(
+    registry: Data<Registry>,
+    caller: Caller,
+    owner: OwnerHeader,
+    id: Path<String>,
+    Json(body): Json<MoveRequest>,
+) -> Managed {
+    registry
+        .move_listing(&caller, owner.token(), &id, &body.url, body.new_owner_token.as_deref())
+        .await
+        .map(web::Json)
 }

@@ -28,35 +28,61 @@ pub fn reference(config: &mut web::ServiceConfig, routes: OpenApi, settings: &Se
     let mut document = Frame::openapi().merge_from(routes);
     document.info.contact = None;
     document.servers = Some(vec![Server::new(settings.url(""))]);
-    let bearer = HttpBuilder::new().scheme(HttpAuthScheme::Bearer).description(Some("The admin token or an API key."));
-    document.components.get_or_insert_default().add_security_scheme("bearer", SecurityScheme::Http(bearer.build()));
+    let bearer = HttpBuilder::new()
+        .scheme(HttpAuthScheme::Bearer)
+        .description(Some("The admin token or an API key."));
+    document
+        .components
+        .get_or_insert_default()
+        .add_security_scheme("bearer", SecurityScheme::Http(bearer.build()));
     let with_token = SecurityRequirement::new("bearer", [""; 0]);
-    document.security = Some(if settings.private { vec![with_token] } else { vec![SecurityRequirement::default(), with_token] });
+    document.security = Some(if settings.private {
+        vec![with_token]
+    } else {
+        vec![SecurityRequirement::default(), with_token]
+    });
     for (_, operation) in document.paths.paths.values_mut().flat_map(operations) {
         let problem = Content::new(Some(Ref::from_schema_name("Problem")));
-        let refusal = ResponseBuilder::new().description("A refusal or a failure.").content(PROBLEM_JSON, problem);
+        let refusal = ResponseBuilder::new()
+            .description("A refusal or a failure.")
+            .content(PROBLEM_JSON, problem);
         operation.responses.responses.insert("default".to_owned(), refusal.build().into());
     }
 
-    let browser = SwaggerUi::new("/docs/{_:.*}").config(Config::from("/openapi.json").use_base_layout().validator_url("none"));
+    let browser = SwaggerUi::new("/docs/{_:.*}")
+        .config(Config::from("/openapi.json").use_base_layout().validator_url("none"));
     config
         .app_data(web::Data::new(document))
-        .route("/openapi.json", web::get().to(async |document: web::Data<OpenApi>| web::Json(document.into_inner())))
+        .route(
+            "/openapi.json",
+            web::get().to(async |document: web::Data<OpenApi>| web::Json(document.into_inner())),
+        )
         .service(web::redirect("/docs", "/docs/"))
         .service(browser);
 }
 
 fn operations(item: &mut PathItem) -> impl Iterator<Item = (&'static str, &mut Operation)> {
-    let all = [("GET", &mut item.get), ("POST", &mut item.post), ("PUT", &mut item.put), ("DELETE", &mut item.delete)];
+    let all = [
+        ("GET", &mut item.get),
+        ("POST", &mut item.post),
+        ("PUT", &mut item.put),
+        ("DELETE", &mut item.delete),
+    ];
     all.into_iter().filter_map(|(method, operation)| Some((method, operation.as_mut()?)))
 }
 
 /// 405 where the path is known under another method, else 404.
 pub async fn no_such_route(request: HttpRequest, document: web::Data<OpenApi>) -> HttpResponse {
-    let Some(mut item) = request.match_pattern().and_then(|pattern| document.paths.paths.get(&pattern).cloned()) else {
+    let Some(mut item) =
+        request.match_pattern().and_then(|pattern| document.paths.paths.get(&pattern).cloned())
+    else {
         return refuse(&request, &Error::NotFound);
     };
     let allowed = operations(&mut item).map(|(method, _)| method).collect::<Vec<_>>().join(", ");
-    let problem = Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("This route takes {allowed}."));
-    HttpResponse::MethodNotAllowed().insert_header((header::ALLOW, allowed)).content_type(PROBLEM_JSON).json(problem)
+    let problem =
+        Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("This route takes {allowed}."));
+    HttpResponse::MethodNotAllowed()
+        .insert_header((header::ALLOW, allowed))
+        .content_type(PROBLEM_JSON)
+        .json(problem)
 }

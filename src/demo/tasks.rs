@@ -1,0 +1,143 @@
+//! A demo agent's tasks: starting, continuing, watching and cancelling them.
+
+use std::sync::Arc;
+
+use futures_util::stream::{self, Stream};
+use parking_lot::Mutex;
+use quick_cache::sync::Cache;
+use tokio::sync::broadcast;
+
+use super::script::{Script, status};
+use crate::a2a::{Event, Fault, FaultKind, Message, Task, TaskState, new_id};
+
+const TASKS_KEPT: usize = 1000;
+/// More than any script makes.
+const EVENTS_BUFFERED: usize = 256;
+
+pub(super) struct Tasks {
+    scripts: Vec<Script>,
+    runs: Cache<String, Arc<Run>>,
+}
+
+pub(super) enum Reception {
+    Answered(Message),
+    /// The task as it was taken up, and its updates from then on.
+    Started(Task, Updates),
+}
+
+pub(super) struct Updates(broadcast::Receiver<Event>);
+
+struct Run {
+    script: Script,
+    task: Mutex<Task>,
+    updates: broadcast::Sender<Event>,
+}
+
+impl Tasks {
+    pub fn new(scripts: Vec<Script>) -> Self {
+        Self { scripts, runs: Cache::new(TASKS_KEPT) }
+    }
+
+    /// In 0.1 the caller names a new task, and `caller_names_task` allows an unknown id.
+    pub fn receive(&self, message: Message, caller_names_task: bool) -> Result<Reception, Fault> {
+        let input = message.text();
+        if let Some(id) = &message.task_id {
+            match self.run(id) {
+                Err(_) if caller_names_task => {}
+                run => return run?.resume(&input),
+            }
+        }
+        let script = self.scripts.iter().find(|script| script.suits(&input));
+        let script =
+            script.ok_or_else(|| FaultKind::InternalError.with("No script suits this."))?;
+        let context_id = Some(message.context_id.unwrap_or_else(new_id));
+        if let Some(answer) = script.direct_answer(&input) {
+            return Ok(Reception::Answered(Message {
+                task_id: None,
+                context_id,
+                parts: vec![answer],
+            }));
+        }
+
+        let id = message.task_id.unwrap_or_else(new_id);
+        let ids = Message { task_id: Some(id.clone()), context_id, parts: Vec::new() };
+        let task =
+            Task { state: TaskState::Submitted, message: ids.clone(), artifacts: Vec::new() };
+        let (updates, watcher) = broadcast::channel(EVENTS_BUFFERED);
+        let run = Arc::new(Run { script: script.clone(), task: Mutex::new(task.clone()), updates });
+        self.runs.insert(id, run.clone());
+        match &script.question {
+            Some(question) => {
+                _ = run.publish(status(&ids, TaskState::InputRequired, Some(question)))
+            }
+            None => run.work(&ids, &input),
+        }
+        Ok(Reception::Started(task, Updates(watcher)))
+    }
+
+    pub fn get(&self, id: &str) -> Result<Task, Fault> {
+        Ok(self.run(id)?.task.lock().clone())
+    }
+
+    pub fn cancel(&self, id: &str) -> Result<Task, Fault> {
+        let ids = self.get(id)?.message;
+        if !self.run(id)?.publish(status(&ids, TaskState::Canceled, None)) {
+            return Err(FaultKind::TaskNotCancelable.with("The task has ended already."));
+        }
+        self.get(id)
+    }
+
+    fn run(&self, id: &str) -> Result<Arc<Run>, Fault> {
+        self.runs.get(id).ok_or_else(|| FaultKind::TaskNotFound.with("Task not found"))
+    }
+}
+
+impl Run {
+    fn resume(self: Arc<Self>, input: &str) -> Result<Reception, Fault> {
+        let mut task = self.task.lock();
+        if !task.state.is_waiting() {
+            return Err(FaultKind::UnsupportedOperation.with("The task is not waiting for input."));
+        }
+        let ids = task.message.clone();
+        task.apply(status(&ids, TaskState::Working, None));
+        let started = Reception::Started(task.clone(), Updates(self.updates.subscribe()));
+        self.clone().work(&ids, input);
+        Ok(started)
+    }
+
+    fn work(self: Arc<Self>, ids: &Message, input: &str) {
+        let events = self.script.perform(ids, input);
+        tokio::spawn(async move {
+            for (event, pause) in events {
+                if !self.publish(event) {
+                    break;
+                }
+                tokio::time::sleep(pause).await;
+            }
+        });
+    }
+
+    /// False if the task has ended, after which nothing changes it.
+    fn publish(&self, event: Event) -> bool {
+        let mut task = self.task.lock();
+        let is_open = task.state.is_running() || task.state.is_waiting();
+        if is_open {
+            task.apply(event.clone());
+            // The work goes on when nobody watches.
+            let _ = self.updates.send(event);
+        }
+        is_open
+    }
+}
+
+impl Updates {
+    /// Ends when the task does, or waits for its caller.
+    pub fn into_stream(self) -> impl Stream<Item = Event> {
+        stream::unfold(Some(self.0), |updates| async {
+            let mut updates = updates?;
+            let event = updates.recv().await.ok()?;
+            let is_last = matches!(event, Event::Status { state, .. } if !state.is_running());
+            Some((event, (!is_last).then_some(updates)))
+        })
+    }
+}

@@ -1,0 +1,189 @@
+//! "Try it": calling a listed agent for a visitor. Nothing that is said is stored or logged.
+
+use std::net::IpAddr;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use futures_util::stream::{BoxStream, StreamExt, TryStreamExt};
+use serde::Deserialize;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use utoipa::ToSchema;
+
+use super::{Error, Limiter, Registry, Result};
+pub use crate::a2a::{Artifact, Event, Message, Part, Secret, Task, TaskState};
+use crate::a2a::{CallError, Client, Events};
+use crate::model::{Caller, Listing, ListingState, Reach, Scope, SignatureStatus, site_of};
+
+const CALLS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(30).unwrap();
+const CALLS_PER_SITE_PER_MINUTE: NonZeroU32 = NonZeroU32::new(60).unwrap();
+const CALLS_AT_ONCE: usize = 128;
+const MAX_TEXT_BYTES: usize = 32 << 10;
+const MAX_ID_BYTES: usize = 512;
+
+/// A message for an agent. Blank members count as absent, as an untouched form field sends them.
+#[derive(Clone, Debug, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ConsoleMessage {
+    #[schema(example = "What is the weather in Lisbon?")]
+    pub text: String,
+    /// Continues a task that is waiting for input.
+    pub task_id: Option<String>,
+    /// Continues a conversation.
+    pub context_id: Option<String>,
+    /// For the agent, and sent as its card says: a key, a token or `user:password`.
+    #[schema(value_type = Option<String>)]
+    pub credential: Option<Secret>,
+}
+
+/// Names a task at an agent.
+#[derive(Clone, Debug, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ConsoleTask {
+    pub task_id: String,
+    #[schema(value_type = Option<String>)]
+    pub credential: Option<Secret>,
+}
+
+pub(super) struct Console {
+    by_caller: Limiter<IpAddr>,
+    by_site: Limiter<String>,
+    running: Arc<Semaphore>,
+}
+
+impl Default for Console {
+    fn default() -> Self {
+        Self {
+            by_caller: Limiter::new(CALLS_PER_MINUTE, "calls to agents from one address"),
+            by_site: Limiter::new(CALLS_PER_SITE_PER_MINUTE, "calls to the agents of one site"),
+            running: Arc::new(Semaphore::new(CALLS_AT_ONCE)),
+        }
+    }
+}
+
+impl Console {
+    pub fn forget_idle(&self) {
+        self.by_caller.forget_idle();
+        self.by_site.forget_idle();
+    }
+
+    /// The call runs for as long as the permit is held.
+    fn admit(&self, caller: &Caller, client: &Client) -> Result<OwnedSemaphorePermit> {
+        if !caller.has(Scope::Publish) {
+            self.by_caller.spend(&caller.network())?;
+            self.by_site.spend(&site_of(client.url()).to_owned())?;
+        }
+        self.running.clone().try_acquire_owned().map_err(|_| {
+            Error::Unavailable(format!("{CALLS_AT_ONCE} calls to agents are running, which is the limit. Try again shortly."))
+        })
+    }
+}
+
+impl Registry {
+    /// Sends a message. The events end when the task does or waits for input, or with an error.
+    pub async fn stream_message(
+        &self,
+        caller: &Caller,
+        id: &str,
+        typed: ConsoleMessage,
+    ) -> Result<BoxStream<'static, Result<Event>>> {
+        if typed.text.trim().is_empty() {
+            return Err(Error::Invalid("Write a message in `text`.".to_owned()));
+        }
+        if typed.text.len() > MAX_TEXT_BYTES {
+            return Err(Error::TooLarge("The limit for a message is 32 kB.".to_owned()));
+        }
+        let message = Message {
+            task_id: given_id(typed.task_id)?,
+            context_id: given_id(typed.context_id)?,
+            parts: vec![Part::text(typed.text)],
+        };
+        let (client, permit) = self.connect(caller, id, typed.credential).await?;
+        let events = client.send(&message).await?;
+        let holding_permit = events.inspect(move |_| _ = &permit);
+        Ok(holding_permit.err_into().boxed())
+    }
+
+    /// Sends a message and waits for what comes of it, for a caller that cannot read a stream.
+    pub async fn send_message(
+        &self,
+        caller: &Caller,
+        id: &str,
+        typed: ConsoleMessage,
+    ) -> Result<Task> {
+        add_up(self.stream_message(caller, id, typed).await?).await
+    }
+
+    pub async fn get_task(&self, caller: &Caller, id: &str, task: ConsoleTask) -> Result<Task> {
+        self.call_on_task(caller, id, task, async |client, task| client.get_task(task).await).await
+    }
+
+    pub async fn cancel_task(&self, caller: &Caller, id: &str, task: ConsoleTask) -> Result<Task> {
+        self.call_on_task(caller, id, task, async |client, task| client.cancel_task(task).await)
+            .await
+    }
+
+    async fn call_on_task(
+        &self,
+        caller: &Caller,
+        id: &str,
+        task: ConsoleTask,
+        call: impl AsyncFnOnce(Client, &str) -> std::result::Result<Events, CallError>,
+    ) -> Result<Task> {
+        let task_id = given_id(Some(task.task_id))?;
+        let task_id =
+            task_id.ok_or_else(|| Error::Invalid("Name the task in `taskId`.".to_owned()))?;
+        let (client, _permit) = self.connect(caller, id, task.credential).await?;
+        add_up(call(client, &task_id).await?.err_into().boxed()).await
+    }
+
+    async fn connect(
+        &self,
+        caller: &Caller,
+        id: &str,
+        secret: Option<Secret>,
+    ) -> Result<(Client, OwnedSemaphorePermit)> {
+        let (listing, secret) = (self.listing(caller, id).await?, secret.unwrap_or_default());
+        check_callable(&listing, &secret)?;
+        let reach = Reach::following(listing.internal && caller.reach() == Reach::Internal);
+        let client = Client::new(&self.fetcher, &listing.card, reach, &secret)?;
+        let permit = self.console.admit(caller, &client)?;
+        Ok((client, permit))
+    }
+}
+
+fn check_callable(listing: &Listing, secret: &Secret) -> Result<()> {
+    // A retired agent's domain may have passed to someone else.
+    if listing.state == ListingState::Retired {
+        return Err(Error::Gone("This agent is retired: its card is no longer served.".to_owned()));
+    }
+    if listing.verdict.signature.status == SignatureStatus::Invalid && !secret.is_blank() {
+        let why = "The card's signature is invalid, so its endpoint may be an impostor's.";
+        return Err(CallError::Credential(why).into());
+    }
+    Ok(())
+}
+
+fn given_id(id: Option<String>) -> Result<Option<String>> {
+    if id.as_ref().is_some_and(|id| id.len() > MAX_ID_BYTES) {
+        return Err(Error::Invalid(format!("The limit for an id is {MAX_ID_BYTES} bytes.")));
+    }
+    Ok(id.filter(|id| !id.trim().is_empty()))
+}
+
+async fn add_up(mut events: BoxStream<'static, Result<Event>>) -> Result<Task> {
+    let mut task = Task::default();
+    while let Some(event) = events.try_next().await? {
+        task.apply(event);
+    }
+    Ok(task)
+}
+
+impl From<CallError> for Error {
+    fn from(error: CallError) -> Self {
+        match &error {
+            CallError::Fetch(cause) if cause.is_refusal() => Self::Forbidden(error.to_string()),
+            CallError::Fetch(cause) if cause.is_local() => Self::Unavailable(error.to_string()),
+            _ => Self::Unprocessable(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! The real application over loopback, against publishers that the tests set up.
+//!
+//! It runs on SQLite and the embedded index. With `AGENTDEX_TEST_DATABASE_URL` and
+//! `AGENTDEX_TEST_MEILI_URL` the same tests run on PostgreSQL and Meilisearch.
+
+mod doors;
+mod pages;
+mod registration;
+mod search;
+mod support;
+mod trust;
