@@ -86,9 +86,18 @@ impl Registry {
             self.refuse_blocked(&page.url).await?;
         }
         let digest = format::digest(&served.body);
-        for _ in 0..SAVE_ATTEMPTS {
+        for attempt in 0..SAVE_ATTEMPTS {
             let near = self.store.entries_near(&served.url, &digest).await?;
             let mut draft = match find_twin(near, &served, &digest) {
+                // Whoever got in between has stored these very bytes.
+                Some(Entry { record, .. })
+                    if attempt > 0
+                        && record.state == ListingState::Listed
+                        && record.body == served.body =>
+                {
+                    let listing = self.stored_listing(&record.id).await?;
+                    return Ok(Submitted { listing, created: false, hops, discovered: 0 });
+                }
                 Some(twin) => self.resubmitted(twin, &page, &served).await?,
                 None => self.newcomer(&page, &served, arrival).await?,
             };
