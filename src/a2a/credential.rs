@@ -62,9 +62,12 @@ impl Secret {
             }
             _ => ("authorization", authorization("bearer", secret)),
         };
-        if RESERVED_HEADERS.iter().any(|reserved| name.eq_ignore_ascii_case(reserved)) {
+        let is_token =
+            name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+        if !is_token || RESERVED_HEADERS.iter().any(|reserved| name.eq_ignore_ascii_case(reserved))
+        {
             return Err(CallError::Credential(
-                "The card asks for it in a header that HTTP reserves.",
+                "The card asks for it in a header that is invalid or reserved.",
             ));
         }
         endpoint.headers.push((name.to_owned(), value));

@@ -85,15 +85,19 @@ async fn ask(fetcher: &Fetcher, endpoint: &Endpoint) -> Result<Reply, FetchError
         Err(FetchError::TooLarge(_)) => Value::Null,
         body => parse_body(&body?),
     };
-    let binding = endpoint.dialect.binding;
-    let task = if binding == Binding::JsonRpc { body.get("result") } else { Some(&body) };
-    let is_task = |task: &Value| task["status"]["state"].is_string() || task["id"] == task_id;
-    let gave_task = status == 200
-        && task.is_some_and(|task| is_task(task) || task.is_null() && body["jsonrpc"] == "2.0");
-    Ok(Reply { status, latency, fault: Fault::read(binding, status, &body), gave_task })
+    Ok(Reply { latency, ..Reply::read(endpoint.dialect.binding, status, &body, &task_id) })
 }
 
 impl Reply {
+    fn read(binding: Binding, status: u16, body: &Value, task_id: &str) -> Self {
+        let task = if binding == Binding::JsonRpc { body.get("result") } else { Some(body) };
+        let is_task = |task: &Value| task["status"]["state"].is_string() || task["id"] == task_id;
+        let gave_task = status == 200
+            && task.is_some_and(|task| is_task(task) || task.is_null() && body["jsonrpc"] == "2.0");
+        let fault = Fault::read(binding, status, body);
+        Self { status, latency: Duration::ZERO, fault, gave_task }
+    }
+
     fn is_wrong_generation(&self) -> bool {
         let is_conclusive = matches!(self.status, 401..=403 | 408 | 429 | 502..);
         !is_conclusive && self.fault.as_ref().is_some_and(|fault| fault.kind.is_wrong_generation())
@@ -156,4 +160,64 @@ fn asks_for_credential(message: &str) -> bool {
     let signs =
         ["unauthorized", "unauthenticated", "authentication", "api key", "payment required"];
     signs.iter().any(|sign| message.contains(sign))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::a2a::Generation;
+
+    fn verdict(binding: Binding, status: u16, body: &str) -> &'static str {
+        let reply = Reply::read(binding, status, &parse_body(body.as_bytes()), "t1");
+        match reply.judge(Dialect { generation: Generation::V1, binding }) {
+            Probe::Answered { status, .. } => status.as_str(),
+            Probe::Silent { .. } => "silent",
+            Probe::Skipped { .. } => "skipped",
+        }
+    }
+
+    #[test]
+    fn json_rpc_answers_are_told_apart() {
+        for (status, body, expected) in [
+            (200, r#"{"error":{"code":-32001,"message":"没有"}}"#, "up"),
+            (404, r#"{"error":{"code":-32001}}"#, "up"),
+            (200, r#"{"error":{"code":-32000,"message":"No such task"}}"#, "up"),
+            (200, r#"{"error":{"code":-32004,"message":"Unsupported"}}"#, "up"),
+            (200, r#"{"jsonrpc":"2.0","result":null}"#, "up"),
+            (200, r#"{"result":{"id":"t1"}}"#, "up"),
+            (200, r#"{"error":{"code":-32001,"message":"Unauthorized"}}"#, "auth-required"),
+            (401, "", "auth-required"),
+            (402, "{}", "auth-required"),
+            (200, r#"{"error":{"code":-32601,"message":"No method tasks/get"}}"#, "broken"),
+            (406, r#"{"error":{"code":-32000,"message":"Not Acceptable"}}"#, "broken"),
+            (200, r#"{"jsonrpc":"2.0","id":1,"result":{}}"#, "broken"),
+            (200, r#"{"status":"ok"}"#, "broken"),
+            (200, "<html>Tasks</html>", "broken"),
+            (405, "Method Not Allowed", "broken"),
+            (500, "", "broken"),
+            (503, r#"{"error":{"code":-32001}}"#, "silent"),
+            (429, "", "skipped"),
+        ] {
+            assert_eq!(verdict(Binding::JsonRpc, status, body), expected, "{status} {body}");
+        }
+    }
+
+    #[test]
+    fn a_missing_task_is_told_from_a_missing_route() {
+        for (status, body, expected) in [
+            (404, r#"{"error":{"code":404,"details":[{"reason":"TASK_NOT_FOUND"}]}}"#, "up"),
+            (404, r#"{"message":"Task not found"}"#, "up"),
+            (404, r#"{"code":-32001,"message":"t1"}"#, "up"),
+            (404, r#"{"title":"Task Not Found","status":404}"#, "up"),
+            (404, "task t1 not found", "up"),
+            (404, r#"{"detail":"Not Found"}"#, "broken"),
+            (404, r#"{"message":"Route GET:/tasks/t1 not found"}"#, "broken"),
+            (404, r#"{"error":{"code":404,"status":"NOT_FOUND","message":"Not found"}}"#, "broken"),
+            (404, "<h1>Task Master: not found</h1>", "broken"),
+            (404, "", "broken"),
+            (200, r#"{"name":"An agent card"}"#, "broken"),
+        ] {
+            assert_eq!(verdict(Binding::Rest, status, body), expected, "{status} {body}");
+        }
+    }
 }
