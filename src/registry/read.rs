@@ -58,6 +58,18 @@ impl Registry {
         Ok(self.store.is_claimed(&origin_of(&card_url)).await?)
     }
 
+    /// A stretch of the listed ids, in order.
+    pub async fn listed_ids(
+        &self,
+        caller: &Caller,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<String>> {
+        self.require_reader(caller)?;
+        let [offset, limit] = [offset, limit].map(|count| i64::try_from(count).unwrap_or(i64::MAX));
+        Ok(self.store.listed_ids(offset, limit).await?)
+    }
+
     /// Oldest first. From no cursor it covers every listed agent.
     pub async fn changes(
         &self,

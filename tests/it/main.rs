@@ -3,9 +3,21 @@
 //! It runs on SQLite and the embedded index. With `AGENTDEX_TEST_DATABASE_URL` and
 //! `AGENTDEX_TEST_MEILI_URL` the same tests run on PostgreSQL and Meilisearch.
 
+mod administration;
+mod api;
+mod command_line;
+mod discovery;
 mod doors;
+mod durability;
+mod fetch_safety;
+mod freshness;
+mod health;
+mod history;
+mod ownership;
 mod pages;
+mod private;
 mod registration;
 mod search;
 mod support;
 mod trust;
+mod workers;

@@ -57,8 +57,19 @@ pub fn reference(config: &mut web::ServiceConfig, routes: OpenApi, settings: &Se
             "/openapi.json",
             web::get().to(async |document: web::Data<OpenApi>| web::Json(document.into_inner())),
         )
-        .service(web::redirect("/docs", "/docs/"))
+        .route("/docs", web::get().to(reference_page))
         .service(browser);
+}
+
+/// Swagger UI's own page has relative links, which need a final slash that people leave out.
+async fn reference_page() -> web::Html {
+    web::Html::new(
+        r#"<!doctype html><html lang="en"><meta charset="utf-8"><title>agentdex API</title>
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="/docs/favicon-32x32.png"><link rel="stylesheet" href="/docs/swagger-ui.css">
+<div id="swagger-ui"></div><script src="/docs/swagger-ui-bundle.js"></script>
+<script src="/docs/swagger-ui-standalone-preset.js"></script><script src="/docs/swagger-initializer.js"></script>"#,
+    )
 }
 
 fn operations(item: &mut PathItem) -> impl Iterator<Item = (&'static str, &mut Operation)> {

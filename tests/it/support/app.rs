@@ -8,6 +8,7 @@ use agentdex::fetch::{NetworkPolicy, trusted_client};
 use agentdex::model::{Clock, random_token};
 use agentdex::registry::Settings;
 use agentdex::registry::search::{MeiliSettings, SearchSettings};
+use agentdex::store::Store;
 use futures_util::future::join_all;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
@@ -81,7 +82,7 @@ pub struct TestApp {
     pub dns: Arc<FakeDns>,
     pub admin: User,
     anonymous: User,
-    database_url: String,
+    pub database_url: String,
     pub folder: Arc<TempDir>,
 }
 
@@ -171,6 +172,11 @@ impl TestApp {
         let listing = self.admin.submit(url).await.expect(201);
         self.node.registry.sync_index().await.unwrap();
         listing["id"].as_str().unwrap().to_owned()
+    }
+
+    /// Another connection to the node's database.
+    pub async fn store(&self) -> Store {
+        Store::open(&self.database_url).await.unwrap()
     }
 
     /// As the operator sees it.

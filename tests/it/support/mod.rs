@@ -9,7 +9,7 @@ mod response;
 
 use std::time::{Duration, Instant};
 
-pub use app::{ADMIN_TOKEN, TestApp, User};
+pub use app::{ADMIN_TOKEN, TestApp, User, fresh_postgres};
 pub use cards::card;
 pub use process::{Process, agentdex};
 pub use publisher::{CARD_PATH, Publisher, Reply};
