@@ -53,7 +53,7 @@ impl Endpoint {
         }
     }
 
-    fn url_for(&self, operation: Operation, params: &Value) -> Url {
+    pub fn url_for(&self, operation: Operation, params: &Value) -> Url {
         let mut url = self.url.clone();
         if self.dialect.binding == Binding::Rest
             && let Ok(mut path) = url.path_segments_mut()
@@ -71,7 +71,7 @@ impl Endpoint {
         url
     }
 
-    fn request(&self, url: Url, operation: Operation, params: &Value) -> Request {
+    pub fn request(&self, url: Url, operation: Operation, params: &Value) -> Request {
         let generation = self.dialect.generation;
         let body = match (self.dialect.binding, operation) {
             (Binding::Rest, Operation::GetTask) => None,

@@ -10,7 +10,9 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use utoipa::ToSchema;
 
 use super::{Error, Limiter, Registry, Result};
-pub use crate::a2a::{Artifact, Event, Message, Part, Secret, Task, TaskState};
+pub use crate::a2a::{
+    Artifact, Event, ExampleCall, Generation, Message, Part, Secret, Task, TaskState, example_call,
+};
 use crate::a2a::{CallError, Client, Events};
 use crate::model::{Caller, Listing, ListingState, Reach, Scope, SignatureStatus, site_of};
 

@@ -1,0 +1,45 @@
+//! The request that sends a message to an agent, for people to copy.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use url::Url;
+
+use super::endpoint::Endpoint;
+use super::write::Shape;
+use super::{Message, Operation, Part, Secret, probe_target};
+use crate::model::{AgentCard, Interface, Reach};
+
+/// A POST that waits for the whole answer.
+#[derive(Clone, Debug)]
+pub struct ExampleCall {
+    pub interface: Interface,
+    pub url: Url,
+    /// All of them, the credential's included.
+    pub headers: Vec<(String, String)>,
+    pub body: Value,
+    pub credential_header: Option<(String, String)>,
+    pub credential_query: Option<(String, String)>,
+}
+
+/// None if no interface can be called. A secret that is blank or has no place adds nothing.
+pub fn example_call(card: &AgentCard, text: &str, secret: &Secret) -> Option<ExampleCall> {
+    let interface = probe_target(card)?;
+    let mut endpoint = Endpoint::new(&interface, Reach::Public, Duration::ZERO, 0)?;
+    let is_placed = !secret.is_blank() && secret.place(card, &mut endpoint).is_ok();
+    let credential_header = endpoint.headers.first().cloned();
+    let last_in_query = endpoint.url.query_pairs().into_owned().last();
+
+    let message = Message { parts: vec![Part::text(text)], ..Message::default() };
+    let params = Shape::from(endpoint.dialect).send_params(&message);
+    let request =
+        endpoint.request(endpoint.url_for(Operation::Send, &params), Operation::Send, &params);
+    Some(ExampleCall {
+        interface,
+        url: request.url,
+        headers: request.headers,
+        body: serde_json::from_slice(&request.body?).ok()?,
+        credential_query: last_in_query.filter(|_| is_placed && credential_header.is_none()),
+        credential_header,
+    })
+}
