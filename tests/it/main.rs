@@ -13,6 +13,7 @@ mod fetch_safety;
 mod freshness;
 mod health;
 mod history;
+mod layout;
 mod ownership;
 mod pages;
 mod private;

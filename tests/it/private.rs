@@ -1,28 +1,9 @@
 //! A private registry gives an anonymous caller nothing.
 
-use std::path::Path;
-
 use regex::Regex;
 use reqwest::Method;
 
-use crate::support::{CARD_PATH, Publisher, Response, TestApp};
-
-/// Every string in the web layer's source that looks like a path, so that a new route is covered
-/// without anyone remembering this test.
-fn paths_in(folder: &Path, found: &mut Vec<String>) {
-    let literal = Regex::new(r#""(/[\w./{}:*-]*)""#).unwrap();
-    for entry in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        if entry.is_dir() {
-            paths_in(&entry, found);
-        } else {
-            found.extend(
-                literal
-                    .captures_iter(&std::fs::read_to_string(entry).unwrap())
-                    .map(|path| path[1].to_owned()),
-            );
-        }
-    }
-}
+use crate::support::{CARD_PATH, Publisher, Response, TestApp, sources_under};
 
 #[tokio::test]
 async fn every_route_but_sign_in_assets_and_health_checks_needs_a_credential() {
@@ -33,7 +14,9 @@ async fn every_route_but_sign_in_assets_and_health_checks_needs_a_credential() {
     let id = app.register(&site.url(CARD_PATH)).await;
     let document = app.admin.get("/openapi.json").await.expect(200);
     let mut paths: Vec<String> = document["paths"].as_object().unwrap().keys().cloned().collect();
-    paths_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/web"), &mut paths);
+    // Every string in the web layer that looks like a path, so that new routes are covered too.
+    let literal = Regex::new(r#""(/[\w./{}:*-]*)""#).unwrap();
+    paths.extend(literal.captures_iter(&sources_under("src/web")).map(|path| path[1].to_owned()));
     paths.extend(
         [
             "/ard/search",

@@ -7,6 +7,7 @@ mod process;
 mod publisher;
 mod response;
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 pub use app::{ADMIN_TOKEN, TestApp, User, fresh_postgres};
@@ -14,6 +15,16 @@ pub use cards::card;
 pub use process::{Process, agentdex};
 pub use publisher::{CARD_PATH, Publisher, Reply};
 pub use response::Response;
+
+/// The text of all files under one of the project's folders.
+pub fn sources_under(folder: &str) -> String {
+    let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let text = |path: PathBuf| match std::fs::read_to_string(&path) {
+        Ok(text) => text,
+        Err(_) => sources_under(path.to_str().unwrap()),
+    };
+    entries.map(text).collect()
+}
 
 /// Waits for something that a background worker brings about.
 pub async fn eventually(what: &str, holds: impl AsyncFn() -> bool) {

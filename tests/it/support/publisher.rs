@@ -97,7 +97,8 @@ impl Publisher {
         let server = HttpServer::new(app).workers(1).disable_signals().bind(address).unwrap();
         let (address, running) = (server.addrs()[0], server.run());
         let server = running.handle();
-        tokio::spawn(running);
+        // On a thread of its own, so that it answers while a test blocks on a child process.
+        std::thread::spawn(move || actix_web::rt::System::new().block_on(running));
         Self { address, site, server }
     }
 
@@ -150,6 +151,12 @@ impl Publisher {
     /// Opens the port again after `stop`.
     pub fn resume(&mut self) {
         *self = Self::listen(self.address, self.site.clone());
+    }
+}
+
+impl Drop for Publisher {
+    fn drop(&mut self) {
+        drop(self.server.stop(false));
     }
 }
 
