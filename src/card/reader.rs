@@ -22,6 +22,11 @@ pub struct Surroundings<'s> {
     pub covered: Option<&'s Json<'s>>,
 }
 
+impl Surroundings<'_> {
+    /// For a publisher's own file, whose endpoints are theirs to choose.
+    pub const ANYWHERE: Self = Self { card_url: None, admits_endpoint: &|_| true, covered: None };
+}
+
 /// The report on a parsed card, all but its signature.
 pub fn read(document: &Document, surroundings: Surroundings) -> Report {
     let mut findings = Findings::default();

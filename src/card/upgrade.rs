@@ -7,8 +7,7 @@ use crate::model::{AgentCard, SecurityScheme, Skill};
 /// The normalised card with each required member filled in, and a note on each guess.
 /// `None` if the document is some other format.
 pub fn upgrade(document: &Document) -> Option<(AgentCard, Vec<String>)> {
-    let anywhere = Surroundings { card_url: None, admits_endpoint: &|_| true, covered: None };
-    let mut card = read(document, anywhere).card?;
+    let mut card = read(document, Surroundings::ANYWHERE).card?;
     let mut notes = Vec::new();
     let mut fill = |pointer: &str, text: &mut String, guess: &str| {
         if text.is_empty() {

@@ -91,6 +91,10 @@ fn ed25519_key(point: &[u8]) -> Option<PublicKey> {
 /// josekit expands a compressed point only inside a key pair, so the point is wrapped in an
 /// RFC 5915 structure with a private part of 1, which is then thrown away.
 fn compressed_ec_key(curve: EcCurve, point: &[u8]) -> Option<PublicKey> {
+    // The point at infinity has no coordinates, and josekit would panic on it.
+    if !matches!(point.first(), Some(2 | 3)) {
+        return None;
+    }
     let tagged = |tag: u8, content: &[u8]| [&[tag, content.len() as u8], content].concat();
     let public = tagged(0xa1, &tagged(0x03, &[&[0], point].concat()));
     let der = tagged(0x30, &[tagged(0x02, &[1]), tagged(0x04, &[1]), public].concat());

@@ -1,5 +1,12 @@
-//! The publisher's tools: `check`, `keygen` and `sign`.
+//! The publisher's tools: `check`, `keygen` and `sign`. They need no running registry.
 
-pub use super::search::{
-    SearchArgs as CheckArgs, SearchArgs as KeygenArgs, SearchArgs as SignArgs,
-};
+mod check;
+mod files;
+mod keygen;
+mod report;
+mod sign;
+
+pub use check::CheckArgs;
+pub use keygen::KeygenArgs;
+pub use report::print_report;
+pub use sign::SignArgs;

@@ -1,1 +1,11 @@
-//! Integration tests.
+//! Reading cards, judging their signatures, and the publisher's tools.
+
+mod fixtures;
+mod fuzz;
+mod keys;
+mod parsing;
+mod properties;
+mod tampering;
+mod text_risks;
+mod tools;
+mod vectors;

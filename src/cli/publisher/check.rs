@@ -1,0 +1,161 @@
+//! `agentdex check`: the registry's report on a file or an address.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use url::{Host, Url};
+
+use super::{files, print_report};
+use crate::card;
+use crate::cli::WrongUsage;
+use crate::cli::network::NetworkArgs;
+use crate::cli::terminal::{self, plain};
+use crate::fetch::{Fetcher, SystemDns};
+use crate::model::format::Document;
+use crate::model::{Clock, Reach, Report, Severity, SignatureStatus};
+use crate::registry::inspect::{Address, Inspector};
+use crate::registry::judge::{CardSource, Judge};
+use crate::verify::{Profile, default_profiles, validate_pinned_jwks};
+
+/// Longer than any one check.
+const KEY_TTL: Duration = Duration::from_secs(600);
+
+#[derive(clap::Args)]
+pub struct CheckArgs {
+    /// A card's file (- for standard input), or a domain, an endpoint or a card's URL
+    #[arg(value_name = "FILE|URL")]
+    target: String,
+    /// Prints the report as JSON
+    #[arg(long, group = "format")]
+    json: bool,
+    /// A public key set whose keys count as pinned
+    #[arg(long, value_name = "FILE")]
+    jwks: Option<PathBuf>,
+    /// Also exits 1 on any warning
+    #[arg(long)]
+    strict: bool,
+    /// Prints the signed bytes instead of the report: those of the profile given, of the one that
+    /// matched, or else of the one that `agentdex sign` uses
+    #[arg(long, value_name = "PROFILE", group = "format", require_equals = true)]
+    canonical: Option<Option<Profile>>,
+    /// Prints the card rewritten for A2A 1.0 instead of the report
+    #[arg(long, group = "format")]
+    upgrade: bool,
+    #[command(flatten)]
+    network: NetworkArgs,
+}
+
+impl CheckArgs {
+    pub async fn run(self) -> Result<ExitCode> {
+        let pinned = self.jwks.as_deref().map(pinned_keys).transpose()?;
+        let (report, bytes) = match is_file(&self.target) {
+            true => self.check_file(pinned.as_deref()).await?,
+            false => self.check_address(pinned.as_deref()).await?,
+        };
+        if self.upgrade || self.canonical.is_some() {
+            let cause = || plain(report.cause().map_or("no card", |cause| &cause.message));
+            let document = report.card.as_ref().and_then(|_| card::parse(&bytes).ok());
+            let document = document.with_context(cause)?;
+            return match self.canonical {
+                Some(profile) => print_canonical(&document, &report, profile),
+                None => print_upgraded(&document),
+            };
+        }
+        match self.json {
+            true => terminal::print(&serde_json::to_string_pretty(&report)?)?,
+            false => print_report(&report),
+        }
+        let has_warning =
+            report.verdict.findings.iter().any(|one| one.severity <= Severity::Warning);
+        let is_invalid = report.verdict.signature.status == SignatureStatus::Invalid;
+        Ok(exit_code(report.listable && !is_invalid && !(self.strict && has_warning)))
+    }
+
+    async fn check_file(&self, pinned_jwks: Option<&str>) -> Result<(Report, Bytes)> {
+        let bytes = files::read(Path::new(&self.target))?;
+        let judge = Judge::new(fetcher(&self.network)?, Clock::default(), KEY_TTL);
+        let source =
+            CardSource { card_url: None, reach: Reach::Internal, pinned_jwks, offline: true };
+        Ok((judge.judge(&bytes, &source).await, bytes.into()))
+    }
+
+    async fn check_address(&self, pinned_jwks: Option<&str>) -> Result<(Report, Bytes)> {
+        let address = match Address::parse(&self.target) {
+            Ok(address) => address,
+            Err(report) => return Ok((*report, Bytes::new())),
+        };
+        let fetcher = match is_loopback(&address.url) {
+            true => fetcher(&self.network.clone().with_loopback())?,
+            false => fetcher(&self.network)?,
+        };
+        let judge = Judge::new(fetcher.clone(), Clock::default(), KEY_TTL);
+        let found =
+            Inspector::new(fetcher, judge).inspect(&address, Reach::Internal, pinned_jwks).await;
+        Ok((found.report, found.page.map(|page| page.body).unwrap_or_default()))
+    }
+}
+
+fn fetcher(network: &NetworkArgs) -> Result<Fetcher> {
+    let user_agent = concat!("agentdex/", env!("CARGO_PKG_VERSION"));
+    Ok(Fetcher::new(network.policy(), Arc::new(SystemDns::default()), user_agent)?)
+}
+
+fn pinned_keys(path: &Path) -> Result<String> {
+    let keys = validate_pinned_jwks(&files::read_text(path)?);
+    keys.with_context(|| WrongUsage(format!("cannot use --jwks {}", path.display())))
+}
+
+/// A mistyped file name must not be looked up as a domain.
+fn is_file(target: &str) -> bool {
+    let first = target.trim().split(['/', '\\']).next().unwrap_or_default();
+    let could_be_host =
+        first.contains(['.', ':']) && !first.starts_with('.') || first == "localhost";
+    target == "-"
+        || Path::new(target).is_file()
+        || first.to_lowercase().ends_with(".json")
+        || (!could_be_host && (first != target.trim() || Path::new(first).exists()))
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        _ => url.domain() == Some("localhost"),
+    }
+}
+
+fn exit_code(success: bool) -> ExitCode {
+    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn print_canonical(
+    document: &Document,
+    report: &Report,
+    chosen: Option<Profile>,
+) -> Result<ExitCode> {
+    let matched = report.verdict.signature.profile.as_deref().and_then(|name| name.parse().ok());
+    let profile = chosen.or(matched).unwrap_or_else(|| default_profiles(&document.root)[0]);
+    eprintln!("Profile {profile}; the signature is {}.", report.verdict.signature.status);
+    io::stdout().write_all(&profile.payload(&document.root))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Succeeds only if the result meets A2A 1.0.
+fn print_upgraded(document: &Document) -> Result<ExitCode> {
+    let (upgraded, guesses) = card::upgrade(document).context("this is not an agent card")?;
+    let text = serde_json::to_string_pretty(&upgraded)?;
+    terminal::print(&text)?;
+    eprintln!("note: signatures, and members that A2A 1.0 does not define, are left out");
+    guesses.iter().for_each(|guess| eprintln!("note: {}", plain(guess)));
+    let again =
+        card::read(&Document::parse(text.as_bytes())?, card::Surroundings::ANYWHERE).verdict;
+    for finding in again.findings.iter().filter(|one| one.severity <= Severity::Warning) {
+        eprintln!("still to fix: {} {}", plain(&finding.pointer), plain(&finding.message));
+    }
+    Ok(exit_code(again.schema.conforms_to.iter().any(|version| version == "1.0")))
+}
