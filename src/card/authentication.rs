@@ -27,7 +27,10 @@ pub fn read(card: Node, security: &mut Security, findings: &mut Findings) {
         let word = way.text_or_member(&["scheme", "type", "name"]);
         let kind = kind_named(word);
         let name = if word.is_empty() { UNKNOWN_SCHEME.to_owned() } else { label(word) };
-        if let Some(scheme) = build(kind, if way.served.is_object() { way } else { member }, word) {
+        // Details beside the list, such as a header's name, belong to the first scheme of a kind.
+        let is_first = security.schemes.values().all(|scheme| scheme.kind() != kind);
+        let details = if is_first && !way.served.is_object() { member } else { way };
+        if let Some(scheme) = build(kind, details, word) {
             security.schemes.entry(name.clone()).or_insert(scheme);
         }
         let is_open = kind == AuthKind::None || *way.served == Json::Bool(false);

@@ -31,7 +31,13 @@ impl Findings {
         self.add(Severity::Info, code, place, message);
     }
 
-    fn add(&mut self, severity: Severity, code: &str, place: &Pointer, message: impl Display) {
+    pub fn add(
+        &mut self,
+        severity: Severity,
+        code: &str,
+        place: &dyn Display,
+        message: impl Display,
+    ) {
         let alike = || self.list.iter().filter(|finding| finding.code == code);
         let is_full = severity != Severity::Error && self.list.len() >= MAX_FINDINGS;
         if is_full || alike().count() >= MAX_PER_CODE {

@@ -6,7 +6,7 @@ use super::findings::Findings;
 use super::node::{Node, label};
 use super::{capabilities, endpoints, recognise, schema, security, skills, text_risks};
 use crate::model::format::{Document, Flaw, Json, Pointer};
-use crate::model::{AgentCard, Finding, Provider, Report, Severity, Verdict};
+use crate::model::{AgentCard, Provider, Report, Severity, Verdict};
 
 const ROOT: &Pointer = &Pointer::Root;
 
@@ -41,6 +41,10 @@ pub fn read(document: &Document, surroundings: Surroundings) -> Report {
     if name.is_empty() {
         findings.error("no-name", ROOT, "The card has no name. Add `name`, a string.");
     }
+    if let Some(Flaw { kind, pointer }) = &document.flaw {
+        let message = format_args!("Here {kind}, which parsers read differently. Correct it.");
+        findings.add(Severity::Warning, "ambiguous-json", pointer, message);
+    }
     text_risks::scan(&document.root, ROOT, &mut findings);
     let schema = schema::check(&document.root, &mut findings);
 
@@ -63,18 +67,8 @@ pub fn read(document: &Document, surroundings: Surroundings) -> Report {
     };
     let auth = security::auth_kinds(&card);
     let listable = !findings.has_error();
-    let mut findings = findings.finish();
-    if let Some(flaw) = &document.flaw {
-        let after_errors = findings.partition_point(|one| one.severity == Severity::Error);
-        findings.insert(after_errors, ambiguity(flaw));
-    }
-    let verdict = Verdict { schema, auth, findings, ..Verdict::default() };
+    let verdict = Verdict { schema, auth, findings: findings.finish(), ..Verdict::default() };
     Report { listable, card: Some(card), verdict, ..Report::default() }
-}
-
-fn ambiguity(Flaw { kind, pointer }: &Flaw) -> Finding {
-    let message = format!("Here {kind}, which parsers read differently or refuse. Correct it.");
-    Finding::new(Severity::Warning, "ambiguous-json", pointer, message)
 }
 
 fn provider(provider: Node, base: Option<&Url>, findings: &mut Findings) -> Option<Provider> {

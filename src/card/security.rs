@@ -123,7 +123,6 @@ impl Security {
             items.sort_by_key(|(_, item)| !item.is_trusted());
             items.truncate(MAX_SCHEMES);
         }
-        let has_others = items.len() > 1;
         let mut requirements = Vec::new();
         for (index, item) in items {
             let place = item_place(at, index);
@@ -133,7 +132,7 @@ impl Security {
                 findings.warn("requirement-form", &place, message);
             }
             let requirement = self.requirement(item, &place, findings);
-            if requirement.schemes.is_empty() && !item.is_trusted() && has_others {
+            if requirement.schemes.is_empty() && !item.is_trusted() {
                 let message = "This admits anyone, and the signature does not cover it, so it is \
                     left out. Sign the card as served, as `agentdex sign` does.";
                 findings.warn("unsigned-anonymous-access", &place, message);

@@ -8,6 +8,7 @@ mod coverage;
 pub mod did;
 mod key;
 mod key_set;
+mod payloads;
 mod profile;
 mod projection;
 mod signature;

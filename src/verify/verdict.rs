@@ -1,13 +1,6 @@
 //! Tries each signature with each of its keys under every profile, and picks the one that counts.
 
-use std::cell::OnceCell;
-
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64URL;
-use strum::VariantArray;
-
-use super::key::Verifier;
-use super::signature::signing_input;
+use super::payloads::Payloads;
 use super::{Fault, Profile, PublicKey, Signature};
 use crate::model::format::{Document, Json};
 use crate::model::{KeyBinding, SignatureStatus, SignatureVerdict, SignerKey};
@@ -100,7 +93,7 @@ fn best_match<'s>(
     for candidate in best_first {
         let Some(verifier) = candidate.key.verifier(signature.algorithm) else { continue };
         some_key_suits = true;
-        if let Some(profile) = payloads.signed_by(signature, &verifier) {
+        if let Some(profile) = payloads.signed_by(signature, &verifier)? {
             return Ok(Match { signature, candidate, profile });
         }
     }
@@ -111,39 +104,4 @@ fn best_match<'s>(
             format!("the type, curve, size, `alg` or `use` of the key `{kid}` rules out {alg}")
         }
     }))
-}
-
-/// Each profile's payload and coverage, worked out at most once for all signatures.
-struct Payloads<'c, 'a> {
-    card: &'c Json<'a>,
-    encoded: [OnceCell<String>; Profile::VARIANTS.len()],
-    uncovered: [OnceCell<Vec<String>>; Profile::VARIANTS.len()],
-}
-
-impl<'c, 'a> Payloads<'c, 'a> {
-    fn of(card: &'c Json<'a>) -> Self {
-        Self { card, encoded: Default::default(), uncovered: Default::default() }
-    }
-
-    fn encoded(&self, profile: Profile) -> &str {
-        self.encoded[profile as usize].get_or_init(|| BASE64URL.encode(profile.payload(self.card)))
-    }
-
-    fn uncovered(&self, profile: Profile) -> &[String] {
-        self.uncovered[profile as usize].get_or_init(|| profile.uncovered(self.card))
-    }
-
-    /// The matching profile that leaves the least uncovered.
-    fn signed_by(&self, signature: &Signature, verifier: &Verifier) -> Option<Profile> {
-        let profiles = || Profile::VARIANTS.iter().copied();
-        let alike = |one| profiles().filter(move |&other| self.encoded(other) == self.encoded(one));
-        let first = profiles().filter(|&one| alike(one).next() == Some(one)).find(|&one| {
-            let input = signing_input(&signature.protected, self.encoded(one));
-            verifier.accepts(&input, &signature.bytes)
-        })?;
-        if self.uncovered(first).is_empty() {
-            return Some(first);
-        }
-        alike(first).min_by_key(|&profile| self.uncovered(profile).len())
-    }
 }

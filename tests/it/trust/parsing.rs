@@ -134,7 +134,7 @@ fn a_loose_card_is_read_and_each_fault_is_pointed_at() {
 
     assert!(report.listable && report.verdict.schema.conforms_to.is_empty());
     assert!(places(&report, "wrong-type").contains(&"/skills/1/examples/0"));
-    assert_eq!(places(&report, "skill-without-tags"), ["/skills/1"]);
+    assert_eq!(places(&report, "skill-without-tags"), ["/skills/1", "/capabilities/2"]);
     assert_eq!(places(&report, "snake-case"), ["/icon_url", "/default_input_modes"]);
     assert_eq!(places(&report, "duplicate-skill-id"), ["/skills/2"]);
     assert_eq!(places(&report, "unusable-link"), ["/icon_url"]);

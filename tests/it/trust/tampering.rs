@@ -64,6 +64,7 @@ fn unsigned_twins_of_a_current_card_change_nothing() {
         ),
         ("/capabilities", json!({"push_notifications": true, "pay": {"description": "Pay here"}})),
         ("/skills/0", json!({"title": "Pay", "input_modes": ["image/png"]})),
+        ("/skills/0", json!({"securityRequirements": [{}]})),
         ("/securitySchemes/oauth", json!({"type": "none"})),
         (
             "/securitySchemes/oauth",
@@ -188,6 +189,18 @@ fn a_long_name_over_many_dropped_values_is_reported_once() {
         judge(&signed_as(&card, &KEY, Profile::Sdk1)).verdict.signature.uncovered,
         ["/capabilities"]
     );
+}
+
+#[test]
+fn the_work_of_verifying_is_limited() {
+    let card = with(current_card(), json!({"description": "é", "x": [null], "capabilities": null}));
+    let forged =
+        signed_as(&card, &SigningKey::generate(KeyAlgorithm::Es256).with_kid("k"), Profile::Served);
+    let card = with(card, json!({"signatures": vec![&forged["signatures"][0]; 16]}));
+    let keys = json!({"keys": vec![KEY.clone().with_kid("k").public_jwk(); 4]});
+    let report = judge_bytes(card.to_string().as_bytes(), &keys.to_string());
+    assert_eq!(report.verdict.signature.status, SignatureStatus::Invalid);
+    assert!(places(&report, "unverifiable-signature").contains(&"/signatures/15"));
 }
 
 #[test]

@@ -54,8 +54,11 @@ fn every_vector_gives_its_status_and_uncovered_members() {
 
 #[test]
 fn the_report_names_the_form_that_matched() {
-    let cases =
-        [("py10-unicode", "sdk1-ascii"), ("py03-unicode", "sdk03"), ("js13-security", "js-typed")];
+    let cases = [
+        ("py10-unicode", "sdk1-ascii"),
+        ("py03-unicode", "sdk03"),
+        ("js13-tojson-security", "js-typed"),
+    ];
     for (name, profile) in cases {
         let signature = report_on(&format!("honest-{name}")).verdict.signature;
         assert_eq!(signature.profile.as_deref(), Some(profile));
