@@ -17,6 +17,8 @@ const CONNECTIONS: usize = 1;
 /// A rare word is in no card of a small catalog, so not every query can have a right answer.
 const RIGHT_PERCENT: usize = 60;
 
+type Search<'a> = &'a dyn Fn(&String) -> RequestBuilder;
+
 pub struct Bench<'a> {
     pub registry: &'a Registry,
     pub peer: &'a Meilisearch,
@@ -105,7 +107,7 @@ impl Bench<'_> {
                 .header("a2a-version", "1.0")
         };
         let message = |q: &str| json!({"message": {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": q}]}});
-        let doors: [(&str, &dyn Fn(&String) -> RequestBuilder); 4] = [
+        let doors: [(&str, Search); 4] = [
             ("as a page", &|q| registry.get("/").query(&[("q", q)])),
             ("through ARD", &|q| {
                 registry.post("/ard/search", &json!({"query": {"text": q}, "pageSize": 20}))
