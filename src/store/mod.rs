@@ -18,6 +18,7 @@ mod rows;
 mod save;
 mod settings;
 mod sources;
+mod vectors;
 
 use std::sync::Arc;
 

@@ -89,6 +89,11 @@ impl Filter {
         }
     }
 
+    /// Whether searches count their matches by this filter's values.
+    pub fn has_facet(self) -> bool {
+        !matches!(self, Self::Skill | Self::Name | Self::CreatedAfter | Self::UpdatedAfter)
+    }
+
     /// The only values that this filter takes; empty if it takes any.
     pub fn fixed_values(self) -> &'static [&'static str] {
         match self {
@@ -102,8 +107,10 @@ impl Filter {
 
     /// The spelling in which a card's value and a caller's are compared.
     pub fn canonical(self, value: &str) -> String {
-        let words: Vec<&str> = value.split_whitespace().collect();
-        let folded = words.join(" ").to_lowercase().nfc().collect::<String>();
+        let mut folded = value.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
+        if !folded.is_ascii() {
+            folded = folded.nfc().collect();
+        }
         let known = |words| spelled_as(words, &folded).map(str::to_owned);
         match self {
             Self::Binding => known(&BINDINGS).unwrap_or(folded),

@@ -19,7 +19,7 @@ pub struct Results<T> {
     pub total: usize,
     /// Null on the last page.
     pub next_cursor: Option<String>,
-    /// For each filter, its commonest values among all the matches.
+    /// For each filter, its commonest values among all the matches: at most 100.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<BTreeMap<String, Vec<FacetValue>>>)]
     pub facets: Option<Facets>,
@@ -93,6 +93,12 @@ pub struct AgentSummary {
     pub created_at: Time,
     #[schema(value_type = String, format = DateTime)]
     pub updated_at: Time,
+    /// The ids of its first skills, for directory entries.
+    #[serde(skip)]
+    pub skill_ids: Vec<String>,
+    /// A few of its skills' sample requests, for directory entries.
+    #[serde(skip)]
+    pub examples: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -1,48 +1,147 @@
-//! Search use cases.
+//! Search use cases, on an index that follows the change rows.
+
+mod embed;
+mod follow;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use tokio_util::sync::CancellationToken;
+use tokio::sync::{Mutex, watch};
 
 use super::{Error, Registry, Result};
+use crate::fetch::trusted_client;
+use crate::index::{Embedder, Index, Meili, SearchError, Source};
+pub use crate::index::{MeiliSettings, highlights};
 use crate::model::Caller;
-use crate::model::search::Stats;
+use crate::model::search::{
+    AgentResult, Results, RouteAnswer, RouteRequest, SearchQuery, SkillResult, Stats, Suggestion,
+};
 use crate::store::Store;
+
+/// How long a search waits for this node's own latest writes to reach the index.
+const FRESHNESS_WAIT: Duration = Duration::from_millis(25);
+const MEILI_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct SearchSettings {
     pub index_dir: PathBuf,
+    /// Where the model is kept. With none, search goes by words alone.
     pub model_dir: Option<PathBuf>,
     pub meili: Option<MeiliSettings>,
 }
 
-pub struct MeiliSettings {
-    pub url: String,
-    pub key: Option<String>,
+pub struct Searcher {
+    index: Arc<Index>,
+    model_dir: Option<PathBuf>,
+    /// Held while changes are applied, so that they arrive in order.
+    following: Mutex<()>,
+    /// The last change applied, and the last that the snapshot on disk includes.
+    applied: watch::Sender<i64>,
+    saved: Mutex<i64>,
 }
 
-pub struct Searcher;
-
 impl Searcher {
-    pub async fn open(_: SearchSettings, _: &Store) -> anyhow::Result<Self> {
-        Ok(Self)
+    pub async fn open(settings: SearchSettings, store: &Store) -> anyhow::Result<Self> {
+        let SearchSettings { index_dir, model_dir, meili } = settings;
+        let source = Source {
+            catalog_id: store.catalog_id().to_owned(),
+            last_sequence: store.last_sequence().await?,
+        };
+        let connect = |settings| {
+            let client = trusted_client().timeout(MEILI_TIMEOUT).build();
+            client.map(|client| Meili::new(settings, client, store.catalog_id()))
+        };
+        let (meili, embedder) =
+            (meili.map(connect).transpose()?, Embedder::new(model_dir.is_some()));
+        let open = move || Index::open(&index_dir, source, meili, embedder);
+        let index = tokio::task::spawn_blocking(open).await??;
+        Ok(Self {
+            applied: watch::Sender::new(index.sequence()),
+            saved: Mutex::new(index.sequence()),
+            index: Arc::new(index),
+            model_dir,
+            following: Mutex::default(),
+        })
     }
+}
 
-    fn unavailable(&self) -> Error {
-        Error::Unavailable("There is no index.".to_owned())
+impl From<SearchError> for Error {
+    fn from(error: SearchError) -> Self {
+        match error {
+            SearchError::Invalid(message) => Self::Invalid(message),
+            SearchError::Unavailable(message) => Self::Unavailable(message),
+            SearchError::Failed(cause) => Self::Internal(cause),
+        }
     }
 }
 
 impl Registry {
-    pub async fn keep_index_current(self: Arc<Self>, stop: CancellationToken) {
-        stop.cancelled().await;
+    pub async fn search_agents(
+        &self,
+        caller: &Caller,
+        query: &SearchQuery,
+    ) -> Result<Results<AgentResult>> {
+        Ok(self.index_for(caller, query).await?.agents(query).await?)
     }
 
-    pub async fn sync_index(&self) -> Result<()> {
-        Ok(())
+    pub async fn search_skills(
+        &self,
+        caller: &Caller,
+        query: &SearchQuery,
+    ) -> Result<Results<SkillResult>> {
+        Ok(self.index_for(caller, query).await?.skills(query).await?)
     }
 
-    pub async fn stats(&self, _: &Caller) -> Result<Stats> {
-        Err(self.searcher.unavailable())
+    pub async fn suggest(
+        &self,
+        caller: &Caller,
+        typed: &str,
+        limit: usize,
+    ) -> Result<Vec<Suggestion>> {
+        let query = SearchQuery { limit, ..SearchQuery::new(typed) };
+        Ok(self.index_for(caller, &query).await?.suggest(typed, limit).await?)
+    }
+
+    /// The listed agents most like a listed one.
+    pub async fn similar(
+        &self,
+        caller: &Caller,
+        id: &str,
+        limit: usize,
+    ) -> Result<Vec<AgentResult>> {
+        let query = SearchQuery { limit, ..SearchQuery::default() };
+        self.index_for(caller, &query).await?.similar(id, limit).await?.ok_or(Error::NotFound)
+    }
+
+    pub async fn route(&self, caller: &Caller, request: &RouteRequest) -> Result<RouteAnswer> {
+        let query = SearchQuery { limit: request.limit, ..SearchQuery::new(&request.task) };
+        let index = self.index_for(caller, &query).await?;
+        if request.task.trim().is_empty() {
+            return Err(Error::Invalid("`task` must say what is to be done.".to_owned()));
+        }
+        Ok(index.route(request).await?)
+    }
+
+    pub async fn stats(&self, caller: &Caller) -> Result<Stats> {
+        let index = self.index_for(caller, &SearchQuery::default()).await?;
+        // Read in this order, a change is counted twice rather than missed.
+        let committed = self.store.last_sequence().await.unwrap_or(*self.store.changed().borrow());
+        let unapplied = usize::try_from(committed - index.sequence()).unwrap_or(0);
+        let stats = index.stats();
+        Ok(Stats { backlog: stats.backlog + unapplied, ..stats })
+    }
+
+    /// The index, for a caller who may read and a query within the limits. Whoever has just
+    /// registered or hidden a listing normally sees the effect.
+    async fn index_for(&self, caller: &Caller, query: &SearchQuery) -> Result<&Index> {
+        self.require_reader(caller)?;
+        query.check()?;
+        let committed = *self.store.changed().borrow();
+        if *self.searcher.applied.borrow() < committed {
+            let mut applied = self.searcher.applied.subscribe();
+            let caught_up = applied.wait_for(|applied| *applied >= committed);
+            _ = tokio::time::timeout(FRESHNESS_WAIT, caught_up).await;
+        }
+        Ok(&self.searcher.index)
     }
 }

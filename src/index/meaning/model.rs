@@ -1,0 +1,133 @@
+//! all-MiniLM-L6-v2, run in this process. It reads English, and is given nothing but Latin script.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::Context;
+use rten::{ModelOptions, NodeId, RunOptions, ThreadPool};
+use rten_tensor::prelude::*;
+use rten_tensor::{NdTensor, NdTensorView};
+use rten_text::models::{Model as _, WordPiece};
+use serde::Deserialize;
+
+use super::{DIMENSIONS, Embedding};
+use crate::index::analysis::{camel_case_pieces, fold, is_latin, is_stop_word};
+use crate::index::summary::cut;
+
+/// The length that the model was trained on.
+const MAX_TOKENS: usize = 128;
+/// More than [`MAX_TOKENS`] tokens of any ordinary text.
+const MAX_TEXT_BYTES: usize = 2000;
+const START: i32 = 101;
+const END: i32 = 102;
+/// The share that stop words and punctuation have in an embedding, beside other tokens.
+const FILLER_WEIGHT: f32 = 0.15;
+
+pub struct Model {
+    network: rten::Model,
+    /// Token ids, attention mask and token types.
+    inputs: [NodeId; 3],
+    output: NodeId,
+    pieces: WordPiece,
+}
+
+#[derive(Deserialize)]
+struct TokenizerFile {
+    model: TokenizerModel,
+}
+
+#[derive(Deserialize)]
+struct TokenizerModel {
+    vocab: HashMap<String, u32>,
+}
+
+impl Model {
+    pub(super) fn load(tokenizer: &[u8], weights: Vec<u8>) -> anyhow::Result<Self> {
+        let vocabulary = serde_json::from_slice::<TokenizerFile>(tokenizer)?.model.vocab;
+        // Without prepacking, a short text takes three times as long.
+        let network = ModelOptions::with_all_ops().prepack_weights(true).load(weights)?;
+        let node = |name| network.node_id(name);
+        Ok(Self {
+            inputs: [node("input_ids")?, node("attention_mask")?, node("token_type_ids")?],
+            output: node("last_hidden_state")?,
+            pieces: WordPiece::from_vocab(vocabulary, Default::default()),
+            network,
+        })
+    }
+
+    /// Whether a folded word is English, as far as the model's vocabulary tells: it is one piece,
+    /// or a long one with an ending.
+    pub fn knows(&self, word: &str) -> bool {
+        let is_piece = |piece: &str| piece.len() > 2 && self.pieces.get_token_id(piece).is_some();
+        let stems = ["s", "es", "ed", "ing"].iter().filter_map(|ending| word.strip_suffix(ending));
+        word.bytes().all(|b| b.is_ascii_alphabetic())
+            && (is_piece(word) || stems.filter(|stem| stem.len() > 4).any(is_piece))
+    }
+
+    /// Blocks for one to ten milliseconds.
+    pub fn embed(&self, text: &str) -> anyhow::Result<Embedding> {
+        thread_local! {
+            // More threads would finish a little sooner, for much more CPU.
+            static ONE_THREAD: Arc<ThreadPool> = Arc::new(ThreadPool::with_num_threads(1));
+        }
+        let Some((ids, weights)) = self.tokens(text) else { return Ok(Embedding::NONE) };
+        let shape = [1, ids.len()];
+        let (ones, zeros) = (NdTensor::full(shape, 1), NdTensor::full(shape, 0));
+        let tensors = [NdTensorView::from_data(shape, &ids[..]), ones.view(), zeros.view()];
+        let inputs = self.inputs.into_iter().zip(tensors.map(Into::into)).collect();
+        let options = RunOptions::default().with_thread_pool(Some(ONE_THREAD.with(Arc::clone)));
+        let [states] = self.network.run_n(inputs, [self.output], Some(options))?;
+        let states: NdTensor<f32, 3> =
+            states.try_into().context("the model's output has changed")?;
+        let mut sum = Embedding::NONE;
+        for (state, weight) in states.into_data().chunks_exact(DIMENSIONS).zip(weights) {
+            sum.add(state, weight);
+        }
+        Ok(sum.normalised())
+    }
+
+    /// Token ids with their pooling weights; nothing for a text that is mostly in another script.
+    fn tokens(&self, text: &str) -> Option<(Vec<i32>, Vec<f32>)> {
+        let text = cut(text, MAX_TEXT_BYTES);
+        let letters = || text.chars().filter(|c| c.is_alphabetic());
+        let is_latin = |c: &char| is_latin(*c) || matches!(c, 'Ａ'..='ｚ');
+        // One character of an unspaced script says as much as two or three letters.
+        let foreign_bytes: usize = letters().filter(|c| !is_latin(c)).map(char::len_utf8).sum();
+        if letters().filter(is_latin).count() <= foreign_bytes {
+            return None;
+        }
+        let (mut ids, mut weights) = (vec![START], vec![1.0]);
+        for word in words(text) {
+            let is_filler = is_stop_word(&word) || !word.starts_with(char::is_alphanumeric);
+            let mut keep = |_, id| ids.push(id as i32);
+            self.pieces.encode_with_offsets(&word, &mut keep).ok()?;
+            weights.resize(ids.len(), if is_filler { FILLER_WEIGHT } else { 1.0 });
+        }
+        ids.truncate(MAX_TOKENS - 1);
+        weights.truncate(MAX_TOKENS - 1);
+        ids.push(END);
+        weights.push(1.0);
+        Some((ids, weights))
+    }
+}
+
+/// Words and punctuation marks as BERT splits them, with identifiers cut into their pieces.
+/// rten-text's own normaliser panics on ordinary words.
+fn words(text: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    let is_mark = |c: char| c.is_ascii_punctuation() || c == '’';
+    for chunk in text.split(|c: char| c.is_whitespace() || c == '_') {
+        for marked in chunk.split_inclusive(is_mark) {
+            let word = marked.trim_end_matches(is_mark);
+            let mut pieces = camel_case_pieces(word);
+            if pieces.is_empty() {
+                pieces.push(0..word.len());
+            }
+            words.extend(pieces.into_iter().map(|piece| fold(&word[piece])));
+            words.push(marked[word.len()..].replace('’', "'"));
+        }
+    }
+    words.iter_mut().for_each(|word| word.retain(|c| c.is_ascii_graphic()));
+    words.retain(|word| !word.is_empty());
+    words
+}

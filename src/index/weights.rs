@@ -1,0 +1,150 @@
+//! How much each term of a card counts: BM25's saturation and length damping, fixed at index time.
+//!
+//! A card has units: the card as a whole is unit 0, and its skills follow from 1.
+
+use foldhash::HashMap;
+
+use super::analysis::{WordKind, card_words, stem};
+use crate::model::{Listing, Skill};
+
+const SATURATION: f32 = 1.2;
+const LENGTH_DAMPING: f32 = 0.6;
+/// Constants, not the catalog's means, so that no listing's weights depend on another's.
+const USUAL_CARD_LENGTH: f32 = 70.0;
+const USUAL_SKILL_LENGTH: f32 = 20.0;
+
+const NAME: f32 = 2.0;
+const PROSE: f32 = 1.0;
+const ASIDE: f32 = 0.5;
+/// A word counts at most this often in one field, while every repeat adds to the length.
+const COUNTED_REPEATS: u32 = 2;
+/// All skills together add at most this to a word's frequency in the card.
+const MOST_FROM_SKILLS: f32 = 5.0;
+/// Beyond this many, each skill counts for less: a long list has a near match for anything.
+const PLENTY_OF_SKILLS: f32 = 12.0;
+
+/// A weight of 1, which one use in a text of the usual length has, as stored in a byte.
+pub const WEIGHT_UNIT: f32 = 100.0;
+
+pub struct TermWeights {
+    pub term: String,
+    pub card: u8,
+    /// The units of the skills that have the term, with its weight in each.
+    pub skills: Vec<(u16, u8)>,
+}
+
+pub struct Weights {
+    pub terms: Vec<TermWeights>,
+    /// For each unit, from 0 to 1: less for one that repeats itself, or is one of very many.
+    pub credits: Vec<f32>,
+}
+
+pub fn weigh(listing: &Listing) -> Weights {
+    let mut terms = Terms::default();
+    let card = &listing.card;
+    let provider = card.provider.as_ref().map_or("", |provider| &provider.organization);
+    let own = terms.count(&[
+        (&card.name, NAME),
+        (&card.description, PROSE),
+        (provider, PROSE),
+        (host_words(&listing.host), ASIDE),
+    ]);
+    let skills: Vec<Counts> = card.skills.iter().map(|skill| terms.count_skill(skill)).collect();
+
+    let crowding = 1.0 + 0.15 * (skills.len() as f32 / PLENTY_OF_SKILLS).max(1.0).ln();
+    let mut credits = vec![own.credit];
+    let mut weights = terms.found;
+    let mut from_skills = vec![0.0; weights.len()];
+    for (skill, unit) in skills.iter().zip(1..) {
+        let credit = skill.credit / crowding;
+        credits.push(credit);
+        for (&term, &frequency) in &skill.frequencies {
+            let weight = saturate(frequency, skill.length / USUAL_SKILL_LENGTH, credit);
+            weights[term].skills.push((unit, weight));
+            from_skills[term] += frequency;
+        }
+    }
+    let length = own.length + skills.iter().map(|skill| skill.length).sum::<f32>();
+    for (term, weights) in weights.iter_mut().enumerate() {
+        let in_card = own.frequencies.get(&term).unwrap_or(&0.0);
+        let frequency = in_card + from_skills[term].min(MOST_FROM_SKILLS);
+        weights.card = saturate(frequency, length / USUAL_CARD_LENGTH, own.credit);
+    }
+    Weights { terms: weights, credits }
+}
+
+/// A host without its top-level domain; nothing for an IP address.
+fn host_words(host: &str) -> &str {
+    let is_address = host.starts_with('[') || host.parse::<std::net::Ipv4Addr>().is_ok();
+    if is_address { "" } else { host.rsplit_once('.').map_or(host, |(name, _)| name) }
+}
+
+fn saturate(frequency: f32, relative_length: f32, credit: f32) -> u8 {
+    let damping = SATURATION * (1.0 - LENGTH_DAMPING + LENGTH_DAMPING * relative_length);
+    let weight = frequency * (SATURATION + 1.0) / (frequency + damping);
+    (weight * credit * WEIGHT_UNIT).ceil() as u8
+}
+
+struct Counts {
+    frequencies: HashMap<usize, f32>,
+    length: f32,
+    credit: f32,
+}
+
+/// The terms of one card, numbered as they are met. Each distinct word is stemmed once.
+#[derive(Default)]
+struct Terms {
+    by_word: HashMap<String, usize>,
+    by_term: HashMap<String, usize>,
+    found: Vec<TermWeights>,
+}
+
+impl Terms {
+    fn number(&mut self, word: String) -> usize {
+        *self.by_word.entry(word).or_insert_with_key(|word| {
+            *self.by_term.entry(stem(word)).or_insert_with_key(|term| {
+                self.found.push(TermWeights { term: term.clone(), card: 0, skills: Vec::new() });
+                self.found.len() - 1
+            })
+        })
+    }
+
+    fn count_skill(&mut self, skill: &Skill) -> Counts {
+        let is_id_new = !skill.id.bytes().filter(u8::is_ascii_alphanumeric).eq(skill
+            .name
+            .bytes()
+            .filter(u8::is_ascii_alphanumeric)
+            .map(|b| b.to_ascii_lowercase()));
+        self.count(&[
+            (&skill.name, NAME),
+            (&skill.description, PROSE),
+            (&skill.tags.join(" "), PROSE),
+            (&skill.examples.join(" "), ASIDE),
+            (if is_id_new { &skill.id } else { "" }, ASIDE),
+        ])
+    }
+
+    fn count(&mut self, fields: &[(&str, f32)]) -> Counts {
+        let mut counts = Counts { frequencies: HashMap::default(), length: 0.0, credit: 1.0 };
+        for &(text, weight) in fields {
+            let (mut uses, mut length) = (Vec::new(), 0.0);
+            for word in card_words(text) {
+                // Each unspaced character comes alone and in a pair, and a word has about two.
+                length += if word.kind == WordKind::Gram { 0.25 } else { 1.0 };
+                uses.push(self.number(word.text));
+            }
+            uses.sort_unstable();
+            let mut excess = 0;
+            for same in uses.chunk_by(|a, b| a == b) {
+                let counted = (same.len() as u32).min(COUNTED_REPEATS) as f32;
+                *counts.frequencies.entry(same[0]).or_default() += weight * counted.sqrt();
+                excess += same.len().saturating_sub(3 + uses.len().isqrt() / 4);
+            }
+            counts.length += weight * length;
+            // Honest prose repeats its subject too, so a small share of repeats is free.
+            let repeated_share = excess as f32 / uses.len().max(1) as f32;
+            counts.credit = counts.credit.min(1.15 - repeated_share);
+        }
+        counts
+    }
+}
