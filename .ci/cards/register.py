@@ -55,7 +55,9 @@ def call(path: str, body: dict[str, str] | None = None) -> tuple[int, Any]:
 def is_found(listing: dict[str, Any]) -> bool:
     skills = listing["card"]["skills"]
     query = urllib.parse.urlencode({"q": skills[0]["name"] if skills else listing["name"], "limit": 100})
-    return any(result["id"] == listing["id"] for result in call(f"/api/v1/agents?{query}")[1]["results"])
+    status, page = call(f"/api/v1/agents?{query}")
+    assert status == 200, page
+    return any(result["id"] == listing["id"] for result in page["results"])
 
 
 def main() -> int:
@@ -83,9 +85,10 @@ def main() -> int:
             faults.append(f"{name}: labelled {row['listable']}, answered {status}: {answer.get('detail')}")
 
     deadline = time.monotonic() + INDEXING_SECONDS
-    while call("/api/v1/stats")[1]["backlog"] and time.monotonic() < deadline:
-        time.sleep(0.2)
-    faults += [f"{name}: not found by search" for name, listing in listed.items() if not is_found(listing)]
+    missing = list(listed)
+    while (missing := [name for name in missing if not is_found(listed[name])]) and time.monotonic() < deadline:
+        time.sleep(0.5)
+    faults += [f"{name}: not found by search" for name in missing]
     print(f"{len(listed)} listed, {refused} refused; conformsTo agrees on {agreeing} of {len(listed)}")
     if not listed or agreeing < MIN_SCHEMA_AGREEMENT * len(listed):
         faults.append("conformsTo agrees on too few cards")

@@ -10,7 +10,8 @@ use anyhow::{Context, Result};
 use bytes::Bytes;
 use url::{Host, Url};
 
-use super::{files, print_report};
+use super::files;
+use super::report::print_report;
 use crate::card;
 use crate::cli::WrongUsage;
 use crate::cli::network::NetworkArgs;
@@ -68,7 +69,7 @@ impl CheckArgs {
         }
         match self.json {
             true => terminal::print(&serde_json::to_string_pretty(&report)?)?,
-            false => print_report(&report),
+            false => print_report(&report)?,
         }
         let has_warning =
             report.verdict.findings.iter().any(|one| one.severity <= Severity::Warning);

@@ -8,5 +8,4 @@ mod sign;
 
 pub use check::CheckArgs;
 pub use keygen::KeygenArgs;
-pub use report::print_report;
 pub use sign::SignArgs;

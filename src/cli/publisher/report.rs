@@ -7,10 +7,10 @@ use crate::model::{AgentCard, Report, SchemaVerdict, SignatureVerdict};
 
 const MAX_POINTERS: usize = 20;
 
-pub fn print_report(report: &Report) {
+pub fn print_report(report: &Report) -> anyhow::Result<()> {
     let mut lines = Lines::default();
     lines.report(report);
-    terminal::print(&lines.0.join("\n")).unwrap_or_else(|error| eprintln!("error: {error}"));
+    terminal::print(&lines.0.join("\n"))
 }
 
 #[derive(Default)]

@@ -63,7 +63,8 @@ impl SignArgs {
         card::parse(signed.as_bytes()).context("the signed card would be refused")?;
         match &self.output {
             Some(path) => {
-                let is_key = path.canonicalize().ok() == self.key.canonicalize().ok();
+                let is_key =
+                    path.exists() && path.canonicalize().ok() == self.key.canonicalize().ok();
                 ensure!(!is_key, "--output names the private key, which would be lost");
                 files::write(path, &signed)?;
             }
@@ -103,7 +104,7 @@ fn notes(document: &Document, profiles: &[Profile]) -> Vec<String> {
         && let Some(first) = weakest.first()
     {
         notes.push(format!(
-            "A signature for the SDKs leaves out {} of the card's values, such as {first}, so \
+            "A signature for the SDKs leaves out {} of the card's values, starting with {first}, so \
              their clients would not notice a change there.",
             weakest.len()
         ));

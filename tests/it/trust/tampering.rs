@@ -219,3 +219,28 @@ fn only_usable_public_keys_can_be_pinned() {
     let pasted = format!("\u{feff} {:#}\r\n", KEY.public_jwk());
     assert_eq!(validate_pinned_jwks(&pasted).unwrap(), KEY.public_jwks().to_string());
 }
+
+#[test]
+fn degenerate_keys_and_signatures_are_invalid() {
+    let zeros = |count: usize| BASE64URL.encode(vec![0; count]);
+    let modulus = BASE64URL.encode([0xff; 256]);
+    let cases = [
+        ("ES256", KEY.public_jwk(), 64),
+        ("ES256", with(KEY.public_jwk(), json!({"use": "enc"})), 0),
+        ("ES256", with(KEY.public_jwk(), json!({"x": zeros(32), "y": zeros(32)})), 64),
+        ("ES512", json!({"kty": "EC", "crv": "P-521", "x": "", "y": ""}), 132),
+        ("EdDSA", json!({"kty": "OKP", "crv": "Ed448", "x": zeros(3)}), 114),
+        ("RS256", json!({"kty": "RSA", "n": modulus, "e": ""}), 256),
+        ("PS256", json!({"kty": "RSA", "n": zeros(256), "e": "AQAB"}), 256),
+    ];
+    for (alg, jwk, length) in cases {
+        let protected = BASE64URL.encode(json!({"alg": alg, "kid": "k"}).to_string());
+        let card = with(
+            current_card(),
+            json!({"signatures": [{"protected": protected, "signature": zeros(length)}]}),
+        );
+        let jwk = with(jwk, json!({"kid": "k"})).to_string();
+        let status = judge_bytes(card.to_string().as_bytes(), &jwk).verdict.signature.status;
+        assert_eq!(status, SignatureStatus::Invalid, "{jwk}");
+    }
+}
