@@ -1,0 +1,84 @@
+//! These need the model, in the folder that `MODEL_DIR` names. It is downloaded there if missing.
+
+use serde_json::json;
+
+use super::{add, add_samples, agent, each, q, route};
+use crate::support::{TestApp, eventually};
+
+fn use_model(config: &mut agentdex::app::Config) {
+    config.search.model_dir = Some(std::env::var("MODEL_DIR").expect("MODEL_DIR is set").into());
+}
+
+async fn embedded(app: &TestApp) {
+    eventually("every card is embedded", async || {
+        let stats = app.get("/api/v1/stats").await.expect(200);
+        stats["semantic"] == "ready" && stats["backlog"] == 0
+    })
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "needs the model"]
+async fn a_task_finds_its_agent_with_no_word_in_common() {
+    let app = TestApp::start_with(use_model).await;
+    let _publisher = add_samples(&app).await;
+    embedded(&app).await;
+    for (task, name) in [
+        ("Is it going to snow tomorrow?", "Sky Watch"),
+        ("what should I make for dinner", "Chef"),
+        ("billing", "Ledger"),
+        ("I have to fly to Paris", "Trip Planner"),
+    ] {
+        assert_eq!(app.found(&q(task)).await[0], name, "{task}");
+        assert!(app.found(&format!("mode=keyword&{}", q(task))).await.is_empty(), "{task}");
+    }
+    assert!(app.found("q=billing&name=Chef").await.is_empty());
+    assert_eq!(
+        each(&route(&app, json!({"task": "I have to fly to Paris"})).await, "skillId"),
+        ["bookflight"]
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs the model"]
+async fn nonsense_and_other_scripts_are_not_answered_with_noise() {
+    let app = TestApp::start_with(use_model).await;
+    let publisher = add_samples(&app).await;
+    add(&app, &publisher, &agent(&publisher, "天气助手", "查询天气预报", &[("预报", "")])).await;
+    embedded(&app).await;
+    for typed in ["asdfgh qwrtzp", "xkcdq", "!!!", "12345", "расписание поездов", "股票行情"]
+    {
+        assert!(app.found(&q(typed)).await.is_empty(), "{typed}");
+    }
+    assert_eq!(app.found(&q("今天天气")).await, ["天气助手"]);
+    assert_eq!(
+        route(&app, json!({"task": "Prove this theorem about prime numbers"})).await,
+        json!([])
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs the model"]
+async fn stuffing_buys_no_rank_by_meaning_either() {
+    let app = TestApp::start_with(use_model).await;
+    let publisher = add_samples(&app).await;
+    super::words::add_cheats(&app, &publisher).await;
+    embedded(&app).await;
+    for typed in ["weather forecast", "weather", "What is the weather forecast for Oslo?"] {
+        assert_eq!(app.found(&q(typed)).await[0], "Sky Watch", "{typed}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs the model"]
+async fn vectors_are_kept_in_the_database() {
+    let app = TestApp::start_with(use_model).await;
+    let _publisher = add_samples(&app).await;
+    embedded(&app).await;
+    assert_eq!(app.store().await.vectors_after("", 10).await.unwrap().len(), 5);
+    let before = app.get("/api/v1/agents?q=billing").await.expect(200);
+
+    let app = app.restart_with(use_model).await;
+    embedded(&app).await;
+    assert_eq!(app.get("/api/v1/agents?q=billing").await.expect(200), before);
+}
