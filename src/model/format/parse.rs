@@ -261,6 +261,7 @@ impl<'a> Parser<'a> {
             None => "the text ends too early",
             Some('/' | '#') => "JSON allows no comments, and one starts",
             Some('\'' | '“' | '”') => "JSON needs straight double quotes",
+            Some('`') => "a Markdown code fence must be removed",
             Some('\0') => "a NUL byte stands",
             Some(_) => problem,
         })

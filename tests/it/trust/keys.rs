@@ -106,6 +106,7 @@ async fn a_withdrawn_key_ends_verified_although_the_card_answers_304() {
         app.refresh().await;
         assert!(site.requests(CARD_PATH).last().unwrap().contains_key("if-none-match"));
         assert_eq!(state(&app.listing(&id).await), "unverifiable");
+        assert_eq!(app.found("verified=true").await, [""; 0]);
 
         site.serve(KEYS_PATH, Reply::json(&key.public_jwks()));
         app.refresh().await;
