@@ -49,7 +49,6 @@ impl Identity {
 }
 
 impl Registry {
-    /// It names no listing, so a private registry shows it too.
     pub fn own_card(&self, client: Generation) -> Bytes {
         let Identity { current_card, older_card, .. } = &self.identity;
         if client == Generation::V1 { current_card.clone() } else { older_card.clone() }

@@ -1,14 +1,17 @@
 //! The A2A wire protocol, the console and the standard doors, against the demo's agents.
 
+mod ard;
 mod console;
 mod credentials;
+mod mcp;
 mod probes;
+mod registry_agent;
 
 use std::collections::HashMap;
 use std::ops::Deref;
 
 use agentdex::demo;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Response, TestApp};
 
@@ -59,4 +62,8 @@ fn text(value: &Value) -> String {
 fn events(response: &Response) -> Vec<Value> {
     response.expect(200);
     response.text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn rpc(method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": 7, "method": method, "params": params})
 }

@@ -1,0 +1,152 @@
+//! The registry as an A2A agent that says who can do a task, and the cards for SDK resolvers.
+
+use actix_web::http::header::{self, ContentType};
+use actix_web::web::{self, Data, Path, Payload, ServiceConfig};
+use actix_web::{HttpRequest, HttpResponse, HttpResponseBuilder};
+use serde_json::{Map, json};
+
+use super::UNTRUSTED_NOTICE;
+use crate::a2a::{Call, Exchange, Fault, FaultKind, Generation, Message, Part, new_id};
+use crate::model::search::{Candidate, MAX_QUERY_BYTES, RouteRequest};
+use crate::model::{Caller, WELL_KNOWN_PATHS};
+use crate::registry::{Error, Registry, Result};
+use crate::web::input::read_body;
+
+const SPOKEN: [Generation; 2] = [Generation::V1, Generation::V0_3];
+/// Room for the longest task, even with every character escaped.
+const MAX_REQUEST_BYTES: usize = 8 * MAX_QUERY_BYTES;
+const VERSION_HEADER: &str = "a2a-version";
+
+pub(super) fn routes(config: &mut ServiceConfig) {
+    let listing_paths = WELL_KNOWN_PATHS.map(|path| format!("/api/v1/agents/{{id}}{path}"));
+    config
+        .service(web::resource(WELL_KNOWN_PATHS).get(own_card))
+        .service(web::resource("/.well-known/jwks.json").get(own_key_set))
+        .service(web::resource(listing_paths).get(listing_card))
+        .service(web::resource("/a2a").post(answer));
+}
+
+fn version(request: &HttpRequest) -> Option<&str> {
+    let in_query =
+        || request.query_string().split('&').find_map(|it| it.strip_prefix("A2A-Version="));
+    request.headers().get(VERSION_HEADER).and_then(|value| value.to_str().ok()).or_else(in_query)
+}
+
+fn client_generation(request: &HttpRequest) -> Generation {
+    Generation::of(version(request).unwrap_or_default())
+}
+
+fn card_response() -> HttpResponseBuilder {
+    let mut response = HttpResponse::Ok();
+    response.insert_header(ContentType::json()).append_header((header::VARY, VERSION_HEADER));
+    response
+}
+
+async fn own_card(registry: Data<Registry>, request: HttpRequest) -> HttpResponse {
+    card_response().body(registry.own_card(client_generation(&request)))
+}
+
+async fn own_key_set(registry: Data<Registry>) -> HttpResponse {
+    HttpResponse::Ok().insert_header(ContentType::json()).body(registry.own_key_set())
+}
+
+async fn listing_card(
+    registry: Data<Registry>,
+    caller: Caller,
+    id: Path<String>,
+    request: HttpRequest,
+) -> Result<HttpResponse> {
+    Ok(card_response()
+        .json(registry.card_for_sdk(&caller, &id, client_generation(&request)).await?))
+}
+
+/// The protocol's errors go in its envelope; a refusal of the caller stays an HTTP error.
+async fn answer(
+    registry: Data<Registry>,
+    caller: Caller,
+    request: HttpRequest,
+    payload: Payload,
+) -> Result<HttpResponse> {
+    let body = read_body(payload, MAX_REQUEST_BYTES).await?;
+    let (exchange, call) = Exchange::json_rpc(&body, version(&request), &SPOKEN);
+    let outcome = match call {
+        Ok(Call::Send { message, .. }) if message.task_id.is_none() => {
+            reply_to(&registry, &caller, message).await?.map(|reply| exchange.message(reply))
+        }
+        Ok(Call::Send { .. } | Call::GetTask(_) | Call::CancelTask(_)) => {
+            Err(FaultKind::TaskNotFound
+                .with("Task not found: this agent answers at once, and keeps none."))
+        }
+        Ok(Call::Stream(_)) => {
+            Err(FaultKind::UnsupportedOperation.with("This agent does not stream."))
+        }
+        Ok(Call::ListTasks) => Ok(exchange.no_tasks()),
+        Err(fault) => Err(fault),
+    };
+    Ok(HttpResponse::Ok().json(outcome.unwrap_or_else(|fault| exchange.fault(&fault).1)))
+}
+
+async fn reply_to(
+    registry: &Registry,
+    caller: &Caller,
+    message: Message,
+) -> Result<std::result::Result<Message, Fault>> {
+    let question = match question_in(&message) {
+        Ok(question) => question,
+        Err(fault) => return Ok(Err(fault)),
+    };
+    let answer = match registry.route(caller, &question).await {
+        Err(Error::Invalid(why) | Error::TooLarge(why)) => {
+            return Ok(Err(FaultKind::InvalidParams.with(why)));
+        }
+        answer => answer?,
+    };
+    // By way of text, as `to_value` would widen a confidence of 0.987 to 0.98699998.
+    let data = serde_json::to_string(&answer).and_then(|text| serde_json::from_str(&text));
+    let data = data.map_err(anyhow::Error::from)?;
+    let parts = vec![Part::text(in_words(&answer.candidates)), Part::Data { data }];
+    Ok(Ok(Message {
+        task_id: None,
+        context_id: message.context_id.or_else(|| Some(new_id())),
+        parts,
+    }))
+}
+
+/// The text is the task. A data part may hold the members of a route request.
+fn question_in(message: &Message) -> std::result::Result<RouteRequest, Fault> {
+    let mut members = Map::from_iter([("task".to_owned(), message.text().into())]);
+    for part in &message.parts {
+        match part {
+            Part::Text { .. } => {}
+            Part::Data { data: serde_json::Value::Object(given) } => members.extend(given.clone()),
+            _ => {
+                let advice = "Send the task as text, or as a JSON object with `task`, `filters` and `limit`.";
+                return Err(FaultKind::ContentTypeNotSupported.with(advice));
+            }
+        }
+    }
+    // Protobuf clients hold every number as a float, and send 3 as 3.0.
+    if let Some(limit) = members.get_mut("limit")
+        && let Some(number) = limit.as_f64().filter(|number| number.fract() == 0.0)
+    {
+        *limit = json!(number as i64);
+    }
+    RouteRequest::try_from(members).map_err(|error| FaultKind::InvalidParams.with(error.0))
+}
+
+/// Names are quoted and escaped, so that none can pass for a line of the answer.
+fn in_words(candidates: &[Candidate]) -> String {
+    if candidates.is_empty() {
+        return "No listed agent seems able to do that.".to_owned();
+    }
+    let lines = candidates.iter().zip(1..).map(|(candidate, rank)| {
+        let Candidate { name, skill_name, card_url, confidence, .. } = candidate;
+        let skill = skill_name.as_ref().map(|skill| format!(", skill {}", json!(skill)));
+        let (name, skill) = (json!(name), skill.unwrap_or_default());
+        format!("{rank}. {name}{skill} (confidence {confidence:.2}): {card_url}\n")
+    });
+    format!(
+        "These agents can do it, the best first:\n{}{UNTRUSTED_NOTICE}",
+        lines.collect::<String>()
+    )
+}

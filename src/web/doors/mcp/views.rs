@@ -1,0 +1,237 @@
+//! What the MCP tools return: little enough for a model's context, and marked as untrusted.
+
+use rmcp::schemars::{self, JsonSchema};
+use serde::Serialize;
+
+use crate::model::search::{AgentResult, Candidate, Results, RouteAnswer};
+use crate::model::{AuthKind, Finding, Interface, Listing, Report, Skill};
+use crate::web::doors::UNTRUSTED_NOTICE;
+
+const MAX_TEXT_BYTES: usize = 300;
+const MAX_SKILLS: usize = 40;
+const MAX_FINDINGS: usize = 20;
+const MAX_ENDPOINTS: usize = 10;
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Matches {
+    notice: &'static str,
+    agents: Vec<Match>,
+    /// The number of matches on all pages.
+    total: usize,
+    next_cursor: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Match {
+    id: String,
+    name: String,
+    description: String,
+    /// The host that serves the card: the only fact about who publishes it.
+    host: String,
+    matched_skills: Vec<String>,
+    auth: Vec<&'static str>,
+    /// The card is signed with its publisher's own key.
+    verified: bool,
+    signature: &'static str,
+    health: &'static str,
+}
+
+impl From<Results<AgentResult>> for Matches {
+    fn from(found: Results<AgentResult>) -> Self {
+        let agents =
+            found.results.into_iter().map(|AgentResult { agent, matched_skills, .. }| Match {
+                id: agent.id,
+                name: brief(agent.name),
+                description: brief(agent.description),
+                host: agent.host,
+                matched_skills: matched_skills
+                    .into_iter()
+                    .flatten()
+                    .map(|it| brief(it.name))
+                    .collect(),
+                auth: words(&agent.auth),
+                verified: agent.signature.verified,
+                signature: agent.signature.status.as_str(),
+                health: agent.health.status.as_str(),
+            });
+        let (total, next_cursor) = (found.total, found.next_cursor);
+        Self { notice: UNTRUSTED_NOTICE, agents: agents.collect(), total, next_cursor }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Routes {
+    notice: &'static str,
+    /// The best first; empty when no agent fits.
+    candidates: Vec<Route>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Route {
+    agent_id: String,
+    name: String,
+    skill_id: Option<String>,
+    card_url: String,
+    interface: Endpoint,
+    auth: Vec<&'static str>,
+    /// The chance that this is a right agent for the task, from 0 to 1.
+    confidence: f64,
+}
+
+impl From<RouteAnswer> for Routes {
+    fn from(answer: RouteAnswer) -> Self {
+        let route = |candidate: Candidate| Route {
+            agent_id: candidate.agent_id,
+            name: brief(candidate.name),
+            skill_id: candidate.skill_id,
+            card_url: candidate.card_url,
+            interface: candidate.interface.into(),
+            auth: words(&candidate.auth),
+            confidence: (f64::from(candidate.confidence) * 100.0).round() / 100.0,
+        };
+        Self {
+            notice: UNTRUSTED_NOTICE,
+            candidates: answer.candidates.into_iter().map(route).collect(),
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Endpoint {
+    url: String,
+    protocol_binding: String,
+    protocol_version: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tenant: Option<String>,
+}
+
+impl From<Interface> for Endpoint {
+    fn from(Interface { url, protocol_binding, protocol_version, tenant }: Interface) -> Self {
+        Self { url, protocol_binding, protocol_version, tenant }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentDetail {
+    notice: &'static str,
+    id: String,
+    name: String,
+    description: String,
+    /// `listed`, or `retired` if its card is gone.
+    state: &'static str,
+    card_url: String,
+    interfaces: Vec<Endpoint>,
+    auth: Vec<&'static str>,
+    /// The card is signed with its publisher's own key.
+    verified: bool,
+    signature: &'static str,
+    health: &'static str,
+    health_evidence: Option<String>,
+    skill_count: usize,
+    /// The first 40.
+    skills: Vec<SkillBrief>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct SkillBrief {
+    id: String,
+    name: String,
+    description: String,
+    example: Option<String>,
+}
+
+impl From<Listing> for AgentDetail {
+    fn from(listing: Listing) -> Self {
+        let Listing { card, verdict, health, .. } = listing;
+        let skill = |skill: Skill| SkillBrief {
+            id: brief(skill.id),
+            name: brief(skill.name),
+            description: brief(skill.description),
+            example: skill.examples.into_iter().next().map(brief),
+        };
+        Self {
+            notice: UNTRUSTED_NOTICE,
+            id: listing.id,
+            name: brief(card.name),
+            description: brief(card.description),
+            state: listing.state.as_str(),
+            card_url: listing.card_url,
+            interfaces: card
+                .supported_interfaces
+                .into_iter()
+                .take(MAX_ENDPOINTS)
+                .map(Into::into)
+                .collect(),
+            auth: words(&verdict.auth),
+            verified: verdict.signature.verified,
+            signature: verdict.signature.status.as_str(),
+            health: health.status.as_str(),
+            health_evidence: health.evidence,
+            skill_count: card.skills.len(),
+            skills: card.skills.into_iter().take(MAX_SKILLS).map(skill).collect(),
+        }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CardCheck {
+    notice: &'static str,
+    listable: bool,
+    name: Option<String>,
+    card_url: Option<String>,
+    /// The A2A versions whose schema the card meets.
+    conforms_to: Vec<String>,
+    /// The card is signed with its publisher's own key.
+    verified: bool,
+    signature: &'static str,
+    finding_count: usize,
+    /// The first 20, starting with whatever makes the card unlistable.
+    findings: Vec<FindingBrief>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct FindingBrief {
+    severity: &'static str,
+    /// A JSON pointer into the card.
+    pointer: String,
+    message: String,
+}
+
+impl From<Report> for CardCheck {
+    fn from(Report { listable, card, verdict, card_url, .. }: Report) -> Self {
+        let finding = |Finding { severity, pointer, message, .. }| FindingBrief {
+            severity: severity.as_str(),
+            pointer,
+            message,
+        };
+        Self {
+            notice: UNTRUSTED_NOTICE,
+            listable,
+            name: card.map(|card| brief(card.name)),
+            card_url,
+            conforms_to: verdict.schema.conforms_to,
+            verified: verdict.signature.verified,
+            signature: verdict.signature.status.as_str(),
+            finding_count: verdict.findings.len(),
+            findings: verdict.findings.into_iter().take(MAX_FINDINGS).map(finding).collect(),
+        }
+    }
+}
+
+fn words(auth: &[AuthKind]) -> Vec<&'static str> {
+    auth.iter().map(|kind| kind.as_str()).collect()
+}
+
+fn brief(mut text: String) -> String {
+    if text.len() > MAX_TEXT_BYTES {
+        text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
+        text.push('…');
+    }
+    text
+}
