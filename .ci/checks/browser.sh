@@ -1,0 +1,8 @@
+# Drives Chromium through each journey, and checks every page for accessibility and width.
+# With SCREENSHOTS=DIR it also saves a picture of each page.
+. "$(dirname "$0")/../browser/lib.sh"
+
+command -v chromium >/dev/null || debian_packages chromium
+CHROMIUM=$(command -v chromium)
+export CHROMIUM
+run_tests "$(node_env browser playwright-core@1.66.1 axe-core@4.14.1)" journeys.mjs layout.mjs

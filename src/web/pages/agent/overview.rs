@@ -1,0 +1,84 @@
+//! An agent's main page.
+
+use actix_web::{get, web};
+use askama::Template;
+
+use super::calling::{self, Access};
+use super::charts::{self, Chart, percentage};
+use super::frame::*;
+use super::snippets::{self, Snippet};
+use crate::model::search::AgentResult;
+use crate::model::{AuthKind, HealthStatus, Skill, Uptime, Version};
+use crate::web::pages::tile::Tile;
+use crate::web::pages::visit::show;
+
+const SIMILAR_SHOWN: usize = 3;
+const VERSIONS_SHOWN: usize = 3;
+/// The rest fold away, and each then takes one line until it is opened.
+const SKILLS_IN_FULL: usize = 6;
+
+#[derive(Template)]
+#[template(path = "agent/overview.html")]
+struct Overview {
+    shell: Shell,
+    listing: Listing,
+    facts: [facts::Fact; 5],
+    clients: Vec<facts::Fact>,
+    access: Access,
+    snippets: Vec<Snippet>,
+    uptime: Uptime,
+    charts: [Chart; 2],
+    versions: Vec<Version>,
+    similar: Vec<AgentResult>,
+    duplicates: Vec<Listing>,
+    is_claimed: bool,
+    page_url: String,
+}
+
+#[get("/agents/{id}")]
+pub async fn overview(visit: Visit, id: web::Path<String>) -> Page {
+    let Visit { registry, caller, .. } = &visit;
+    let listing = registry.listing(caller, &id).await?;
+    let (uptime, mut versions, duplicates, is_claimed) = tokio::try_join!(
+        registry.uptime(caller, &id),
+        registry.versions(caller, &id),
+        registry.duplicates(caller, &id),
+        registry.is_claimed(&listing),
+    )?;
+    versions.truncate(VERSIONS_SHOWN);
+    let shell = super::shell_for(&visit, &listing, "");
+    Ok(show(&Overview {
+        facts: facts::of(&listing, shell.now),
+        clients: calling::clients(&listing),
+        access: calling::access(&listing),
+        snippets: snippets::of(&listing),
+        charts: charts::of(&uptime),
+        // The page goes on without the index.
+        similar: registry.similar(caller, &id, SIMILAR_SHOWN).await.unwrap_or_default(),
+        page_url: visit.url(&format!("/agents/{id}")),
+        shell,
+        listing,
+        uptime,
+        versions,
+        duplicates,
+        is_claimed,
+    }))
+}
+
+impl Overview {
+    /// The skills shown in full, and the others.
+    fn skills(&self) -> (&[Skill], &[Skill]) {
+        let all = &self.listing.card.skills;
+        all.split_at(if all.len() <= SKILLS_IN_FULL + 2 { all.len() } else { SKILLS_IN_FULL })
+    }
+
+    /// The listing with this endpoint that the endpoint's own site serves.
+    fn original(&self) -> Option<&Listing> {
+        self.duplicates.iter().find(|other| !other.endpoint_elsewhere)
+    }
+
+    /// Whether a valid signature leaves out something under a top-level member with this prefix.
+    fn leaves_out(&self, prefix: &str) -> bool {
+        self.listing.verdict.signature.uncovered.iter().any(|pointer| pointer.starts_with(prefix))
+    }
+}

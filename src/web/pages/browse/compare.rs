@@ -1,0 +1,61 @@
+//! Agents side by side.
+
+use actix_web::get;
+use askama::Template;
+
+use crate::model::{Listing, ListingState, Uptime};
+use crate::registry::Error;
+use crate::web::pages::agent::{capabilities, percentage};
+use crate::web::pages::facts::{self, Fact};
+use crate::web::pages::tile::Sigil;
+use crate::web::pages::visit::{Shell, Visit, show};
+use crate::web::pages::{Page, words};
+
+const MOST_COMPARED: usize = 4;
+
+#[derive(Template)]
+#[template(path = "browse/compare.html")]
+struct Comparison {
+    shell: Shell,
+    columns: Vec<Column>,
+    /// More were chosen than are shown.
+    is_cut: bool,
+}
+
+struct Column {
+    listing: Listing,
+    facts: [Fact; 5],
+    uptime: Uptime,
+}
+
+impl Comparison {
+    fn facts_on(&self, subject: &str) -> impl Iterator<Item = &Fact> {
+        let all = self.columns.iter().flat_map(|column| &column.facts);
+        all.filter(move |fact| fact.subject == subject)
+    }
+
+    fn without(&self, id: &str) -> String {
+        let ids = self.columns.iter().map(|column| &column.listing.id);
+        let others: Vec<_> =
+            ids.filter(|other| *other != id).map(|id| format!("id={id}")).collect();
+        format!("/compare?{}", others.join("&"))
+    }
+}
+
+#[get("/compare")]
+pub async fn compare(visit: Visit) -> Page {
+    let Visit { registry, caller, .. } = &visit;
+    let shell = visit.shell("Compare agents");
+    let mut ids = visit.parameters().filter(|(name, _)| name == "id").map(|(_, id)| id);
+    let mut columns = Vec::new();
+    for id in ids.by_ref().take(MOST_COMPARED) {
+        let listing = match registry.listing(caller, &id).await {
+            // A saved comparison outlives one of its agents.
+            Err(Error::NotFound | Error::Gone(_)) => continue,
+            listing => listing?,
+        };
+        let uptime = registry.uptime(caller, &id).await?;
+        columns.push(Column { facts: facts::of(&listing, shell.now), listing, uptime });
+    }
+    Ok(show(&Comparison { shell, columns, is_cut: ids.next().is_some() }))
+}

@@ -1,0 +1,137 @@
+//! The results page. Its address holds its whole state.
+
+use askama::Template;
+
+use super::facets::{self, Choice, Group};
+use crate::model::search::{AgentResult, Filter, Filters, Results, SearchQuery, Sort};
+use crate::registry::Result;
+use crate::web::pages::tile::Tile;
+use crate::web::pages::visit::{Shell, Visit, show};
+use crate::web::pages::{Page, words};
+
+/// A part of the catalog with an address of its own: a tag, a domain or a category.
+pub struct Shelf {
+    kind: &'static str,
+    name: String,
+    pub path: String,
+    filter: Filter,
+    values: Vec<String>,
+}
+
+impl Shelf {
+    pub fn new(
+        kind: &'static str,
+        name: &str,
+        path: String,
+        filter: Filter,
+        values: &[&str],
+    ) -> Self {
+        let values = values.iter().map(|&value| value.to_owned()).collect();
+        Self { kind, name: name.to_owned(), path, filter, values }
+    }
+
+    pub fn narrow(&self, mut query: SearchQuery) -> Result<SearchQuery> {
+        self.values.iter().try_for_each(|value| query.filters.add(self.filter, value))?;
+        Ok(query)
+    }
+}
+
+/// The search in the address bar, from which every link on the page is one change away.
+pub struct Place {
+    pub query: SearchQuery,
+    path: String,
+}
+
+impl Place {
+    /// The first page of the search after a change.
+    pub fn link(&self, change: impl FnOnce(&mut SearchQuery)) -> String {
+        let mut query = SearchQuery { cursor: None, ..self.query.clone() };
+        change(&mut query);
+        match query.to_query_string() {
+            // With no parameter, this address is the home page.
+            nothing if nothing.is_empty() && self.path == "/" => "/?q=".to_owned(),
+            nothing if nothing.is_empty() => self.path.clone(),
+            parameters => format!("{}?{parameters}", self.path),
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "browse/results.html")]
+struct ResultsPage {
+    shell: Shell,
+    place: Place,
+    shelf: Option<Shelf>,
+    found: Results<AgentResult>,
+    groups: Vec<Group>,
+}
+
+pub async fn page(visit: &Visit, query: SearchQuery, shelf: Option<Shelf>) -> Page {
+    let mut asked = SearchQuery { facets: true, ..query.clone() };
+    if let Some(shelf) = &shelf {
+        asked = shelf.narrow(asked)?;
+    }
+    let mut found = visit.registry.search_agents(&visit.caller, &asked).await?;
+    let path = shelf.as_ref().map_or("/", |shelf| &shelf.path).to_owned();
+    let title = match &shelf {
+        Some(shelf) => format!("{}: {}", shelf.kind, shelf.name),
+        None if query.q.is_empty() => "All agents".to_owned(),
+        None => format!("Agents for “{}”", words::clipped(&query.q, 80)),
+    };
+    let canonical = (shelf.is_some() && found.total > 0).then(|| visit.url(&path));
+    let shell = Shell { canonical, search: None, ..visit.shell(title) };
+    let place = Place { query: SearchQuery { facets: false, ..query }, path };
+    let groups = facets::groups(&place, &asked.filters, found.facets.take().unwrap_or_default());
+    Ok(show(&ResultsPage { shell, place, shelf, found, groups }))
+}
+
+impl ResultsPage {
+    fn chips(&self) -> Vec<Choice> {
+        let chips = self.place.query.filters.pairs();
+        chips.map(|(filter, value)| facets::chip(&self.place, filter, value)).collect()
+    }
+
+    /// What the search form must send besides the words, to keep the filters and the order.
+    fn kept_parameters(&self) -> Vec<(&'static str, String)> {
+        SearchQuery { q: String::new(), cursor: None, ..self.place.query.clone() }.to_pairs()
+    }
+
+    fn sorts(&self) -> Vec<Choice> {
+        let SearchQuery { q, sort, .. } = &self.place.query;
+        let current = if q.is_empty() && *sort == Sort::Relevance { Sort::Newest } else { *sort };
+        let all = [
+            (Sort::Relevance, "Best match"),
+            (Sort::Newest, "Newest"),
+            (Sort::Updated, "Changed"),
+            (Sort::Name, "Name"),
+        ];
+        let choice = |(sort, label): (Sort, &str)| Choice {
+            label: label.to_owned(),
+            href: self.place.link(|query| query.sort = sort),
+            count: None,
+            is_on: sort == current,
+        };
+        all.into_iter().skip(usize::from(q.is_empty())).map(choice).collect()
+    }
+
+    fn first_page(&self) -> String {
+        self.place.link(|_| {})
+    }
+
+    fn next_page(&self) -> Option<String> {
+        let cursor = self.found.next_cursor.clone()?;
+        Some(self.place.link(|query| query.cursor = Some(cursor)))
+    }
+
+    fn unfiltered(&self) -> String {
+        self.place.link(|query| query.filters = Filters::default())
+    }
+
+    fn in_whole_catalog(&self) -> String {
+        Place { query: self.place.query.clone(), path: "/".to_owned() }.link(|_| {})
+    }
+
+    fn is_all_weak(&self) -> bool {
+        self.found.results.iter().all(|result| result.weak == Some(true))
+    }
+}

@@ -1,0 +1,92 @@
+//! Atom feeds (RFC 4287) of new agents, and of one agent's changes.
+
+use actix_web::{HttpResponse, get, web};
+use askama::Template;
+
+use super::visit::{Visit, rendered};
+use super::{Page, words};
+use crate::model::search::{AgentResult, SearchQuery, Sort};
+use crate::model::{CardChange, Time, Version};
+
+const ENTRIES: usize = 50;
+
+pub fn routes(config: &mut web::ServiceConfig) {
+    config.service(new_agents).service(agent_changes);
+}
+
+#[derive(Template)]
+#[template(path = "feed.xml")]
+struct Feed {
+    title: String,
+    url: String,
+    page_url: String,
+    entries: Vec<Entry>,
+}
+
+struct Entry {
+    /// Also its id.
+    url: String,
+    title: String,
+    at: Time,
+    text: String,
+}
+
+impl Feed {
+    fn updated(&self) -> Time {
+        self.entries.iter().map(|entry| entry.at).max().unwrap_or_default()
+    }
+
+    fn answer(self) -> HttpResponse {
+        let body = words::fit_for_xml(rendered(&self));
+        HttpResponse::Ok().content_type("application/atom+xml; charset=utf-8").body(body)
+    }
+}
+
+#[get("/feed.xml")]
+async fn new_agents(visit: Visit) -> Page {
+    let query = SearchQuery { sort: Sort::Newest, limit: ENTRIES, ..SearchQuery::default() };
+    let found = visit.registry.search_agents(&visit.caller, &query).await?;
+    let entry = |AgentResult { agent, .. }| Entry {
+        url: visit.url(&format!("/agents/{}", agent.id)),
+        title: format!("{} ({})", agent.name, agent.host),
+        at: agent.created_at,
+        text: agent.description,
+    };
+    let feed = Feed {
+        title: "New agents on agentdex".to_owned(),
+        url: visit.url("/feed.xml"),
+        page_url: visit.url("/?sort=newest"),
+        entries: found.results.into_iter().map(entry).collect(),
+    };
+    Ok(feed.answer())
+}
+
+#[get("/agents/{id}/feed.xml")]
+async fn agent_changes(visit: Visit, id: web::Path<String>) -> Page {
+    let listing = visit.registry.listing(&visit.caller, &id).await?;
+    let versions = visit.registry.versions(&visit.caller, &id).await?;
+    let page_url = visit.url(&format!("/agents/{id}/history"));
+    let entry = |version: Version| {
+        let warning = if version.breaking { " (breaking)" } else { "" };
+        let lines: Vec<String> = version.changes.iter().map(line_for).collect();
+        Entry {
+            url: format!("{page_url}#version-{}", version.number),
+            title: format!("{}: version {}{warning}", listing.name, version.number),
+            at: version.seen_at,
+            text: if lines.is_empty() { "First listed.".to_owned() } else { lines.join("\n") },
+        }
+    };
+    let feed = Feed {
+        title: format!("Changes to {} ({})", listing.name, listing.host),
+        url: visit.url(&format!("/agents/{id}/feed.xml")),
+        entries: versions.into_iter().take(ENTRIES).map(entry).collect(),
+        page_url,
+    };
+    Ok(feed.answer())
+}
+
+fn line_for(change: &CardChange) -> String {
+    let sides = [("Before", &change.before), ("After", &change.after)];
+    let sides = sides.map(|(side, text)| Some(format!(" {side}: {}", text.as_ref()?)));
+    sides.into_iter().flatten().fold(change.message.clone(), |line, side| line + &side)
+}

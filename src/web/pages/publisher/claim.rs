@@ -1,0 +1,68 @@
+//! Proving control of an origin, for a token that manages its listings.
+
+use actix_web::{HttpResponse, get, post};
+use askama::Template;
+use serde::Deserialize;
+
+use crate::model::{Challenge, OwnerToken};
+use crate::registry::Error;
+use crate::web::pages::form::{Form, given};
+use crate::web::pages::visit::{Shell, Visit, reply, show};
+
+const TITLE: &str = "Claim your agents";
+
+enum Progress {
+    /// With the origin typed so far.
+    Starting(String),
+    Proving(Challenge),
+    Done(OwnerToken),
+}
+
+#[derive(Template)]
+#[template(path = "publisher/claim.html")]
+struct Claim {
+    shell: Shell,
+    progress: Progress,
+    problem: Option<String>,
+}
+
+#[get("/claim")]
+pub async fn claim_form(visit: Visit) -> HttpResponse {
+    let progress = Progress::Starting(visit.parameter("origin"));
+    show(&Claim { shell: visit.public_shell(TITLE), progress, problem: None })
+}
+
+#[derive(Deserialize)]
+struct Claimant {
+    origin: String,
+    /// Without it, a new claim starts.
+    #[serde(default)]
+    secret: String,
+}
+
+#[post("/claim")]
+pub async fn claim(visit: Visit, Form(typed): Form<Claimant>) -> HttpResponse {
+    let (progress, error) = advance(&visit, typed).await;
+    let problem = error.as_ref().map(Error::to_string);
+    reply(error.as_ref(), &Claim { shell: visit.shell(TITLE), progress, problem })
+}
+
+async fn advance(visit: &Visit, typed: Claimant) -> (Progress, Option<Error>) {
+    let Visit { registry, caller, .. } = visit;
+    let secret = given(&typed.secret);
+    let challenge = match secret {
+        Some(secret) => registry.resume_claim(caller, &typed.origin, secret),
+        None => registry.start_claim(caller, &typed.origin),
+    };
+    match (challenge, secret) {
+        (Err(error), _) => (Progress::Starting(typed.origin), Some(error)),
+        (Ok(challenge), None) => (Progress::Proving(challenge), None),
+        (Ok(challenge), Some(secret)) => {
+            match registry.finish_claim(caller, &typed.origin, secret).await {
+                Ok(token) => (Progress::Done(token), None),
+                Err(used @ Error::Conflict(_)) => (Progress::Starting(typed.origin), Some(used)),
+                Err(error) => (Progress::Proving(challenge), Some(error)),
+            }
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! A publisher's pages: check and register a card, claim its origin, and manage its listings.
+
+mod claim;
+mod manage;
+mod publish;
+mod steps;
+
+use actix_web::web;
+
+pub fn routes(config: &mut web::ServiceConfig) {
+    config.service(publish::publish_form).service(publish::publish);
+    config.service(claim::claim_form).service(claim::claim);
+    config.service(manage::manage_form).service(manage::manage);
+}

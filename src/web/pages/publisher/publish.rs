@@ -1,0 +1,103 @@
+//! Checking a card, and registering its address.
+
+use actix_web::{HttpResponse, get, post};
+use askama::Template;
+use serde::Deserialize;
+
+use super::steps::{self, Step};
+use crate::model::search::AgentSummary;
+use crate::model::{ListingState, MAX_CARD_BYTES, Report};
+use crate::registry::{Error, Result, Submitted};
+use crate::web::pages::form::{Form, given};
+use crate::web::pages::tile::Tile;
+use crate::web::pages::visit::{Shell, Visit, reply, show};
+use crate::web::pages::words::{self, Marked};
+
+const TITLE: &str = "Publish an agent";
+/// Escaping a form's field can treble it.
+const FORM_LIMIT: usize = 3 * MAX_CARD_BYTES + 1024;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Submission {
+    url: String,
+    card: String,
+    /// Without it, the card is only checked.
+    register: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "publisher/publish.html")]
+struct Publish {
+    shell: Shell,
+    typed: Submission,
+    outcome: Option<Outcome>,
+    problem: Option<String>,
+}
+
+struct Outcome {
+    report: Report,
+    steps: Vec<Step>,
+    preview: Option<AgentSummary>,
+    submitted: Option<Submitted>,
+}
+
+impl Outcome {
+    fn checked(report: Report, was_pasted: bool) -> Self {
+        let (steps, preview) = (steps::of(&report, was_pasted), steps::preview(&report));
+        Self { report, steps, preview, submitted: None }
+    }
+
+    fn registered(submitted: Submitted) -> Self {
+        let listing = &submitted.listing;
+        let report = Report {
+            listable: true,
+            card: Some(listing.card.clone()),
+            verdict: listing.verdict.clone(),
+            card_url: Some(listing.card_url.clone()),
+            hops: submitted.hops.clone(),
+        };
+        let mut outcome = Self::checked(report, false);
+        if let Some(preview) = &mut outcome.preview {
+            preview.health.status = listing.health.status;
+        }
+        Self { submitted: Some(submitted), ..outcome }
+    }
+}
+
+#[get("/publish")]
+pub async fn publish_form(visit: Visit) -> HttpResponse {
+    let typed = Submission { url: visit.parameter("url"), ..Submission::default() };
+    show(&Publish { shell: visit.public_shell(TITLE), typed, outcome: None, problem: None })
+}
+
+#[post("/publish")]
+pub async fn publish(visit: Visit, Form(mut typed): Form<Submission, FORM_LIMIT>) -> HttpResponse {
+    // People paste a card into the address field too.
+    if typed.url.trim_start().starts_with('{') {
+        typed.card = std::mem::take(&mut typed.url);
+    }
+    let judged = judge(&visit, &typed).await;
+    let mut page = Publish { shell: visit.shell(TITLE), typed, outcome: None, problem: None };
+    let error = judged.map(|outcome| page.outcome = Some(outcome)).err();
+    match &error {
+        Some(Error::Unlistable(report)) => {
+            page.outcome = Some(Outcome::checked((**report).clone(), false));
+        }
+        other => page.problem = other.as_ref().map(Error::to_string),
+    }
+    reply(error.as_ref(), &page)
+}
+
+async fn judge(Visit { registry, caller, .. }: &Visit, typed: &Submission) -> Result<Outcome> {
+    Ok(match (given(&typed.url), given(&typed.card)) {
+        (Some(url), _) if typed.register.is_some() => {
+            Outcome::registered(registry.register(caller, url).await?)
+        }
+        (Some(url), _) => Outcome::checked(registry.check_url(caller, url).await?, false),
+        (None, Some(card)) => Outcome::checked(registry.check_text(caller, card).await?, true),
+        (None, None) => {
+            return Err(Error::Invalid("Give your agent’s address, or paste its card.".to_owned()));
+        }
+    })
+}

@@ -1,0 +1,118 @@
+//! One request for a page, the frame that every page shares, and the forms of its answer.
+
+use std::future::{Ready, ready};
+
+use actix_web::dev::Payload;
+use actix_web::http::header::{self, ContentType};
+use actix_web::{FromRequest, HttpRequest, HttpResponse, HttpResponseBuilder, web};
+use askama::Template;
+
+use super::{Refusal, assets, words};
+use crate::model::{Caller, Scope, Time};
+use crate::registry::{Error, Registry};
+use crate::web::problem::answer_to;
+
+const ABOUT: &str = "Find A2A agents by what they can do, and see what is proven about each.";
+
+pub struct Visit {
+    pub registry: web::Data<Registry>,
+    pub caller: Caller,
+    pub request: HttpRequest,
+}
+
+impl FromRequest for Visit {
+    type Error = Refusal;
+    type Future = Ready<Result<Self, Refusal>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        ready(Ok(Self::of(request)))
+    }
+}
+
+impl Visit {
+    pub fn of(request: &HttpRequest) -> Self {
+        let registry = request.app_data::<web::Data<Registry>>().expect("the registry is app data");
+        let caller = Caller::extract(request).into_inner().expect("every request has a caller");
+        Self { registry: registry.clone(), caller, request: request.clone() }
+    }
+
+    /// The public address of a path.
+    pub fn url(&self, path: &str) -> String {
+        self.registry.settings().url(path)
+    }
+
+    pub fn parameters(&self) -> url::form_urlencoded::Parse<'_> {
+        url::form_urlencoded::parse(self.request.query_string().as_bytes())
+    }
+
+    /// Empty if it is absent.
+    pub fn parameter(&self, name: &str) -> String {
+        let found = self.parameters().find(|(given, _)| given == name);
+        found.map(|(_, value)| value.into_owned()).unwrap_or_default()
+    }
+
+    pub fn shell(&self, title: impl Into<String>) -> Shell {
+        Shell {
+            title: title.into(),
+            description: ABOUT.to_owned(),
+            canonical: None,
+            search: Some(String::new()),
+            is_signed_in: self.caller.credential.is_some(),
+            is_admin: self.caller.has(Scope::Admin),
+            is_locked: self.registry.require_reader(&self.caller).is_err(),
+            assets: assets::version(),
+            now: self.registry.clock().now(),
+        }
+    }
+
+    /// The frame of a page that search engines may index.
+    pub fn public_shell(&self, title: impl Into<String>) -> Shell {
+        Shell { canonical: Some(self.url(self.request.path())), ..self.shell(title) }
+    }
+}
+
+pub struct Shell {
+    pub title: String,
+    pub description: String,
+    /// A page with none asks not to be indexed.
+    pub canonical: Option<String>,
+    /// What the masthead's search box holds; none where the page has a box of its own.
+    pub search: Option<String>,
+    pub is_signed_in: bool,
+    pub is_admin: bool,
+    /// The registry is private, and the visitor has not signed in.
+    pub is_locked: bool,
+    pub assets: &'static str,
+    pub now: Time,
+}
+
+impl Shell {
+    pub fn ago(&self, time: &Time) -> String {
+        words::ago(*time, self.now)
+    }
+}
+
+pub fn rendered(template: &impl Template) -> String {
+    template.render().expect("no template calls anything that fails")
+}
+
+pub fn html(mut answer: HttpResponseBuilder, page: &impl Template) -> HttpResponse {
+    answer.content_type(ContentType::html()).body(rendered(page))
+}
+
+pub fn show(page: &impl Template) -> HttpResponse {
+    html(HttpResponse::Ok(), page)
+}
+
+/// The answer to a form, with the status of its problem. It may hold a secret, so nothing keeps it.
+pub fn reply(problem: Option<&Error>, page: &impl Template) -> HttpResponse {
+    let mut answer = problem.map_or_else(HttpResponse::Ok, answer_to);
+    answer.insert_header((header::CACHE_CONTROL, "no-store"));
+    html(answer, page)
+}
+
+pub fn redirect(path: &str) -> HttpResponseBuilder {
+    let mut answer = HttpResponse::SeeOther();
+    answer.insert_header((header::LOCATION, path));
+    answer
+}

@@ -1,0 +1,108 @@
+// What a script adds to pages that work without one: suggestions, copy buttons and a skill filter.
+
+const SUGGEST_AFTER_MS = 120;
+
+function element(name, properties) {
+  return Object.assign(document.createElement(name), properties);
+}
+
+/** Makes the search box a combobox, as the ARIA practices describe one. */
+function addSuggestions(input) {
+  const list = element("ul", { id: "suggestions", className: "suggestions", role: "listbox", ariaLabel: "Suggestions" });
+  Object.assign(input, { role: "combobox", ariaAutoComplete: "list" });
+  input.setAttribute("aria-controls", list.id);
+  input.after(list);
+  let timer, request, active;
+
+  function activate(option) {
+    if (active) active.ariaSelected = "false";
+    active = option;
+    if (active) active.ariaSelected = "true";
+    input.setAttribute("aria-activedescendant", active?.id ?? "");
+  }
+
+  function optionFor({ kind, text, href }, place) {
+    const option = element("li", { id: `suggestion-${place}`, role: "option", onclick: () => location.assign(href) });
+    option.append(element("bdi", { textContent: text }), element("small", { textContent: kind }));
+    return option;
+  }
+
+  function show(suggestions) {
+    activate(null);
+    list.replaceChildren(...suggestions.map(optionFor));
+    list.hidden = suggestions.length === 0;
+    input.ariaExpanded = String(!list.hidden);
+  }
+
+  function close() {
+    clearTimeout(timer);
+    request?.abort();
+    show([]);
+  }
+
+  async function suggest() {
+    request = new AbortController();
+    try {
+      const query = new URLSearchParams({ q: input.value.slice(0, 100) });
+      const response = await fetch(`/suggestions?${query}`, { signal: request.signal });
+      show(response.ok ? await response.json() : []);
+    } catch {
+      // Overtaken by more typing, or offline. The form still works.
+    }
+  }
+
+  input.addEventListener("input", () => {
+    clearTimeout(timer);
+    request?.abort();
+    activate(null);
+    timer = setTimeout(input.value.trim() ? suggest : close, SUGGEST_AFTER_MS);
+  });
+  input.addEventListener("keydown", (event) => {
+    if (list.hidden || event.isComposing) return;
+    if (event.key === "ArrowDown") activate(active ? active.nextSibling : list.firstChild);
+    else if (event.key === "ArrowUp") activate(active ? active.previousSibling : list.lastChild);
+    else if (event.key === "Escape") close();
+    else if (event.key === "Enter" && active) active.click();
+    else return;
+    event.preventDefault();
+  });
+  input.addEventListener("blur", close);
+  // Keeps the focus in the box, so that the list is still there for the click.
+  list.addEventListener("mousedown", (event) => event.preventDefault());
+  close();
+}
+
+function addCopyButton(block) {
+  const code = block.querySelector("code");
+  const button = element("button", { type: "button", textContent: "Copy", ariaLive: "polite" });
+  button.addEventListener("click", async () => {
+    try {
+      await navigator.clipboard.writeText(code.textContent);
+      button.textContent = "Copied";
+    } catch {
+      // Browsers keep the clipboard from pages on plain HTTP.
+      getSelection().selectAllChildren(code);
+      button.textContent = "Selected";
+    }
+    setTimeout(() => (button.textContent = "Copy"), 1500);
+  });
+  block.append(button);
+}
+
+function addSkillFilter(input) {
+  const more = document.querySelector(".skills .more");
+  const tally = document.querySelector(".skills .tally");
+  const skills = [...document.querySelectorAll(".skill")].map((skill) => [skill, skill.textContent.toLowerCase()]);
+  input.hidden = false;
+  input.addEventListener("input", () => {
+    const words = input.value.toLowerCase().split(/\s+/).filter(Boolean);
+    for (const [skill, text] of skills) skill.hidden = !words.every((word) => text.includes(word));
+    more.open = more.firstElementChild.hidden = words.length > 0;
+    const shown = skills.filter(([skill]) => !skill.hidden).length;
+    tally.textContent = more.open ? `${shown} of ${skills.length} skills match.` : "";
+  });
+}
+
+document.querySelectorAll(".search [name=q]").forEach(addSuggestions);
+document.querySelectorAll("[data-copy]").forEach(addCopyButton);
+document.querySelectorAll(".sieve").forEach(addSkillFilter);
