@@ -22,7 +22,7 @@ pub struct ServerArgs {
     #[arg(long, env = "AGENTDEX_SERVER", value_name = "URL", default_value = "http://127.0.0.1:8080", value_parser = parse_server)]
     server: Url,
 
-    /// An API key or the admin token
+    /// An API key or the admin token [default, for a registry on this machine: AGENTDEX_ADMIN_TOKEN]
     #[arg(long, visible_alias = "admin-token", env = "AGENTDEX_TOKEN", hide_env_values = true)]
     token: Option<String>,
 }
@@ -80,7 +80,10 @@ impl Client {
         if args.server.scheme() == "http" {
             http = http.tls_certs_only([]);
         }
-        Ok(Self { http: http.build()?, server: args.server, token: args.token })
+        // The operator's variable is for the registry on this machine, and must go to no other.
+        let is_local = matches!(args.server.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+        let token = args.token.or(std::env::var("AGENTDEX_ADMIN_TOKEN").ok().filter(|_| is_local));
+        Ok(Self { http: http.build()?, server: args.server, token })
     }
 
     /// The address of a path, which may have a query, on the registry.

@@ -40,7 +40,7 @@ impl DemoArgs {
         print(&format!(
             "agentdex is running at {} with {} invented agents.\n\
              The admin token is {}\n\n\
-             The demo reaches only this machine, and forgets everything when you stop it with Ctrl-C.\n\
+             The demo crawls only this machine, and forgets everything when you stop it with Ctrl-C.\n\
              For real agents, run `agentdex serve`, then `agentdex add example.com`.",
             settings.url("/"),
             urls.len(),

@@ -42,7 +42,10 @@ pub(super) fn should_adopt(twin: &Draft, new: &Url) -> bool {
     let old_is_failing = twin.watch.status.fetch_problem.is_some();
     // A failing HTTPS address is no reason to believe plain HTTP, or a query string.
     let is_as_safe = plainness(new).0 >= plainness(old).0 && new.query() == old.query();
-    old == new || plainness(new) > plainness(old) || old_is_failing && is_as_safe
+    // On some hosts a path in another letter case is another tenant's.
+    old == new
+        || base_path(old) == base_path(new)
+            && (plainness(new) > plainness(old) || old_is_failing && is_as_safe)
 }
 
 /// Orders spellings: HTTPS, no query, the current well-known name, then the older one.

@@ -80,7 +80,13 @@ impl Registry {
                 return Ok(self
                     .retire(draft, "Its card answers 410 Gone: the publisher has withdrawn it."));
             }
-            Fetched::Refused(page) => (explain_status(&page), Some(page), true),
+            Fetched::Refused(page) => {
+                // A 304 that confirms nothing would otherwise come back for ever.
+                if page.status == 304 {
+                    draft.watch.memory.validators = Default::default();
+                }
+                (explain_status(&page), Some(page), true)
+            }
             Fetched::Disallowed => {
                 ("The site's robots.txt keeps the crawler from this card.".to_owned(), None, true)
             }

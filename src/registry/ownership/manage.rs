@@ -90,6 +90,7 @@ impl Registry {
         let reach = Reach::following(
             caller.has(Scope::Publish) || new_owner.as_ref().is_some_and(|owner| owner.internal),
         );
+        let _errand = self.begin_errand(caller, Some(&address.url))?;
         let pins = self.draft(id).await?.record.pinned_keys;
         let (page, served) =
             self.inspector.inspect(&address, reach, pins.as_deref()).await.into_served()?;
