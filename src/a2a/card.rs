@@ -64,8 +64,20 @@ fn older_scheme(scheme: &SecurityScheme) -> Value {
         SecurityScheme::Mtls { .. } => "mutualTLS",
     };
     members.insert("type".to_owned(), kind.into());
+    // A 0.3 SDK refuses the whole card over one member that the publisher left out.
     if let Some(location) = members.remove("location") {
-        members.insert("in".to_owned(), location);
+        members.insert("in".to_owned(), if location == "" { "header".into() } else { location });
+    }
+    let flows = members.get_mut("flows").and_then(Value::as_object_mut);
+    for (name, flow) in flows.into_iter().flatten() {
+        let required: &[&str] = match name.as_str() {
+            "authorizationCode" => &["authorizationUrl", "tokenUrl"],
+            "implicit" => &["authorizationUrl"],
+            _ => &["tokenUrl"],
+        };
+        for url in required {
+            flow[url] = flow[url].as_str().unwrap_or_default().into();
+        }
     }
     members.into()
 }
@@ -78,5 +90,19 @@ fn add_older_requirements(owner: &mut Value, requirements: &[SecurityRequirement
     };
     if !requirements.is_empty() {
         owner["security"] = requirements.iter().map(scopes_by_scheme).collect();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_incomplete_scheme_gets_the_members_that_0_3_requires() {
+        let older = |scheme| older_scheme(&serde_json::from_value(scheme).unwrap());
+        let key = older(json!({"apiKeySecurityScheme": {"location": "", "name": "K"}}));
+        assert_eq!(key, json!({"type": "apiKey", "in": "header", "name": "K"}));
+        let login = older(json!({"oauth2SecurityScheme": {"flows": {"password": {}}}}));
+        assert_eq!(login["flows"], json!({"password": {"tokenUrl": "", "scopes": {}}}));
     }
 }

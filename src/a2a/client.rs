@@ -86,7 +86,7 @@ impl Client {
             }
             events => events?,
         };
-        Ok(follow(self, events, deadline))
+        Ok(follow(self, events, deadline, message.task_id.is_some()))
     }
 
     pub async fn get_task(mut self, id: &str) -> Result<Events, CallError> {

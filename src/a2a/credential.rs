@@ -80,7 +80,11 @@ fn scheme_of(card: &AgentCard) -> Option<&SecurityScheme> {
     let required = card.security_requirements.iter().flat_map(|it| it.schemes.keys());
     let required = required.filter_map(|name| card.security_schemes.get(name));
     let mut schemes = required.chain(card.security_schemes.values());
-    schemes.find(|scheme| !matches!(scheme, SecurityScheme::Mtls { .. }))
+    schemes.find(|scheme| match scheme {
+        SecurityScheme::ApiKey { name, .. } => !name.is_empty(),
+        SecurityScheme::Mtls { .. } => false,
+        _ => true,
+    })
 }
 
 /// People paste a token with or without its scheme, and `user:password` for Basic.

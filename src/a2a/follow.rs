@@ -12,14 +12,16 @@ use crate::fetch::FetchError;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
-pub(super) fn follow(client: Client, events: Events, deadline: Instant) -> Events {
-    Follower { client, events, deadline, running: None, polled: Vec::new() }.events()
+/// `continues` says that the message was a reply within a waiting task.
+pub(super) fn follow(client: Client, events: Events, deadline: Instant, continues: bool) -> Events {
+    Follower { client, events, deadline, continues, running: None, polled: Vec::new() }.events()
 }
 
 struct Follower {
     client: Client,
     events: Events,
     deadline: Instant,
+    continues: bool,
     /// The task's id, for as long as it runs.
     running: Option<String>,
     /// What the latest poll gave, so that only news is passed on.
@@ -31,14 +33,14 @@ impl Follower {
         let step = |follower: Option<Self>| async {
             let mut follower = follower?;
             let event = follower.next().await.transpose()?;
-            let was_running = follower.running.is_some();
+            let may_be_stale = follower.continues && follower.running.is_none();
             let goes_on = match &event {
                 Ok(Event::Status { state, message }) if state.is_running() => {
                     follower.running = message.task_id.clone();
                     true
                 }
                 // The stream of a continued task may open with the state that it had before.
-                Ok(Event::Status { state, .. }) if state.is_waiting() && !was_running => true,
+                Ok(Event::Status { state, .. }) if state.is_waiting() && may_be_stale => true,
                 Ok(Event::Status { .. }) | Err(_) => false,
                 Ok(_) => true,
             };

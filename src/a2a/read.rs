@@ -31,7 +31,8 @@ fn task(body: &Value) -> Task {
         parts: parts(&body["status"]["message"]).unwrap_or_default(),
     };
     let artifacts = body["artifacts"].as_array().into_iter().flatten().enumerate();
-    let artifacts = artifacts.map(|(place, body)| artifact(place, body)).collect();
+    let artifacts = artifacts.map(|(place, body)| artifact(place, body));
+    let artifacts = artifacts.filter(|artifact| !artifact.parts.is_empty()).collect();
     Task { state: state(&body["status"]["state"]), message, artifacts }
 }
 

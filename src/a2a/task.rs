@@ -6,6 +6,9 @@ use utoipa::ToSchema;
 
 use crate::model::word_enum;
 
+/// How many of a task's latest artifacts can still be changed. It keeps adding one cheap.
+const OPEN_ARTIFACTS: usize = 64;
+
 word_enum! {
     #[derive(Default)]
     pub enum TaskState {
@@ -121,7 +124,8 @@ impl Task {
                 self.hear(message);
             }
             Event::Artifact { artifact, append, .. } => {
-                match self.artifacts.iter_mut().rfind(|held| held.id == artifact.id) {
+                let mut open = self.artifacts.iter_mut().rev().take(OPEN_ARTIFACTS);
+                match open.find(|held| held.id == artifact.id) {
                     Some(held) if append => held.extend(artifact.parts),
                     Some(held) => *held = artifact,
                     None => self.artifacts.push(artifact),

@@ -26,6 +26,7 @@ async fn a_credential_goes_where_the_card_says() {
     for (scheme, typed, header, sent) in [
         (api_key("header", "X-Key"), " s3cret\n", "x-key", "s3cret"),
         (api_key("cookie", "session"), "s3cret", "cookie", "session=s3cret"),
+        (json!({"type": "apiKey"}), "s3cret", "authorization", "Bearer s3cret"),
         (http("bearer"), "s3cret", "authorization", "Bearer s3cret"),
         (http("Bearer"), "bearer s3cret", "authorization", "Bearer s3cret"),
         (http("basic"), "me:pw", "authorization", "Basic bWU6cHc="),

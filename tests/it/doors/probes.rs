@@ -23,7 +23,10 @@ async fn each_demo_agent_gets_the_verdicts_that_it_is_there_to_show() {
         let found =
             json!([listing["health"]["status"], signature["status"], signature["verified"]]);
         assert_eq!(found, json!(expected), "{name}");
-        assert!(!listing["findings"].to_string().contains("endpoint-version-mismatch"), "{name}");
+        let findings = listing["findings"].as_array().unwrap();
+        let has_faults = findings.iter().any(|finding| finding["severity"] != "info");
+        let is_tampered_or_0_1 = matches!(name.as_str(), "Coinpurse Payments" | "Terminfinder");
+        assert_eq!(has_faults, is_tampered_or_0_1, "{name}: {findings:?}");
     }
 }
 
