@@ -4,9 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{
-    AgentCard, Finding, Health, Interface, ListingState, Time, UptimeLog, Verdict, site_of,
-};
+use super::{AgentCard, Finding, Health, Interface, ListingState, Time, UptimeLog, Verdict};
 
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -56,11 +54,6 @@ impl Record {
             pinned_keys: None,
             approved_terms: None,
         }
-    }
-
-    pub fn is_endpoint_elsewhere(&self) -> bool {
-        let mut endpoints = self.card.supported_interfaces.iter().filter_map(Interface::http_url);
-        !endpoints.any(|endpoint| site_of(&endpoint) == site_of(&self.card_url))
     }
 }
 

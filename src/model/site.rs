@@ -3,7 +3,7 @@
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
-use super::{Interface, hash_of};
+use super::{AgentCard, Interface, hash_of};
 
 /// The registrable domain of a URL's host, or the host itself where it has none.
 pub fn site_of(url: &Url) -> &str {
@@ -45,6 +45,14 @@ pub fn place_of(url: &Url) -> String {
     let path = percent_decode_str(base_path(url)).decode_utf8_lossy().to_lowercase();
     let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
     hash_of(format!("{}:{}/{}", host_of(url), url.port().unwrap_or(0), segments.join("/")))
+}
+
+impl AgentCard {
+    /// None of its endpoints is on the site that serves it.
+    pub fn is_endpoint_elsewhere(&self, card_url: &Url) -> bool {
+        let mut endpoints = self.supported_interfaces.iter().filter_map(Interface::http_url);
+        !endpoints.any(|endpoint| site_of(&endpoint) == site_of(card_url))
+    }
 }
 
 impl Interface {

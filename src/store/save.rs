@@ -119,7 +119,7 @@ impl Writing {
             .bind(record.state.as_str())
             .bind(record.state_reason.as_ref().map(|reason| reason.replace('\0', "")))
             .bind(i64::from(record.internal))
-            .bind(i64::from(record.is_endpoint_elsewhere()))
+            .bind(i64::from(record.card.is_endpoint_elsewhere(url)))
             .bind(record.created_at.timestamp_millis())
             .bind(record.updated_at.timestamp_millis())
             .bind(&record.digest)

@@ -3,7 +3,7 @@
 use url::Url;
 
 use crate::model::search::AgentSummary;
-use crate::model::{AgentCard, Finding, Report, Severity, SignatureStatus, host_of, site_of};
+use crate::model::{AgentCard, Finding, Report, Severity, SignatureStatus, host_of};
 use crate::web::pages::facts::{self, Fact};
 use crate::web::pages::words::{self, Marked, Tone};
 
@@ -106,10 +106,6 @@ fn endpoint(card: &AgentCard) -> Fact {
 pub fn preview(report: &Report) -> Option<AgentSummary> {
     let card = report.card.as_ref().filter(|_| report.listable)?;
     let url = report.card_url.as_deref().and_then(|url| Url::parse(url).ok());
-    let is_elsewhere = |url: &Url| {
-        let mut endpoints = card.supported_interfaces.iter().filter_map(|it| it.http_url());
-        !endpoints.any(|endpoint| site_of(&endpoint) == site_of(url))
-    };
     Some(AgentSummary {
         name: card.name.clone(),
         description: card.description.clone(),
@@ -118,7 +114,7 @@ pub fn preview(report: &Report) -> Option<AgentSummary> {
         skill_count: card.skills.len(),
         signature: words::signature_summary(&report.verdict.signature),
         auth: report.verdict.auth.clone(),
-        endpoint_elsewhere: url.as_ref().is_some_and(is_elsewhere),
+        endpoint_elsewhere: url.as_ref().is_some_and(|url| card.is_endpoint_elsewhere(url)),
         ..AgentSummary::default()
     })
 }
