@@ -26,7 +26,7 @@ use text::{Embedded, Segments, TextIndex};
 pub use text::{Meili, MeiliSettings};
 
 /// Change the number with analysis, weights or an entry's layout: indexes are then rebuilt.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 
 #[derive(Debug, thiserror::Error)]
 pub enum SearchError {

@@ -21,7 +21,7 @@ const COUNTED_REPEATS: u32 = 2;
 /// All skills together add at most this to a word's frequency in the card.
 const MOST_FROM_SKILLS: f32 = 5.0;
 /// Beyond this many, each skill counts for less: a long list has a near match for anything.
-const PLENTY_OF_SKILLS: f32 = 12.0;
+const PLENTY_OF_SKILLS: f32 = 20.0;
 
 /// A weight of 1, which one use in a text of the usual length has, as stored in a byte.
 pub const WEIGHT_UNIT: f32 = 100.0;
@@ -51,7 +51,7 @@ pub fn weigh(listing: &Listing) -> Weights {
     ]);
     let skills: Vec<Counts> = card.skills.iter().map(|skill| terms.count_skill(skill)).collect();
 
-    let crowding = 1.0 + 0.15 * (skills.len() as f32 / PLENTY_OF_SKILLS).max(1.0).ln();
+    let crowding = (skills.len() as f32 / PLENTY_OF_SKILLS).max(1.0).powf(0.3);
     let mut credits = vec![own.credit];
     let mut weights = terms.found;
     let mut from_skills = vec![0.0; weights.len()];
