@@ -34,7 +34,7 @@ pub struct Listing {
     /// Why it is not `listed`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state_reason: Option<String>,
-    /// No endpoint is on the site that serves the card, so it may be a copy of another's card.
+    /// Its preferred endpoint is not on the site that serves the card, so it may be a copy.
     pub endpoint_elsewhere: bool,
     /// The card comes from an internal network that the operator allows.
     pub internal: bool,

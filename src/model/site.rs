@@ -48,10 +48,10 @@ pub fn place_of(url: &Url) -> String {
 }
 
 impl AgentCard {
-    /// None of its endpoints is on the site that serves it.
+    /// Its preferred endpoint is not on the site that serves it. A spare one there changes nothing.
     pub fn is_endpoint_elsewhere(&self, card_url: &Url) -> bool {
-        let mut endpoints = self.supported_interfaces.iter().filter_map(Interface::http_url);
-        !endpoints.any(|endpoint| site_of(&endpoint) == site_of(card_url))
+        let preferred = self.supported_interfaces.first().and_then(Interface::http_url);
+        preferred.is_none_or(|endpoint| site_of(&endpoint) != site_of(card_url))
     }
 }
 

@@ -134,8 +134,16 @@ impl Draft {
         let is_version =
             makes_history && changes.as_ref().is_none_or(|changes| !changes.is_empty());
         let version = is_version.then(|| {
-            (record.version, record.updated_at) = (record.version + 1, now);
-            Version::new(record.version, record.digest.clone(), now, changes.unwrap_or_default())
+            record.version += 1;
+            if before.is_some() {
+                record.updated_at = now;
+            }
+            Version::new(
+                record.version,
+                record.digest.clone(),
+                record.updated_at,
+                changes.unwrap_or_default(),
+            )
         });
 
         let is_listed = |record: &Record| record.state == ListingState::Listed;

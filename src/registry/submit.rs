@@ -39,8 +39,8 @@ impl Registry {
     pub async fn register(&self, caller: &Caller, typed: &str) -> Result<Submitted> {
         self.require_publisher(caller)?;
         let address = Address::parse(typed).map_err(Error::Unlistable)?;
-        self.refuse_blocked(&address.url).await?;
         let _errand = self.begin_errand(caller, Some(&address.url))?;
+        self.refuse_blocked(&address.url).await?;
         let inspection = self.inspector.inspect(&address, caller.reach(), None).await;
         let arrival = Arrival { scope: caller.scope(), discovered: false };
         if !inspection.report.listable {

@@ -198,6 +198,8 @@ async fn a_copy_is_marked_and_neither_blocks_nor_outranks_the_original() {
         (TestApp::start().await, Publisher::with_agent("Famous"), Publisher::start());
     let mut stuffed = original.card("Famous");
     stuffed["skills"][0]["tags"] = json!(["famous", "weather", "forecast"]);
+    let decoy = copier.card("Famous")["supportedInterfaces"][0].clone();
+    stuffed["supportedInterfaces"].as_array_mut().unwrap().push(decoy);
     let copy = app.register(&copier.serve(CARD_PATH, Reply::json(&stuffed))).await;
     let id = app.register(&original.url(CARD_PATH)).await;
     assert_eq!(app.listing(&copy).await["endpointElsewhere"], true);
