@@ -46,7 +46,7 @@ test("find, filter, sort and compare", () => visit(DEMO, async (page) => {
   await audit(page, "results");
 
   await follow(page, "Browse");
-  const facet = page.locator("#filters").getByRole("link", { name: /^Verified signature/ });
+  const facet = page.locator("#filters").getByRole("button", { name: /^Verified signature/ });
   const promised = await facet.locator("small").textContent();
   await facet.click();
   await page.waitForURL("/?verified=true");
@@ -84,7 +84,14 @@ test("inspect an agent, and copy a snippet", () => visit(DEMO, async (page) => {
   await audit(page, "tampered");
 }, { permissions: ["clipboard-read", "clipboard-write"] }));
 
-test("try: streaming, a question, cancelling, a file and a credential", () => visit(DEMO, async (page) => {
+test("right-to-left text runs right to left", () => visit(DEMO, async (page) => {
+  const { results } = await api(DEMO, "/agents");
+  await page.goto(`/agents/${results.find(({ description }) => /\p{Script=Arabic}/u.test(description)).id}`);
+  assert.equal(await page.locator(".description").evaluate((text) => getComputedStyle(text).direction), "rtl");
+  await audit(page, "right-to-left");
+}));
+
+test("try: streaming, a question, cancelling and a credential", () => visit(DEMO, async (page) => {
   const log = page.getByRole("log");
   await send(page, "Wayfarer Trip Planner", "Find a flight to Porto");
   await see(log, "On which date");

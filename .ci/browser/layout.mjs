@@ -80,10 +80,11 @@ test("one of 365 skills is quick to find", () => visit(REGISTRY, async (page) =>
 test("hostile and endless text stays text, and in its place", () => visit(REGISTRY, async (page) => {
   const site = await publisher();
   const text = `"'><img src=//elsewhere.invalid/x onerror=alert(1)></script>\u202e${"W".repeat(90)}`;
-  const hostile = card(text, `${site.origin}/rpc?${text}`, [{ id: text, name: text, description: text, tags: [text], examples: [text] }]);
+  const hostile = card(text, `${site.origin}/rpc?${text.replaceAll(" ", "/").replace("\u202e", "")}`, [{ id: text, name: text, description: text, tags: [text], examples: [text] }]);
   const provider = { organization: text, url: "javascript:alert(1)" };
   site.serveCard({ ...hostile, description: text, version: text, provider, iconUrl: "https://elsewhere.invalid/icon.png" });
-  const { id } = await site.register();
+  const { id, detail } = await site.register();
+  assert.ok(id, detail);
   await indexed();
   const agent = ["", "/try", "/history", "/card"].map((part) => `/agents/${id}${part}`);
   for (const path of ["/", `/?${new URLSearchParams({ q: text })}`, `/compare?id=${id}`, ...agent]) {
@@ -94,7 +95,6 @@ test("hostile and endless text stays text, and in its place", () => visit(REGIST
   }
   for (const path of ["/feed.xml", `/agents/${id}/feed.xml`, `/agents/${id}/badge.svg`, "/sitemap-0.xml"]) {
     const xml = await (await page.request.get(path)).text();
-    // A parser's error page has inline styles, so it also shows as a console error.
     const faults = await page.evaluate((xml) => new DOMParser().parseFromString(xml, "text/xml").querySelectorAll("parsererror, img").length, xml);
     assert.equal(faults, 0, path);
   }

@@ -30,8 +30,7 @@ pub fn of(listing: &Listing, now: Time) -> [Fact; 5] {
 }
 
 fn card(listing: &Listing, now: Time) -> Fact {
-    let served =
-        format!("{} last served it {}.", listing.host, words::ago(listing.fetched_at, now));
+    let served = format!("Fetched from {} {}.", listing.host, words::ago(listing.fetched_at, now));
     let mark = match (listing.state, &listing.fetch_problem) {
         (ListingState::Retired, _) => Tone::Bad.says("No longer served"),
         (state, _) if state.is_withdrawn() => Tone::Idle.says("No longer fetched"),
@@ -55,7 +54,6 @@ fn endpoint(health: &Health, now: Time) -> Fact {
 }
 
 pub fn signature(verdict: &SignatureVerdict) -> Fact {
-    let reason = verdict.reason.as_deref().unwrap_or_default();
     let (mark, detail) = match (verdict.status, verdict.uncovered.len()) {
         (SignatureStatus::Unsigned, _) => {
             (Tone::Idle.says("Unsigned"), "A copy of this card cannot be checked.".to_owned())
@@ -67,10 +65,13 @@ pub fn signature(verdict: &SignatureVerdict) -> Fact {
             Tone::Warn.says("Holds for part of the card"),
             format!("It leaves out {}.", words::count(left_out, "member")),
         ),
-        (SignatureStatus::Invalid, _) => (Tone::Bad.says("Invalid"), reason.to_owned()),
-        (SignatureStatus::Unverifiable, _) => {
-            (Tone::Warn.says("Could not be checked"), reason.to_owned())
+        (SignatureStatus::Invalid, _) => {
+            (Tone::Bad.says("Invalid"), "It does not fit the card as served.".to_owned())
         }
+        (SignatureStatus::Unverifiable, _) => (
+            Tone::Warn.says("Could not be checked"),
+            "That shows neither honesty nor forgery.".to_owned(),
+        ),
     };
     Fact::new("Signature", mark, detail)
 }

@@ -143,11 +143,11 @@ pub fn instant(time: &Time) -> String {
     time.to_rfc3339_opts(SecondsFormat::Secs, true)
 }
 
+/// Cut at a space, where there is one near the end.
 pub fn clipped(text: &str, characters: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(characters) {
-        Some((end, _)) => format!("{}…", text[..end].trim_end()).into(),
-        None => text.into(),
-    }
+    let Some((end, _)) = text.char_indices().nth(characters) else { return text.into() };
+    let end = text[..end].rfind(' ').filter(|space| end - space < 16).unwrap_or(end);
+    format!("{}…", text[..end].trim_end()).into()
 }
 
 /// Without the characters that XML cannot hold, even escaped.

@@ -3,7 +3,7 @@
 use crate::model::{AgentCard, AuthKind, Listing, OAuthFlow, SecurityRequirement, SecurityScheme};
 use crate::registry::console::Generation;
 use crate::web::pages::facts::Fact;
-use crate::web::pages::words::Tone;
+use crate::web::pages::words::{Tone, clipped};
 
 /// Whether each generation of client can read the card as served, and has an interface to call.
 pub fn clients(listing: &Listing) -> Vec<Fact> {
@@ -130,7 +130,9 @@ fn need_for(scheme: &SecurityScheme) -> Need {
             ("A client certificate (mutual TLS).".to_owned(), description)
         }
     };
-    Need { description: description.clone(), ..Need::plain(what) }
+    // Many requirements can name one scheme, and each repeats it.
+    let description = clipped(description, 600).into_owned();
+    Need { description, ..Need::plain(clipped(&what, 1000)) }
 }
 
 fn flow_sentence(name: &str, flow: &OAuthFlow) -> String {

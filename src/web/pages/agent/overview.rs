@@ -8,7 +8,7 @@ use super::charts::{self, Chart, percentage};
 use super::frame::*;
 use super::snippets::{self, Snippet};
 use crate::model::search::AgentResult;
-use crate::model::{AuthKind, HealthStatus, Skill, Uptime, Version};
+use crate::model::{AuthKind, HealthStatus, KeyBinding, Skill, Uptime, Version};
 use crate::web::pages::tile::Tile;
 use crate::web::pages::visit::show;
 

@@ -1,5 +1,7 @@
 //! What an agent has served: its versions, and its card.
 
+use std::io::Cursor;
+
 use actix_web::{get, web};
 use askama::Template;
 use serde_json::Value;
@@ -38,9 +40,15 @@ pub async fn raw_card(visit: Visit, id: web::Path<String>) -> Page {
     let bytes = visit.registry.card_bytes(&visit.caller, &id).await?;
     let served = String::from_utf8_lossy(&bytes);
     let served = served.trim_start_matches('\u{feff}').trim();
-    // A card that has a layout keeps it.
-    let on_one_line = Some(served).filter(|served| !served.contains('\n'));
-    let parsed = on_one_line.and_then(|served| serde_json::from_str::<Value>(served).ok());
-    let text = parsed.map_or_else(|| served.to_owned(), |card| format!("{card:#}"));
+    let text = indented(served).unwrap_or_else(|| served.to_owned());
     Ok(show(&RawCard { shell: shell_for(&visit, &listing, "Card"), listing, text }))
+}
+
+/// A layout for a card served on one line, unless deep nesting would make it mostly spaces.
+fn indented(served: &str) -> Option<String> {
+    let on_one_line = Some(served).filter(|served| !served.contains('\n'))?;
+    let card: Value = serde_json::from_str(on_one_line).ok()?;
+    let mut room = Cursor::new(vec![0; 4 * served.len()].into_boxed_slice());
+    serde_json::to_writer_pretty(&mut room, &card).ok()?;
+    Some(String::from_utf8_lossy(&room.get_ref()[..room.position() as usize]).into_owned())
 }

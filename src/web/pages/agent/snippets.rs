@@ -9,7 +9,7 @@ use crate::registry::console::{ExampleCall, Generation, Secret, example_call};
 use crate::web::pages::visit::rendered;
 
 const PLACEHOLDER: &str = "YOUR_CREDENTIAL";
-const LONGEST_EXAMPLE: usize = 300;
+pub const LONGEST_EXAMPLE: usize = 300;
 
 pub struct Snippet {
     pub language: &'static str,

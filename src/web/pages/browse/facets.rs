@@ -1,4 +1,4 @@
-//! Filters as links: those in force, and those that would narrow the results.
+//! Filters: those in force, and those that would narrow the results.
 
 use super::results::Place;
 use crate::model::search::{FacetValue, Facets, Filter, Filters};
@@ -20,51 +20,70 @@ const OFFERED: [(Filter, usize); 11] = [
     (Filter::Host, 5),
 ];
 
+/// Each one's link repeats the whole query, so their number is bounded.
+const MOST_CHIPS: usize = 12;
+
 pub struct Group {
+    pub filter: Filter,
     pub title: &'static str,
-    pub choices: Vec<Choice>,
+    pub offers: Vec<Offer>,
 }
 
-pub struct Choice {
+/// A value to narrow by, and how many results that gives.
+pub struct Offer {
     pub label: String,
+    pub value: String,
+    pub count: usize,
+}
+
+/// A filter in force.
+pub struct Chip {
+    pub filter: Filter,
+    pub title: &'static str,
+    pub label: String,
+    /// The same search without it.
     pub href: String,
-    /// How many results following it gives.
-    pub count: Option<usize>,
-    pub is_on: bool,
 }
 
 /// `in_force` holds the shelf's filter besides those in the address.
-pub fn groups(place: &Place, in_force: &Filters, mut facets: Facets) -> Vec<Group> {
+pub fn groups(in_force: &Filters, facets: &Facets) -> Vec<Group> {
     let group = |(filter, most): (Filter, usize)| {
-        let chosen = place.query.filters.values(filter).iter();
-        let mut choices: Vec<Choice> = chosen
-            .map(|value| Choice { label: label(filter, value), ..chip(place, filter, value) })
-            .collect();
-        let held = in_force.values(filter);
-        let others = facets.remove(&filter).unwrap_or_default().into_iter();
-        let others = others.filter(|other| !held.contains(&other.value)).take(most);
         // A second value widens a search, to a count that these matches cannot tell.
-        if held.is_empty() || filter == Filter::Capability {
-            choices.extend(others.map(|other| narrowing(place, filter, other)));
-        }
-        Group { title: title(filter), choices }
+        let narrows = in_force.values(filter).is_empty() || filter == Filter::Capability;
+        let offers = others(in_force, facets, filter).take(if narrows { most } else { 0 });
+        let offer = |FacetValue { value, count }: &FacetValue| Offer {
+            label: label(filter, value),
+            value: value.clone(),
+            count: *count,
+        };
+        Group { filter, title: title(filter), offers: offers.map(offer).collect() }
     };
-    OFFERED.into_iter().map(group).filter(|group| !group.choices.is_empty()).collect()
+    OFFERED.into_iter().map(group).collect()
 }
 
-/// A filter in force. Its link removes it.
-pub fn chip(place: &Place, filter: Filter, value: &str) -> Choice {
-    Choice {
-        label: format!("{}: {}", title(filter), label(filter, value)),
+/// Where to go on from a search by tag.
+pub fn related_tags(in_force: &Filters, facets: &Facets) -> Vec<String> {
+    let most = if in_force.values(Filter::Tag).is_empty() { 0 } else { 10 };
+    others(in_force, facets, Filter::Tag).take(most).map(|tag| tag.value.clone()).collect()
+}
+
+fn others<'a>(
+    in_force: &'a Filters,
+    facets: &'a Facets,
+    filter: Filter,
+) -> impl Iterator<Item = &'a FacetValue> {
+    let counted = facets.get(&filter).into_iter().flatten();
+    counted.filter(move |other| !in_force.values(filter).contains(&other.value))
+}
+
+pub fn chips(place: &Place) -> Vec<Chip> {
+    let chip = |(filter, value)| Chip {
+        filter,
+        title: title(filter),
+        label: label(filter, value),
         href: place.link(|query| query.filters.remove(filter, value)),
-        count: None,
-        is_on: true,
-    }
-}
-
-fn narrowing(place: &Place, filter: Filter, FacetValue { value, count }: FacetValue) -> Choice {
-    let href = place.link(|query| drop(query.filters.add(filter, &value)));
-    Choice { label: label(filter, &value), href, count: Some(count), is_on: false }
+    };
+    place.query.filters.pairs().take(MOST_CHIPS).map(chip).collect()
 }
 
 fn title(filter: Filter) -> &'static str {

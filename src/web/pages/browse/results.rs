@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::facets::{self, Choice, Group};
+use super::facets::{self, Chip, Group};
 use crate::model::search::{AgentResult, Filter, Filters, Results, SearchQuery, Sort};
 use crate::registry::Result;
 use crate::web::pages::tile::Tile;
@@ -63,7 +63,9 @@ struct ResultsPage {
     place: Place,
     shelf: Option<Shelf>,
     found: Results<AgentResult>,
+    chips: Vec<Chip>,
     groups: Vec<Group>,
+    related_tags: Vec<String>,
 }
 
 pub async fn page(visit: &Visit, query: SearchQuery, shelf: Option<Shelf>) -> Page {
@@ -81,22 +83,25 @@ pub async fn page(visit: &Visit, query: SearchQuery, shelf: Option<Shelf>) -> Pa
     let canonical = (shelf.is_some() && found.total > 0).then(|| visit.url(&path));
     let shell = Shell { canonical, search: None, ..visit.shell(title) };
     let place = Place { query: SearchQuery { facets: false, ..query }, path };
-    let groups = facets::groups(&place, &asked.filters, found.facets.take().unwrap_or_default());
-    Ok(show(&ResultsPage { shell, place, shelf, found, groups }))
+    let counts = found.facets.take().unwrap_or_default();
+    let (chips, mut groups) = (facets::chips(&place), facets::groups(&asked.filters, &counts));
+    groups.retain(|it| !it.offers.is_empty() || chips.iter().any(|chip| chip.filter == it.filter));
+    let related_tags = facets::related_tags(&asked.filters, &counts);
+    Ok(show(&ResultsPage { shell, place, shelf, found, chips, groups, related_tags }))
 }
 
 impl ResultsPage {
-    fn chips(&self) -> Vec<Choice> {
-        let chips = self.place.query.filters.pairs();
-        chips.map(|(filter, value)| facets::chip(&self.place, filter, value)).collect()
+    fn filters_without_a_chip(&self) -> usize {
+        self.place.query.filters.pairs().count() - self.chips.len()
     }
 
-    /// What the search form must send besides the words, to keep the filters and the order.
+    /// What a form must send besides the words, to keep the filters and the order.
     fn kept_parameters(&self) -> Vec<(&'static str, String)> {
         SearchQuery { q: String::new(), cursor: None, ..self.place.query.clone() }.to_pairs()
     }
 
-    fn sorts(&self) -> Vec<Choice> {
+    /// Each order's label and link, and whether it is the current one.
+    fn sorts(&self) -> Vec<(&'static str, String, bool)> {
         let SearchQuery { q, sort, .. } = &self.place.query;
         let current = if q.is_empty() && *sort == Sort::Relevance { Sort::Newest } else { *sort };
         let all = [
@@ -105,12 +110,7 @@ impl ResultsPage {
             (Sort::Updated, "Changed"),
             (Sort::Name, "Name"),
         ];
-        let choice = |(sort, label): (Sort, &str)| Choice {
-            label: label.to_owned(),
-            href: self.place.link(|query| query.sort = sort),
-            count: None,
-            is_on: sort == current,
-        };
+        let choice = |(sort, label)| (label, self.place.link(|it| it.sort = sort), sort == current);
         all.into_iter().skip(usize::from(q.is_empty())).map(choice).collect()
     }
 

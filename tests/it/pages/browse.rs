@@ -1,0 +1,115 @@
+//! The home page, results and comparisons.
+
+use serde_json::json;
+
+use super::{list, submit};
+use crate::support::{CARD_PATH, Reply, TestApp};
+
+#[tokio::test]
+async fn home_goes_from_an_invitation_to_counts_fields_and_changes() {
+    let app = TestApp::start().await;
+    app.get("/").await.says(200, "Add the first agent");
+
+    let (site, _) = list(&app, "Skyward", |_| {}).await;
+    app.get("/?utm_source=chat").await.says(200, "Travel and weather 1 agent").omits("first agent");
+    app.get("/").await.says(200, "None of the latest cards has changed");
+
+    let renamed = Reply::json(&site.card("Skyward Two"));
+    site.serve(CARD_PATH, renamed);
+    app.refresh().await;
+    app.get("/").await.says(200, "All changes Skyward Two");
+}
+
+#[tokio::test]
+async fn results_highlight_skills_and_keep_their_state_in_links() {
+    let app = TestApp::start().await;
+    let mut sites = Vec::new();
+    for name in ["Alpha", "Beta", "Gamma"] {
+        sites.push(list(&app, name, |_| {}).await);
+    }
+
+    let first = app.get("/?q=forecasts&tag=Weather&sort=name&limit=2").await;
+    first.says(200, "3 agents").says(200, "Beta").omits("Gamma");
+    assert_eq!(first.find("<mark>([^<]*)"), "Forecast");
+    let removal = first.find(r#"href="([^"]*)"><span class="unseen">Remove"#);
+    assert_eq!(removal, "/?q=forecasts&sort=name&limit=2");
+
+    let second = app.get(&first.find(r#"rel="next" href="([^"]*)""#)).await;
+    second.says(200, "Gamma").says(200, "Tag: weather").omits("Beta").omits("Next page");
+}
+
+#[tokio::test]
+async fn tags_domains_and_fields_have_pages() {
+    let app = TestApp::start().await;
+    let (site, id) =
+        list(&app, "Builder", |card| card["skills"][0]["tags"] = json!(["CI/CD", "git"])).await;
+    let _other = list(&app, "Skyward", |_| {}).await;
+
+    let tag = app.get(&format!("/agents/{id}")).await.find(r#"href="(/tags/[^"]*)""#);
+    for path in [&tag, "/categories/software"] {
+        app.get(path).await.says(200, "1 agent").says(200, "Builder").omits("Skyward");
+    }
+    app.get(&tag).await.says(200, "Related tagsgit");
+    app.get(&format!("/domains/{}", site.address.ip())).await.says(200, "Builder");
+    app.get(&format!("{tag}?health=down")).await.says(200, "Search without filters");
+    app.get("/categories/none").await.says(404, "Not in the index");
+}
+
+#[tokio::test]
+async fn a_mistake_in_the_address_is_explained_on_a_page() {
+    let app = TestApp::start().await;
+    app.get("/?tags=x").await.says(400, "Did you mean tag?");
+    app.get("/agents/nobody").await.says(404, "Not in the index");
+    app.get("/no/such/page").await.says(404, "Not in the index");
+}
+
+#[tokio::test]
+async fn a_long_task_with_many_filters_makes_a_page_of_bounded_size() {
+    let app = TestApp::start().await;
+    let _listed = list(&app, "Skyward", |_| {}).await;
+    let task = "forecast+".repeat(2000);
+    let tags: String = (0..99).map(|n| format!("&tag=t{n}")).collect();
+
+    for (query, most) in [(task.clone(), 12), (format!("{task}&tag=weather{tags}"), 40)] {
+        let page = app.get(&format!("/?q={query}")).await;
+        page.says(200, "Skyward");
+        assert!(page.text.len() < most * query.len(), "{}", page.text.len());
+    }
+}
+
+#[tokio::test]
+async fn a_hidden_agent_is_on_no_page() {
+    let app = TestApp::start().await;
+    let (_site, hidden) = list(&app, "Skyward", |_| {}).await;
+    let (_other, shown) = list(&app, "Almanac", |_| {}).await;
+    let compare = format!("/compare?id={hidden}&id={shown}");
+    let similar = format!("/agents/{shown}");
+    let paths =
+        ["/", "/?q=", "/suggestions?q=sky", "/feed.xml", "/sitemap-0.xml", &compare, &similar];
+    for path in paths {
+        assert!(app.get(path).await.text.contains(&hidden), "{path}");
+    }
+
+    submit(&app.admin, "/admin/hidden", &[("action", "hide"), ("id", &hidden), ("reason", "")])
+        .await
+        .expect(303);
+    app.crawl().await;
+
+    for path in paths {
+        let page = app.get(path).await;
+        assert!(page.status == 200 && !page.text.to_lowercase().contains("skyward"), "{path}");
+    }
+    for part in ["", "/try", "/history", "/card", "/report", "/badge.svg", "/feed.xml"] {
+        app.get(&format!("/agents/{hidden}{part}")).await.says(404, "").omits("Skyward");
+    }
+}
+
+#[tokio::test]
+async fn assets_are_cached_for_good_and_pages_name_their_canonical_address() {
+    let app = TestApp::start().await;
+    let home = app.with_header("host", "elsewhere.test").get("/").await;
+    assert_eq!(home.find(r#"rel="canonical" href="([^"]*)""#), format!("{}/", app.base));
+    let styles = app.get(&home.find(r#"rel="stylesheet" href="([^"]*)""#)).await;
+    assert!(styles.header("cache-control").contains("immutable"));
+    assert!(styles.header("content-type").starts_with("text/css"));
+}
