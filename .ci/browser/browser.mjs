@@ -10,7 +10,11 @@ const PHONE = { width: 360, height: 740 };
 
 const browser = await chromium.launch({
   executablePath: process.env.CHROMIUM,
-  args: ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
+  args: [
+    ...["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"],
+    // Real cards name real hosts, which no slip in a page may reach.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+  ],
 });
 after(() => browser.close());
 
@@ -26,7 +30,7 @@ export async function visit(base, steps, options = {}) {
     const isRefusal = /status of 4\d\d/.test(message.text()) && !/\/static\/|favicon|suggestions/.test(message.location().url);
     if (message.type() === "error" && !(isRefusal && options.expectsRefusals)) faults.push(message.text());
   });
-  await context.route((url) => url.origin !== base, (route) => faults.push(route.request().url()) && route.abort());
+  page.on("request", (request) => request.url().startsWith(`${base}/`) || faults.push(request.url()));
   try {
     await steps(page);
     assert.deepEqual(faults, []);

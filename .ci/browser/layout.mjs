@@ -80,7 +80,7 @@ test("one of 365 skills is quick to find", () => visit(REGISTRY, async (page) =>
 test("hostile and endless text stays text, and in its place", () => visit(REGISTRY, async (page) => {
   const site = await publisher();
   const text = `"'><img src=//elsewhere.invalid/x onerror=alert(1)></script>\u202e${"W".repeat(90)}`;
-  const hostile = card(text, `${site.origin}/rpc?${text.replaceAll(" ", "/").replace("\u202e", "")}`, [{ id: text, name: text, description: text, tags: [text], examples: [text] }]);
+  const hostile = card(text, `${site.origin}/rpc?'"onfocus="alert(1)${"W".repeat(90)}`, [{ id: text, name: text, description: text, tags: [text], examples: [text] }]);
   const provider = { organization: text, url: "javascript:alert(1)" };
   site.serveCard({ ...hostile, description: text, version: text, provider, iconUrl: "https://elsewhere.invalid/icon.png" });
   const { id, detail } = await site.register();
@@ -90,7 +90,7 @@ test("hostile and endless text stays text, and in its place", () => visit(REGIST
   for (const path of ["/", `/?${new URLSearchParams({ q: text })}`, `/compare?id=${id}`, ...agent]) {
     await page.goto(path);
     await see(page, "onerror=alert(1)");
-    assert.equal(await page.locator("[onerror], [href^=javascript]").count(), 0);
+    assert.equal(await page.locator("[onerror], [onfocus], [href^=javascript]").count(), 0);
     await assertFitsPhone(page);
   }
   for (const path of ["/feed.xml", `/agents/${id}/feed.xml`, `/agents/${id}/badge.svg`, "/sitemap-0.xml"]) {
