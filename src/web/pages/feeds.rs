@@ -48,7 +48,7 @@ async fn new_agents(visit: Visit) -> Page {
     let found = visit.registry.search_agents(&visit.caller, &query).await?;
     let entry = |AgentResult { agent, .. }| Entry {
         url: visit.url(&format!("/agents/{}", agent.id)),
-        title: format!("{} ({})", agent.name, agent.host),
+        title: words::name_and_host(&agent.name, &agent.host),
         at: agent.created_at,
         text: agent.description,
     };
@@ -77,7 +77,7 @@ async fn agent_changes(visit: Visit, id: web::Path<String>) -> Page {
         }
     };
     let feed = Feed {
-        title: format!("Changes to {} ({})", listing.name, listing.host),
+        title: format!("Changes to {}", words::name_and_host(&listing.name, &listing.host)),
         url: visit.url(&format!("/agents/{id}/feed.xml")),
         entries: versions.into_iter().take(ENTRIES).map(entry).collect(),
         page_url,

@@ -150,6 +150,17 @@ pub fn clipped(text: &str, characters: usize) -> Cow<'_, str> {
     format!("{}…", text[..end].trim_end()).into()
 }
 
+/// Characters that a terminal obeys, or that make text read otherwise than it is.
+pub fn is_unseen(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+}
+
+/// For plain-text titles, where nothing else keeps a name from reversing the host after it.
+pub fn name_and_host(name: &str, host: &str) -> String {
+    format!("{} ({host})", clipped(name, 80).replace(is_unseen, ""))
+}
+
 /// Without the characters that XML cannot hold, even escaped.
 pub fn fit_for_xml(mut document: String) -> String {
     document.retain(|c| matches!(c, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..));
@@ -181,6 +192,11 @@ mod tests {
             counts,
             ["0 skills", "1 skill", "999 skills", "1,000 skills", "1,234,567 skills"]
         );
+    }
+
+    #[test]
+    fn a_name_cannot_reverse_its_host() {
+        assert_eq!(name_and_host("Bank\u{2069}\u{202e}", "moc.knab"), "Bank (moc.knab)");
     }
 
     #[test]

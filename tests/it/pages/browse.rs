@@ -6,7 +6,7 @@ use super::{list, submit};
 use crate::support::{CARD_PATH, Reply, TestApp};
 
 #[tokio::test]
-async fn home_goes_from_an_invitation_to_counts_fields_and_changes() {
+async fn home_goes_from_an_invitation_to_counts_categories_and_changes() {
     let app = TestApp::start().await;
     app.get("/").await.says(200, "Add the first agent");
 
@@ -39,7 +39,7 @@ async fn results_highlight_skills_and_keep_their_state_in_links() {
 }
 
 #[tokio::test]
-async fn tags_domains_and_fields_have_pages() {
+async fn tags_domains_and_categories_have_pages() {
     let app = TestApp::start().await;
     let (site, id) =
         list(&app, "Builder", |card| card["skills"][0]["tags"] = json!(["CI/CD", "git"])).await;

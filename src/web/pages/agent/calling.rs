@@ -1,6 +1,9 @@
 //! What it takes to call an agent, in plain words: a client of the right age, and credentials.
 
-use crate::model::{AgentCard, AuthKind, Listing, OAuthFlow, SecurityRequirement, SecurityScheme};
+use crate::model::{
+    AgentCard, AuthKind, BINDING_GRPC, BINDING_HTTP_JSON, BINDING_JSONRPC, Listing, OAuthFlow,
+    SecurityRequirement, SecurityScheme,
+};
 use crate::registry::console::Generation;
 use crate::web::pages::facts::Fact;
 use crate::web::pages::words::{Tone, clipped};
@@ -8,7 +11,9 @@ use crate::web::pages::words::{Tone, clipped};
 /// Whether each generation of client can read the card as served, and has an interface to call.
 pub fn clients(listing: &Listing) -> Vec<Fact> {
     let speaks = |generation| {
-        let mut interfaces = listing.card.supported_interfaces.iter();
+        let standard = [BINDING_JSONRPC, BINDING_HTTP_JSON, BINDING_GRPC];
+        let all = listing.card.supported_interfaces.iter();
+        let mut interfaces = all.filter(|it| standard.contains(&it.protocol_binding.as_str()));
         interfaces.any(|interface| Generation::of(&interface.protocol_version) == generation)
     };
     let reads = |version: &str| listing.verdict.schema.conforms_to.iter().any(|it| it == version);
@@ -27,7 +32,7 @@ pub fn clients(listing: &Listing) -> Vec<Fact> {
             "The official 1.x SDKs can speak 0.3.",
         ),
         (false, _) => {
-            Fact::new(subject, Tone::Idle.says("No"), "No interface speaks their version.")
+            Fact::new(subject, Tone::Idle.says("No"), "No standard interface speaks their version.")
         }
     };
     let mut rows = vec![

@@ -25,7 +25,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
 
 /// The frame of one of a listing's pages. `page` is empty for the overview.
 fn shell_for(visit: &Visit, listing: &Listing, page: &str) -> Shell {
-    let name = format!("{} ({})", words::clipped(&listing.name, 80), listing.host);
+    let name = words::name_and_host(&listing.name, &listing.host);
     let is_indexed = page.is_empty() && listing.state == ListingState::Listed;
     Shell {
         description: words::clipped(&listing.card.description, 200).into_owned(),

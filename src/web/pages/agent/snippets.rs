@@ -7,6 +7,7 @@ use askama::Template;
 use crate::model::{AgentCard, AuthKind, BINDING_JSONRPC, Listing};
 use crate::registry::console::{ExampleCall, Generation, Secret, example_call};
 use crate::web::pages::visit::rendered;
+use crate::web::pages::words::is_unseen;
 
 const PLACEHOLDER: &str = "YOUR_CREDENTIAL";
 pub const LONGEST_EXAMPLE: usize = 300;
@@ -62,13 +63,7 @@ pub fn examples(card: &AgentCard) -> impl Iterator<Item = &str> {
     all.filter(|example| (1..=LONGEST_EXAMPLE).contains(&example.len()))
 }
 
-/// Characters that a terminal obeys, or that make code read otherwise than it runs.
-fn is_unseen(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
-}
-
-/// JSON text with those characters escaped. They can occur only inside its strings.
+/// JSON text with unseen characters escaped. They can occur only inside its strings.
 fn visible_json(value: &impl serde::Serialize) -> String {
     let json = serde_json::to_string(value).expect("text and JSON values serialise");
     json.chars().fold(String::new(), |mut visible, c| {

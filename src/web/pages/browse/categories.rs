@@ -1,4 +1,4 @@
-//! Broad fields of work. An agent is in each field that one of its skills' tags belongs to.
+//! Broad kinds of work. An agent is in each category that one of its skills' tags belongs to.
 
 use super::results::Shelf;
 use crate::model::search::Filter;
