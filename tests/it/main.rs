@@ -10,6 +10,7 @@ mod discovery;
 mod doors;
 mod durability;
 mod fetch_safety;
+mod formats;
 mod freshness;
 mod health;
 mod history;
