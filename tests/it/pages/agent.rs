@@ -79,9 +79,9 @@ async fn a_copy_is_marked_and_links_to_the_original() {
     let copy = app.register(&copier.url("")).await;
 
     let page = page_of(&app, &copy).await;
-    page.says(200, &format!("Its endpoint is not on {}", copier.address.ip()));
+    page.says(200, &format!("Its preferred endpoint is not on {}", copier.address.ip()));
     assert_eq!(page.find(r#"lists it as <a href="/agents/([^"]*)""#), original);
-    page_of(&app, &original).await.omits("Its endpoint is not on");
+    page_of(&app, &original).await.omits("Its preferred endpoint is not on");
 }
 
 #[tokio::test]
