@@ -51,6 +51,8 @@ pub struct Page {
     pub body: Bytes,
     /// It came from an allowed internal network.
     pub internal: bool,
+    /// Every redirect on the way, if there was one, was a 301 or a 308.
+    pub is_permanent: bool,
     pub validators: Validators,
     /// From `Cache-Control`.
     pub max_age: Option<Duration>,
@@ -150,6 +152,7 @@ impl Fetcher {
             status,
             body,
             internal,
+            is_permanent: earlier.iter().all(|hop| matches!(hop.status, Some(301 | 308))),
             validators: validators_of(&answer),
             max_age: answer.header("cache-control").and_then(max_age),
             retry_after: answer.header("retry-after").and_then(retry_after),

@@ -25,14 +25,14 @@ pub(super) struct Crawler {
     node: AtomicU64,
     held: Arc<Semaphore>,
     running: Semaphore,
-    hosts: Hosts,
+    hosts: Arc<Hosts>,
     stop: CancellationToken,
 }
 
 impl Crawler {
-    pub fn new(registry: Arc<Registry>, stop: CancellationToken) -> Self {
+    pub fn new(registry: Arc<Registry>, hosts: Arc<Hosts>, stop: CancellationToken) -> Self {
         Self {
-            hosts: Hosts::new(registry.settings().clone()),
+            hosts,
             registry,
             node: AtomicU64::new(rand::random()),
             held: Arc::new(Semaphore::new(MOST_HELD)),
@@ -68,15 +68,17 @@ impl Crawler {
     }
 
     async fn visit(&self, watch: Watch) -> Result<()> {
-        let turn = match self.hosts.turn_for(&watch).await {
-            Ok(turn) => turn,
-            Err(Wait(delay, why)) => {
-                return self
-                    .registry
-                    .postpone(watch, self.registry.clock().now() + delay, why)
-                    .await;
-            }
-        };
+        // The probe that settles whether an agent is down must not wait.
+        let turn =
+            match self.hosts.turn_for(&watch.memory.card_url, watch.memory.probe_pending).await {
+                Ok(turn) => turn,
+                Err(Wait(delay, why)) => {
+                    return self
+                        .registry
+                        .postpone(watch, self.registry.clock().now() + delay, why)
+                        .await;
+                }
+            };
         let running = self.running.acquire().await;
         let turn = turn.begin();
         let (signal, result) = Box::pin(self.registry.visit(watch)).await?;

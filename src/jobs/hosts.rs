@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use url::Url;
 
-use crate::model::{Watch, host_of};
+use crate::model::host_of;
 use crate::registry::{HostSignal, Postponement, Settings, VISITS_PER_HOST};
 
 /// A visit that would wait longer than this for its host goes back to the database.
@@ -54,17 +55,18 @@ impl Hosts {
         Self { by_name: Mutex::default(), settings: Arc::new(settings) }
     }
 
-    pub async fn turn_for(&self, watch: &Watch) -> Result<Turn, Wait> {
-        let host = self.host(host_of(&watch.memory.card_url));
+    /// An urgent visit goes ahead although the host times out.
+    pub async fn turn_for(&self, url: &Url, is_urgent: bool) -> Result<Turn, Wait> {
+        let host = self.host(host_of(url));
         // The table holds one reference, and each visit that waits or runs holds another.
         let visits = Arc::strong_count(&host) - 1;
         {
             let mut state = host.state.lock();
-            state.check_pause(watch)?;
+            state.check_pause(is_urgent)?;
             state.check_queue(visits, &self.settings)?;
         }
         let slot = host.slots.clone().acquire_owned().await.expect("never closed");
-        host.state.lock().check_pause(watch)?;
+        host.state.lock().check_pause(is_urgent)?;
         Ok(Turn { host, _slot: slot, began_at: Instant::now() })
     }
 
@@ -100,10 +102,9 @@ impl Hosts {
 }
 
 impl State {
-    fn check_pause(&self, watch: &Watch) -> Result<(), Wait> {
+    fn check_pause(&self, is_urgent: bool) -> Result<(), Wait> {
         match self.pause {
-            // The probe that settles whether an agent is down must not wait.
-            Some((_, Postponement::HostTimesOut)) if watch.memory.probe_pending => Ok(()),
+            Some((_, Postponement::HostTimesOut)) if is_urgent => Ok(()),
             Some((until, why)) if until > Instant::now() => {
                 let left = until - Instant::now();
                 Err(Wait(left.mul_f64(rand::random_range(1.0..1.1)), why))

@@ -1,41 +1,63 @@
-//! Trying discovered URLs, many at once.
+//! Trying discovered URLs, in the same queues for each host as refreshes.
 
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use super::hosts::{Hosts, Wait};
+use crate::model::Lead;
 use crate::registry::{Registry, Result};
 
-const BATCH: usize = 32;
+const BATCH: usize = 64;
+const MOST_HELD: usize = 1024;
 const MOST_RUNNING: usize = 128;
 
 pub(super) struct LeadFollower {
     registry: Arc<Registry>,
-    running: Arc<Semaphore>,
+    hosts: Arc<Hosts>,
+    held: Arc<Semaphore>,
+    running: Semaphore,
     stop: CancellationToken,
 }
 
 impl LeadFollower {
-    pub fn new(registry: Arc<Registry>, stop: CancellationToken) -> Self {
-        Self { registry, running: Arc::new(Semaphore::new(MOST_RUNNING)), stop }
+    pub fn new(registry: Arc<Registry>, hosts: Arc<Hosts>, stop: CancellationToken) -> Self {
+        Self {
+            registry,
+            hosts,
+            held: Arc::new(Semaphore::new(MOST_HELD)),
+            running: Semaphore::new(MOST_RUNNING),
+            stop,
+        }
     }
 
     /// Starts one batch. True if more may be due.
     pub async fn dispatch(self: Arc<Self>) -> Result<bool> {
         let mut room =
-            self.running.clone().acquire_many_owned(BATCH as u32).await.expect("never closed");
+            self.held.clone().acquire_many_owned(BATCH as u32).await.expect("never closed");
         let leads = self.registry.take_due_leads(BATCH).await?;
         let is_full = leads.len() == BATCH;
         for lead in leads {
-            let (registry, place) = (self.registry.clone(), room.split(1));
+            let (follower, place) = (self.clone(), room.split(1));
             tokio::spawn(self.stop.clone().run_until_cancelled_owned(async move {
-                if let Err(error) = registry.follow_lead(lead).await {
+                if let Err(error) = follower.follow(&lead).await {
                     tracing::warn!(?error, "a discovered URL will be tried again");
                 }
                 drop(place);
             }));
         }
         Ok(is_full)
+    }
+
+    async fn follow(&self, lead: &Lead) -> Result<()> {
+        let turn = match self.hosts.turn_for(&lead.url, false).await {
+            Ok(turn) => turn,
+            Err(Wait(delay, _)) => return self.registry.postpone_lead(lead, Some(delay)).await,
+        };
+        let _running = self.running.acquire().await;
+        let turn = turn.begin();
+        turn.end(Box::pin(self.registry.follow_lead(lead)).await?);
+        Ok(())
     }
 }

@@ -30,8 +30,9 @@ impl Jobs {
     pub async fn start(registry: Arc<Registry>) -> anyhow::Result<Self> {
         registry.adopt_refresh_interval().await?;
         let stop = CancellationToken::new();
-        let crawler = Arc::new(crawl::Crawler::new(registry.clone(), stop.clone()));
-        let leads = Arc::new(leads::LeadFollower::new(registry.clone(), stop.clone()));
+        let hosts = Arc::new(hosts::Hosts::new(registry.settings().clone()));
+        let crawler = Arc::new(crawl::Crawler::new(registry.clone(), hosts.clone(), stop.clone()));
+        let leads = Arc::new(leads::LeadFollower::new(registry.clone(), hosts, stop.clone()));
         let mut jobs = Self {
             scheduler: JobScheduler::new().await?,
             workers: JoinSet::new(),

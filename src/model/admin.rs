@@ -82,6 +82,7 @@ pub struct Lead {
     pub internal: bool,
     /// The scope of whoever set off the discovery.
     pub scope: Option<Scope>,
+    pub found_at: Time,
 }
 
 /// How far the crawl is behind, over all nodes.

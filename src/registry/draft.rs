@@ -7,6 +7,7 @@ use super::history::differences;
 use super::judge::CardSource;
 use super::{Error, Registry, Result, Settings};
 use crate::a2a;
+use crate::fetch::Page;
 use crate::model::{
     CrawlMemory, Entry, Health, HealthStatus, ListingState, Reach, Record, Report, SignatureStatus,
     Time, Version, Watch, WatchStatus, format, hash_of, origin_of, random_token,
@@ -26,6 +27,12 @@ pub(super) struct Served {
     pub report: Report,
 }
 
+impl Served {
+    pub fn of(page: &Page, report: Report) -> Self {
+        Self { url: page.url.clone(), internal: page.internal, body: page.body.clone(), report }
+    }
+}
+
 pub(super) struct Draft {
     pub record: Record,
     pub watch: Watch,
@@ -34,12 +41,21 @@ pub(super) struct Draft {
     health_before: HealthStatus,
     /// False when only the registry's reading of the same bytes changes.
     pub makes_history: bool,
+    /// For a new listing that counts against its site's quota.
+    pub site_quota: Option<u32>,
 }
 
 impl From<Entry> for Draft {
     fn from(Entry { record, watch }: Entry) -> Self {
         let health_before = watch.status.health.status;
-        Self { before: Some(record.clone()), record, watch, health_before, makes_history: true }
+        Self {
+            before: Some(record.clone()),
+            record,
+            watch,
+            health_before,
+            makes_history: true,
+            site_quota: None,
+        }
     }
 }
 
@@ -64,6 +80,7 @@ impl Draft {
             before: None,
             health_before: HealthStatus::Unchecked,
             makes_history: true,
+            site_quota: None,
         }
     }
 
@@ -74,6 +91,11 @@ impl Draft {
     /// Makes this the listing's card. A retired listing returns.
     pub fn take_card(&mut self, served: Served, settings: &Settings) {
         let record = &mut self.record;
+        // Keys that cannot be fetched just now are not another key, which would need approval.
+        let keeps_approval = record.state == ListingState::Listed
+            && served.report.verdict.signature.status == SignatureStatus::Unverifiable
+            && (&record.card_url, &record.body, Some(&record.card))
+                == (&served.url, &served.body, served.report.card.as_ref());
         if record.body != served.body {
             record.digest = format::digest(&served.body);
         }
@@ -82,7 +104,7 @@ impl Draft {
             (served.url, served.internal, served.body);
         (record.card, record.verdict) =
             (served.report.card.unwrap_or_default(), served.report.verdict);
-        if !record.state.is_withdrawn() {
+        if !record.state.is_withdrawn() && !keeps_approval {
             self.release(settings);
         }
 
@@ -127,7 +149,7 @@ impl Draft {
     }
 
     pub fn into_save(self, now: Time) -> Save {
-        let Self { mut record, mut watch, before, health_before, makes_history } = self;
+        let Self { mut record, mut watch, before, health_before, makes_history, site_quota } = self;
         watch.due_at = if record.state.is_withdrawn() { None } else { watch.due_at.or(Some(now)) };
 
         let changes = before.as_ref().map(|before| differences(before, &record));
@@ -156,7 +178,13 @@ impl Draft {
         // A listing that was never visible leaves no trace in the feed.
         let is_visible = is_listed(&record) || before.as_ref().is_some_and(is_listed);
         let record = (before.as_ref() != Some(&record)).then(|| Box::new(record));
-        Save { watch, record, version, announce_at: (is_news && is_visible).then_some(now) }
+        Save {
+            watch,
+            record,
+            version,
+            announce_at: (is_news && is_visible).then_some(now),
+            site_quota,
+        }
     }
 }
 

@@ -79,7 +79,7 @@ impl Inspector {
             .await
     }
 
-    /// The first listable card among the candidates, or the failure that explains the most.
+    /// The first listable card among one or more candidates, or the failure that explains the most.
     pub(super) async fn inspect_among(
         &self,
         address: &Address,
@@ -111,9 +111,7 @@ impl Inspector {
                 break;
             }
         }
-        let nowhere =
-            || Report::refusal("robots", "The site's robots.txt keeps the crawler from this card.");
-        let mut best = best.unwrap_or_else(|| Inspection::of_nothing(nowhere(), None));
+        let mut best = best.expect("there is a candidate");
         best.report.hops = hops;
         best
     }

@@ -8,10 +8,10 @@ use super::inspect::Inspection;
 use super::judge::CardSource;
 use super::twins::{find_twin, should_adopt};
 use super::{Error, Registry, Result};
-use crate::fetch::{FetchError, Page};
+use crate::fetch::{FetchError, Method, Page, Request};
 use crate::model::{
-    Caller, Entry, Hop, Listing, ListingState, MAX_CARD_BYTES, Report, Scope, format, host_of,
-    site_of,
+    Caller, Entry, Hop, Listing, ListingState, MAX_CARD_BYTES, Reach, Report, Scope, format,
+    host_of, site_of,
 };
 use crate::store::Saved;
 
@@ -42,6 +42,7 @@ impl Registry {
         let _errand = self.begin_errand(caller, Some(&address.url))?;
         self.refuse_blocked(&address.url).await?;
         let inspection = self.inspector.inspect(&address, caller.reach(), None).await;
+        self.settle_departures(&inspection.report.hops).await?;
         let arrival = Arrival { scope: caller.scope(), discovered: false };
         if !inspection.report.listable {
             return self.register_manifest(caller, &address, inspection).await;
@@ -114,9 +115,8 @@ impl Registry {
 
     async fn newcomer(&self, page: &Page, served: &Served, arrival: Arrival) -> Result<Draft> {
         let (site, quota) = (site_of(&served.url), self.settings.site_quota);
-        if arrival.scope != Some(Scope::Admin)
-            && self.store.count_of_site(site).await? >= quota.into()
-        {
+        let has_quota = arrival.scope != Some(Scope::Admin);
+        if has_quota && self.is_over_quota(site).await? {
             return Err(Error::Forbidden(format!(
                 "{site} has reached the quota of {quota} listings for one site. Ask the operator to add more."
             )));
@@ -124,6 +124,7 @@ impl Registry {
         let name = served.report.card.as_ref().map_or("", |card| &card.name);
         let mut draft = Draft::blank(name, &served.url, self.clock.now());
         draft.watch.memory.discovered = true;
+        draft.site_quota = has_quota.then_some(quota);
         draft.take_card(served.clone(), &self.settings);
         self.note_fetched(&mut draft.watch, page);
         Ok(draft)
@@ -152,6 +153,36 @@ impl Registry {
         Ok(draft)
     }
 
+    /// A listed URL that turns out to have moved or gone is dealt with now, as a refresh would.
+    async fn settle_departures(&self, hops: &[Hop]) -> Result<()> {
+        let departed = hops.iter().filter(|hop| matches!(hop.status, Some(301 | 308 | 410)));
+        for url in departed.filter_map(|hop| Url::parse(&hop.url).ok()) {
+            if let Some(entry) =
+                self.store.entry_at(&url).await?.filter(|entry| !entry.record.state.is_withdrawn())
+            {
+                self.edit(&entry.record.id, |draft| self.refetch(draft)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The URL that was typed. Where its scheme is a guess that could be either, the host decides.
+    pub(super) async fn url_in(&self, typed: &str, reach: Reach) -> Result<Url> {
+        let address = Address::parse(typed)
+            .map_err(|report| Error::Invalid(Error::Unlistable(report).to_string()))?;
+        let ask = |url: &Url| self.fetcher.send(Request::new(Method::HEAD, url.clone(), reach, 0));
+        Ok(match &address.schemes(self.fetcher.policy())[..] {
+            [secure, plain] if ask(secure).await.is_err() && ask(plain).await.is_ok() => {
+                plain.clone()
+            }
+            _ => address.url,
+        })
+    }
+
+    pub(super) async fn is_over_quota(&self, site: &str) -> Result<bool> {
+        Ok(self.store.count_of_site(site).await? >= self.settings.site_quota.into())
+    }
+
     pub(super) async fn refuse_blocked(&self, url: &Url) -> Result<()> {
         let host = host_of(url);
         if self.store.is_blocked(host).await? {
@@ -166,8 +197,8 @@ impl Inspection {
     pub(super) fn into_served(self) -> Result<(Page, Served)> {
         match (self.page, self.error) {
             (Some(page), _) if self.report.listable => {
-                let (url, internal, body) = (page.url.clone(), page.internal, page.body.clone());
-                Ok((page, Served { url, internal, body, report: self.report }))
+                let served = Served::of(&page, self.report);
+                Ok((page, served))
             }
             (_, Some(error)) if error.is_local() => Err(Error::Unavailable(error.to_string())),
             _ => Err(Error::Unlistable(Box::new(self.report))),

@@ -3,7 +3,18 @@
 use url::Url;
 
 use super::draft::{Draft, Served};
-use crate::model::{Entry, Record, WELL_KNOWN_PATHS, base_path};
+use super::{Registry, Result};
+use crate::model::{Entry, Record, WELL_KNOWN_PATHS, base_path, format};
+
+impl Registry {
+    /// Another listing than `id` that this card already has, under any spelling of its URL.
+    pub(super) async fn rival(&self, id: &str, served: &Served) -> Result<Option<Entry>> {
+        let digest = format::digest(&served.body);
+        let mut near = self.store.entries_near(&served.url, &digest).await?;
+        near.retain(|entry| entry.record.id != id);
+        Ok(find_twin(near, served, &digest))
+    }
+}
 
 /// The listing, among those at the same place, that this card already has.
 pub(super) fn find_twin(near: Vec<Entry>, served: &Served, digest: &str) -> Option<Entry> {

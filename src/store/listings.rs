@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use sqlx::any::AnyRow;
-use sqlx::{AssertSqlSafe, Row};
+use sqlx::{Any, AssertSqlSafe, Executor, Row};
 
 use super::rows::{Columns, placeholders};
 use super::{Result, Store};
@@ -81,10 +81,8 @@ impl Store {
         Ok(sqlx::query_scalar(sql).bind(domain).fetch_all(&self.readers).await?)
     }
 
-    /// How many listings count against a site's quota.
     pub async fn count_of_site(&self, site: &str) -> Result<i64> {
-        let sql = "SELECT COUNT(*) FROM listings WHERE site = $1 AND state <> 'retired'";
-        Ok(sqlx::query_scalar(sql).bind(site).fetch_one(&self.readers).await?)
+        count_of_site(&self.readers, site).await
     }
 
     pub async fn state(&self, id: &str) -> Result<Option<ListingState>> {
@@ -114,6 +112,17 @@ impl Store {
         let select = sqlx::query("SELECT uptime FROM watches WHERE listing_id = $1").bind(id);
         super::entries::uptime_from(&select.fetch_one(&self.readers).await?)
     }
+}
+
+/// In whatever state, so that listing and retiring in turn cannot fill the database.
+pub(super) async fn count_of_site(
+    db: impl Executor<'_, Database = Any>,
+    site: &str,
+) -> Result<i64> {
+    Ok(sqlx::query_scalar("SELECT COUNT(*) FROM listings WHERE site = $1")
+        .bind(site)
+        .fetch_one(db)
+        .await?)
 }
 
 fn all_listings(rows: Vec<AnyRow>) -> Result<Vec<Listing>> {

@@ -2,6 +2,7 @@
 
 use tokio::sync::{mpsc, oneshot};
 
+use super::listings::count_of_site;
 use super::rows::to_json;
 use super::{Result, Store, StoreError, Writer, Writing};
 use crate::model::{Record, Time, Version, Watch, hash_of, host_of, origin_of, place_of, site_of};
@@ -20,13 +21,15 @@ pub struct Save {
     pub version: Option<Version>,
     /// When to date a change row, if followers of the catalog need one.
     pub announce_at: Option<Time>,
+    /// Makes it a conflict if the record's site has this many listings.
+    pub site_quota: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub enum Saved {
     Done,
-    /// Nothing was written: the entry changed since it was read, or its URL is taken.
+    /// Nothing was written: the entry changed since it was read, its URL is taken, or its site is full.
     Conflict,
 }
 
@@ -77,6 +80,11 @@ async fn save_together(writer: &Writer, batch: &[Queued]) -> Result<Vec<Saved>> 
 impl Writing {
     async fn save(&mut self, save: &Save) -> Result<Saved> {
         let watch = &save.watch;
+        if let (Some(record), Some(quota)) = (&save.record, save.site_quota)
+            && count_of_site(self.db(), site_of(&record.card_url)).await? >= quota.into()
+        {
+            return Ok(Saved::Conflict);
+        }
         if let Some(record) = &save.record
             && !self.put_record(record, watch.revision).await?
         {

@@ -39,11 +39,12 @@ impl Store {
         self.write(update.bind(source.outcome.as_deref())).await.map(drop)
     }
 
-    /// Skips URLs that are listed, waiting or lately tried.
-    pub async fn add_leads(&self, leads: &[Lead], now: Time) -> Result<()> {
+    /// Skips URLs that are listed, waiting, or were last found after `stale`.
+    pub async fn add_leads(&self, leads: &[Lead], stale: Time) -> Result<()> {
         let sql = "INSERT INTO leads (url, kind, internal, scope, due_at, found_at) \
             SELECT $1, $2, $3, $4, $5, $5 WHERE NOT EXISTS (SELECT 1 FROM listings WHERE card_url = $1) \
-            ON CONFLICT DO NOTHING";
+            ON CONFLICT (url, kind) DO UPDATE SET internal = $3, scope = $4, due_at = $5, found_at = $5 \
+            WHERE leads.due_at IS NULL AND leads.found_at <= $6";
         // Short transactions, so that a long list does not keep other writers waiting.
         for chunk in leads.chunks(200) {
             let mut writing = self.begin().await?;
@@ -52,7 +53,11 @@ impl Store {
                 let insert = insert
                     .bind(i64::from(lead.internal))
                     .bind(lead.scope.map(|scope| scope.as_str()));
-                insert.bind(now.timestamp_millis()).execute(writing.db()).await?;
+                insert
+                    .bind(lead.found_at.timestamp_millis())
+                    .bind(stale.timestamp_millis())
+                    .execute(writing.db())
+                    .await?;
             }
             writing.commit().await?;
         }
@@ -66,9 +71,11 @@ impl Store {
         self.take_due(due, take, bounds).await?.iter().map(lead_from).collect()
     }
 
-    pub async fn finish_lead(&self, lead: &Lead) -> Result<()> {
-        let update = sqlx::query("UPDATE leads SET due_at = NULL WHERE url = $1 AND kind = $2");
-        self.write(update.bind(lead.url.as_str()).bind(lead.kind.as_str())).await.map(drop)
+    /// With no time, the lead is finished.
+    pub async fn reschedule_lead(&self, lead: &Lead, due_at: Option<Time>) -> Result<()> {
+        let update = sqlx::query("UPDATE leads SET due_at = $3 WHERE url = $1 AND kind = $2");
+        let update = update.bind(lead.url.as_str()).bind(lead.kind.as_str());
+        self.write(update.bind(due_at.map(|at| at.timestamp_millis()))).await.map(drop)
     }
 
     pub async fn forget_leads(&self, found_before: Time) -> Result<()> {
@@ -93,5 +100,6 @@ fn lead_from(row: &AnyRow) -> Result<Lead> {
         kind: row.parsed("kind")?,
         internal: row.flag("internal")?,
         scope: row.try_get::<Option<&str>, _>("scope")?.and_then(|scope| scope.parse().ok()),
+        found_at: row.time("found_at")?,
     })
 }

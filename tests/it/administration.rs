@@ -117,10 +117,13 @@ async fn a_site_has_a_quota_that_only_the_operator_can_exceed() {
     let (publisher, _) = key_holder(&app, "publish").await;
     let urls =
         ["a", "b", "c"].map(|name| site.serve(&format!("/{name}"), Reply::json(&site.card(name))));
-    for (url, status) in urls.iter().zip([201, 201, 403]).chain([(&urls[0], 200)]) {
-        publisher.submit(url).await.expect(status);
-    }
-    app.admin.submit(&urls[2]).await.expect(201);
+    let answers =
+        futures_util::future::join_all(urls.iter().map(|url| publisher.submit(url))).await;
+    let (listed, refused): (Vec<_>, Vec<_>) =
+        urls.iter().zip(&answers).partition(|(_, answer)| answer.status == 201);
+    assert_eq!((listed.len(), refused[0].1.status), (2, 403));
+    publisher.submit(listed[0].0).await.expect(200);
+    app.admin.submit(refused[0].0).await.expect(201);
 }
 
 #[tokio::test]

@@ -114,3 +114,19 @@ async fn a_failing_source_says_why() {
     let sources = app.admin.get("/api/v1/admin/sources").await.expect(200);
     assert!(sources[0]["outcome"].as_str().unwrap().contains("not a manifest"));
 }
+
+#[tokio::test]
+async fn a_lead_outlasts_a_brief_outage_and_resubmitting_reads_the_manifest_again() {
+    let (app, site) = (TestApp::start().await, Publisher::with_agent("root"));
+    app.register(&site.url("")).await;
+    app.crawl().await;
+    site.serve(
+        "/.well-known/ard.json",
+        manifest(&[entry(&site.serve("/late/card.json", Reply::status(503)))]),
+    );
+    app.admin.submit(&site.url("")).await.expect(200);
+    app.crawl().await;
+    agent(&site, "late");
+    app.crawl_after(std::time::Duration::from_secs(60)).await;
+    assert_eq!(app.found("sort=name").await, ["late", "root"]);
+}

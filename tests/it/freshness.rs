@@ -124,6 +124,8 @@ async fn a_card_gone_for_fourteen_days_is_retired_with_its_reason() {
     let tombstone = app.get(&format!("/api/v1/agents/{id}")).await.expect(200);
     assert_eq!(tombstone["state"], "retired");
     assert!(tombstone["stateReason"].as_str().unwrap().contains("14 days"));
+    app.crawl_after(351 * DAY).await;
+    app.get(&format!("/api/v1/agents/{id}")).await.expect(404);
 }
 
 #[tokio::test]
@@ -131,7 +133,7 @@ async fn a_redirect_to_a_listed_card_retires_the_old_listing_and_leaves_the_othe
     let (app, old, old_id) = listed("Old").await;
     let new = Publisher::with_agent("New");
     let new_id = app.register(&new.url(CARD_PATH)).await;
-    old.serve(CARD_PATH, Reply::redirect(&new.url(CARD_PATH)));
+    old.serve(CARD_PATH, Reply::moved(&new.url(CARD_PATH)));
     app.refresh().await;
     assert_eq!(app.listing(&old_id).await["state"], "retired");
     assert_eq!(app.listing(&new_id).await["cardUrl"], new.url(CARD_PATH));
@@ -161,4 +163,22 @@ async fn a_slow_visit_cannot_overwrite_a_newer_submission() {
     app.admin.submit(&site.url(CARD_PATH)).await.expect(200);
     registry.finish_visit(late).await.unwrap();
     assert_eq!(app.listing(&id).await["name"], "Third");
+}
+
+#[tokio::test]
+async fn only_a_permanent_redirect_moves_a_listing_and_resubmitting_keeps_its_id() {
+    let (app, old, id) = listed("Mover").await;
+    let new = Publisher::with_agent("Mover");
+    old.serve(CARD_PATH, Reply::redirect(&new.url(CARD_PATH)));
+    app.refresh().await;
+    let waiting = app.listing(&id).await;
+    assert_eq!(waiting["cardUrl"], old.url(CARD_PATH));
+    assert!(waiting["fetchProblem"].as_str().unwrap().contains("redirects"));
+
+    old.serve(CARD_PATH, Reply::moved(&new.url(CARD_PATH)));
+    let moved = app.admin.submit(&old.url("")).await.expect(200);
+    assert_eq!((&moved["id"], &moved["cardUrl"]), (&json!(id), &json!(new.url(CARD_PATH))));
+    new.serve(CARD_PATH, Reply::status(410));
+    app.admin.submit(&new.url("")).await.expect(422);
+    assert_eq!(app.listing(&id).await["state"], "retired");
 }

@@ -74,7 +74,7 @@ async fn one_failure_is_no_outage_two_are_and_recovery_clears_at_once() {
 async fn when_no_host_at_all_answers_nobody_is_marked_down() {
     let app = TestApp::start().await;
     let mut sites: Vec<Publisher> =
-        (0..4).map(|at| Publisher::with_agent(&format!("Agent {at}"))).collect();
+        (0..7).map(|at| Publisher::with_agent(&format!("Agent {at}"))).collect();
     for site in &sites {
         app.register(&site.url(CARD_PATH)).await;
     }
@@ -82,16 +82,19 @@ async fn when_no_host_at_all_answers_nobody_is_marked_down() {
     for site in &sites {
         site.stop().await;
     }
+    app.refresh().await;
+    app.crawl_after(RETRY).await;
+    assert_eq!(app.found("health=up").await.len(), 7);
     for days in [1, 1, 10, 10, 10] {
         app.crawl_after(Duration::from_secs(days * 24 * 3600)).await;
         app.crawl_after(RETRY).await;
     }
-    assert_eq!(app.found("health=up").await.len(), 4);
+    assert_eq!(app.found("health=unchecked").await.len(), 7);
 
     sites[0].resume();
     app.refresh().await;
     app.crawl_after(RETRY).await;
-    assert_eq!(app.found("health=down").await.len(), 3);
+    assert_eq!(app.found("health=down").await.len(), 6);
 }
 
 #[tokio::test]
@@ -118,4 +121,26 @@ async fn a_grpc_only_agent_stays_unchecked_and_says_why() {
     let health = &app.listing(&id).await["health"];
     assert_eq!(health["status"], "unchecked");
     assert!(health["evidence"].as_str().unwrap().contains("JSON-RPC"));
+}
+
+#[tokio::test]
+async fn a_server_in_maintenance_is_down_and_so_are_a_few_that_all_refuse() {
+    let app = TestApp::start().await;
+    let sites = ["a", "b", "c"].map(Publisher::with_agent);
+    for site in &sites {
+        app.register(&site.url(CARD_PATH)).await;
+    }
+    app.crawl().await;
+    for path in [CARD_PATH, "/rpc"] {
+        sites[0].serve(path, Reply::status(503).header("retry-after", "3"));
+    }
+    app.refresh().await;
+    app.crawl_after(RETRY).await;
+    assert_eq!(app.found("health=down").await, ["a"]);
+    for site in &sites {
+        site.stop().await;
+    }
+    app.refresh().await;
+    app.crawl_after(RETRY).await;
+    assert_eq!(app.found("health=down").await.len(), 3);
 }

@@ -116,6 +116,9 @@ async fn a_delisted_agent_stays_delisted_until_its_owner_relists_it() {
     for spelling in ["", "/.well-known/agent.json", "/.well-known/agent-card.json?again"] {
         app.admin.submit(&site.url(spelling)).await.expect(403);
     }
+    let pointer = Publisher::with_agent("Pointer");
+    app.register(&pointer.url(CARD_PATH)).await;
+    pointer.serve(CARD_PATH, Reply::moved(&site.url("/.well-known/agent.json")));
     app.refresh().await;
     assert!(app.found("").await.is_empty());
     assert_eq!(
@@ -132,7 +135,8 @@ async fn a_delisted_agent_stays_delisted_until_its_owner_relists_it() {
 async fn a_move_keeps_the_id_needs_proof_of_the_new_origin_and_works_with_the_old_host_dead() {
     let (app, old, path, owner) = owned("Mover").await;
     let new = Publisher::with_agent("Mover");
-    let squatter = app.register(&new.url(CARD_PATH)).await;
+    let squatter =
+        app.register(&new.serve("/.well-known/agent.json", Reply::json(&new.card("Mover")))).await;
     old.stop().await;
     app.refresh().await;
     owner.post(&format!("{path}/move"), json!({"url": new.url("")})).await.expect(403);
@@ -182,7 +186,7 @@ async fn a_fresh_proof_replaces_the_token_and_starts_with_no_pins() {
 async fn owner_and_pins_do_not_follow_a_redirect_to_another_origin() {
     let (app, site, path, owner) = owned("Pinned").await;
     let (card, elsewhere) = (pin_a_key(&site, &path, &owner).await, Publisher::start());
-    site.serve(CARD_PATH, Reply::redirect(&elsewhere.serve(CARD_PATH, Reply::json(&card))));
+    site.serve(CARD_PATH, Reply::moved(&elsewhere.serve(CARD_PATH, Reply::json(&card))));
     app.refresh().await;
     let listing = app.get(&path).await.expect(200);
     assert_eq!(

@@ -64,3 +64,14 @@ async fn a_shorter_interval_takes_effect_at_a_restart() {
     app.node.start_jobs().await.unwrap();
     eventually("it is fetched again", async || site.requests(CARD_PATH).len() > 1).await;
 }
+
+#[tokio::test]
+async fn a_tenant_that_always_asks_for_a_pause_does_not_starve_its_neighbour() {
+    let (app, site) = (working(1).await, Publisher::with_agent("Neighbour"));
+    app.register(&site.url(CARD_PATH)).await;
+    app.register(&site.serve("/greedy", Reply::json(&site.card("Greedy")))).await;
+    site.serve("/greedy", Reply::status(429).header("retry-after", "4"));
+    eventually("it has asked twice", async || site.requests("/greedy").len() >= 3).await;
+    let fetches = site.requests(CARD_PATH).len();
+    eventually("the neighbour is fetched", async || site.requests(CARD_PATH).len() > fetches).await;
+}

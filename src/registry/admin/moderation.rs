@@ -31,6 +31,9 @@ impl Registry {
                     "The card has changed since that digest. Review it again.".to_owned(),
                 ));
             }
+            if let Some(problem) = &draft.watch.status.fetch_problem {
+                return Err(Error::Conflict(format!("Its card cannot be fetched now. {problem}")));
+            }
             draft.approve();
             if draft.record.state == ListingState::Pending {
                 draft.release(&self.settings);

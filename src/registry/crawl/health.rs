@@ -2,11 +2,19 @@
 
 use std::time::Duration;
 
-use super::{HostSignal, schedule};
+use super::schedule;
 use crate::a2a::{self, Probe};
 use crate::fetch::{FETCH_TIMEOUT, FetchError};
 use crate::model::{Health, HealthStatus, Interface, Reach, Watch};
 use crate::registry::Registry;
+
+/// What fetching the card showed that bears on probing the same server.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Omen {
+    None,
+    RateLimited,
+    Hung,
+}
 
 impl Registry {
     /// Makes the next visit a probe, due now. The card has just been fetched.
@@ -16,28 +24,26 @@ impl Registry {
             Some(if self.settings.probes { self.clock.now() } else { watch.memory.fetch_due_at });
     }
 
-    /// Probes the endpoint and sets the next due time. `signal` is what fetching the card showed.
-    pub(super) async fn check_health(&self, watch: &mut Watch, signal: HostSignal) {
+    /// Probes the endpoint and sets the next due time.
+    pub(super) async fn check_health(&self, watch: &mut Watch, omen: Omen) {
         (watch.due_at, watch.memory.probe_pending) = (Some(watch.memory.fetch_due_at), false);
         if !self.settings.probes || watch.memory.retired {
-            return;
+            return self.expire_health(watch);
         }
         let Some(target) = watch.memory.probe_target.clone() else {
             let evidence = "It has no JSON-RPC or HTTP+JSON interface, and only those are probed.";
             return watch.forget_health(Some(evidence.to_owned()));
         };
-        if matches!(signal, HostSignal::AskedToWait(_)) && watch.probes_card_host() {
-            return;
+        if omen == Omen::RateLimited && watch.probes_card_host() {
+            return self.expire_health(watch);
         }
-        match self.probe(watch, &target, signal).await {
+        match self.probe(watch, &target, omen).await {
             Probe::Answered { status, evidence, latency, finding } => {
                 self.witnesses(watch).note_answer(self.clock.now());
                 (watch.status.probe_finding, watch.memory.silent_since) = (finding, None);
                 self.set_health(watch, status, evidence, Some(latency));
             }
-            Probe::Silent { evidence, error } => {
-                self.note_silence(watch, evidence, error.is_some()).await
-            }
+            Probe::Silent { evidence, error } => self.note_silence(watch, evidence, error).await,
             Probe::Skipped { evidence, error } => {
                 let is_unchecked = watch.status.health.status == HealthStatus::Unchecked;
                 if is_unchecked || error.as_ref().is_some_and(FetchError::is_refusal) {
@@ -45,14 +51,27 @@ impl Registry {
                 }
             }
         }
+        if !watch.memory.probe_pending {
+            self.expire_health(watch);
+        }
     }
 
-    async fn probe(&self, watch: &Watch, target: &Interface, signal: HostSignal) -> Probe {
+    /// An answer from long ago, with none since, no longer shows that the agent is up.
+    pub(super) fn expire_health(&self, watch: &mut Watch) {
+        let oldest = self.clock.now()
+            - self.settings.back_off(u32::MAX).max(self.settings.max_refresh_interval) * 2;
+        let health = &watch.status.health;
+        if health.status.is_answering() && health.checked_at < Some(oldest) {
+            watch.forget_health(Some("It has not been possible to probe it lately.".to_owned()));
+        }
+    }
+
+    async fn probe(&self, watch: &Watch, target: &Interface, omen: Omen) -> Probe {
         // A server that has just hung would hold the worker for a second timeout. The second try,
         // on which `down` rests, always goes to the endpoint itself.
         let same_server =
             target.http_url().is_some_and(|url| url.origin() == watch.memory.card_url.origin());
-        if signal == HostSignal::TimedOut && same_server && watch.memory.silent_since.is_none() {
+        if omen == Omen::Hung && same_server && watch.memory.silent_since.is_none() {
             let error = FetchError::Timeout(FETCH_TIMEOUT.as_secs());
             return Probe::Silent { evidence: error.to_string(), error: Some(error) };
         }
@@ -60,7 +79,7 @@ impl Registry {
     }
 
     /// One failure is not an outage: only a second, with the registry's own network in order, is.
-    async fn note_silence(&self, watch: &mut Watch, evidence: String, may_be_ours: bool) {
+    async fn note_silence(&self, watch: &mut Watch, evidence: String, error: Option<FetchError>) {
         let now = self.clock.now();
         if watch.memory.silent_since.is_none() {
             (watch.memory.silent_since, watch.memory.probe_pending) = (Some(now), true);
@@ -69,7 +88,9 @@ impl Registry {
                 watch.status.health.status.is_answering(),
             );
             watch.due_at = Some(watch.memory.fetch_due_at.min(now + retry));
-        } else if may_be_ours && self.is_own_network_in_doubt(watch, now).await {
+        } else if let Some(error) = error
+            && self.may_be_own_fault(watch, &error).await
+        {
             watch.memory.silent_since = None;
         } else {
             self.set_health(watch, HealthStatus::Down, evidence, None);

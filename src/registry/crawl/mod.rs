@@ -9,6 +9,7 @@ mod witnesses;
 
 use std::time::Duration;
 
+use self::health::Omen;
 use self::refetch::Fetched;
 use super::draft::Draft;
 use super::{Registry, Result};
@@ -19,6 +20,9 @@ use crate::store::{Save, Saved};
 /// A visit makes one request at a time.
 pub const VISITS_PER_HOST: usize = REQUESTS_PER_HOST;
 
+/// A retired listing is erased when its card has been gone this long.
+const FORGET_AFTER: Duration = Duration::from_secs(365 * 24 * 3600);
+
 /// What one node remembers between visits.
 #[derive(Default)]
 pub(super) struct Crawler {
@@ -28,8 +32,7 @@ pub(super) struct Crawler {
 }
 
 /// What a visit showed about the card's host.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
-#[strum(serialize_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HostSignal {
     Answered,
     TimedOut,
@@ -67,14 +70,15 @@ impl Registry {
         self.witnesses(&watch).consider(&watch);
         let is_due = !watch.memory.probe_pending || watch.memory.fetch_due_at <= self.clock.now();
         let fetched = if is_due { Some(self.fetch_again(&watch).await) } else { None };
-        let signal = fetched.as_ref().map_or(HostSignal::Nothing, Fetched::signal);
+        let signal = fetched.as_ref().map_or(HostSignal::Nothing, |fetched| fetched.signal(&watch));
+        let omen = fetched.as_ref().map_or(Omen::None, Fetched::omen);
 
         // Most visits find no change, and never load the large record.
         if fetched.as_ref().is_none_or(|fetched| fetched.leaves_record_alone(&watch)) {
             if let Some(Fetched::Unchanged(page)) = &fetched {
                 self.note_fetched(&mut watch, page);
             }
-            self.check_health(&mut watch, signal).await;
+            self.check_health(&mut watch, omen).await;
             return Ok((signal, self.watch_only(watch, health_before).await?));
         }
         let record = self.draft(&watch.listing_id).await?.record;
@@ -82,7 +86,7 @@ impl Registry {
         if let Some(fetched) = fetched {
             draft = self.apply_fetch(draft, fetched).await?;
         }
-        self.check_health(&mut draft.watch, signal).await;
+        self.check_health(&mut draft.watch, omen).await;
         Ok((signal, VisitResult(draft.into_save(self.clock.now()))))
     }
 
@@ -98,6 +102,7 @@ impl Registry {
                 watch.forget_health(Some(problem.to_owned()));
             }
         }
+        self.expire_health(&mut watch);
         watch.due_at = Some(until);
         self.finish_visit(self.watch_only(watch, health_before).await?).await
     }
@@ -105,8 +110,13 @@ impl Registry {
     /// A conflict means that a submission or an owner got there first, with newer facts.
     pub async fn finish_visit(&self, VisitResult(save): VisitResult) -> Result<()> {
         let (id, revision) = (save.watch.listing_id.clone(), save.watch.revision);
-        if self.store.save(save).await? == Saved::Conflict {
-            self.store.abandon_lease(&id, revision).await?;
+        let (now, memory) = (self.clock.now(), &save.watch.memory);
+        let is_forgotten =
+            memory.retired && memory.missing_since.is_some_and(|since| since + FORGET_AFTER <= now);
+        match self.store.save(save).await? {
+            Saved::Conflict => self.store.abandon_lease(&id, revision).await?,
+            Saved::Done if is_forgotten => self.store.remove(&id, now).await?,
+            Saved::Done => {}
         }
         Ok(())
     }
@@ -115,7 +125,7 @@ impl Registry {
         let is_news = watch.status.health.status != health_before
             && self.store.state(&watch.listing_id).await? == Some(ListingState::Listed);
         let announce_at = is_news.then(|| self.clock.now());
-        Ok(VisitResult(Save { watch, record: None, version: None, announce_at }))
+        Ok(VisitResult(Save { watch, record: None, version: None, announce_at, site_quota: None }))
     }
 
     fn witnesses(&self, watch: &Watch) -> &witnesses::Witnesses {
@@ -134,14 +144,23 @@ impl Watch {
 }
 
 impl Fetched {
-    fn signal(&self) -> HostSignal {
+    fn signal(&self, watch: &Watch) -> HostSignal {
         match self {
-            Self::Unchanged(_) | Self::Changed(_) => HostSignal::Answered,
-            Self::Refused(page) => {
+            // Only a first refusal pauses the host, or one tenant could keep its neighbours waiting.
+            Self::Refused(page) if watch.memory.fetch_failures == 0 => {
                 page.asked_to_wait().map_or(HostSignal::Answered, HostSignal::AskedToWait)
             }
+            Self::Unchanged(_) | Self::Changed(_) | Self::Refused(_) => HostSignal::Answered,
             Self::Failed(FetchError::Timeout(_)) => HostSignal::TimedOut,
             Self::Failed(_) | Self::Disallowed => HostSignal::Nothing,
+        }
+    }
+
+    fn omen(&self) -> Omen {
+        match self {
+            Self::Refused(page) if page.status == 429 => Omen::RateLimited,
+            Self::Failed(FetchError::Timeout(_)) => Omen::Hung,
+            _ => Omen::None,
         }
     }
 

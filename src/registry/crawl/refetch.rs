@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::schedule;
 use crate::fetch::{Download, FetchError, Page};
-use crate::model::{ListingState, MAX_CARD_BYTES, Reach, Report, Watch, hash_of, host_of};
+use crate::model::{ListingState, MAX_CARD_BYTES, Reach, Report, Watch, hash_of, host_of, site_of};
 use crate::registry::draft::{Draft, Served};
 use crate::registry::inspect::explain_status;
 use crate::registry::{Error, Registry, Result};
@@ -72,10 +72,19 @@ impl Registry {
                 self.note_fetched(&mut draft.watch, &page);
                 return self.rejudge(draft).await;
             }
-            Fetched::Changed(page) => match self.refusal_of_redirect(&draft, &page).await? {
-                Some(reason) => return Ok(self.retire(draft, &reason)),
-                None => return self.take_page(draft, &page, None).await,
-            },
+            Fetched::Changed(page) if page.url == draft.record.card_url => {
+                return self.take_page(draft, &page, None).await;
+            }
+            Fetched::Changed(page) if page.is_permanent => {
+                return self.follow_redirect(draft, &page).await;
+            }
+            Fetched::Changed(page) => {
+                let problem = format!(
+                    "Its card's address redirects to {} for now. A 301 or 308 would move the listing there.",
+                    page.url
+                );
+                (problem, None, true)
+            }
             Fetched::Refused(page) if page.status == 410 => {
                 return Ok(self
                     .retire(draft, "Its card answers 410 Gone: the publisher has withdrawn it."));
@@ -91,9 +100,7 @@ impl Registry {
                 ("The site's robots.txt keeps the crawler from this card.".to_owned(), None, true)
             }
             Fetched::Failed(error) => {
-                let is_ours = error.is_local()
-                    || error.is_unreachable()
-                        && self.is_own_network_in_doubt(&draft.watch, self.clock.now()).await;
+                let is_ours = self.may_be_own_fault(&draft.watch, &error).await;
                 (error.to_string(), None, !is_ours)
             }
         };
@@ -123,8 +130,7 @@ impl Registry {
             return self.keep_last_good_card(draft, problem, None, true).await;
         }
         draft.record.pinned_keys = pins;
-        let (url, internal, body) = (page.url.clone(), page.internal, page.body.clone());
-        draft.take_card(Served { url, internal, body, report }, &self.settings);
+        draft.take_card(Served::of(page, report), &self.settings);
         self.note_fetched(&mut draft.watch, page);
         Ok(draft)
     }
@@ -139,14 +145,19 @@ impl Registry {
         (watch.status.fetched_at, watch.status.fetch_problem) = (now, None);
     }
 
-    /// Why the listing cannot follow its URL to where that now redirects.
-    async fn refusal_of_redirect(&self, draft: &Draft, page: &Page) -> Result<Option<String>> {
-        if page.url == draft.record.card_url {
-            return Ok(None);
+    /// Moves the listing to where its URL now leads, unless that could not be submitted as a new one.
+    async fn follow_redirect(&self, draft: Draft, page: &Page) -> Result<Draft> {
+        let served = Served::of(page, self.inspector.judge_page(page, None).await);
+        let site = site_of(&page.url);
+        let is_closed = self.rival(&draft.record.id, &served).await?.is_some()
+            || self.store.is_blocked(host_of(&page.url)).await?
+            || site != site_of(&draft.record.card_url) && self.is_over_quota(site).await?;
+        if is_closed {
+            return Ok(
+                self.retire(draft, &format!("Its card's address now redirects to {}.", page.url))
+            );
         }
-        let is_taken = self.store.entry_at(&page.url).await?.is_some()
-            || self.store.is_blocked(host_of(&page.url)).await?;
-        Ok(is_taken.then(|| format!("Its card's address now redirects to {}.", page.url)))
+        self.take_page(draft, page, Some(&served.report)).await
     }
 
     async fn keep_last_good_card(
@@ -181,6 +192,7 @@ impl Registry {
             draft.set_state(ListingState::Retired, Some(reason));
         }
         draft.watch.status.fetch_problem = Some(reason.to_owned());
+        draft.watch.memory.missing_since.get_or_insert(self.clock.now());
         draft.watch.memory.fetch_due_at =
             self.clock.now() + schedule::after_failures(&self.settings, u32::MAX);
         draft.watch.forget_health(Some("A retired listing is not probed.".to_owned()));

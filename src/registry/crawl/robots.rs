@@ -14,7 +14,7 @@ use crate::registry::Registry;
 const MAX_BYTES: usize = 500 * 1024;
 const ORIGINS_KEPT: usize = 4096;
 
-pub(super) struct RobotsCache(Cache<String, Arc<Rules>>);
+pub(super) struct RobotsCache(Cache<(String, Reach), Arc<Rules>>);
 
 impl Default for RobotsCache {
     fn default() -> Self {
@@ -24,7 +24,7 @@ impl Default for RobotsCache {
 
 struct Rules {
     /// None when there is no file, which allows everything.
-    robot: Option<Robot>,
+    robot: Result<Option<Robot>, FetchError>,
     expires_at: Time,
 }
 
@@ -35,31 +35,37 @@ impl Registry {
         url: &Url,
         reach: Reach,
     ) -> Result<bool, FetchError> {
-        let (cache, origin) = (&self.crawler.robots.0, origin_of(url));
-        cache.remove_if(&origin, |rules| rules.expires_at <= self.clock.now());
-        let rules = cache.get_or_insert_async(&origin, self.read_robots(url, reach)).await?;
-        Ok(rules.robot.as_ref().is_none_or(|robot| robot.allowed(url.as_str())))
+        let (cache, key) = (&self.crawler.robots.0, (origin_of(url), reach));
+        cache.remove_if(&key, |rules| rules.expires_at <= self.clock.now());
+        let read = async {
+            let robot = self.read_robots(url, reach).await;
+            let lifetime = if robot.is_ok() {
+                self.settings.back_off(u32::MAX)
+            } else {
+                self.settings.short_retry()
+            };
+            Ok::<_, FetchError>(Arc::new(Rules { robot, expires_at: self.clock.now() + lifetime }))
+        };
+        let rules = cache.get_or_insert_async(&key, read).await?;
+        Ok(rules
+            .robot
+            .as_ref()
+            .map_err(Clone::clone)?
+            .as_ref()
+            .is_none_or(|robot| robot.allowed(url.as_str())))
     }
 
-    async fn read_robots(&self, url: &Url, reach: Reach) -> Result<Arc<Rules>, FetchError> {
+    async fn read_robots(&self, url: &Url, reach: Reach) -> Result<Option<Robot>, FetchError> {
         let file = url.join("/robots.txt").map_err(|_| FetchError::Scheme)?;
-        let robot = match self
-            .fetcher
-            .download(Download::new(&file, reach, MAX_BYTES), &mut Vec::new())
-            .await
-        {
+        match self.fetcher.download(Download::new(&file, reach, MAX_BYTES), &mut Vec::new()).await {
             Ok(page) if page.status >= 500 || page.status == 429 => {
-                return Err(FetchError::Connection(format!("robots.txt answers {}", page.status)));
+                Err(FetchError::Connection(format!("robots.txt answers {}", page.status)))
             }
-            Ok(page) => Robot::new("agentdex", &page.body).ok().filter(|_| page.is_success()),
+            Ok(page) => Ok(Robot::new("agentdex", &page.body).ok().filter(|_| page.is_success())),
             Err(error) if error.is_unreachable() || error.is_local() || error.is_refusal() => {
-                return Err(error);
+                Err(error)
             }
-            Err(_) => None,
-        };
-        Ok(Arc::new(Rules {
-            robot,
-            expires_at: self.clock.now() + self.settings.back_off(u32::MAX),
-        }))
+            Err(_) => Ok(None),
+        }
     }
 }

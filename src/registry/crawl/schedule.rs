@@ -9,7 +9,7 @@ const SHORTEST_MAX_AGE: Duration = Duration::from_secs(300);
 const LONGEST_BACK_OFF_INTERVALS: u32 = 4;
 /// A new agent's first answer is awaited by its publisher; an answering one may just be restarting.
 const FIRST_PROBE_RETRY: Duration = Duration::from_secs(2);
-const PROBE_RETRY: Duration = Duration::from_secs(60);
+const SHORT_RETRY: Duration = Duration::from_secs(60);
 
 pub(super) fn after_success(settings: &Settings, max_age: Option<Duration>) -> Duration {
     let shortest = SHORTEST_MAX_AGE.min(settings.refresh_interval);
@@ -24,7 +24,11 @@ pub(super) fn after_failures(settings: &Settings, failures: u32) -> Duration {
 }
 
 pub(super) fn before_probe_retry(settings: &Settings, was_answering: bool) -> Duration {
-    if was_answering { PROBE_RETRY } else { FIRST_PROBE_RETRY }.min(settings.refresh_interval)
+    if was_answering {
+        settings.short_retry()
+    } else {
+        settings.short_retry().min(FIRST_PROBE_RETRY)
+    }
 }
 
 /// Only ever earlier, so that a promised interval holds while imports spread out over time.
@@ -33,6 +37,11 @@ fn jittered(delay: Duration) -> Duration {
 }
 
 impl Settings {
+    /// How long to give a fault that may well be passing.
+    pub(in crate::registry) fn short_retry(&self) -> Duration {
+        SHORT_RETRY.min(self.refresh_interval)
+    }
+
     /// One refresh interval after the first failure, then two, then four.
     pub fn back_off(&self, failures: u32) -> Duration {
         self.refresh_interval

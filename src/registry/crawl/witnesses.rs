@@ -8,13 +8,15 @@ use futures_util::future::select_ok;
 use parking_lot::Mutex;
 use url::Url;
 
-use crate::fetch::{Method, Request};
+use crate::fetch::{FetchError, Method, Request};
 use crate::model::{Reach, Time, Watch, host_of};
 use crate::registry::Registry;
 
 const KEPT: usize = 6;
 /// With fewer other hosts to ask, their silence proves nothing.
 const NEEDED: usize = 2;
+/// A refusal is an answer of sorts. Only many hosts refusing at once points to a firewall here.
+const NEEDED_AFTER_REFUSAL: usize = 5;
 /// An answer this recent shows that the network works; a failed inquiry this recent, that it does not.
 const RECENT: Duration = Duration::from_secs(1);
 const INQUIRY_TIMEOUT: Duration = Duration::from_secs(5);
@@ -51,13 +53,20 @@ impl Witnesses {
 }
 
 impl Registry {
-    /// Whether a request that failed at `failed_at` may have failed on the registry's side.
-    pub(super) async fn is_own_network_in_doubt(&self, watch: &Watch, failed_at: Time) -> bool {
+    /// Whether a request that has just failed may have failed on the registry's side.
+    pub(super) async fn may_be_own_fault(&self, watch: &Watch, error: &FetchError) -> bool {
+        let needed = match error {
+            _ if !error.is_unreachable() => return error.is_local(),
+            FetchError::Connection(_) | FetchError::Tls(_) | FetchError::Garbled => {
+                NEEDED_AFTER_REFUSAL
+            }
+            _ => NEEDED,
+        };
         let witnesses = self.witnesses(watch);
-        let recently = failed_at - RECENT.min(self.settings.refresh_interval / 4);
+        let recently = self.clock.now() - RECENT.min(self.settings.refresh_interval / 4);
         let is_other = |url: &&Url| host_of(url) != host_of(&watch.memory.card_url);
         let others: Vec<Url> = witnesses.cards.lock().iter().filter(is_other).cloned().collect();
-        if others.len() < NEEDED || witnesses.heard_since(recently) {
+        if others.len() < needed || witnesses.heard_since(recently) {
             return false;
         }
         let mut last_failed_inquiry = witnesses.last_failed_inquiry.lock().await;

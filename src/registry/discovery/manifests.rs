@@ -60,9 +60,8 @@ impl Registry {
                     .filter(|url| seen.insert(url.clone()))
                     .take(most - leads.len())
                     .filter(may_visit);
-                let found: Vec<Lead> = fresh
-                    .map(|url| Lead { url, kind: LeadKind::Card, internal: page.internal, scope })
-                    .collect();
+                let found: Vec<Lead> =
+                    fresh.map(|url| self.lead(url, LeadKind::Card, &page, scope)).collect();
                 leads.extend(found);
                 let nested = catalogs
                     .into_iter()

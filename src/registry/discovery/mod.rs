@@ -12,14 +12,17 @@ use url::Url;
 use super::address::Address;
 use super::inspect::Inspection;
 use super::submit::{Arrival, Submitted};
-use super::{Error, Registry, Result};
-use crate::fetch::Page;
+use super::{Error, HostSignal, Registry, Result};
+use crate::fetch::{FetchError, Page};
 use crate::model::{Caller, Lead, LeadKind, Reach, Scope};
 
 /// Longer than the slowest lead takes; after a crash, this long passes before it is tried again.
 const LEAD_LEASE: Duration = Duration::from_secs(180);
 /// How many of a manifest's agents are tried while its submitter waits for the first listing.
 const TRIED_AT_ONCE: usize = 3;
+/// A day, by default. A change feed names a card only once, so a brief outage must not lose it.
+const RETRIED_FOR_INTERVALS: u32 = 48;
+const STRANGERS_REST: Duration = Duration::from_secs(300);
 
 impl Registry {
     pub async fn take_due_leads(&self, limit: usize) -> Result<Vec<Lead>> {
@@ -27,28 +30,57 @@ impl Registry {
         Ok(self.store.take_due_leads(now, now + LEAD_LEASE, limit as i64).await?)
     }
 
-    /// Tries a lead. One that failed on the registry's side comes due again.
-    pub async fn follow_lead(&self, lead: Lead) -> Result<()> {
+    /// Tries a lead. One whose host is away comes due again, ever later, for a while.
+    pub async fn follow_lead(&self, lead: &Lead) -> Result<HostSignal> {
         let outcome = match lead.kind {
-            LeadKind::Card => self.list_discovered(&lead).await.map(drop),
-            LeadKind::Manifest => {
-                let leads = self.leads_of_origin(&lead).await;
-                Ok(self.store.add_leads(&leads, self.clock.now()).await?)
-            }
+            LeadKind::Card => self.list_discovered(lead).await.map(drop),
+            LeadKind::Manifest => self.add_submitted_leads(&self.leads_of_origin(lead).await).await,
         };
-        match outcome {
-            Err(error @ (Error::Unavailable(_) | Error::Internal(_))) => return Err(error),
-            Err(refusal) => {
-                tracing::debug!(url = %lead.url, %refusal, "a discovered URL is not listed")
+        let (signal, may_pass) = match &outcome {
+            Ok(()) => (HostSignal::Nothing, false),
+            Err(Error::Unlistable(report)) => {
+                let timed_out =
+                    report.cause().is_some_and(|cause| cause.code == FetchError::Timeout(0).code());
+                let is_away = report
+                    .hops
+                    .first()
+                    .is_none_or(|hop| matches!(hop.status, None | Some(429 | 500..)));
+                (if timed_out { HostSignal::TimedOut } else { HostSignal::Nothing }, is_away)
             }
-            Ok(()) => {}
+            Err(error) => (HostSignal::Nothing, matches!(error, Error::Unavailable(_))),
+        };
+        if let Err(refusal) = outcome {
+            tracing::debug!(url = %lead.url, %refusal, "a discovered URL is not listed");
         }
-        Ok(self.store.finish_lead(&lead).await?)
+        let age = (self.clock.now() - lead.found_at).to_std().unwrap_or_default();
+        let is_retried = may_pass && age < self.settings.refresh_interval * RETRIED_FOR_INTERVALS;
+        self.postpone_lead(lead, is_retried.then(|| age.max(self.settings.short_retry()))).await?;
+        Ok(signal)
+    }
+
+    /// With no delay, the lead is finished.
+    pub async fn postpone_lead(&self, lead: &Lead, delay: Option<Duration>) -> Result<()> {
+        Ok(self.store.reschedule_lead(lead, delay.map(|delay| self.clock.now() + delay)).await?)
+    }
+
+    /// Someone waits for these, so earlier tries do not count, except to keep a stranger from
+    /// repeating them at will.
+    async fn add_submitted_leads(&self, leads: &[Lead]) -> Result<()> {
+        let is_trusted = leads.iter().all(|lead| lead.scope >= Some(Scope::Publish));
+        let rest = if is_trusted { Duration::ZERO } else { STRANGERS_REST };
+        Ok(self.store.add_leads(leads, self.clock.now() - rest).await?)
+    }
+
+    fn lead(&self, url: Url, kind: LeadKind, named_by: &Page, scope: Option<Scope>) -> Lead {
+        Lead { url, kind, internal: named_by.internal, scope, found_at: self.clock.now() }
     }
 
     async fn list_discovered(&self, lead: &Lead) -> Result<Submitted> {
         self.refuse_blocked(&lead.url).await?;
         let (address, reach) = (Address::from(lead.url.clone()), Reach::following(lead.internal));
+        let disallowed = || {
+            Error::Forbidden("The site's robots.txt keeps the crawler from this card.".to_owned())
+        };
         let mut permitted = Vec::new();
         for candidate in address.candidates(self.fetcher.policy()) {
             match self.robots_allow(&candidate.url, reach).await {
@@ -59,13 +91,14 @@ impl Registry {
                 Err(error) => return Err(Error::Unlistable(Box::new(error.into()))),
             }
         }
+        if permitted.is_empty() {
+            return Err(disallowed());
+        }
         let inspection = self.inspector.inspect_among(&address, permitted, reach, None).await;
         if let Some(page) = inspection.page.as_ref().filter(|page| page.url != lead.url)
             && self.robots_allow(&page.url, reach).await != Ok(true)
         {
-            return Err(Error::Forbidden(
-                "robots.txt keeps the crawler from where this redirects.".to_owned(),
-            ));
+            return Err(disallowed());
         }
         self.list(inspection, Arrival { scope: lead.scope, discovered: true }).await
     }
@@ -76,13 +109,8 @@ impl Registry {
         card: &Page,
         scope: Option<Scope>,
     ) -> Result<()> {
-        let lead = Lead {
-            url: root_of(&card.url),
-            kind: LeadKind::Manifest,
-            internal: card.internal,
-            scope,
-        };
-        Ok(self.store.add_leads(&[lead], self.clock.now()).await?)
+        self.add_submitted_leads(&[self.lead(root_of(&card.url), LeadKind::Manifest, card, scope)])
+            .await
     }
 
     /// For an address with no listable card: lists the agents of its manifest, or refuses with the
@@ -104,13 +132,12 @@ impl Registry {
                 self.leads_of_manifest(page.clone(), scope).await
             }
             Some(page) if address.is_origin() => {
-                let url = root_of(&page.url);
-                self.leads_of_origin(&Lead {
-                    url,
-                    kind: LeadKind::Manifest,
-                    internal: page.internal,
+                self.leads_of_origin(&self.lead(
+                    root_of(&page.url),
+                    LeadKind::Manifest,
+                    page,
                     scope,
-                })
+                ))
                 .await
             }
             _ => Vec::new(),
@@ -120,15 +147,13 @@ impl Registry {
             match self.list_discovered(&leads[at]).await {
                 Ok(submitted) => {
                     let rest = leads.split_off(at + 1);
-                    self.store.add_leads(&rest, self.clock.now()).await?;
+                    self.add_submitted_leads(&rest).await?;
                     return Ok(Submitted { discovered: rest.len(), ..submitted });
                 }
                 Err(error) => refusal = error,
             }
         }
-        self.store
-            .add_leads(leads.get(TRIED_AT_ONCE..).unwrap_or_default(), self.clock.now())
-            .await?;
+        self.add_submitted_leads(leads.get(TRIED_AT_ONCE..).unwrap_or_default()).await?;
         Err(refusal)
     }
 }

@@ -20,9 +20,7 @@ impl Registry {
     /// A manifest, a domain that has one, a change feed or a list of agents. It is crawled at once.
     pub async fn add_source(&self, caller: &Caller, typed: &str) -> Result<Source> {
         self.require_admin(caller)?;
-        let url = Address::parse(typed)
-            .map_err(|report| Error::Invalid(Error::Unlistable(report).to_string()))?
-            .url;
+        let url = self.url_in(typed, caller.reach()).await?;
         let id = hash_of(url.as_str())[..12].to_owned();
         self.store.add_source(&id, url.as_str()).await?;
         self.audit(&caller.name(), "add-source", &id).await?;
@@ -74,12 +72,13 @@ impl Registry {
             )
             .await?
         };
+        let stale = self.clock.now() - self.settings.back_off(u32::MAX);
         let (mut found, mut offset, mut previous) = (0, 0, Vec::new());
         for _ in 0..MAX_PAGES {
             let (cards, next_query, next_cursor) = match read_directory(&page.body, &page.url) {
                 Some(Directory::Manifest { .. }) => {
                     let leads = self.leads_of_manifest(page, SCOPE).await;
-                    self.store.add_leads(&leads, self.clock.now()).await?;
+                    self.store.add_leads(&leads, stale).await?;
                     return Ok(leads.len());
                 }
                 Some(Directory::Feed { cards, rows, next_cursor }) => {
@@ -114,11 +113,9 @@ impl Registry {
                 }
             };
             found += cards.len();
-            let lead =
-                |url| Lead { url, kind: LeadKind::Card, internal: page.internal, scope: SCOPE };
-            self.store
-                .add_leads(&cards.into_iter().map(lead).collect::<Vec<_>>(), self.clock.now())
-                .await?;
+            let leads: Vec<Lead> =
+                cards.into_iter().map(|url| self.lead(url, LeadKind::Card, &page, SCOPE)).collect();
+            self.store.add_leads(&leads, stale).await?;
             source.cursor = next_cursor;
             let Some(query) = next_query else { break };
             page = self.source_page(source, with_query(&url, query)).await?;

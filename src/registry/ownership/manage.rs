@@ -1,10 +1,8 @@
 //! What an owner, or the operator, can do to a listing.
 
-use url::Url;
-
-use crate::model::{Caller, Listing, ListingState, Owner, Reach, Scope, origin_of, site_of};
+use crate::model::{Caller, Entry, Listing, ListingState, Owner, Reach, Scope, origin_of, site_of};
 use crate::registry::address::Address;
-use crate::registry::draft::Draft;
+use crate::registry::draft::{Draft, Served};
 use crate::registry::{Error, Registry, Result};
 use crate::verify;
 
@@ -103,7 +101,7 @@ impl Registry {
             )));
         }
         self.refuse_blocked(&page.url).await?;
-        self.clear_the_way(id, &page.url).await?;
+        self.clear_the_way(id, &served).await?;
         self.edit(id, |mut draft| async {
             draft.take_card(served.clone(), &self.settings);
             draft.watch.memory.discovered = false;
@@ -116,14 +114,13 @@ impl Registry {
     }
 
     /// Anyone may have submitted the new URL already; that listing gives way to its owner's.
-    async fn clear_the_way(&self, id: &str, url: &Url) -> Result<()> {
-        let Some(other) = self.store.entry_at(url).await?.filter(|other| other.record.id != id)
-        else {
-            return Ok(());
-        };
-        let other = Draft::from(other);
-        refuse_hidden(&other)?;
-        Ok(self.store.remove(&other.record.id, self.clock.now()).await?)
+    async fn clear_the_way(&self, id: &str, served: &Served) -> Result<()> {
+        let is_owned = |other: &Entry| other.record.card_url.origin() == served.url.origin();
+        if let Some(other) = self.rival(id, served).await?.filter(is_owned).map(Draft::from) {
+            refuse_hidden(&other)?;
+            self.store.remove(&other.record.id, self.clock.now()).await?;
+        }
+        Ok(())
     }
 
     /// Ends the given withdrawal, and has the card fetched and the endpoint probed at once.

@@ -201,10 +201,8 @@ impl TestApp {
         let registry = &self.node.registry;
         while registry.crawl_due_source().await.unwrap() {}
         while let leads @ [_, ..] = &registry.take_due_leads(100).await.unwrap()[..] {
-            join_all(
-                leads.iter().map(async |lead| registry.follow_lead(lead.clone()).await.unwrap()),
-            )
-            .await;
+            join_all(leads.iter().map(async |lead| registry.follow_lead(lead).await.unwrap()))
+                .await;
         }
         let due = registry.lease_due(1, Duration::from_secs(60), 10_000).await.unwrap();
         join_all(due.into_iter().map(async |watch| {

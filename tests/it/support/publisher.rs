@@ -42,6 +42,10 @@ impl Reply {
         Self::status(302).header("location", to)
     }
 
+    pub fn moved(to: &str) -> Self {
+        Self::status(301).header("location", to)
+    }
+
     /// What an A2A endpoint says to a probe.
     pub fn task_not_found() -> Self {
         Self::json(
