@@ -13,7 +13,7 @@ async fn challenge(app: &TestApp, origin: &str) -> Value {
 
 /// Claims the origin, which on loopback takes a credential, and returns the token.
 async fn claim(app: &TestApp, site: &Publisher) -> String {
-    let challenge = challenge(app, &site.url("")).await;
+    let challenge = challenge(app, &site.address.to_string()).await;
     site.serve(
         PROOF_PATH,
         Reply::bytes(format!("\u{feff}other line\r\n{}\r\n", challenge["proof"].as_str().unwrap())),

@@ -67,7 +67,10 @@ impl Registry {
     /// Visits a leased listing, up to the write that ends the lease.
     pub async fn visit(&self, mut watch: Watch) -> Result<(HostSignal, VisitResult)> {
         let health_before = watch.status.health.status;
-        self.witnesses(&watch).consider(&watch);
+        // A node that starts during an outage has no other way to know whom to ask.
+        if watch.status.fetch_problem.is_none() {
+            self.witnesses(&watch).remember(&watch.memory.card_url);
+        }
         let is_due = !watch.memory.probe_pending || watch.memory.fetch_due_at <= self.clock.now();
         let fetched = if is_due { Some(self.fetch_again(&watch).await) } else { None };
         let signal = fetched.as_ref().map_or(HostSignal::Nothing, |fetched| fetched.signal(&watch));

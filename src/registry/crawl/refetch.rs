@@ -43,6 +43,7 @@ impl Registry {
             Err(error) => return Fetched::Failed(error),
         };
         self.witnesses(watch).note_answer(self.clock.now());
+        self.witnesses(watch).remember(url);
         let same_place = page.url == *url && page.internal == memory.internal;
         if same_place
             && (page.status == 304 || page.is_success() && hash_of(&page.body) == memory.body_hash)

@@ -31,11 +31,9 @@ pub(super) struct Witnesses {
 }
 
 impl Witnesses {
-    pub fn consider(&self, watch: &Watch) {
-        let (url, mut cards) = (&watch.memory.card_url, self.cards.lock());
-        if watch.status.fetch_problem.is_none()
-            && cards.iter().all(|known| host_of(known) != host_of(url))
-        {
+    pub fn remember(&self, url: &Url) {
+        let mut cards = self.cards.lock();
+        if cards.iter().all(|known| host_of(known) != host_of(url)) {
             if cards.len() == KEPT {
                 cards.pop_front();
             }

@@ -18,9 +18,11 @@ const RECHECKS_AT_ONCE: usize = 32;
 
 impl Registry {
     /// Starts a claim. Nothing is stored: the proof is a hash of the origin and the claimant's secret.
-    pub fn start_claim(&self, caller: &Caller, typed: &str) -> Result<Challenge> {
+    pub async fn start_claim(&self, caller: &Caller, typed: &str) -> Result<Challenge> {
         self.require_publisher(caller)?;
-        Ok(challenge(&origin_in(typed)?, random_token(SECRET_LENGTH)))
+        let _errand = self.begin_errand(caller, None)?;
+        let url = self.url_in(typed, caller.reach()).await?;
+        Ok(challenge(&origin_in(url.as_str())?, random_token(SECRET_LENGTH)))
     }
 
     /// The challenge of a claim under way, to show it again.

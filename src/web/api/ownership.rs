@@ -64,7 +64,7 @@ async fn start_claim(
     caller: Caller,
     Json(body): Json<UrlRequest>,
 ) -> Result<web::Json<Challenge>> {
-    registry.start_claim(&caller, &body.url).map(web::Json)
+    registry.start_claim(&caller, &body.url).await.map(web::Json)
 }
 
 /// The challenge can be sent back whole.

@@ -52,7 +52,7 @@ async fn advance(visit: &Visit, typed: Claimant) -> (Progress, Option<Error>) {
     let secret = given(&typed.secret);
     let challenge = match secret {
         Some(secret) => registry.resume_claim(caller, &typed.origin, secret),
-        None => registry.start_claim(caller, &typed.origin),
+        None => registry.start_claim(caller, &typed.origin).await,
     };
     match (challenge, secret) {
         (Err(error), _) => (Progress::Starting(typed.origin), Some(error)),
