@@ -1,11 +1,10 @@
 #!/usr/bin/env bash
-# Relevance on the public sets must not drop, with either text index. Also the tests that need the model.
+# Relevance on the public sets must not drop, with either text index. Also the tests that need the model or Meilisearch.
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 source "$ROOT/.ci/services.sh"
 cd "$ROOT"
 
-MODEL_DIR=$TOOLS/model cargo test --locked --test it -- --ignored search::meaning
-
 start_meilisearch
+MODEL_DIR=$TOOLS/model MEILI_URL=$MEILI_URL cargo test --locked --test it -- --ignored search::
 cargo test --locked --bench relevance -- --quick --model-dir "$TOOLS/model" --meili-url "$MEILI_URL" \
     --at-least 0.71,0.90 "$SHARED/data/relevance/toole" "$SHARED/data/relevance/seal"

@@ -78,8 +78,7 @@ fn words(text: &str, with_single_characters: bool) -> Vec<Word> {
         let pieces = pieces.map(|piece| (piece, WordKind::Piece));
         for (range, kind) in pieces.chain([(run.clone(), WordKind::Plain)]) {
             let written = &text[range.clone()];
-            let mut folded = fold(written);
-            folded.truncate(folded.floor_char_boundary(MAX_WORD_BYTES));
+            let folded = fold_word(written);
             // "IT", "US" and "WHO" are subjects.
             let is_acronym = written.len() > 1 && written.bytes().all(|b| b.is_ascii_uppercase());
             if !folded.is_empty() && (is_acronym || !is_stop_word(&folded)) {
@@ -130,7 +129,8 @@ fn push_grams(text: &str, run: Range<usize>, with_singles: bool, words: &mut Vec
     for length in shortest..=2 {
         for window in bounds.windows(length + 1) {
             let range = window[0]..window[length];
-            words.push(Word { text: fold(&text[range.clone()]), range, kind: WordKind::Gram });
+            let text = Some(fold_word(&text[range.clone()])).filter(|folded| !folded.is_empty());
+            words.extend(text.map(|text| Word { text, range, kind: WordKind::Gram }));
         }
     }
 }
@@ -175,6 +175,16 @@ pub fn fold(text: &str) -> String {
             _ => folded.push(c),
         }
     }
+    folded
+}
+
+/// Compatibility forms such as "⑴" unfold into spaces and punctuation, which no term may hold.
+fn fold_word(written: &str) -> String {
+    let mut folded = fold(written);
+    if !written.is_ascii() {
+        folded.retain(|c| c.is_alphanumeric() || attaches(c));
+    }
+    folded.truncate(folded.floor_char_boundary(MAX_WORD_BYTES));
     folded
 }
 
@@ -278,6 +288,7 @@ mod tests {
         fn any_text_is_found_by_its_own_words(text in "(\\PC|[a-cA-C ]|\u{301}|天){0,30}") {
             let indexed: Vec<String> = card_words(&text).iter().map(Word::term).collect();
             prop_assert!(terms(&text).iter().all(|term| indexed.contains(term)));
+            prop_assert!(indexed.iter().all(|term| !term.is_empty() && !term.contains([' ', '"', '\\'])));
             let ranges = highlights(&indexed, &text);
             prop_assert!(ranges.iter().all(|range| text.get(range.clone()).is_some()));
             prop_assert!(ranges.windows(2).all(|pair| pair[0].end < pair[1].start));

@@ -62,11 +62,11 @@ impl Index {
     }
 
     /// Takes a listing's vectors, unless they were made from another card than the one held.
-    pub fn attach(&self, id: &str, vectors: Vectors) -> bool {
-        let digest = vectors.digest();
+    pub fn attach(&self, id: &str, vectors: &Vectors) -> bool {
+        let (digest, meaning) = (vectors.digest(), vectors.meaning());
         let catalog = &mut self.state.write().catalog;
         let slot = catalog.find(id).filter(|&slot| catalog.entry(slot).passages == digest);
-        slot.map(|slot| catalog.meanings.insert(slot, vectors)).is_some()
+        slot.map(|slot| catalog.meanings.insert(slot, meaning)).is_some()
     }
 
     /// Writes the snapshot that the next start reads. It blocks.
@@ -79,10 +79,13 @@ impl Index {
     /// Brings the text index up to the catalog as it is now.
     pub async fn write_text(&self) -> anyhow::Result<()> {
         let mut written = self.written.lock().await;
-        let revision = Some(self.state.read().catalog.revision);
+        let (revision, unwritten) = {
+            let catalog = &self.state.read().catalog;
+            (Some(catalog.revision), catalog.unwritten.count())
+        };
         // Taken, so that after a failure the index itself is asked.
         let believed = written.stamps.take();
-        let is_current = believed.is_some() && written.revision == revision;
+        let is_current = believed.is_some() && written.revision == revision && unwritten == 0;
         let stamps = match &self.text {
             TextIndex::Embedded(_) if is_current => believed.unwrap_or_default(),
             TextIndex::Embedded(embedded) => self.write_embedded(embedded, believed).await?,

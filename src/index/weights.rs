@@ -23,6 +23,9 @@ const MOST_FROM_SKILLS: f32 = 5.0;
 /// Beyond this many, each skill counts for less: a long list has a near match for anything.
 const PLENTY_OF_SKILLS: f32 = 20.0;
 
+/// Bounds the memory that one card can take. The largest real cards have a few thousand.
+const MAX_TERMS: usize = 20_000;
+
 /// A weight of 1, which one use in a text of the usual length has, as stored in a byte.
 pub const WEIGHT_UNIT: f32 = 100.0;
 
@@ -70,6 +73,7 @@ pub fn weigh(listing: &Listing) -> Weights {
         let frequency = in_card + from_skills[term].min(MOST_FROM_SKILLS);
         weights.card = saturate(frequency, length / USUAL_CARD_LENGTH, own.credit);
     }
+    weights.truncate(MAX_TERMS);
     Weights { terms: weights, credits }
 }
 

@@ -99,7 +99,10 @@ fn facts(listing: &Listing) -> Vec<(&'static str, String)> {
         ("Endpoint", format!("{} ({}, A2A {})", it.url, it.protocol_binding, it.protocol_version))
     }));
     if listing.endpoint_elsewhere {
-        facts.push(("Caution", "No endpoint is on the site that serves this card.".to_owned()));
+        facts.push((
+            "Caution",
+            "The preferred endpoint is on another site than the card.".to_owned(),
+        ));
     }
     facts.extend([
         ("Provider", provider.unwrap_or_default()),

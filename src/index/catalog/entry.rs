@@ -1,7 +1,5 @@
 //! One listing as the catalog holds it. An entry never changes: a new card makes a new one.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 
 use crate::index::summary::Summary;
@@ -24,7 +22,7 @@ pub struct Entry {
     /// Ordered by term.
     pub postings: Box<[Posting]>,
     /// Each filter value once.
-    pub values: Arc<[u32]>,
+    pub values: Box<[u32]>,
     /// Tags and media types with the unit that has each, ordered by unit.
     pub unit_values: Box<[(u16, u32)]>,
     pub summary: Box<[u8]>,

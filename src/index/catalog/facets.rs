@@ -14,22 +14,15 @@ const VALUES_SHOWN: usize = 100;
 
 impl Catalog {
     pub fn agent_facets(&self, matches: &Slots) -> Facets {
+        let count = |slots: &Slots| self.tally.count(slots, self.values.uses().len());
         // Where most listings match, it is quicker to take away the others.
         let counts = if matches.count() * 2 > self.count() {
-            let others = self.count_values(&self.live.clone().without(matches));
+            let others = count(&self.live.clone().without(matches));
             self.values.uses().iter().zip(others).map(|(all, others)| all - others).collect()
         } else {
-            self.count_values(matches)
+            count(matches)
         };
-        self.facets(&counts, |status| matches.clone().and(self.with_health(status)).count())
-    }
-
-    fn count_values(&self, slots: &Slots) -> Vec<u32> {
-        let mut counts = vec![0; self.values.uses().len()];
-        slots.iter().for_each(|slot| {
-            self.values_by_slot[slot as usize].iter().for_each(|&it| counts[it as usize] += 1);
-        });
-        counts
+        self.facets(&counts, |status| matches.count_shared(self.with_health(status)))
     }
 
     /// Counts skills, each given as a slot and a unit.

@@ -51,14 +51,24 @@ impl Catalog {
             admitted.slots = admitted.slots.and(&allowed);
         }
         for (_, numbers) in &admitted.groups {
-            let members = numbers.iter().flat_map(|&number| self.values.members(number));
-            admitted.slots = admitted.slots.and(&members.copied().collect());
+            admitted.slots = admitted.slots.and(&self.having_any(numbers));
         }
         if let Some(keys) = interface_keys(filters) {
             let allowed = keys.iter().filter_map(|key| self.by_interface.get(key));
             admitted.slots = admitted.slots.and(&allowed.fold(Slots::default(), Slots::or));
         }
         admitted
+    }
+
+    fn having_any(&self, numbers: &[u32]) -> Slots {
+        let mut slots = Slots::default();
+        for &number in numbers {
+            match self.tally.common(number) {
+                Some(members) => slots = slots.or(members),
+                None => self.values.members(number).iter().for_each(|&slot| slots.insert(slot)),
+            }
+        }
+        slots
     }
 
     /// The values that satisfy one given value. A media type may be a wildcard on either side.

@@ -8,9 +8,11 @@ mod filter;
 mod order;
 mod slots;
 mod snapshot;
+mod tally;
+#[cfg(test)]
+mod tests;
 mod values;
 
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use copies::Copies;
@@ -24,6 +26,7 @@ use slots::KeyedSlots;
 pub use slots::{Slot, Slots};
 pub use snapshot::Snapshot;
 use strum::VariantArray;
+use tally::Tally;
 use values::Values;
 
 use super::meaning::Meanings;
@@ -49,12 +52,12 @@ pub struct Catalog {
     orders: Orders,
     by_id: HashMap<Box<str>, Slot>,
     pub by_stamp: HashMap<u64, Slot>,
-    by_name: KeyedSlots,
+    /// Hashed, since looking for a mistyped name tries a thousand keys.
+    by_name: HashMap<Box<str>, Vec<Slot>>,
     by_skill: KeyedSlots,
     by_interface: HashMap<u64, Slots>,
     by_health: [Slots; HealthStatus::VARIANTS.len()],
-    /// Kept beside the entries, as counting facets and ranking read them for every match.
-    values_by_slot: Vec<Arc<[u32]>>,
+    tally: Tally,
     ties: Vec<u32>,
 }
 
@@ -82,7 +85,7 @@ impl Catalog {
     }
 
     pub fn named(&self, key: &str) -> impl Iterator<Item = Slot> + use<'_> {
-        self.by_name.get(self.by_id.hasher().hash_one(key))
+        self.by_name.get(key).into_iter().flatten().copied()
     }
 
     pub fn with_health(&self, status: HealthStatus) -> &Slots {
@@ -103,14 +106,23 @@ impl Catalog {
     pub fn insert(&mut self, profile: Profile, health: HealthStatus) {
         let is_meaning_kept = |&slot: &Slot| self.entry(slot).passages == profile.entry.passages;
         let kept = self.find(&profile.entry.id).filter(is_meaning_kept);
-        let vectors = kept.and_then(|slot| self.meanings.remove(slot));
+        let meaning = kept.and_then(|slot| self.meanings.remove(slot));
         self.remove(&profile.entry.id);
-        let entry = self.number(profile);
-        let slot = self.place(Arc::new(entry), health);
+        let entry = Arc::new(self.number(profile));
+        let slot = self.place(entry.clone(), health);
         self.set_in_orders(slot, true);
-        if let Some(vectors) = vectors {
-            self.meanings.insert(slot, vectors);
+        if let Some(meaning) = meaning {
+            self.meanings.insert(slot, meaning);
         }
+        self.tally.insert(slot, &entry.values);
+        if self.tally.is_worn() {
+            self.lay_out_tally();
+        }
+    }
+
+    fn lay_out_tally(&mut self) {
+        let rows = self.live.iter().map(|slot| (slot, &*self.entry(slot).values));
+        self.tally = Tally::of(rows, self.values.uses(), self.count());
     }
 
     pub fn remove(&mut self, id: &str) {
@@ -123,7 +135,7 @@ impl Catalog {
         let sets = [&mut self.live, &mut self.unwritten].into_iter().chain(&mut self.by_health);
         sets.for_each(|slots| slots.remove(slot));
         self.skill_count -= entry.skill_count();
-        self.values_by_slot[slot as usize] = Arc::default();
+        self.tally.remove(slot);
         self.entries[slot as usize] = None;
         self.vacant.push(slot);
     }
@@ -154,14 +166,14 @@ impl Catalog {
         unit_values.sort_unstable();
         unit_values.dedup();
         let (postings, unit_values) = (postings.into(), unit_values.as_slice().into());
-        Entry { postings, values: numbers.into(), unit_values, ..entry }
+        Entry { postings, values: numbers.as_slice().into(), unit_values, ..entry }
     }
 
-    /// Puts an entry everywhere but in the orders.
+    /// Puts an entry everywhere but in the orders and the tally.
     fn place(&mut self, entry: Arc<Entry>, health: HealthStatus) -> Slot {
         let slot = self.vacant.pop().unwrap_or_else(|| {
             self.entries.push(None);
-            self.values_by_slot.push(Arc::default());
+
             self.ties.push(0);
             self.entries.len() as Slot - 1
         });
@@ -172,7 +184,7 @@ impl Catalog {
         self.live.insert(slot);
         self.unwritten.insert(slot);
         self.skill_count += entry.skill_count();
-        self.values_by_slot[slot as usize] = entry.values.clone();
+
         self.ties[slot as usize] = fingerprint(&*entry.id) as u32;
         self.entries[slot as usize] = Some(entry);
         slot
@@ -183,7 +195,15 @@ impl Catalog {
         entry.terms().for_each(|postings| self.terms.count(postings[0].term, is_present));
         entry.values.iter().for_each(|&number| self.values.set(number, slot, is_present));
         self.copies.set(entry, slot, is_present);
-        self.by_name.set(self.by_id.hasher().hash_one(&*entry.name_key), slot, is_present);
+        let namesakes = self.by_name.entry(entry.name_key.clone()).or_default();
+        if is_present {
+            namesakes.push(slot);
+        } else {
+            namesakes.retain(|&other| other != slot);
+            if namesakes.is_empty() {
+                self.by_name.remove(&entry.name_key);
+            }
+        }
         for &key in entry.units[1..].iter().flat_map(|skill| &skill.keys) {
             self.by_skill.set(key, slot, is_present);
         }

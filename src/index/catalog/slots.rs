@@ -28,7 +28,21 @@ impl Slots {
     }
 
     pub fn count(&self) -> usize {
-        self.0.iter().map(|word| word.count_ones() as usize).sum()
+        self.count_shared(self)
+    }
+
+    pub fn count_shared(&self, other: &Self) -> usize {
+        // A portable build has no instruction for counting bits, unless it asks at run time.
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                let mut count = 0;
+                for (ours, theirs) in self.0.iter().zip(&other.0) {
+                    count += (ours & theirs).count_ones() as usize;
+                }
+                count
+            },
+        )
     }
 
     pub fn and(mut self, other: &Self) -> Self {

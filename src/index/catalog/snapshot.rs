@@ -67,6 +67,7 @@ impl Snapshot {
             }
         }
         catalog.sort_orders();
+        catalog.lay_out_tally();
         Ok(catalog)
     }
 }

@@ -1,16 +1,18 @@
 //! Meaning: sentence embeddings of cards and queries, and the search for near ones.
 
+mod compact;
 mod download;
 mod embedder;
 mod model;
 mod nearest;
 mod vectors;
 
+pub use compact::{Meaning, Vector};
 pub use download::obtain_model;
 pub use embedder::Embedder;
 pub use model::Model;
 pub use nearest::Meanings;
-pub use vectors::{Vector, Vectors, passages_digest};
+pub use vectors::{Vectors, passages_digest};
 
 const DIMENSIONS: usize = 384;
 

@@ -1,52 +1,44 @@
 //! The vectors of all listings, and a quick, rough search among them by their signs alone.
 
-use super::{DIMENSIONS, Vector, Vectors};
+use super::compact::Signs;
+use super::{DIMENSIONS, Meaning, Vector};
 use crate::index::catalog::{Slot, Slots};
-
-type Signs = [u64; DIMENSIONS / 64];
-
-fn signs(vector: &Vector) -> Signs {
-    std::array::from_fn(|word| {
-        let components = &vector.components[word * 64..][..64];
-        components.iter().fold(0, |bits, &component| bits << 1 | u64::from(component > 0))
-    })
-}
 
 #[derive(Default)]
 pub struct Meanings {
-    /// These two go by slot.
-    vectors: Vec<Vectors>,
+    /// These two go by slot. The signs are repeated side by side, as a search reads them all.
+    meanings: Vec<Meaning>,
     signs: Vec<Signs>,
     pub embedded: Slots,
 }
 
 impl Meanings {
-    pub fn get(&self, slot: Slot) -> Option<&Vectors> {
-        self.embedded.contains(slot).then(|| &self.vectors[slot as usize])
+    pub fn get(&self, slot: Slot) -> Option<&Meaning> {
+        self.embedded.contains(slot).then(|| &self.meanings[slot as usize])
     }
 
-    pub fn insert(&mut self, slot: Slot, vectors: Vectors) {
+    pub fn insert(&mut self, slot: Slot, meaning: Meaning) {
         let at = slot as usize;
-        if at >= self.vectors.len() {
-            self.vectors.resize_with(at + 1, Vectors::default);
+        if at >= self.meanings.len() {
+            self.meanings.resize_with(at + 1, Meaning::default);
             self.signs.resize(at + 1, Signs::default());
         }
-        self.signs[at] = vectors.centre().as_ref().map(signs).unwrap_or_default();
-        self.vectors[at] = vectors;
+        self.signs[at] = meaning.signs;
+        self.meanings[at] = meaning;
         self.embedded.insert(slot);
     }
 
-    pub fn remove(&mut self, slot: Slot) -> Option<Vectors> {
+    pub fn remove(&mut self, slot: Slot) -> Option<Meaning> {
         self.get(slot)?;
         self.embedded.remove(slot);
-        Some(std::mem::take(&mut self.vectors[slot as usize]))
+        Some(std::mem::take(&mut self.meanings[slot as usize]))
     }
 
     /// About `count` of the slots whose signs differ least from the query's. All that tie for the
     /// last place are in, so the answer does not depend on how slots were given out.
     pub fn roughly_nearest(&self, query: &Vector, among: &Slots, count: usize) -> Vec<Slot> {
         let among = among.clone().and(&self.embedded);
-        let query = signs(query);
+        let query = query.signs;
         let mut distances = vec![0u16; self.signs.len()];
         pulp::Arch::new().dispatch(
             #[inline(always)]

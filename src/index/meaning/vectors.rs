@@ -1,6 +1,6 @@
-//! Embeddings as bytes: one vector for a card, and one for each of its skills.
+//! Embeddings as they are stored: one vector for a card, and one for each of its skills.
 
-use super::{DIMENSIONS, Embedding, Model};
+use super::{DIMENSIONS, Embedding, Meaning, Model};
 use crate::index::profile::fingerprint;
 use crate::model::AgentCard;
 
@@ -16,33 +16,18 @@ const RECORD_BYTES: usize = COMPONENTS_AT + DIMENSIONS;
 
 type Record = [u8; RECORD_BYTES];
 
-/// An embedding in whole numbers, ready to compare with stored ones.
-#[derive(Clone)]
-pub struct Vector {
-    scale: f32,
-    pub(super) components: [i16; DIMENSIONS],
+fn record_of(key: [u8; SCALE_AT], embedding: &Embedding) -> Record {
+    let scale = embedding.0.iter().fold(0.0f32, |most, x| most.max(x.abs())) / 127.0;
+    let mut record = [0; RECORD_BYTES];
+    record[..SCALE_AT].copy_from_slice(&key);
+    record[SCALE_AT..COMPONENTS_AT].copy_from_slice(&scale.to_le_bytes());
+    record[COMPONENTS_AT..].copy_from_slice(&embedding.0.map(|x| (x / scale).round() as i8 as u8));
+    record
 }
 
-impl Vector {
-    pub fn of(embedding: &Embedding) -> Option<Self> {
-        let scale = embedding.0.iter().fold(0.0f32, |most, x| most.max(x.abs())) / 127.0;
-        (scale > 0.0)
-            .then(|| Self { scale, components: embedding.0.map(|x| (x / scale).round() as i16) })
-    }
-
-    /// Nothing for a passage that the model could not read.
-    #[inline(always)]
-    pub(super) fn cosine(&self, record: &Record) -> Option<f32> {
-        let pairs = self.components.iter().zip(&record[COMPONENTS_AT..]);
-        let dot: i32 = pairs.map(|(&a, &b)| i32::from(a) * i32::from(b as i8)).sum();
-        let scale = scale_of(record);
-        (scale > 0.0).then_some(dot as f32 * scale * self.scale)
-    }
-}
-
-#[inline(always)]
-fn scale_of(record: &Record) -> f32 {
-    f32::from_le_bytes(std::array::from_fn(|at| record[SCALE_AT + at]))
+fn embedding_in(record: &Record) -> Embedding {
+    let scale = f32::from_le_bytes(std::array::from_fn(|at| record[SCALE_AT + at]));
+    Embedding(std::array::from_fn(|at| f32::from(record[COMPONENTS_AT + at] as i8) * scale))
 }
 
 /// What is embedded of one unit.
@@ -59,13 +44,7 @@ impl Passage<'_> {
     fn embed(&self, model: &Model) -> anyhow::Result<Record> {
         let (name, body) = (model.embed(self.name)?, model.embed(&self.body)?);
         let blend = Embedding::blend([(&name, NAME_SHARE), (&body, 1.0 - NAME_SHARE)]);
-        let mut record = [0; RECORD_BYTES];
-        record[..SCALE_AT].copy_from_slice(&self.key());
-        if let Some(vector) = Vector::of(&blend) {
-            record[SCALE_AT..COMPONENTS_AT].copy_from_slice(&vector.scale.to_le_bytes());
-            record[COMPONENTS_AT..].copy_from_slice(&vector.components.map(|x| x as u8));
-        }
-        Ok(record)
+        Ok(record_of(self.key(), &blend))
     }
 }
 
@@ -85,7 +64,7 @@ pub fn passages_digest(card: &AgentCard) -> u64 {
 }
 
 /// One listing's vectors, as the database keeps them.
-#[derive(Default, PartialEq, Eq)]
+#[derive(PartialEq, Eq)]
 pub struct Vectors(Box<[u8]>);
 
 impl From<Vec<u8>> for Vectors {
@@ -116,30 +95,11 @@ impl Vectors {
         fingerprint(keys.copied().collect::<Vec<u8>>())
     }
 
-    pub(super) fn records(&self) -> &[Record] {
+    fn records(&self) -> &[Record] {
         self.0.as_chunks().0
     }
 
-    /// One direction for the whole listing.
-    pub fn centre(&self) -> Option<Vector> {
-        let mut sum = Embedding::NONE;
-        for record in self.records() {
-            let components: [f32; DIMENSIONS] =
-                std::array::from_fn(|at| f32::from(record[COMPONENTS_AT + at] as i8));
-            sum.add(&components, scale_of(record));
-        }
-        Vector::of(&sum.normalised())
-    }
-
-    /// The cosine of the query and each unit.
-    pub fn cosines(&self, query: &Vector, mut each: impl FnMut(usize, Option<f32>)) {
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for (unit, record) in self.records().iter().enumerate() {
-                    each(unit, query.cosine(record));
-                }
-            },
-        );
+    pub fn meaning(&self) -> Meaning {
+        Meaning::of(self.records().iter().map(embedding_in))
     }
 }

@@ -6,6 +6,8 @@ use crate::index::weights::WEIGHT_UNIT;
 
 /// The card's share in a skill's score.
 const CARD_SHARE: f32 = 0.4;
+/// What a card that fits is worth when none of its skills does.
+const CARD_ALONE: f32 = 0.7;
 /// With no vector to compare, a cosine is guessed from the share of the words that match, so that a
 /// new listing, or one in another script, stands where it belongs among the rest.
 const GUESSED_COSINE: (f32, f32) = (0.12, 0.28);
@@ -18,6 +20,8 @@ pub struct Fit {
     pub has_words: Vec<bool>,
     /// For each unit, its highest cosine with any part.
     pub cosines: Vec<f32>,
+    /// Some cosine was measured, and not guessed.
+    pub has_meaning: bool,
 }
 
 impl Fit {
@@ -39,6 +43,7 @@ impl Fit {
             scores: vec![0.0; units * plan.parts.len()],
             has_words: vec![false; units],
             cosines: vec![0.0; units],
+            has_meaning: false,
         };
         let vectors = catalog.meanings.get(slot).filter(|_| use_meaning);
         for (part, scores) in plan.parts.iter().zip(fit.scores.chunks_mut(units)) {
@@ -52,6 +57,7 @@ impl Fit {
             }
             let mut add_meaning = |unit: usize, cosine: Option<f32>| {
                 let credited = cosine.map(|cosine| cosine.max(0.0) * entry.units[unit].credit);
+                fit.has_meaning |= cosine.is_some();
                 fit.cosines[unit] = fit.cosines[unit].max(credited.unwrap_or(0.0));
                 scores[unit] += credited.unwrap_or_else(|| guess_cosine(scores[unit], part));
             };
@@ -66,10 +72,11 @@ impl Fit {
         fit
     }
 
-    /// The listing's score for one part: its best skill's.
+    /// The listing's score for one part: its best skill's, or most of its card's.
     pub fn of_part(&self, part: usize) -> f32 {
         let scores = &self.scores[part * self.units..][..self.units];
-        scores[1..].iter().copied().reduce(f32::max).unwrap_or(scores[0])
+        let best_skill = scores[1..].iter().copied().reduce(f32::max);
+        best_skill.map_or(scores[0], |skill| skill.max(CARD_ALONE * scores[0]))
     }
 
     /// A unit's score for the part that it fits best.

@@ -6,9 +6,12 @@
 mod confidence;
 mod fit;
 mod plan;
+mod reading;
+mod sentences;
 mod shortlist;
 mod spelling;
 
 pub use fit::Fit;
-pub use plan::{Intent, Plan};
+pub use plan::Plan;
+pub use reading::Intent;
 pub use shortlist::{Keywords, Ranking};

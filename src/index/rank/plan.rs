@@ -2,39 +2,27 @@
 
 use foldhash::HashSet;
 
-use super::spelling::{Alternative, completions, corrections, for_each_edit};
-use crate::index::analysis::{Word, WordKind, name_key, query_words};
+use super::reading::{Intent, Reader, Reading, text_to_embed, weight_of};
+use super::sentences::sentences;
+use super::spelling::for_each_edit;
+use crate::index::analysis::{WordKind, name_key, query_words};
 use crate::index::catalog::{Catalog, Posting, Slot};
 use crate::index::meaning::{Embedding, Model, Vector};
 use crate::model::search::Filter;
 
-/// A term's weight beside a cosine, for each unit of its inverse document frequency.
-const WORD_WEIGHT: f32 = 0.014;
-/// Rarity stops growing here, or words would drown meaning in a large catalog.
-const HIGHEST_RARITY: f32 = 7.5;
-/// A smaller catalog than this cannot tell how rare a word is.
-const SMALLEST_SAMPLE: f32 = 100.0;
 /// A few words are meant more literally than a sentence: together they weigh at least this.
 const LEAST_TOTAL_WEIGHT: f32 = 0.2;
-/// The share of its weight that a completed or corrected word keeps.
-const GUESS_SHARE: f32 = 0.7;
+/// A request of several sentences spells out what it wants, so its words count for more.
+const DETAIL_WEIGHT: f32 = 1.2;
 /// Longer queries come from programs, or have enough right words to do without guessing.
 const MAX_WORDS_TO_GUESS: usize = 6;
 const MAX_NAME_BYTES_TO_GUESS: usize = 100;
 /// Of a longer query, the rarest count.
 const MAX_TERMS: usize = 96;
-const MAX_SENTENCES: usize = 8;
 
 /// Above any score that words and meaning give.
 const EXACT_NAME_BONUS: f32 = 4.0;
 const NEAR_NAME_BONUS: f32 = 1.0;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Intent {
-    Search,
-    /// The last word is still being typed.
-    Complete,
-}
 
 /// The whole query, or one sentence of it.
 #[derive(Default)]
@@ -57,20 +45,11 @@ pub struct Plan {
     may_misspell_name: bool,
 }
 
-/// One word of a query, and the terms that stand for it with their weights.
-struct Reading {
-    terms: Vec<(String, f32)>,
-    /// The word as a term, and its weight.
-    own: (String, f32),
-    meant: Option<String>,
-    is_in_catalog: bool,
-    is_english: bool,
-}
-
 impl Plan {
     /// The model, where it is loaded, tells English words from mistakes and nonsense.
     pub fn new(text: &str, intent: Intent, catalog: &Catalog, model: Option<&Model>) -> Self {
-        let sentences = sentences(text);
+        let sentences: Vec<_> =
+            sentences(text).into_iter().map(|it| (it, query_words(it))).collect();
         let count =
             sentences.iter().flat_map(|it| &it.1).filter(|it| it.kind != WordKind::Piece).count();
         let reader = Reader { catalog, model, intent, may_guess: count <= MAX_WORDS_TO_GUESS };
@@ -84,15 +63,18 @@ impl Plan {
                 .map(|(at, it)| reader.read(it, Some(at) == last))
                 .collect();
             plan.sentences.push(text_to_embed(sentence, words, &readings));
-            // "rain" is not a slip for an agent called "Brain".
-            plan.may_misspell_name |=
-                readings.iter().any(|it| !it.is_in_catalog && (count > 1 || !it.is_english));
+
             read.push(readings);
         }
+        // One slip spoils one word, whole and in a piece. "rain" is no slip for an agent called "Brain".
+        let absent =
+            read.iter().flatten().filter(|it| !it.is_in_catalog && (count > 1 || !it.is_english));
+        plan.may_misspell_name = (1..=3).contains(&absent.count());
         plan.terms = rarest_terms(read.iter().flatten());
         plan.parts.push(Part::of(read.iter().flatten(), &plan.terms));
         if read.len() > 1 {
             plan.parts.extend(read.iter().map(|readings| Part::of(readings.iter(), &plan.terms)));
+            plan.parts.iter_mut().for_each(|part| part.scale(DETAIL_WEIGHT));
         }
         plan
     }
@@ -166,20 +148,14 @@ impl Part {
                 part.weights.extend(place.map(|place| (place, *weight)));
             }
         }
-        let scale = (LEAST_TOTAL_WEIGHT / part.total_weight.max(1e-6)).max(1.0);
-        part.weights.iter_mut().for_each(|(_, weight)| *weight *= scale);
-        part.total_weight *= scale;
+        part.scale((LEAST_TOTAL_WEIGHT / part.total_weight.max(1e-6)).max(1.0));
         part
     }
-}
 
-/// BM25's inverse document frequency, on the scale of a cosine.
-fn weight_of(listings: u32, catalog: &Catalog) -> f32 {
-    let all = (catalog.count() as f32).max(SMALLEST_SAMPLE);
-    let rarity = |have: f32| (1.0 + (all - have + 0.5) / (have + 0.5)).ln();
-    WORD_WEIGHT
-        * rarity((listings as f32).clamp(1.0, all))
-        * (HIGHEST_RARITY / rarity(1.0)).min(1.0)
+    fn scale(&mut self, by: f32) {
+        self.weights.iter_mut().for_each(|(_, weight)| *weight *= by);
+        self.total_weight *= by;
+    }
 }
 
 fn rarest_terms<'a>(readings: impl Iterator<Item = &'a Reading>) -> Vec<String> {
@@ -188,89 +164,4 @@ fn rarest_terms<'a>(readings: impl Iterator<Item = &'a Reading>) -> Vec<String> 
     terms.dedup_by(|a, b| a.0 == b.0);
     terms.sort_by(|a, b| b.1.total_cmp(&a.1));
     terms.into_iter().take(MAX_TERMS).map(|(term, _)| term.clone()).collect()
-}
-
-struct Reader<'a> {
-    catalog: &'a Catalog,
-    model: Option<&'a Model>,
-    intent: Intent,
-    may_guess: bool,
-}
-
-impl Reader<'_> {
-    fn read(&self, word: &Word, is_last: bool) -> Reading {
-        let term = word.term();
-        let listings = self.catalog.terms.uses_of(&term);
-        let is_in_catalog = listings > 0;
-        let is_english = self.model.is_some_and(|model| model.knows(&word.text));
-        let mut guesses = self.guess(word, listings, is_english, is_last);
-        guesses.retain(|guess| guess.term != term);
-
-        let guessed: u32 = guesses.iter().map(|guess| guess.listings).sum();
-        let own = (term, weight_of(if is_in_catalog { listings } else { guessed }, self.catalog));
-        let guess_weight = GUESS_SHARE * weight_of(listings + guessed, self.catalog);
-        let meant =
-            guesses.first().filter(|_| !is_in_catalog && !is_english).map(|it| it.word.clone());
-        let guesses = guesses.into_iter().map(|guess| (guess.term, guess_weight));
-        let terms = is_in_catalog.then(|| own.clone()).into_iter().chain(guesses).collect();
-        Reading { terms, own, meant, is_in_catalog, is_english }
-    }
-
-    fn guess(
-        &self,
-        word: &Word,
-        listings: u32,
-        is_english: bool,
-        is_last: bool,
-    ) -> Vec<Alternative> {
-        let (terms, letters) = (&self.catalog.terms, word.text.chars().count());
-        if !self.may_guess || word.kind == WordKind::Gram {
-            return Vec::new();
-        }
-        let mut guesses = Vec::new();
-        if is_last && (self.intent == Intent::Complete || listings == 0 && letters > 1) {
-            guesses = completions(terms, &word.text);
-        }
-        if guesses.is_empty() && listings == 0 && !is_english && (4..=30).contains(&letters) {
-            guesses = corrections(terms, &word.text);
-        }
-        guesses
-    }
-}
-
-fn text_to_embed(sentence: &str, words: &[Word], readings: &[Reading]) -> String {
-    if !readings.iter().any(|it| it.is_english || it.is_in_catalog || it.meant.is_some()) {
-        return String::new();
-    }
-    let (mut text, mut copied) = (String::new(), 0);
-    for (word, reading) in words.iter().zip(readings) {
-        if let Some(meant) = reading.meant.as_ref().filter(|_| word.range.start >= copied) {
-            text.extend([&sentence[copied..word.range.start], meant]);
-            copied = word.range.end;
-        }
-    }
-    text + &sentence[copied..]
-}
-
-/// A request often holds several tasks, one a sentence. A sentence too short to be a task joins
-/// its neighbour, as do those beyond the limit.
-fn sentences(text: &str) -> Vec<(&str, Vec<Word>)> {
-    const FEWEST_WORDS: usize = 4;
-    let (mut cuts, mut words, mut previous) = (vec![0], 0, ' ');
-    for (at, c) in text.char_indices() {
-        words += usize::from(previous.is_whitespace() && !c.is_whitespace());
-        let is_end = c == '\n' || c.is_whitespace() && matches!(previous, '.' | '?' | '!' | ';');
-        if is_end && words >= FEWEST_WORDS {
-            cuts.push(at);
-            words = 0;
-        }
-        previous = c;
-    }
-    if words < FEWEST_WORDS && cuts.len() > 1 {
-        cuts.pop();
-    }
-    let stride = cuts.len().div_ceil(MAX_SENTENCES);
-    let cuts: Vec<usize> = cuts.into_iter().step_by(stride).chain([text.len()]).collect();
-    let sentences = cuts.windows(2).map(|pair| text[pair[0]..pair[1]].trim());
-    sentences.map(|sentence| (sentence, query_words(sentence))).collect()
 }

@@ -23,6 +23,9 @@ const SENTENCE_SHARE: f32 = 0.55;
 /// request gets its agent near the top.
 const LEVELLING: f32 = 0.4;
 
+/// Just above the weight that the highest impact stands for.
+const HIGHEST_WEIGHT: f32 = 2.6;
+
 /// Where the listings that have a query's terms come from.
 pub enum Keywords<'a> {
     Segments(&'a Segments),
@@ -181,7 +184,8 @@ impl<'a> Ranking<'a> {
             self.fits.iter().map(|(&slot, fit)| (slot, combine(fit, &tops))).collect();
         // The rest keep the order of their rough scores, below every shortlisted listing.
         let lowest = scored.iter().map(|it| it.1).filter(|&it| it > 0.0).fold(1.0, f32::min);
-        let highest_rough = self.plan.parts[0].weights.iter().map(|it| it.1).sum::<f32>() * 2.6;
+        let highest_rough =
+            self.plan.parts[0].weights.iter().map(|it| it.1).sum::<f32>() * HIGHEST_WEIGHT;
         let scale = lowest / highest_rough.max(1e-6);
         self.scores.iter_mut().for_each(|score| *score *= scale);
         for (slot, score) in scored {
@@ -212,7 +216,7 @@ impl<'a> Ranking<'a> {
     /// A listing's admitted skills, the best first.
     pub fn skills(&self, slot: Slot) -> Vec<SkillFit> {
         let mut skills: Vec<_> = self.with_fit(slot, |fit| {
-            let best = fit.strength().max(1e-6);
+            let best = (1..fit.cosines.len()).map(|unit| fit.of_unit(unit)).fold(1e-6, f32::max);
             let skills = self.catalog.admitted_skills(self.admitted, slot).map(|unit| SkillFit {
                 unit,
                 share: fit.of_unit(unit).max(1e-6) / best,

@@ -87,7 +87,7 @@ pub struct AgentSummary {
     pub signature: SignatureSummary,
     pub health: HealthSummary,
     pub auth: Vec<AuthKind>,
-    /// No endpoint is on the site that serves the card, so it may be a copy of another's card.
+    /// The preferred endpoint is on another site than the card, so it may be a copy of another's card.
     pub endpoint_elsewhere: bool,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Time,

@@ -72,7 +72,7 @@ impl Registry {
             let Some((id, _)) = rows.last() else { return Ok(()) };
             last.clone_from(id);
             let index = self.searcher.index.clone();
-            let attach = move |(id, bytes): (String, Vec<u8>)| _ = index.attach(&id, bytes.into());
+            let attach = move |(id, bytes): (String, Vec<u8>)| _ = index.attach(&id, &bytes.into());
             spawn_blocking(|| rows.into_iter().for_each(attach)).await?;
         }
     }
@@ -94,6 +94,6 @@ impl Registry {
             self.store.save_vectors(&new).await?;
         }
         let index = &self.searcher.index;
-        Ok(made.into_iter().fold(false, |any, (id, vectors, _)| index.attach(&id, vectors) | any))
+        Ok(made.into_iter().fold(false, |any, (id, vectors, _)| index.attach(&id, &vectors) | any))
     }
 }

@@ -1,0 +1,81 @@
+//! Filter values laid out for counting: a set of slots for each common one, and for each slot a
+//! short row of the rest. Reading every match's entry instead would take five times as long.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use super::{Slot, Slots};
+
+/// A value is common if one listing in this many has it.
+const COMMON_ONE_IN: usize = 50;
+/// A smaller catalog is quick to count, however it is laid out.
+const FEWEST_ROWS_TO_LAY_OUT: usize = 256;
+
+#[derive(Default)]
+pub struct Tally {
+    common: HashMap<u32, Slots>,
+    /// For each slot, its part of `rare`.
+    rows: Vec<Range<u32>>,
+    rare: Vec<u32>,
+    rows_added: usize,
+    rows_laid_out: usize,
+}
+
+impl Tally {
+    /// `uses` gives the number of listings for each value.
+    pub fn of<'a>(
+        rows: impl Iterator<Item = (Slot, &'a [u32])>,
+        uses: &[u32],
+        count: usize,
+    ) -> Self {
+        let common = (0..).zip(uses).filter(|&(_, &uses)| uses as usize * COMMON_ONE_IN > count);
+        let common = common.map(|(number, _)| (number, Slots::default())).collect();
+        let mut tally = Self { common, rows_laid_out: count, ..Self::default() };
+        rows.for_each(|(slot, values)| tally.insert(slot, values));
+        Self { rows_added: 0, ..tally }
+    }
+
+    /// Whether so much has changed that laying it out again pays.
+    pub fn is_worn(&self) -> bool {
+        self.rows_added > FEWEST_ROWS_TO_LAY_OUT.max(self.rows_laid_out / 2)
+    }
+
+    pub fn insert(&mut self, slot: Slot, values: &[u32]) {
+        let start = self.rare.len() as u32;
+        for number in values {
+            match self.common.get_mut(number) {
+                Some(slots) => slots.insert(slot),
+                None => self.rare.push(*number),
+            }
+        }
+        self.rows.resize(self.rows.len().max(slot as usize + 1), 0..0);
+        self.rows[slot as usize] = start..self.rare.len() as u32;
+        self.rows_added += 1;
+    }
+
+    pub fn remove(&mut self, slot: Slot) {
+        self.common.values_mut().for_each(|slots| slots.remove(slot));
+    }
+
+    /// The listings that have a value, if it is a common one.
+    pub fn common(&self, number: u32) -> Option<&Slots> {
+        self.common.get(&number)
+    }
+
+    /// For each of `values` numbers, how many of the slots have it.
+    pub fn count(&self, slots: &Slots, values: usize) -> Vec<u32> {
+        // Gathering first keeps the reads independent, so that their cache misses overlap.
+        let mut gathered = Vec::new();
+        slots.iter().for_each(|slot| {
+            let Range { start, end } = self.rows[slot as usize];
+            gathered.extend_from_slice(&self.rare[start as usize..end as usize]);
+        });
+        let mut counts = vec![0; values];
+        gathered.into_iter().for_each(|number| counts[number as usize] += 1);
+        for (&number, members) in &self.common {
+            counts[number as usize] = members.count_shared(slots) as u32;
+        }
+        counts
+    }
+}

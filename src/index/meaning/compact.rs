@@ -1,0 +1,134 @@
+//! Vectors as they are searched: four bits a dimension, which moves a cosine by about 0.005.
+
+use super::{DIMENSIONS, Embedding};
+
+const HALF: usize = DIMENSIONS / 2;
+/// The best step for sixteen levels of a normal distribution, whose deviation here is 1/√384.
+const STEP: f32 = 0.0171;
+const MIDDLE_LEVEL: f32 = 7.5;
+
+/// One bit a dimension.
+pub type Signs = [u64; DIMENSIONS / 64];
+
+fn signs_of(embedding: &Embedding) -> Signs {
+    std::array::from_fn(|word| {
+        let components = &embedding.0[word * 64..][..64];
+        components.iter().fold(0, |bits, &component| bits << 1 | u64::from(component > 0.0))
+    })
+}
+
+/// A query's embedding in whole numbers.
+pub struct Vector {
+    components: [i16; DIMENSIONS],
+    sum: f32,
+    pub(super) signs: Signs,
+}
+
+impl Vector {
+    const SCALE: f32 = 4096.0;
+
+    pub fn of(embedding: &Embedding) -> Option<Self> {
+        let components = embedding.0.map(|x| (x * Self::SCALE) as i16);
+        let sum = components.iter().copied().map(f32::from).sum();
+        (components != [0; DIMENSIONS]).then(|| Self {
+            components,
+            sum,
+            signs: signs_of(embedding),
+        })
+    }
+}
+
+/// Byte `n` holds dimension `n` in its low half, and dimension `n + 192` in its high half.
+struct Levels {
+    pairs: [u8; HALF],
+    /// Brings the levels to unit length; zero for a passage that the model could not read.
+    scale: f32,
+}
+
+impl Levels {
+    fn of(embedding: &Embedding) -> Self {
+        let levels = embedding.0.map(|x| ((x / STEP + MIDDLE_LEVEL + 0.5) as u8).min(15));
+        let doubled_squares = levels.iter().map(|&level| (2 * i32::from(level) - 15).pow(2));
+        let length = (doubled_squares.sum::<i32>() as f32).sqrt() / 2.0;
+        Self {
+            pairs: std::array::from_fn(|at| levels[at] | levels[HALF + at] << 4),
+            scale: if embedding.0 == Embedding::NONE.0 { 0.0 } else { 1.0 / length },
+        }
+    }
+
+    #[inline(always)]
+    fn cosine(&self, query: &Vector) -> Option<f32> {
+        let (low, high) = query.components.split_at(HALF);
+        let (mut low_dot, mut high_dot) = (0, 0);
+        for at in 0..HALF {
+            low_dot += i32::from(low[at]) * i32::from(self.pairs[at] & 15);
+            high_dot += i32::from(high[at]) * i32::from(self.pairs[at] >> 4);
+        }
+        let centred = (low_dot + high_dot) as f32 - MIDDLE_LEVEL * query.sum;
+        (self.scale > 0.0).then_some(centred * self.scale / Vector::SCALE)
+    }
+
+    fn embedding(&self) -> Embedding {
+        let level = |at: usize| self.pairs[at % HALF] >> (at / HALF * 4) & 15;
+        Embedding(std::array::from_fn(|at| (f32::from(level(at)) - MIDDLE_LEVEL) * self.scale))
+    }
+}
+
+/// One listing's vectors: the card's, then each skill's.
+#[derive(Default)]
+pub struct Meaning {
+    units: Box<[Levels]>,
+    /// Of their sum.
+    pub(super) signs: Signs,
+}
+
+impl Meaning {
+    pub fn of(embeddings: impl ExactSizeIterator<Item = Embedding>) -> Self {
+        let mut sum = Embedding::NONE;
+        let embeddings = embeddings.inspect(|embedding| sum.add(&embedding.0, 1.0));
+        Self { units: embeddings.map(|it| Levels::of(&it)).collect(), signs: signs_of(&sum) }
+    }
+
+    /// One direction for the whole listing.
+    pub fn centre(&self) -> Option<Vector> {
+        let embeddings: Vec<Embedding> = self.units.iter().map(Levels::embedding).collect();
+        Vector::of(&Embedding::blend(embeddings.iter().map(|embedding| (embedding, 1.0))))
+    }
+
+    /// The cosine of the query and each unit.
+    pub fn cosines(&self, query: &Vector, mut each: impl FnMut(usize, Option<f32>)) {
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                for (unit, levels) in self.units.iter().enumerate() {
+                    each(unit, levels.cosine(query));
+                }
+            },
+        );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::StdRng;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn four_bits_keep_the_cosine() {
+        let mut random = StdRng::seed_from_u64(1);
+        let mut direction =
+            || Embedding(std::array::from_fn(|_| random.random_range(-1.0..1.0))).normalised();
+        for share in [0.0, 0.3, 0.6, 0.9] {
+            let query = direction();
+            let unit = Embedding::blend([(&query, share), (&direction(), 1.0 - share)]);
+            let exact: f32 = query.0.iter().zip(unit.0).map(|(a, b)| a * b).sum();
+            let mut cosines = Vec::new();
+            Meaning::of([unit, Embedding::NONE].into_iter())
+                .cosines(&Vector::of(&query).unwrap(), |_, cosine| cosines.push(cosine));
+            assert!((cosines[0].unwrap() - exact).abs() < 0.02, "{cosines:?} for {exact}");
+            assert_eq!(cosines[1], None);
+        }
+    }
+}
