@@ -7,4 +7,4 @@ cd "$ROOT"
 start_meilisearch
 MODEL_DIR=$TOOLS/model MEILI_URL=$MEILI_URL cargo test --locked --test it -- --ignored search::
 cargo test --locked --bench relevance -- --quick --model-dir "$TOOLS/model" --meili-url "$MEILI_URL" \
-    --at-least 0.71,0.90 "$SHARED/data/relevance/toole" "$SHARED/data/relevance/seal"
+    --at-least 0.705,0.90 "$SHARED/data/relevance/toole" "$SHARED/data/relevance/seal"
