@@ -10,9 +10,23 @@ use serde_json::{Value, json};
 
 use crate::support::load::{CLIENT, fetch_json};
 use crate::support::process::Process;
+use crate::support::publisher::HOSTS;
 
-/// Fewer than agentdex counts, which favours Meilisearch.
-const FACETS: [&str; 3] = ["tags", "capabilities", "auth"];
+/// Those that agentdex counts. Both give up to 100 values of each.
+pub const FACETS: [&str; 12] = [
+    "tags",
+    "capabilities",
+    "auth",
+    "input",
+    "output",
+    "binding",
+    "protocol",
+    "signature",
+    "verified",
+    "health",
+    "host",
+    "provider",
+];
 
 pub struct Meilisearch {
     pub process: Process,
@@ -34,9 +48,8 @@ impl Meilisearch {
         }
         let settings = json!({
             "searchableAttributes": ["name", "tags", "skills", "description", "provider"],
-            "displayedAttributes": ["id", "name", "description", "provider", "interfaces"],
+            "displayedAttributes": ["id", "name", "description", "provider", "interfaces", "tags"],
             "filterableAttributes": FACETS,
-            "faceting": {"maxValuesPerFacet": 20},
         });
         let mut tasks = vec![
             fetch_json(CLIENT.patch(self.process.url("/indexes/bare/settings")).json(&settings))
@@ -63,10 +76,10 @@ impl Meilisearch {
         Ok(())
     }
 
-    pub fn search(&self, query: &str) -> RequestBuilder {
+    pub fn search(&self, query: &str, facets: &[&str]) -> RequestBuilder {
         CLIENT
             .post(self.process.url("/indexes/bare/search"))
-            .json(&json!({"q": query, "limit": 20, "facets": FACETS}))
+            .json(&json!({"q": query, "limit": 20, "facets": facets}))
     }
 
     async fn finish(&self, task: &Value) -> anyhow::Result<()> {
@@ -96,5 +109,13 @@ fn document(id: usize, card: &str) -> anyhow::Result<Value> {
         "skills": skills.iter().map(|skill| [&skill["name"], &skill["description"], &skill["examples"]]).collect::<Vec<_>>(),
         "capabilities": offered.map(|(name, _)| name).collect::<Vec<_>>(),
         "auth": if card["securitySchemes"].is_null() { "none" } else { "http" },
+        "input": card["defaultInputModes"],
+        "output": card["defaultOutputModes"],
+        "binding": "JSONRPC",
+        "protocol": "1.0",
+        "signature": "unsigned",
+        "verified": false,
+        "health": "unchecked",
+        "host": format!("host{}", id % HOSTS),
     }))
 }

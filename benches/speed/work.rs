@@ -7,7 +7,7 @@ use anyhow::ensure;
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
-use crate::meilisearch::Meilisearch;
+use crate::meilisearch::{FACETS, Meilisearch};
 use crate::support::cards::Generator;
 use crate::support::load::{fetch_json, ms_each, send_all};
 use crate::support::process::cpu_of;
@@ -41,7 +41,7 @@ impl Bench<'_> {
             self.registry.get("/api/v1/agents?facets=true&mode=keyword").query(&[("q", q)])
         };
         send_all(
-            warm_up.iter().flat_map(|q| [keyword(q), self.peer.search(q)]),
+            warm_up.iter().flat_map(|q| [keyword(q), self.peer.search(q, &FACETS)]),
             CONNECTIONS,
             |_, _| {},
         )
@@ -50,11 +50,15 @@ impl Bench<'_> {
         let peer_cpu = || self.peer.process.cpu();
         let first_hit =
             |at: usize, body: &Value| self.mentions(body["hits"][0]["id"].as_u64(), &queries[at]);
-        let peer = row(
-            "1 to 3 words, bare Meilisearch",
-            queries.iter().map(|q| self.peer.search(q)),
+        let searches = |facets| queries.iter().map(move |q| self.peer.search(q, facets));
+        let peer =
+            row("1 to 3 words, bare Meilisearch", searches(&FACETS), &peer_cpu, None, first_hit)
+                .await?;
+        row(
+            "The same with 3 facets, not 12",
+            searches(&FACETS[..3]),
             &peer_cpu,
-            None,
+            Some(peer),
             first_hit,
         )
         .await?;
@@ -124,7 +128,7 @@ impl Bench<'_> {
         for ((door, request), queries) in doors.into_iter().zip(queries) {
             let names_an_agent = |_, body: &Value| body.to_string().contains(" Agent");
             row(
-                &format!("The same {door}"),
+                &format!("1 to 3 words {door}"),
                 queries.iter().map(request),
                 self.cpu,
                 None,

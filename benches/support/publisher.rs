@@ -8,7 +8,7 @@ use std::time::Duration;
 use actix_web::{App, HttpRequest, HttpResponse, HttpServer, web};
 use bytes::Bytes;
 
-const HOSTS: usize = 1000;
+pub const HOSTS: usize = 1000;
 const LATENCY: Duration = Duration::from_millis(200);
 /// One host in this many hangs, when the network is bad.
 const HANGING_EVERY: usize = 20;

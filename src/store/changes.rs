@@ -11,7 +11,7 @@ impl Store {
     /// Oldest first. Numbers are given out under the catalog's lock, so none can appear late.
     pub async fn changes_after(&self, sequence: i64, limit: usize) -> Result<Vec<Change>> {
         let sql = "SELECT listing_id, sequence, card_url, changed_at FROM changes \
-            WHERE sequence > $1 ORDER BY sequence LIMIT $2";
+            WHERE sequence > $1 ORDER BY sequence LIMIT CAST($2 AS BIGINT)";
         let rows =
             sqlx::query(sql).bind(sequence).bind(limit as i64).fetch_all(&self.readers).await?;
         rows.iter().map(change_from).collect()

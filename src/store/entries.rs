@@ -19,19 +19,21 @@ const TWIN_CANDIDATES: i64 = 16;
 
 impl Store {
     pub async fn entry(&self, id: &str) -> Result<Option<Entry>> {
-        let select = sqlx::query(select_entries!("WHERE id = $1")).bind(id);
+        let select = sqlx::query(select_entries!("WHERE id = CAST($1 AS TEXT)")).bind(id);
         select.fetch_optional(&self.readers).await?.as_ref().map(entry_from).transpose()
     }
 
     pub async fn entry_at(&self, card_url: &Url) -> Result<Option<Entry>> {
-        let select = sqlx::query(select_entries!("WHERE card_url = $1")).bind(card_url.as_str());
+        let select = sqlx::query(select_entries!("WHERE card_url = CAST($1 AS TEXT)"))
+            .bind(card_url.as_str());
         select.fetch_optional(&self.readers).await?.as_ref().map(entry_from).transpose()
     }
 
     /// Entries at any spelling of this URL: the URL itself first, then those with this digest.
     pub async fn entries_near(&self, card_url: &Url, digest: &str) -> Result<Vec<Entry>> {
         let sql = select_entries!(
-            "WHERE place = $1 ORDER BY card_url = $2 DESC, digest = $3 DESC, created_at LIMIT $4"
+            "WHERE place = CAST($1 AS TEXT) \
+             ORDER BY card_url = $2 DESC, digest = $3 DESC, created_at LIMIT CAST($4 AS BIGINT)"
         );
         let select = sqlx::query(sql).bind(place_of(card_url)).bind(card_url.as_str()).bind(digest);
         select

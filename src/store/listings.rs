@@ -25,7 +25,7 @@ const IDS_PER_QUERY: usize = 64;
 impl Store {
     /// The listing, in whatever state.
     pub async fn listing(&self, id: &str) -> Result<Option<Listing>> {
-        let select = sqlx::query(select_listings!("WHERE id = $1")).bind(id);
+        let select = sqlx::query(select_listings!("WHERE id = CAST($1 AS TEXT)")).bind(id);
         select.fetch_optional(&self.readers).await?.as_ref().map(listing_from).transpose()
     }
 
