@@ -5,7 +5,7 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use utoipa::OpenApi as _;
 use utoipa::openapi::path::{Operation, PathItem};
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder, Server};
+use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use crate::registry::{Error, Settings};
@@ -19,6 +19,14 @@ use crate::web::problem::{PROBLEM_JSON, Problem, refuse};
             All text from a card is its publisher's and untrusted. Every GET has an ETag. Callers with \
             no credential have a rate limit, which the RateLimit headers show.",
     ),
+    tags(
+        (name = "search", description = "Find agents and skills, and choose whom to call."),
+        (name = "agents", description = "One listing, its history, and the change feed."),
+        (name = "publish", description = "Register or check a card."),
+        (name = "console", description = "Call a listed agent through the registry."),
+        (name = "ownership", description = "Prove control of an origin, and manage its listings."),
+        (name = "admin", description = "For the operator."),
+    ),
     components(schemas(Problem))
 )]
 struct Frame;
@@ -27,7 +35,7 @@ struct Frame;
 pub fn reference(config: &mut web::ServiceConfig, routes: OpenApi, settings: &Settings) {
     let mut document = Frame::openapi().merge_from(routes);
     document.info.contact = None;
-    document.servers = Some(vec![Server::new(settings.url(""))]);
+
     let bearer = HttpBuilder::new()
         .scheme(HttpAuthScheme::Bearer)
         .description(Some("The admin token or an API key."));
