@@ -134,7 +134,8 @@ fn fuzz_the_verifier() {
             .iter_mut()
             .for_each(|skill| drop(skill.as_object_mut().unwrap().remove("securityRequirements")));
         card.as_object_mut().unwrap().retain(|name, _| !name.starts_with("security"));
-        card
+        // Canonical, as 0 and 0.0 are one number to a signer.
+        serde_jcs::to_string(&card).unwrap()
     };
     let valid: Vec<_> =
         VECTORS.iter().filter(|vector| vector.expect == SignatureStatus::Valid).collect();
