@@ -6,7 +6,8 @@ use anyhow::Context;
 use clap::Args;
 
 use super::network::NetworkArgs;
-use super::serve::{NodeArgs, run_until_signal};
+use super::process::run_until_signal;
+use super::serve::NodeArgs;
 use super::terminal::print;
 use crate::app::{DataDir, Node};
 use crate::model::Caller;
@@ -27,7 +28,8 @@ impl DemoArgs {
         let urls = agents.urls();
         urls.iter().for_each(|url| config.settings.policy.open_to_anyone(url));
 
-        let mut node = Node::start(config).await?;
+        let outcome = run_until_signal(async {
+let mut node = Node::start(config).await?;
         for url in &urls {
             node.registry
                 .register(&Caller::operator(), url.as_str())
@@ -46,7 +48,7 @@ impl DemoArgs {
             urls.len(),
             settings.admin_token,
         ))?;
-        let outcome = run_until_signal(node).await;
+        Ok(node) }).await;
         agents.stop().await;
         outcome
     }

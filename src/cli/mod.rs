@@ -5,6 +5,7 @@ mod backup;
 mod client;
 mod demo;
 mod network;
+mod process;
 mod publisher;
 mod search;
 mod serve;

@@ -1,6 +1,5 @@
-//! `agentdex serve`: its arguments, and running a node until a signal stops it.
+//! `agentdex serve`: its arguments, and the node that they describe.
 
-use std::io::IsTerminal;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -12,11 +11,11 @@ use anyhow::Context;
 use clap::Args;
 use clap::builder::BoolishValueParser;
 use ipnet::IpNet;
-use tracing_subscriber::EnvFilter;
 use url::Url;
 
 use super::client::parse_server;
 use super::network::NetworkArgs;
+use super::process::{run_until_signal, start_log};
 use crate::app::{Config, DataDir, Node};
 use crate::fetch::SystemDns;
 use crate::model::{Caller, Clock};
@@ -199,63 +198,29 @@ impl ServeArgs {
             url: url.as_str().trim_end_matches('/').to_owned(),
             key: self.meili_key,
         });
-        let mut node = Node::start(config).await?;
-        for source in &self.source {
-            node.registry
-                .add_source(&Caller::operator(), source)
-                .await
-                .with_context(|| format!("--source {source}"))?;
-        }
-        node.start_jobs().await?;
-        super::terminal::print(&format!(
-            "agentdex is running at {}",
-            node.registry.settings().url("/")
-        ))?;
-        if !has_admin_token {
+        run_until_signal(async {
+            let mut node = Node::start(config).await?;
+            for source in &self.source {
+                node.registry
+                    .add_source(&Caller::operator(), source)
+                    .await
+                    .with_context(|| format!("--source {source}"))?;
+            }
+            node.start_jobs().await?;
             super::terminal::print(&format!(
-                "The admin token is in {}",
-                data_dir.admin_token_file().display()
+                "agentdex is running at {}",
+                node.registry.settings().url("/")
             ))?;
-        }
-        run_until_signal(node).await
+            if !has_admin_token {
+                super::terminal::print(&format!(
+                    "The admin token is in {}",
+                    data_dir.admin_token_file().display()
+                ))?;
+            }
+            Ok(node)
+        })
+        .await
     }
-}
-
-pub async fn run_until_signal(node: Node) -> anyhow::Result<ExitCode> {
-    signal().await?;
-    tracing::info!("stopping; a second signal ends it at once");
-    tokio::select! {
-        () = node.stop() => Ok(ExitCode::SUCCESS),
-        _ = signal() => Ok(ExitCode::FAILURE),
-    }
-}
-
-async fn signal() -> std::io::Result<()> {
-    #[cfg(unix)]
-    {
-        let mut terminate =
-            tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-        tokio::select! {
-            interrupt = tokio::signal::ctrl_c() => interrupt,
-            _ = terminate.recv() => Ok(()),
-        }
-    }
-    #[cfg(not(unix))]
-    tokio::signal::ctrl_c().await
-}
-
-/// Readable lines for a person at a terminal; JSON for whatever collects them otherwise.
-fn start_log(filter: &str) -> anyhow::Result<()> {
-    let log =
-        tracing_subscriber::fmt().with_env_filter(EnvFilter::try_new(filter).context("--log")?);
-    // By default a failed write, as to a full disk, is reported with a print that panics.
-    let log = log.log_internal_errors(false).with_writer(std::io::stderr);
-    if std::io::stderr().is_terminal() {
-        log.with_target(false).init()
-    } else {
-        log.json().flatten_event(true).with_span_list(false).init()
-    }
-    Ok(())
 }
 
 fn local_url(listener: &TcpListener) -> anyhow::Result<Url> {

@@ -5,7 +5,7 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use utoipa::OpenApi as _;
 use utoipa::openapi::path::{Operation, PathItem};
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
+use utoipa::openapi::{Content, ObjectBuilder, OpenApi, Ref, RefOr, ResponseBuilder, Schema};
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use crate::registry::{Error, Settings};
@@ -43,6 +43,11 @@ pub fn reference(config: &mut web::ServiceConfig, routes: OpenApi, settings: &Se
         .components
         .get_or_insert_default()
         .add_security_scheme("bearer", SecurityScheme::Http(bearer.build()));
+    if let Some(scheme) =
+        document.components.as_mut().and_then(|all| all.schemas.get_mut("SecurityScheme"))
+    {
+        merge_alternatives(scheme);
+    }
     let with_token = SecurityRequirement::new("bearer", [""; 0]);
     document.security = Some(if settings.private {
         vec![with_token]
@@ -67,6 +72,20 @@ pub fn reference(config: &mut web::ServiceConfig, routes: OpenApi, settings: &Se
         )
         .route("/docs", web::get().to(reference_page))
         .service(browser);
+}
+
+/// Describes a choice of one-member objects as one object with optional members, as A2A itself
+/// does. Client generators stumble over unnamed alternatives.
+fn merge_alternatives(schema: &mut RefOr<Schema>) {
+    let RefOr::T(Schema::OneOf(choice)) = schema else { return };
+    let mut merged =
+        ObjectBuilder::new().description(Some("Exactly one member is present.")).build();
+    for alternative in &choice.items {
+        if let RefOr::T(Schema::Object(object)) = alternative {
+            merged.properties.extend(object.properties.clone());
+        }
+    }
+    *schema = merged.into();
 }
 
 /// Swagger UI's own page has relative links, which need a final slash that people leave out.
