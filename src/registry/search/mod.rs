@@ -48,7 +48,8 @@ impl Searcher {
             last_sequence: store.last_sequence().await?,
         };
         let connect = |settings| {
-            let client = trusted_client().timeout(MEILI_TIMEOUT).build();
+            // Meilisearch sends a compressed answer in pieces, which Nagle's algorithm holds for 40 ms.
+            let client = trusted_client().no_gzip().timeout(MEILI_TIMEOUT).build();
             client.map(|client| Meili::new(settings, client, store.catalog_id()))
         };
         let (meili, embedder) =
