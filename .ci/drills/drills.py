@@ -63,7 +63,6 @@ def three_nodes() -> str:
     nodes[0].stop()
     recovery = seconds_to_refresh_all()
     assert nodes[1].stop(signal.SIGTERM) == 0
-    time.sleep(publisher.delay)
     seconds_to_refresh_all()
     assert publisher.overlaps == 0, f"{publisher.overlaps} cards were fetched twice at once"
     return f"found on another node within {slowest:.1f} s; all refreshed {recovery:.0f} s after a kill; no overlap"

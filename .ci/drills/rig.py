@@ -5,6 +5,7 @@ from __future__ import annotations
 import http.client
 import json
 import os
+import select
 import shlex
 import signal
 import socket
@@ -14,7 +15,7 @@ import time
 import urllib.error
 import urllib.request
 import uuid
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -48,6 +49,13 @@ def call(url: str, body: object = None) -> tuple[int, Any]:
         return answer.status, json.loads(text) if text.startswith(b"{") else None
     except (OSError, http.client.HTTPException):
         return 0, None
+
+
+def is_open(connection: socket.socket) -> bool:
+    """Once its request is read, a connection has something to read only if the node has hung up."""
+    poll = select.poll()
+    poll.register(connection, select.POLLIN)
+    return not poll.poll(0)
 
 
 class Service:
@@ -161,7 +169,7 @@ class Publisher:
     def __init__(self) -> None:
         self.delay = 0.0
         self.fetches: Counter[str] = Counter()
-        self.in_flight: Counter[str] = Counter()
+        self.in_flight: defaultdict[str, list[socket.socket]] = defaultdict(list)
         self.overlaps = 0
         self.lock = threading.Lock()
         self.origins = [self.listen(f"127.0.3.{host}") for host in range(1, 5)]
@@ -171,7 +179,7 @@ class Publisher:
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self) -> None:
-                body = publisher.card(self.path, f"http://{self.headers['Host']}")
+                body = publisher.card(self.path, f"http://{self.headers['Host']}", self.connection)
                 self.send_response(200)
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
@@ -186,14 +194,14 @@ class Publisher:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         return f"http://{host}:{server.server_port}"
 
-    def card(self, path: str, origin: str) -> bytes:
+    def card(self, path: str, origin: str, connection: socket.socket) -> bytes:
         with self.lock:
             self.fetches[path] += 1
-            self.in_flight[path] += 1
-            self.overlaps += self.in_flight[path] > 1
+            self.overlaps += any(is_open(other) for other in self.in_flight[path])
+            self.in_flight[path].append(connection)
         time.sleep(self.delay)
         with self.lock:
-            self.in_flight[path] -= 1
+            self.in_flight[path].remove(connection)
         skill = {"id": "drill", "name": "Drill", "description": "Takes part in a drill.", "tags": ["drill"]}
         return json.dumps({"name": f"Drill {path[1:]}", "url": f"{origin}{path}/rpc", "skills": [skill]}).encode()
 
