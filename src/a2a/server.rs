@@ -7,6 +7,7 @@ use super::write::Shape;
 use super::{
     Binding, Dialect, Event, Fault, FaultKind, Generation, Message, Operation, Task, read,
 };
+use crate::model::without_bom;
 
 /// What a caller asks of an agent that has no push notifications and no extended card.
 #[derive(Clone, Debug, PartialEq)]
@@ -174,7 +175,7 @@ impl Exchange {
 }
 
 fn parse(body: &[u8]) -> Result<Value, Fault> {
-    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    let body = without_bom(body);
     serde_json::from_slice(body)
         .map_err(|error| FaultKind::ParseError.with(format!("The body is not JSON: {error}.")))
 }

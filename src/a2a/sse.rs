@@ -2,6 +2,8 @@
 
 use std::mem::take;
 
+use crate::model::without_bom;
+
 #[derive(Default)]
 pub(super) struct SseReader {
     line: Vec<u8>,
@@ -31,7 +33,7 @@ impl SseReader {
 
     fn end_line(&mut self) -> Option<Vec<u8>> {
         let line = take(&mut self.line);
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+        let line = without_bom(&line);
         if let Some(data) = line.strip_prefix(b"data:") {
             self.data.extend(data.iter().chain(b"\n"));
         }

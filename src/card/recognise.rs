@@ -2,7 +2,7 @@
 
 use super::node::Node;
 use crate::model::format::{Document, Json, ParseError};
-use crate::model::{MAX_CARD_BYTES, Report, SignatureStatus};
+use crate::model::{MAX_CARD_BYTES, Report, SignatureStatus, without_bom};
 
 const MAX_SIGNATURES: usize = 16;
 pub(super) const MAX_SKILLS: usize = 1000;
@@ -68,7 +68,7 @@ fn has_a2a_shape(card: Node) -> bool {
 }
 
 fn unparsable(bytes: &[u8], error: &ParseError) -> Refusal {
-    let start = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+    let start = without_bom(bytes).trim_ascii_start();
     match (start.first(), error) {
         (None, _) => refusal("empty", "The document is empty. Serve the card's JSON."),
         (Some(b'<'), _) => refusal(

@@ -14,6 +14,7 @@ mod report;
 pub mod search;
 mod secret;
 mod site;
+mod text;
 mod uptime;
 
 pub use admin::*;
@@ -28,6 +29,7 @@ pub use ownership::*;
 pub use report::*;
 pub use secret::*;
 pub use site::*;
+pub use text::*;
 pub use uptime::*;
 
 /// Declares an enum of fixed words, spelled the same in JSON, query strings, SQL and pages.

@@ -2,6 +2,7 @@
 
 use url::Url;
 
+use super::Error;
 use crate::fetch::{FetchError, NetworkPolicy};
 use crate::model::{AgentCard, Interface, Report, WELL_KNOWN_PATHS, base_path, host_of};
 
@@ -59,6 +60,11 @@ impl Address {
         url.set_host(Some(&host))
             .map_err(|error| refuse(format!("This is not an address ({error}).")))?;
         Ok(Self { url, scheme_guessed })
+    }
+
+    /// For a use case in which a bad address is a wrong argument, and not a card's report.
+    pub(super) fn parse_argument(typed: &str) -> Result<Self, Error> {
+        Self::parse(typed).map_err(|report| Error::Invalid(Error::Unlistable(report).to_string()))
     }
 
     /// It names a whole origin, and no path on it.

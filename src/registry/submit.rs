@@ -168,8 +168,7 @@ impl Registry {
 
     /// The URL that was typed. Where its scheme is a guess that could be either, the host decides.
     pub(super) async fn url_in(&self, typed: &str, reach: Reach) -> Result<Url> {
-        let address = Address::parse(typed)
-            .map_err(|report| Error::Invalid(Error::Unlistable(report).to_string()))?;
+        let address = Address::parse_argument(typed)?;
         let ask = |url: &Url| self.fetcher.send(Request::new(Method::HEAD, url.clone(), reach, 0));
         Ok(match &address.schemes(self.fetcher.policy())[..] {
             [secure, plain] if ask(secure).await.is_err() && ask(plain).await.is_ok() => {

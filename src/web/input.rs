@@ -10,6 +10,7 @@ use futures_util::future::LocalBoxFuture;
 use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
+use crate::model::without_bom;
 use crate::registry::{Error, Result};
 
 /// Room for the longest query, even with every character escaped.
@@ -29,8 +30,7 @@ impl<T: DeserializeOwned, const LIMIT: usize> FromRequest for Json<T, LIMIT> {
             let body =
                 read_body(payload.map_err(|error| Error::Invalid(error.to_string()))?, LIMIT)
                     .await?;
-            let parsed =
-                serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body));
+            let parsed = serde_json::from_slice(without_bom(&body));
             parsed.map(Self).map_err(|error| {
                 Error::Invalid(format!("The body is not the JSON that this route takes: {error}."))
             })

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use self::health::Omen;
 use self::refetch::Fetched;
+pub(super) use self::robots::DISALLOWED;
 use super::draft::Draft;
 use super::{Registry, Result};
 use crate::fetch::{FetchError, REQUESTS_PER_HOST};

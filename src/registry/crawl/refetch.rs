@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::schedule;
+use super::{DISALLOWED, schedule};
 use crate::fetch::{Download, FetchError, Page};
 use crate::model::{ListingState, MAX_CARD_BYTES, Reach, Report, Watch, hash_of, host_of, site_of};
 use crate::registry::draft::{Draft, Served};
@@ -97,9 +97,7 @@ impl Registry {
                 }
                 (explain_status(&page), Some(page), true)
             }
-            Fetched::Disallowed => {
-                ("The site's robots.txt keeps the crawler from this card.".to_owned(), None, true)
-            }
+            Fetched::Disallowed => (DISALLOWED.to_owned(), None, true),
             Fetched::Failed(error) => {
                 let is_ours = self.may_be_own_fault(&draft.watch, &error).await;
                 (error.to_string(), None, !is_ours)

@@ -13,6 +13,8 @@ use crate::registry::Registry;
 /// RFC 9309 asks crawlers to read at least this much.
 const MAX_BYTES: usize = 500 * 1024;
 const ORIGINS_KEPT: usize = 4096;
+pub(in crate::registry) const DISALLOWED: &str =
+    "The site's robots.txt keeps the crawler from this card.";
 
 pub(super) struct RobotsCache(Cache<(String, Reach), Arc<Rules>>);
 

@@ -6,6 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 use url::Url;
 
+use crate::model::without_bom;
 use crate::registry::address::Address;
 
 /// AI Catalog lets catalogs nest this deep.
@@ -23,8 +24,7 @@ pub enum Directory {
 
 /// Tells the kinds apart by shape. `base` is where the document was served.
 pub fn read_directory(body: &[u8], base: &Url) -> Option<Directory> {
-    let document: Value =
-        serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)).ok()?;
+    let document: Value = serde_json::from_slice(without_bom(body)).ok()?;
     let urls = |rows: &[Value], member: &str| {
         rows.iter().filter_map(|row| url_in(&row[member], base)).collect()
     };

@@ -10,6 +10,7 @@ pub use documents::{Directory, read_directory};
 use url::Url;
 
 use super::address::Address;
+use super::crawl::DISALLOWED;
 use super::inspect::Inspection;
 use super::submit::{Arrival, Submitted};
 use super::{Error, HostSignal, Registry, Result};
@@ -78,9 +79,7 @@ impl Registry {
     async fn list_discovered(&self, lead: &Lead) -> Result<Submitted> {
         self.refuse_blocked(&lead.url).await?;
         let (address, reach) = (Address::from(lead.url.clone()), Reach::following(lead.internal));
-        let disallowed = || {
-            Error::Forbidden("The site's robots.txt keeps the crawler from this card.".to_owned())
-        };
+        let disallowed = || Error::Forbidden(DISALLOWED.to_owned());
         let mut permitted = Vec::new();
         for candidate in address.candidates(self.fetcher.policy()) {
             match self.robots_allow(&candidate.url, reach).await {

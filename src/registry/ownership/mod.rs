@@ -123,9 +123,7 @@ impl Owner {
 }
 
 fn origin_in(typed: &str) -> Result<Url> {
-    let address = Address::parse(typed)
-        .map_err(|report| Error::Invalid(Error::Unlistable(report).to_string()))?;
-    Ok(address.url.join("/").map_err(anyhow::Error::from)?)
+    Ok(Address::parse_argument(typed)?.url.join("/").map_err(anyhow::Error::from)?)
 }
 
 fn challenge(origin_url: &Url, secret: String) -> Challenge {
