@@ -10,8 +10,8 @@ use super::twins::{find_twin, should_adopt};
 use super::{Error, Registry, Result};
 use crate::fetch::{FetchError, Method, Page, Request};
 use crate::model::{
-    Caller, Entry, Hop, Listing, ListingState, MAX_CARD_BYTES, Reach, Report, Scope, format,
-    host_of, site_of,
+    Caller, Entry, Hop, Listing, ListingState, MAX_CARD_BYTES, Report, Scope, format, host_of,
+    site_of,
 };
 use crate::store::Saved;
 
@@ -167,15 +167,19 @@ impl Registry {
     }
 
     /// The URL that was typed. Where its scheme is a guess that could be either, the host decides.
-    pub(super) async fn url_in(&self, typed: &str, reach: Reach) -> Result<Url> {
+    pub(super) async fn url_in(&self, caller: &Caller, typed: &str) -> Result<Url> {
         let address = Address::parse_argument(typed)?;
-        let ask = |url: &Url| self.fetcher.send(Request::new(Method::HEAD, url.clone(), reach, 0));
-        Ok(match &address.schemes(self.fetcher.policy())[..] {
-            [secure, plain] if ask(secure).await.is_err() && ask(plain).await.is_ok() => {
-                plain.clone()
-            }
-            _ => address.url,
-        })
+        let [secure, plain] = &address.schemes(self.fetcher.policy())[..] else {
+            return Ok(address.url);
+        };
+        if !caller.has(Scope::Publish) {
+            self.spend_on_site(secure)?;
+        }
+        let ask = |url: &Url| {
+            self.fetcher.send(Request::new(Method::HEAD, url.clone(), caller.reach(), 0))
+        };
+        let is_plain = ask(secure).await.is_err() && ask(plain).await.is_ok();
+        Ok(if is_plain { plain.clone() } else { address.url })
     }
 
     pub(super) async fn is_over_quota(&self, site: &str) -> Result<bool> {

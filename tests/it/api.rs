@@ -73,6 +73,15 @@ async fn resubmitting_from_many_addresses_cannot_hammer_a_host() {
     }
     assert_eq!(last_status, 429);
     assert!((12..20).contains(&site.requests(CARD_PATH).len()));
+
+    // A claim with no scheme asks the host which one it speaks.
+    let mut statuses = Vec::new();
+    for _ in 0..13 {
+        statuses.push(
+            app.post("/api/v1/claims", json!({"url": site.address.to_string()})).await.status,
+        );
+    }
+    assert!(statuses.contains(&429), "{statuses:?}");
 }
 
 #[tokio::test]

@@ -20,7 +20,7 @@ impl Registry {
     /// A manifest, a domain that has one, a change feed or a list of agents. It is crawled at once.
     pub async fn add_source(&self, caller: &Caller, typed: &str) -> Result<Source> {
         self.require_admin(caller)?;
-        let url = self.url_in(typed, caller.reach()).await?;
+        let url = self.url_in(caller, typed).await?;
         let id = hash_of(url.as_str())[..12].to_owned();
         self.store.add_source(&id, url.as_str()).await?;
         self.audit(&caller.name(), "add-source", &id).await?;

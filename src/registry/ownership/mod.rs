@@ -21,7 +21,7 @@ impl Registry {
     pub async fn start_claim(&self, caller: &Caller, typed: &str) -> Result<Challenge> {
         self.require_publisher(caller)?;
         let _errand = self.begin_errand(caller, None)?;
-        let url = self.url_in(typed, caller.reach()).await?;
+        let url = self.url_in(caller, typed).await?;
         Ok(challenge(&origin_in(url.as_str())?, random_token(SECRET_LENGTH)))
     }
 
