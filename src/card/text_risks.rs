@@ -7,6 +7,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::findings::Findings;
 use crate::model::format::{Json, Pointer};
+use crate::model::is_invisible;
 
 static INSTRUCTIONS: LazyLock<Regex> = LazyLock::new(|| {
     any_of(
@@ -134,12 +135,4 @@ fn first_hidden(text: &str) -> Option<char> {
         previous = character;
         is_invisible(character) && !shapes_previous
     })
-}
-
-fn is_invisible(character: char) -> bool {
-    (character.is_control() && !matches!(character, '\t' | '\n' | '\r'))
-        || matches!(character,
-            '\u{ad}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{180e}' | '\u{200b}'..='\u{200f}'
-            | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{3164}' | '\u{feff}'
-            | '\u{ffa0}' | '\u{fff9}'..='\u{fffb}' | '\u{e0000}'..='\u{e01ef}')
 }

@@ -2,11 +2,12 @@
 
 use std::io::{ErrorKind, Write};
 
+use crate::model::changes_direction;
+
 /// The text on one line, without control characters or those that change its direction.
 pub fn plain(text: &str) -> String {
-    let turns_text = |c: char| matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let spaced = text.chars().map(|c| if c.is_whitespace() { ' ' } else { c });
-    spaced.filter(|&c| !c.is_control() && !turns_text(c)).collect()
+    spaced.filter(|&c| !c.is_control() && !changes_direction(c)).collect()
 }
 
 /// Prints a line. A reader that has had enough, such as `head`, is no error.
