@@ -61,7 +61,7 @@ async fn api_catalog(registry: Data<Registry>) -> HttpResponse {
         let mut api = json!({
             "anchor": settings.url(path),
             "service-doc": link(manual, manual_type),
-            "status": link("/readyz", "application/json"),
+            "status": link("/readyz", "text/plain"),
         });
         if let Some(description) = description {
             api["service-desc"] = link(description, "application/json");

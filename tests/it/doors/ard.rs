@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{Demo, text};
-use crate::support::TestApp;
+use crate::support::{CARD_PATH, Publisher, Reply, TestApp};
 
 fn names(entries: &Value) -> Vec<String> {
     entries.as_array().unwrap().iter().map(|entry| text(&entry["displayName"])).collect()
@@ -95,6 +95,16 @@ async fn the_list_reads_both_styles_of_filter() {
 }
 
 #[tokio::test]
+async fn a_providers_name_may_hold_a_comma() {
+    let (app, site) = (TestApp::start().await, Publisher::start());
+    let mut card = site.card("Teller");
+    card["provider"] = json!({"organization": "Acme, Inc.", "url": "https://acme.test"});
+    app.register(&site.serve(CARD_PATH, Reply::json(&card))).await;
+    let listed = app.get("/ard/agents?filter=metadata.provider='Acme,+Inc.'").await.expect(200);
+    assert_eq!(names(&listed["items"]), ["Teller"]);
+}
+
+#[tokio::test]
 async fn peers_are_offered_unless_federation_is_off() {
     let peer = "http://peer.test/ard/".parse().unwrap();
     let app = TestApp::start_with(|config| config.settings.ard_peers = vec![peer]).await;
@@ -122,6 +132,8 @@ async fn a_mistake_is_an_ard_error_that_names_it() {
             "`url`",
         ),
         (app.get("/ard/agents?filter=type").await, "field = 'value'"),
+        (app.get("/ard/agents?filter=tags=a+OR+tags=b").await, "joined by AND"),
+        (app.get("/ard/agents?filter=tags=a+AND+tags=b").await, "`tags` is filtered twice"),
         (app.get("/ard/agents?orderBy=score").await, "orderBy"),
         (app.get("/ard/agents?limit=1").await, "pageSize"),
     ] {
@@ -145,7 +157,9 @@ async fn the_directories_lead_to_addresses_that_answer() {
     for api in catalog.expect(200)["linkset"].as_array().unwrap() {
         for links in api.as_object().unwrap().values().filter(|member| member.is_array()) {
             let href = text(&links[0]["href"]);
-            assert!(app.get(href.strip_prefix(&app.base).unwrap()).await.status < 400, "{href}");
+            let answer = app.get(href.strip_prefix(&app.base).unwrap()).await;
+            assert_eq!(answer.status, 200, "{href}");
+            assert!(answer.header("content-type").starts_with(&text(&links[0]["type"])), "{href}");
         }
     }
 }

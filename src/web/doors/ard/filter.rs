@@ -95,7 +95,7 @@ impl Selection {
     /// `type = 'x' AND createdAfter > '2026-01-01'` and `type=x,y`.
     pub fn from_expression(expression: &str) -> Result<Self, QueryError> {
         static CLAUSE: LazyLock<Regex> = LazyLock::new(|| {
-            let value = r#"(?:'([^']*)'|"([^"]*)"|([^'"]+?))"#;
+            let value = r#"(?:'([^']*)'|"([^"]*)"|([^'"=<>]+?))"#;
             Regex::new(&format!(r"^([\w.]+)\s*([=>])\s*{value}(?:\s+(?i:and)\s+|$)"))
                 .expect("valid")
         });
@@ -108,7 +108,7 @@ impl Selection {
             if operator == ">" && !name.ends_with("After") {
                 return Err(malformed());
             }
-            let is_list = name != "displayName";
+            let is_list = !matches!(name, "displayName" | "metadata.provider");
             let values: Vec<String> =
                 value.split(|c| c == ',' && is_list).map(str::to_owned).collect();
             selection.add(name, &values)?;
@@ -122,6 +122,12 @@ impl Selection {
             Field::Type => {
                 self.excludes_cards |=
                     !values.is_empty() && !values.iter().any(|it| is_card_type(it))
+            }
+            // The search would take the two conditions as alternatives, and find too much.
+            Field::Of(filter) if !self.filters.values(filter).is_empty() => {
+                return Err(QueryError(format!(
+                    "`{name}` is filtered twice. Give it one condition, whose values are alternatives."
+                )));
             }
             Field::Of(filter) => {
                 for value in values {

@@ -160,9 +160,11 @@ async fn explore(registry: Data<Registry>, caller: Caller, body: Body<ExploreReq
     let page = SearchQuery { limit: 1, facets: true, ..SearchQuery::new(text.unwrap_or_default()) };
     let found = find(&registry, &caller, Selection::from_object(filter)?, page).await?;
 
+    // The answer has one member a field, so a field that is named again is still counted once.
+    let wanted: BTreeMap<_, _> = result_type.facets.iter().map(|it| (&it.field, it)).collect();
     let mut facets = BTreeMap::new();
-    for FacetRequest { field: name, limit, min_count } in result_type.facets {
-        let field = Field::facet(&name)?;
+    for (name, FacetRequest { limit, min_count, .. }) in wanted {
+        let field = Field::facet(name)?;
         let mut buckets = field.buckets(&found);
         buckets.retain(|bucket| bucket.count >= min_count.unwrap_or(1));
         buckets.truncate(limit.unwrap_or(DEFAULT_BUCKETS));
