@@ -28,6 +28,31 @@ async fn tools_answer_with_no_session_and_mark_card_text() {
 }
 
 #[tokio::test]
+async fn blank_arguments_count_as_absent_and_a_wrong_limit_is_named() {
+    let (app, publisher) = (TestApp::start().await, Publisher::with_agent("Rainy"));
+    app.register(&publisher.url("/")).await;
+    let found = call(&app, "search_agents", json!({"query": null, "cursor": ""})).await;
+    assert_eq!(found["structuredContent"]["total"], 1, "{found}");
+    let checked = call(&app, "check_card", json!({"url": " ", "cardText": "{}"})).await;
+    assert_eq!(checked["structuredContent"]["listable"], false, "{checked}");
+    let refused = call(&app, "route_task", json!({"task": "weather", "limit": 0})).await;
+    assert!(text(&refused["content"][0]["text"]).contains("1 to 100"), "{refused}");
+}
+
+#[tokio::test]
+#[cfg(target_os = "linux")]
+async fn a_copy_of_a_card_is_marked() {
+    let (app, original) = (TestApp::start().await, Publisher::with_agent("Rainy"));
+    let copier = Publisher::start();
+    let copied = crate::support::Reply::json(&original.card("Rainy"));
+    let id = app.register(&copier.serve("/card.json", copied)).await;
+    let found = call(&app, "search_agents", json!({"query": "Rainy"})).await;
+    assert_eq!(found["structuredContent"]["agents"][0]["endpointElsewhere"], true);
+    let detail = call(&app, "get_agent", json!({"id": id})).await;
+    assert_eq!(detail["structuredContent"]["endpointElsewhere"], true);
+}
+
+#[tokio::test]
 async fn a_tool_has_only_its_callers_rights() {
     let (app, publisher) = (TestApp::start().await, Publisher::with_agent("Inside"));
     let checked = call(&app, "check_card", json!({"url": publisher.url("/")})).await;

@@ -17,7 +17,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::UNTRUSTED_NOTICE;
-use crate::model::search::{DEFAULT_ROUTE_LIMIT, Filters, RouteRequest, SearchQuery, parse_limit};
+use crate::model::search::{DEFAULT_ROUTE_LIMIT, Filters, RouteRequest, SearchQuery};
 use crate::model::{Caller, MAX_CARD_BYTES};
 use crate::registry::{Error, Registry};
 use views::{AgentDetail, CardCheck, Matches, Routes};
@@ -57,8 +57,7 @@ struct Tools {
 #[serde(deny_unknown_fields)]
 struct SearchArguments {
     /// Keywords or a sentence. Leave it out to browse by filters.
-    #[serde(default)]
-    query: String,
+    query: Option<String>,
     #[schemars(description = FILTERS)]
     filters: Option<Map<String, Value>>,
     /// How many agents to return; 5 by default.
@@ -113,7 +112,8 @@ impl Tools {
         extensions: Extensions,
     ) -> Result<Json<Matches>, String> {
         let (filters, limit) = narrowing(filters, limit)?;
-        let query = SearchQuery { filters, limit, cursor, ..SearchQuery::new(query) };
+        let (q, cursor) = (query.unwrap_or_default(), given(cursor));
+        let query = SearchQuery { q, filters, limit, cursor, ..SearchQuery::default() };
         shown(self.registry.search_agents(caller(&extensions)?, &query).await)
     }
 
@@ -155,7 +155,7 @@ impl Tools {
         extensions: Extensions,
     ) -> Result<Json<CardCheck>, String> {
         let caller = caller(&extensions)?;
-        match (url.filter(|url| !url.is_empty()), card_text.filter(|text| !text.is_empty())) {
+        match (given(url), given(card_text)) {
             (Some(url), None) => shown(self.registry.check_url(caller, &url).await),
             (None, Some(text)) => shown(self.registry.check_text(caller, &text).await),
             _ => Err("Give either `url` or `cardText`.".to_owned()),
@@ -177,13 +177,17 @@ fn caller(extensions: &Extensions) -> Result<&Caller, String> {
     caller.ok_or_else(|| "The caller is unknown.".to_owned())
 }
 
+/// Models fill in arguments that they do not need with blanks.
+fn given(argument: Option<String>) -> Option<String> {
+    argument.filter(|text| !text.trim().is_empty())
+}
+
 fn narrowing(
     filters: Option<Map<String, Value>>,
     limit: Option<usize>,
 ) -> Result<(Filters, usize), String> {
-    let limit =
-        parse_limit(&limit.unwrap_or(DEFAULT_ROUTE_LIMIT).to_string()).map_err(|error| error.0)?;
-    Ok((Filters::try_from(filters).map_err(|error| error.0)?, limit))
+    let filters = Filters::try_from(filters).map_err(|error| error.0)?;
+    Ok((filters, limit.unwrap_or(DEFAULT_ROUTE_LIMIT)))
 }
 
 fn shown<T, View: From<T>>(outcome: crate::registry::Result<T>) -> Result<Json<View>, String> {

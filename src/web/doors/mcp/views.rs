@@ -30,7 +30,11 @@ struct Match {
     description: String,
     /// The host that serves the card: the only fact about who publishes it.
     host: String,
+    /// Its endpoint is on another site than its card, so it may be a copy of another's card.
+    endpoint_elsewhere: bool,
     matched_skills: Vec<String>,
+    /// The match is doubtful.
+    weak: bool,
     auth: Vec<&'static str>,
     /// The card is signed with its publisher's own key.
     verified: bool,
@@ -41,20 +45,24 @@ struct Match {
 impl From<Results<AgentResult>> for Matches {
     fn from(found: Results<AgentResult>) -> Self {
         let agents =
-            found.results.into_iter().map(|AgentResult { agent, matched_skills, .. }| Match {
-                id: agent.id,
-                name: brief(agent.name),
-                description: brief(agent.description),
-                host: agent.host,
-                matched_skills: matched_skills
-                    .into_iter()
-                    .flatten()
-                    .map(|it| brief(it.name))
-                    .collect(),
-                auth: words(&agent.auth),
-                verified: agent.signature.verified,
-                signature: agent.signature.status.as_str(),
-                health: agent.health.status.as_str(),
+            found.results.into_iter().map(|AgentResult { agent, matched_skills, weak, .. }| {
+                Match {
+                    id: agent.id,
+                    name: brief(agent.name),
+                    description: brief(agent.description),
+                    host: agent.host,
+                    endpoint_elsewhere: agent.endpoint_elsewhere,
+                    weak: weak == Some(true),
+                    matched_skills: matched_skills
+                        .into_iter()
+                        .flatten()
+                        .map(|it| brief(it.name))
+                        .collect(),
+                    auth: words(&agent.auth),
+                    verified: agent.signature.verified,
+                    signature: agent.signature.status.as_str(),
+                    health: agent.health.status.as_str(),
+                }
             });
         let (total, next_cursor) = (found.total, found.next_cursor);
         Self { notice: UNTRUSTED_NOTICE, agents: agents.collect(), total, next_cursor }
@@ -126,6 +134,8 @@ pub struct AgentDetail {
     state: &'static str,
     card_url: String,
     interfaces: Vec<Endpoint>,
+    /// Its endpoint is on another site than its card, so it may be a copy of another's card.
+    endpoint_elsewhere: bool,
     auth: Vec<&'static str>,
     /// The card is signed with its publisher's own key.
     verified: bool,
@@ -149,7 +159,7 @@ impl From<Listing> for AgentDetail {
     fn from(listing: Listing) -> Self {
         let Listing { card, verdict, health, .. } = listing;
         let skill = |skill: Skill| SkillBrief {
-            id: brief(skill.id),
+            id: skill.id,
             name: brief(skill.name),
             description: brief(skill.description),
             example: skill.examples.into_iter().next().map(brief),
@@ -167,6 +177,7 @@ impl From<Listing> for AgentDetail {
                 .take(MAX_ENDPOINTS)
                 .map(Into::into)
                 .collect(),
+            endpoint_elsewhere: listing.endpoint_elsewhere,
             auth: words(&verdict.auth),
             verified: verdict.signature.verified,
             signature: verdict.signature.status.as_str(),
