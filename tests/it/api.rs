@@ -15,6 +15,7 @@ async fn every_refusal_is_a_problem_document() {
         (app.get("/api/v1/nothing").await, 404),
         (app.get("/api/v1/agents/a%00b").await, 404),
         (app.get("/api/v1/changes?curser=1").await, 400),
+        (app.post("/api/v1/route?auth=none", json!({"task": "weather"})).await, 400),
         (app.put("/api/v1/check", json!({})).await, 405),
         (app.with_token("wrong").get("/api/v1/stats").await, 401),
         (app.post("/api/v1/agents", json!({"uri": "a.test"})).await, 400),

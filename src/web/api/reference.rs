@@ -39,13 +39,9 @@ pub fn reference(config: &mut web::ServiceConfig, routes: OpenApi, settings: &Se
     let bearer = HttpBuilder::new()
         .scheme(HttpAuthScheme::Bearer)
         .description(Some("The admin token or an API key."));
-    document
-        .components
-        .get_or_insert_default()
-        .add_security_scheme("bearer", SecurityScheme::Http(bearer.build()));
-    if let Some(scheme) =
-        document.components.as_mut().and_then(|all| all.schemas.get_mut("SecurityScheme"))
-    {
+    let components = document.components.get_or_insert_default();
+    components.add_security_scheme("bearer", SecurityScheme::Http(bearer.build()));
+    if let Some(scheme) = components.schemas.get_mut("SecurityScheme") {
         merge_alternatives(scheme);
     }
     let with_token = SecurityRequirement::new("bearer", [""; 0]);

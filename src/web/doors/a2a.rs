@@ -1,20 +1,18 @@
 //! The registry as an A2A agent that says who can do a task, and the cards for SDK resolvers.
 
 use actix_web::http::header::{self, ContentType};
-use actix_web::web::{self, Data, Path, Payload, ServiceConfig};
+use actix_web::web::{self, Data, Path, ServiceConfig};
 use actix_web::{HttpRequest, HttpResponse, HttpResponseBuilder};
 use serde_json::{Map, json};
 
 use super::UNTRUSTED_NOTICE;
 use crate::a2a::{Call, Exchange, Fault, FaultKind, Generation, Message, Part, new_id};
-use crate::model::search::{Candidate, MAX_QUERY_BYTES, RouteRequest};
+use crate::model::search::{Candidate, RouteRequest};
 use crate::model::{Caller, WELL_KNOWN_PATHS};
 use crate::registry::{Error, Registry, Result};
-use crate::web::input::read_body;
+use crate::web::input::Body;
 
 const SPOKEN: [Generation; 2] = [Generation::V1, Generation::V0_3];
-/// Room for the longest task, even with every character escaped.
-const MAX_REQUEST_BYTES: usize = 8 * MAX_QUERY_BYTES;
 const VERSION_HEADER: &str = "a2a-version";
 
 pub(super) fn routes(config: &mut ServiceConfig) {
@@ -65,9 +63,8 @@ async fn answer(
     registry: Data<Registry>,
     caller: Caller,
     request: HttpRequest,
-    payload: Payload,
+    Body(body): Body,
 ) -> Result<HttpResponse> {
-    let body = read_body(payload, MAX_REQUEST_BYTES).await?;
     let (exchange, call) = Exchange::json_rpc(&body, version(&request), &SPOKEN);
     let outcome = match call {
         Ok(Call::Send { message, .. }) if message.task_id.is_none() => {
