@@ -118,6 +118,8 @@ class Console {
       for await (const line of linesOf(response)) this.hear(JSON.parse(line));
     } catch (error) {
       if (error.name !== "AbortError") this.turn.fail(error.message);
+      // A reply that was refused leaves its task waiting, and cancelling is the way out of it.
+      if (taskId.value) [this.taskId, this.cancelButton.hidden] = [taskId.value, false];
     }
     this.sendButton.disabled = false;
     text.focus();

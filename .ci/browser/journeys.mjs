@@ -101,6 +101,14 @@ test("try: streaming, a question, cancelling and a credential", () => visit(DEMO
   await see(log, "The best fare for Friday leaves at 07:40, flies direct and costs 89 euros.");
   await audit(page, "console");
 
+  await send(page, "Wayfarer Trip Planner", "Find a flight to Porto");
+  await see(log, "On which date");
+  await page.getByLabel("Message").fill("x".repeat(33_000));
+  await press(page, "Reply");
+  await see(log, "The limit for a message");
+  await press(page, "Cancel task");
+  await see(log, "canceled");
+
   await send(page, "Deep Field Research", "Sleep");
   await see(log, "working");
   await press(page, "Cancel task");
