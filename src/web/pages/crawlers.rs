@@ -1,11 +1,13 @@
 //! What other crawlers may know of this site, and what site owners should know of our crawler.
 
+use std::ops::Range;
+
 use actix_web::{HttpResponse, get, web};
 use askama::Template;
 
 use super::Page;
 use super::visit::{Shell, Visit, rendered, show};
-use crate::registry::{Error, VISITS_PER_HOST};
+use crate::registry::{Error, Result, VISITS_PER_HOST};
 
 /// The protocol allows 50,000.
 const AGENTS_PER_SITEMAP: usize = 10_000;
@@ -54,23 +56,27 @@ impl Sitemap {
     }
 }
 
+async fn sitemap_parts(visit: &Visit) -> Result<Range<usize>> {
+    let agents = visit.registry.stats(&visit.caller).await?.agents;
+    Ok(0..agents.div_ceil(AGENTS_PER_SITEMAP).max(1))
+}
+
 #[get("/sitemap.xml")]
 async fn sitemap_index(visit: Visit) -> Page {
-    let agents = visit.registry.stats(&visit.caller).await?.agents;
-    let parts = 0..agents.div_ceil(AGENTS_PER_SITEMAP).max(1);
+    let parts = sitemap_parts(&visit).await?;
     let urls = parts.map(|part| visit.url(&format!("/sitemap-{part}.xml"))).collect();
     Ok(Sitemap { root: "sitemapindex", item: "sitemap", urls }.answer())
 }
 
 #[get("/sitemap-{part:[0-9]{1,4}}.xml")]
 async fn sitemap(visit: Visit, part: web::Path<usize>) -> Page {
+    if !sitemap_parts(&visit).await?.contains(&*part) {
+        return Err(Error::NotFound.into());
+    }
     let offset = *part * AGENTS_PER_SITEMAP;
     let ids = visit.registry.listed_ids(&visit.caller, offset, AGENTS_PER_SITEMAP).await?;
     let fixed: &[&str] = if offset == 0 { &["/", "/publish", "/claim", "/crawler"] } else { &[] };
     let agents = ids.iter().map(|id| visit.url(&format!("/agents/{id}")));
-    let urls: Vec<String> = fixed.iter().map(|path| visit.url(path)).chain(agents).collect();
-    if urls.is_empty() {
-        return Err(Error::NotFound.into());
-    }
+    let urls = fixed.iter().map(|path| visit.url(path)).chain(agents).collect();
     Ok(Sitemap { root: "urlset", item: "url", urls }.answer())
 }

@@ -56,7 +56,7 @@ impl Visit {
             title: title.into(),
             description: ABOUT.to_owned(),
             canonical: None,
-            search: Some(String::new()),
+            has_own_search: false,
             is_signed_in: self.caller.credential.is_some(),
             is_admin: self.caller.has(Scope::Admin),
             is_locked: self.registry.require_reader(&self.caller).is_err(),
@@ -76,8 +76,8 @@ pub struct Shell {
     pub description: String,
     /// A page with none asks not to be indexed.
     pub canonical: Option<String>,
-    /// What the masthead's search box holds; none where the page has a box of its own.
-    pub search: Option<String>,
+    /// The page has a search box, so the masthead needs none.
+    pub has_own_search: bool,
     pub is_signed_in: bool,
     pub is_admin: bool,
     /// The registry is private, and the visitor has not signed in.

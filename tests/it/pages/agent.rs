@@ -63,6 +63,23 @@ async fn authentication_is_in_plain_words_and_unknown_is_never_none() {
 }
 
 #[tokio::test]
+async fn the_longest_lists_make_a_page_of_bounded_size() {
+    let app = TestApp::start().await;
+    let each = |value: Value| Value::from_iter((0..64).map(|n| (format!("s{n}"), value.clone())));
+    let scheme = json!({"mtlsSecurityScheme": {"description": "Ask us. ".repeat(75)}});
+    let (_site, id) = list(&app, "Fortress", |card| {
+        card["securitySchemes"] = each(scheme);
+        card["securityRequirements"] = json!(vec![json!({"schemes": each(json!({}))}); 64]);
+        card["skills"][0]["examples"] = (0..100).map(|n| format!("Example {n}.")).collect();
+    })
+    .await;
+
+    let page = page_of(&app, &id).await;
+    assert!(page.text.len() < 500_000, "{}", page.text.len());
+    page.says(200, "56 more ways").says(200, "All its examples and tags").omits("Example 99.");
+}
+
+#[tokio::test]
 async fn older_clients_are_told_that_a_current_card_is_not_for_them() {
     let app = TestApp::start().await;
     let (_site, id) = list(&app, "Skyward", |_| {}).await;

@@ -52,7 +52,11 @@ async fn tags_domains_and_categories_have_pages() {
     app.get(&tag).await.says(200, "Related tagsgit");
     app.get(&format!("/domains/{}", site.address.ip())).await.says(200, "Builder");
     app.get(&format!("{tag}?health=down")).await.says(200, "Search without filters");
-    app.get("/categories/none").await.says(404, "Not in the index");
+    for nothing in ["/categories/none", "/tags/%20", "/domains/,"] {
+        app.get(nothing).await.says(404, "Not in the index");
+    }
+    let widened = format!("/domains/bank.test?host={}", site.address.ip());
+    app.get(&widened).await.says(400, "already filtered by host");
 }
 
 #[tokio::test]

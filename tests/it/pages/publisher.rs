@@ -34,7 +34,7 @@ async fn checking_stores_nothing_and_registering_lists() {
     assert!(app.found("").await.is_empty());
 
     let fields = [("url", &*checked.field("url")), ("register", "yes")];
-    submit(&app.admin, "/publish", &fields).await.says(200, "Listed. Anyone can find it");
+    submit(&app.admin, "/publish", &fields).await.says(200, "Listed. It can be found");
     assert_eq!(app.found("q=forecast").await, ["Skyward"]);
     submit(&app.admin, "/publish", &fields).await.says(200, "It was listed already");
 }

@@ -8,6 +8,9 @@ use crate::registry::console::Generation;
 use crate::web::pages::facts::Fact;
 use crate::web::pages::words::{Tone, clipped};
 
+/// Each way spells out its schemes again, so their number is bounded.
+const WAYS_SHOWN: usize = 8;
+
 /// Whether each generation of client can read the card as served, and has an interface to call.
 pub fn clients(listing: &Listing) -> Vec<Fact> {
     let speaks = |generation| {
@@ -56,6 +59,7 @@ pub struct Access {
     pub summary: &'static str,
     /// Alternatives, each a list of things that are all needed.
     pub ways: Vec<Vec<Need>>,
+    pub ways_left_out: usize,
 }
 
 pub struct Need {
@@ -77,7 +81,7 @@ pub fn access(listing: &Listing) -> Access {
     let is_open = kinds.contains(&AuthKind::None);
     let way = |requirement: &SecurityRequirement| -> Vec<Need> {
         if requirement.schemes.is_empty() {
-            return Vec::from_iter(is_open.then(|| Need::plain("No credentials.")));
+            return vec![Need::plain("No credentials.")];
         }
         let needs = requirement.schemes.iter().map(|(name, scopes)| {
             let unread = || Need::plain(format!("`{name}`, which the card does not explain."));
@@ -86,8 +90,9 @@ pub fn access(listing: &Listing) -> Access {
         });
         needs.collect()
     };
-    let mut ways: Vec<_> =
-        card.security_requirements.iter().map(way).filter(|way| !way.is_empty()).collect();
+    let mut required =
+        card.security_requirements.iter().filter(|it| is_open || !it.schemes.is_empty());
+    let mut ways: Vec<_> = required.by_ref().take(WAYS_SHOWN).map(way).collect();
     let summary = match (ways.len(), card.security_schemes.is_empty()) {
         _ if kinds.contains(&AuthKind::Unknown) => {
             "Unknown: what the card requires cannot be read in full. Expect to need credentials."
@@ -103,7 +108,7 @@ pub fn access(listing: &Listing) -> Access {
     if ways.is_empty() {
         ways = card.security_schemes.values().map(|scheme| vec![need_for(scheme)]).collect();
     }
-    Access { summary, ways }
+    Access { summary, ways, ways_left_out: required.count() }
 }
 
 fn need_for(scheme: &SecurityScheme) -> Need {

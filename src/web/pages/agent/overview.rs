@@ -4,7 +4,7 @@ use actix_web::{get, web};
 use askama::Template;
 
 use super::calling::{self, Access};
-use super::charts::{self, Chart, percentage};
+use super::charts::{self, percentage};
 use super::frame::*;
 use super::snippets::{self, Snippet};
 use crate::model::search::AgentResult;
@@ -16,6 +16,8 @@ const SIMILAR_SHOWN: usize = 3;
 const VERSIONS_SHOWN: usize = 3;
 /// The rest fold away, and each then takes one line until it is opened.
 const SKILLS_IN_FULL: usize = 6;
+/// Of a skill's examples, and of its tags. Each is a link, many times the size of its text.
+const ENTRIES_SHOWN: usize = 12;
 
 #[derive(Template)]
 #[template(path = "agent/overview.html")]
@@ -27,7 +29,6 @@ struct Overview {
     access: Access,
     snippets: Vec<Snippet>,
     uptime: Uptime,
-    charts: [Chart; 2],
     versions: Vec<Version>,
     similar: Vec<AgentResult>,
     duplicates: Vec<Listing>,
@@ -52,7 +53,6 @@ pub async fn overview(visit: Visit, id: web::Path<String>) -> Page {
         clients: calling::clients(&listing),
         access: calling::access(&listing),
         snippets: snippets::of(&listing),
-        charts: charts::of(&uptime),
         // The page goes on without the index.
         similar: registry.similar(caller, &id, SIMILAR_SHOWN).await.unwrap_or_default(),
         page_url: visit.url(&format!("/agents/{id}")),

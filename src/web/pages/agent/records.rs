@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::frame::*;
 use super::shell_for;
-use crate::model::Version;
+use crate::model::{Version, without_bom};
 use crate::web::pages::visit::show;
 
 #[derive(Template)]
@@ -38,8 +38,8 @@ struct RawCard {
 pub async fn raw_card(visit: Visit, id: web::Path<String>) -> Page {
     let listing = visit.registry.listing(&visit.caller, &id).await?;
     let bytes = visit.registry.card_bytes(&visit.caller, &id).await?;
-    let served = String::from_utf8_lossy(&bytes);
-    let served = served.trim_start_matches('\u{feff}').trim();
+    let served = String::from_utf8_lossy(without_bom(&bytes));
+    let served = served.trim();
     let text = indented(served).unwrap_or_else(|| served.to_owned());
     Ok(show(&RawCard { shell: shell_for(&visit, &listing, "Card"), listing, text }))
 }

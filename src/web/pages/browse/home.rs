@@ -43,7 +43,7 @@ pub async fn page(visit: &Visit) -> Page {
 
     let title = "The index of A2A agents";
     Ok(show(&Home {
-        shell: Shell { search: None, ..visit.public_shell(title) },
+        shell: Shell { has_own_search: true, ..visit.public_shell(title) },
         base_url: visit.url(""),
         stats: registry.stats(caller).await?,
         categories: filled_categories(visit).await?,

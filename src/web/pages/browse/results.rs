@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::facets::{self, Chip, Group};
 use crate::model::search::{AgentResult, Filter, Filters, Results, SearchQuery, Sort};
-use crate::registry::Result;
+use crate::registry::{Error, Result};
 use crate::web::pages::tile::Tile;
 use crate::web::pages::visit::{Shell, Visit, show};
 use crate::web::pages::{Page, words};
@@ -31,7 +31,16 @@ impl Shelf {
     }
 
     pub fn narrow(&self, mut query: SearchQuery) -> Result<SearchQuery> {
+        // A second value would widen the search, and put other agents under the shelf's heading.
+        if !query.filters.values(self.filter).is_empty() {
+            let problem = format!("This page is already filtered by `{}`.", self.filter);
+            return Err(Error::Invalid(problem));
+        }
         self.values.iter().try_for_each(|value| query.filters.add(self.filter, value))?;
+        // A blank name adds no filter.
+        if query.filters.values(self.filter).is_empty() {
+            return Err(Error::NotFound);
+        }
         Ok(query)
     }
 }
@@ -81,7 +90,7 @@ pub async fn page(visit: &Visit, query: SearchQuery, shelf: Option<Shelf>) -> Pa
         None => format!("Agents for “{}”", words::clipped(&query.q, 80)),
     };
     let canonical = (shelf.is_some() && found.total > 0).then(|| visit.url(&path));
-    let shell = Shell { canonical, search: None, ..visit.shell(title) };
+    let shell = Shell { canonical, has_own_search: true, ..visit.shell(title) };
     let place = Place { query: SearchQuery { facets: false, ..query }, path };
     let counts = found.facets.take().unwrap_or_default();
     let (chips, mut groups) = (facets::chips(&place), facets::groups(&asked.filters, &counts));

@@ -77,16 +77,15 @@ pub async fn publish(visit: Visit, Form(mut typed): Form<Submission, FORM_LIMIT>
     if typed.url.trim_start().starts_with('{') {
         typed.card = std::mem::take(&mut typed.url);
     }
-    let judged = judge(&visit, &typed).await;
-    let mut page = Publish { shell: visit.shell(TITLE), typed, outcome: None, problem: None };
-    let error = judged.map(|outcome| page.outcome = Some(outcome)).err();
-    match &error {
-        Some(Error::Unlistable(report)) => {
-            page.outcome = Some(Outcome::checked((**report).clone(), false));
+    let (outcome, error) = match judge(&visit, &typed).await {
+        Ok(outcome) => (Some(outcome), None),
+        Err(Error::Unlistable(report)) => {
+            (Some(Outcome::checked((*report).clone(), false)), Some(Error::Unlistable(report)))
         }
-        other => page.problem = other.as_ref().map(Error::to_string),
-    }
-    reply(error.as_ref(), &page)
+        Err(error) => (None, Some(error)),
+    };
+    let problem = error.as_ref().filter(|_| outcome.is_none()).map(Error::to_string);
+    reply(error.as_ref(), &Publish { shell: visit.shell(TITLE), typed, outcome, problem })
 }
 
 async fn judge(Visit { registry, caller, .. }: &Visit, typed: &Submission) -> Result<Outcome> {
