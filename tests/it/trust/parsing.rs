@@ -4,6 +4,7 @@ use agentdex::model::{AuthKind, Severity};
 use serde_json::{Value, json};
 
 use super::fixtures::*;
+use crate::support::{CARD_PATH, Publisher, Reply, TestApp};
 
 fn cause(text: &str) -> String {
     let report = judge_bytes(text.as_bytes(), "");
@@ -228,4 +229,19 @@ fn tags_and_findings_are_capped() {
     assert_eq!(places(&report, "too-many-entries"), ["/skills/0/tags"]);
     assert_eq!(places(&report, "more-findings"), [""]);
     assert!(report.verdict.findings.len() <= 101);
+}
+
+#[tokio::test]
+async fn a_name_that_serde_json_reserves_does_not_stop_the_index() {
+    let (app, site) = (TestApp::start().await, Publisher::start());
+    let params = json!({"a": [{"$serde_json::private::RawValue": 1}]});
+    let extensions = json!({"capabilities": {"extensions": [{"uri": "urn:x", "params": params}]}});
+    let card = with(site.card("Tide Tables"), extensions);
+    let id = app.register(&site.serve(CARD_PATH, Reply::json(&card))).await;
+    let listing = app.listing(&id).await;
+    assert_eq!(listing["card"]["capabilities"]["extensions"], json!([{"uri": "urn:x"}]));
+    let findings = listing["findings"].as_array().unwrap();
+    let reserved = findings.iter().find(|one| one["code"] == "reserved-name").unwrap();
+    assert_eq!(reserved["pointer"], "/capabilities/extensions/0/params");
+    assert_eq!(app.found("q=tide").await.len(), 1);
 }
