@@ -3,7 +3,7 @@
 use super::findings::Findings;
 use super::node::{Node, label};
 use super::schemes::{build, kind_named};
-use super::security::{MAX_SCHEMES, Security, UNKNOWN_SCHEME, requiring};
+use super::security::{MAX_SCHEMES, Security, UNKNOWN_SCHEME, report_unsigned_access, requiring};
 use crate::model::format::{Json, Pointer};
 use crate::model::{AuthKind, SecurityRequirement};
 
@@ -15,12 +15,24 @@ pub fn read(card: Node, security: &mut Security, findings: &mut Findings) {
     }
     let message = "Clients since A2A 0.2 ignore this member. Declare `securitySchemes` and \
         `securityRequirements` (`security` in 0.3), or nothing if the agent is open.";
-    findings.warn("legacy-authentication", &member.place(&Pointer::Root), message);
-    let member = if member.is_trusted() { member } else { member.as_served() };
+    let place = member.place(&Pointer::Root);
+    findings.warn("legacy-authentication", &place, message);
     if !security.requirements.is_empty() {
         return;
     }
+    add_ways(if member.is_trusted() { member } else { member.as_served() }, security);
 
+    let is_open = |requirement: &SecurityRequirement| requirement.schemes.is_empty();
+    if security.requirements.iter().all(is_open) {
+        security.requirements.clear();
+    } else if !member.is_trusted() && security.requirements.iter().any(is_open) {
+        security.requirements.retain(|requirement| !is_open(requirement));
+        report_unsigned_access(&place, findings);
+    }
+}
+
+/// Adds a requirement, and if possible a scheme, for each way to authenticate that is named.
+fn add_ways(member: Node, security: &mut Security) {
     let listed = member.first_of(&["schemes", "methods", "types", "type", "scheme", "method"]);
     let ways = if listed.exists() { listed } else { member };
     for (_, way) in ways.items().filter(|(_, way)| way.is_trusted()).take(MAX_SCHEMES) {
@@ -48,8 +60,5 @@ pub fn read(card: Node, security: &mut Security, findings: &mut Findings) {
     }
     if member.get("required").flag() == Some(true) && security.requirements.is_empty() {
         security.requirements.push(requiring(UNKNOWN_SCHEME.into()));
-    }
-    if security.requirements.iter().all(|requirement| requirement.schemes.is_empty()) {
-        security.requirements.clear();
     }
 }

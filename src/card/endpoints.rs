@@ -1,5 +1,7 @@
 //! The card's endpoints: `url` and every interface list, merged, without those nobody could call.
 
+use foldhash::HashSet;
+
 use super::Surroundings;
 use super::findings::{Findings, quoted};
 use super::node::{Node, folded, item_place, label, spelling};
@@ -106,7 +108,7 @@ fn repeats(declared: &Declared, new: &Interface, old: &Interface) -> bool {
 }
 
 fn report_unsigned(card: Node, findings: &mut Findings) {
-    let signed: Vec<_> = declared(card).take(MAX_INTERFACES).map(|one| one.url).collect();
+    let signed: HashSet<_> = declared(card).map(|one| one.url).collect();
     for endpoint in declared(card.as_served()).filter(|one| !signed.contains(&one.url)) {
         let message = format_args!(
             "The signature covers other endpoints but not {}, so it is left out. A client that \

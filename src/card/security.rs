@@ -133,9 +133,7 @@ impl Security {
             }
             let requirement = self.requirement(item, &place, findings);
             if requirement.schemes.is_empty() && !item.is_trusted() {
-                let message = "This admits anyone, and the signature does not cover it, so it is \
-                    left out. Sign the card as served, as `agentdex sign` does.";
-                findings.warn("unsigned-anonymous-access", &place, message);
+                report_unsigned_access(&place, findings);
             } else {
                 requirements.push(requirement);
             }
@@ -167,6 +165,12 @@ impl Security {
     fn is_open(&self, name: &str) -> bool {
         self.declared.get(name).copied().unwrap_or_else(|| kind_named(name) == AuthKind::None)
     }
+}
+
+pub fn report_unsigned_access(place: &Pointer, findings: &mut Findings) {
+    let message = "This admits anyone, and the signature does not cover it, so it is left out. Sign \
+        the card as served, as `agentdex sign` does.";
+    findings.warn("unsigned-anonymous-access", place, message);
 }
 
 fn is_wrapped(requirement: &Json) -> bool {

@@ -8,10 +8,8 @@ use serde_json::Value;
 use super::script::Script;
 use super::tasks::Tasks;
 use crate::a2a::Generation;
-use crate::model::WELL_KNOWN_PATHS;
+use crate::model::{KEY_SET_PATH, WELL_KNOWN_PATHS};
 use crate::verify::{KeyAlgorithm, SigningKey};
-
-pub(super) const KEY_SET_PATH: &str = "/.well-known/jwks.json";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

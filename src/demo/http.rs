@@ -9,9 +9,10 @@ use futures_util::stream::{self, Stream, StreamExt};
 use serde_json::Value;
 
 use super::AgentsByPort;
-use super::agent::{Agent, KEY_SET_PATH};
+use super::agent::Agent;
 use super::tasks::Reception;
 use crate::a2a::{Call, Event, Exchange, Fault, FaultKind, Generation};
+use crate::model::KEY_SET_PATH;
 
 const PROOF_PATH: &str = "/.well-known/agentdex-proof.txt";
 

@@ -29,6 +29,9 @@ pub fn origin_of(url: &Url) -> String {
 /// Where cards are looked for, the current name first.
 pub const WELL_KNOWN_PATHS: [&str; 2] = ["/.well-known/agent-card.json", "/.well-known/agent.json"];
 
+/// Where keys are looked for when a signature has no `jku`.
+pub const KEY_SET_PATH: &str = "/.well-known/jwks.json";
+
 /// A URL's path without a well-known ending or final slashes: the agent's own folder.
 pub fn base_path(url: &Url) -> &str {
     let path = url.path().trim_end_matches('/');

@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::key_set::read_json;
+use super::key_set::{MAX_KEYS, read_json};
 use super::{KeySet, KeySetError, PublicKey};
 
 /// Base58 takes quadratic time, and no supported key is longer.
@@ -42,21 +42,21 @@ pub fn document_keys(did: &str, bytes: &[u8]) -> Result<KeySet, KeySetError> {
     }
     let full_id = |id: &Value| {
         let id = id.as_str()?;
-        id.strip_prefix(did)
-            .unwrap_or(id)
-            .starts_with('#')
-            .then(|| format!("{did}{}", id.strip_prefix(did).unwrap_or(id)))
+        let fragment = id.strip_prefix(did).unwrap_or(id);
+        fragment.starts_with('#').then(|| format!("{did}{fragment}"))
     };
     let list = |name: &str| document[name].as_array().map_or(&[][..], Vec::as_slice);
-    let asserting: foldhash::HashSet<_> =
-        list("assertionMethod").iter().filter_map(full_id).collect();
+    let (methods, assertions) = (list("verificationMethod"), list("assertionMethod"));
+    if methods.len().max(assertions.len()) > MAX_KEYS {
+        return Err(KeySetError::TooLarge);
+    }
+    let asserting: foldhash::HashSet<_> = assertions.iter().filter_map(full_id).collect();
     // A document that says which keys make assertions has ruled out the others.
     let may_assert = |method: &&Value| {
         document["assertionMethod"].is_null()
             || full_id(&method["id"]).is_some_and(|id| asserting.contains(&id))
     };
-    let methods =
-        list("verificationMethod").iter().filter(may_assert).chain(list("assertionMethod"));
+    let methods = methods.iter().filter(may_assert).chain(assertions);
     let keys = methods.filter_map(|method| Some((full_id(&method["id"])?, method_key(method)?)));
     let keys = keys.flat_map(|(id, key)| [(id, key.clone()), (did.to_owned(), key)]);
     Ok(KeySet { keys: keys.collect() })

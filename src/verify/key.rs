@@ -89,6 +89,17 @@ impl PublicKey {
         .find_map(|(applies, reason)| applies.then_some(reason))
     }
 
+    /// Whether this is `other` again, marked as leaked or revoked, which no other copy can undo.
+    pub fn condemns(&self, other: &Self) -> bool {
+        (self.is_leaked || self.is_revoked) && self.material == other.material
+    }
+
+    /// Roughly the memory that it takes.
+    pub(super) fn footprint(&self) -> usize {
+        const BESIDE_TEXT: usize = 768;
+        BESIDE_TEXT + self.material.values().chain(&self.alg).map(String::len).sum::<usize>()
+    }
+
     /// Whether some accepted algorithm can use the key.
     pub(super) fn is_usable(&self) -> bool {
         let names = ["EdDSA", "ES256", "ES256K", "ES384", "ES512", "RS256"];
@@ -107,7 +118,7 @@ impl PublicKey {
                 let point = self.number("x")?.try_into().ok()?;
                 ed25519_dalek::VerifyingKey::from_bytes(&point).ok().map(Verifier::Ed25519)
             }
-            (_, "RSA", _) if !self.has_sound_rsa_size()? => None,
+            (_, "RSA", _) if !self.is_sound_rsa()? => None,
             _ => {
                 let members = self
                     .material
@@ -119,11 +130,14 @@ impl PublicKey {
         }
     }
 
-    fn has_sound_rsa_size(&self) -> Option<bool> {
+    fn is_sound_rsa(&self) -> Option<bool> {
         let modulus = self.number("n")?;
         let first = modulus.iter().position(|&byte| byte != 0)?;
         let bits = (modulus.len() - first) * 8 - modulus[first].leading_zeros() as usize;
-        Some(RSA_BITS.contains(&bits) && self.number("e")?.len() <= MAX_RSA_EXPONENT_BYTES)
+        let exponent = self.number("e").filter(|bytes| bytes.len() <= MAX_RSA_EXPONENT_BYTES)?;
+        let exponent = exponent.iter().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
+        // Under an exponent of 1 a padded hash is its own signature.
+        Some(RSA_BITS.contains(&bits) && exponent > 1)
     }
 
     fn number(&self, name: &str) -> Option<Vec<u8>> {

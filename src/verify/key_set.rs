@@ -1,13 +1,13 @@
 //! Public keys by name, read from a JWK Set.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::PublicKey;
 use crate::model::format::Document;
 
 /// Room for dozens of RSA keys with their certificate chains.
 pub const MAX_KEY_SET_BYTES: usize = 256 << 10;
-const MAX_KEYS: usize = 256;
+pub(super) const MAX_KEYS: usize = 256;
 /// Each key with a signature's `kid` is tried against every profile.
 const MAX_KEYS_PER_KID: usize = 4;
 
@@ -32,6 +32,8 @@ pub enum KeySetError {
         "key {0} is a private or secret key, which must never leave its owner; give the public key set, such as the jwks.json from `agentdex keygen`"
     )]
     Private(usize),
+    #[error("it has a key `{0}` already")]
+    KidTaken(String),
     #[error("key {0} has no `kid`, so no signature can name it")]
     NoKid(usize),
     #[error(
@@ -52,15 +54,17 @@ impl KeySet {
         let named = self.keys.iter().filter(move |(name, _)| name == kid);
         named.map(|(_, key)| key).take(MAX_KEYS_PER_KID)
     }
+
+    /// Roughly the memory that it takes, which can be many times the size of its document.
+    pub fn footprint(&self) -> usize {
+        self.keys.iter().map(|(name, key)| name.len() + key.footprint()).sum()
+    }
 }
 
 /// Checks a JWK Set that its owner wants pinned, and returns it as compact JSON.
 pub fn validate_pinned_jwks(text: &str) -> Result<String, KeySetError> {
     let set = read_json(text.as_bytes())?;
-    let jwks = jwks_in(&set)?;
-    if let Some(index) = jwks.iter().position(|jwk| !jwk["d"].is_null() || !jwk["k"].is_null()) {
-        return Err(KeySetError::Private(index + 1));
-    }
+    let jwks = public_jwks_in(&set)?;
     for (jwk, number) in jwks.iter().zip(1..) {
         PublicKey::from_jwk(jwk)
             .filter(PublicKey::is_usable)
@@ -69,8 +73,23 @@ pub fn validate_pinned_jwks(text: &str) -> Result<String, KeySetError> {
     }
     match jwks {
         [] => Err(KeySetError::Empty),
-        _ => Ok(serde_json::json!({ "keys": jwks }).to_string()),
+        _ => Ok(json!({ "keys": jwks }).to_string()),
     }
+}
+
+/// A published JWK Set with one more key. Whatever else it holds is kept, usable here or not.
+pub fn with_key_added(published: &[u8], jwk: Value) -> Result<Value, KeySetError> {
+    let mut set = read_json(published)?;
+    let mut jwks = public_jwks_in(&set)?.to_vec();
+    if let Some(kid) = jwk["kid"].as_str().filter(|&kid| jwks.iter().any(|old| old["kid"] == kid)) {
+        return Err(KeySetError::KidTaken(kid.to_owned()));
+    }
+    jwks.push(jwk);
+    if !set["keys"].is_array() {
+        set = json!({});
+    }
+    set["keys"] = jwks.into();
+    Ok(set)
 }
 
 pub(super) fn read_json(bytes: &[u8]) -> Result<Value, KeySetError> {
@@ -81,8 +100,16 @@ pub(super) fn read_json(bytes: &[u8]) -> Result<Value, KeySetError> {
     serde_json::to_value(document.root).map_err(|e| KeySetError::NotJson(e.to_string()))
 }
 
+fn public_jwks_in(set: &Value) -> Result<&[Value], KeySetError> {
+    let jwks = jwks_in(set)?;
+    match jwks.iter().position(|jwk| !jwk["d"].is_null() || !jwk["k"].is_null()) {
+        Some(index) => Err(KeySetError::Private(index + 1)),
+        None => Ok(jwks),
+    }
+}
+
 /// A lone JWK counts as a set of one.
-fn jwks_in(set: &Value) -> Result<&[Value], KeySetError> {
+pub(super) fn jwks_in(set: &Value) -> Result<&[Value], KeySetError> {
     match set["keys"].as_array() {
         Some(jwks) if jwks.len() > MAX_KEYS => Err(KeySetError::TooLarge),
         Some(jwks) => Ok(jwks),

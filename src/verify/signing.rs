@@ -9,9 +9,9 @@ use josekit::jws::{self, JwsSigner};
 use serde_json::{Value, json};
 
 use super::algorithm::Algorithm;
-use super::key_set::read_json;
+use super::key_set::{jwks_in, read_json};
 use super::signature::signing_input;
-use super::{Profile, PublicKey, Signature};
+use super::{KeySetError, Profile, PublicKey, Signature};
 use crate::model::format::{Document, Json};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
@@ -26,7 +26,9 @@ pub enum KeyAlgorithm {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SigningError {
-    #[error("this is not a JWK in JSON; `agentdex keygen` makes one")]
+    #[error("the key is not JSON: {0}; `agentdex keygen` makes a JWK")]
+    NotJson(String),
+    #[error("this is not one JWK with its `kty`, `crv` and `x`; `agentdex keygen` makes one")]
     NotJwk,
     #[error("this holds no private key; signing needs the private file from `agentdex keygen`")]
     NotPrivate,
@@ -55,8 +57,18 @@ impl SigningKey {
         Self::from_value(&jwk).expect("a new key is well formed")
     }
 
+    /// Reads a private JWK, alone or as the only one in a set.
     pub fn from_private_jwk(text: &str) -> Result<Self, SigningError> {
-        let key = Self::from_value(&read_json(text.as_bytes()).or(Err(SigningError::NotJwk))?)?;
+        let json = read_json(text.as_bytes()).map_err(|error| match error {
+            KeySetError::NotJson(problem) => SigningError::NotJson(problem),
+            _ => SigningError::NotJwk,
+        })?;
+        let jwks = jwks_in(&json).or(Err(SigningError::NotJwk))?;
+        let key = match jwks.iter().filter(|jwk| !jwk["d"].is_null()).collect::<Vec<_>>()[..] {
+            [] => Err(SigningError::NotPrivate),
+            [jwk] => Self::from_value(jwk),
+            _ => Err(SigningError::NotJwk),
+        }?;
         let algorithm = Algorithm::named(key.signer.algorithm().name());
         let verifier =
             PublicKey::from_jwk(&key.public_jwk).and_then(|own| own.verifier(algorithm?));
@@ -68,7 +80,7 @@ impl SigningKey {
     }
 
     fn from_value(jwk: &Value) -> Result<Self, SigningError> {
-        let secret = jwk.get("d").ok_or(SigningError::NotPrivate)?.clone();
+        let secret = jwk["d"].clone();
         let thumbprint = PublicKey::from_jwk(jwk).ok_or(SigningError::NotJwk)?.thumbprint();
         let parts = ["kty", "crv", "x", "y"].map(|name| Some((name, jwk.get(name)?.clone())));
         let mut public_jwk = Value::from_iter(parts.into_iter().flatten());

@@ -1,15 +1,15 @@
 //! `agentdex keygen`: a signing key, and the key set to publish.
 
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
-use serde_json::{Value, json};
 
 use super::files;
-use crate::cli::terminal::plain;
-use crate::verify::{KeyAlgorithm, SigningKey, validate_pinned_jwks};
+use crate::cli::terminal::{self, plain};
+use crate::model::KEY_SET_PATH;
+use crate::verify::{KeyAlgorithm, SigningKey, with_key_added};
 
 pub const DEFAULT_KEY_FILE: &str = "agent-key.private.json";
 
@@ -48,33 +48,26 @@ impl KeygenArgs {
         if let Some(kid) = &self.kid {
             key = key.with_kid(kid);
         }
-        let mut keys = published_keys(&self.jwks)?;
-        let kid = plain(key.kid());
-        ensure!(
-            keys.iter().all(|old| old["kid"] != key.kid()),
-            "{set_file} has a key {kid} already"
-        );
-        keys.push(key.public_jwk());
+        let set = match self.jwks.exists() {
+            true => with_key_added(&files::read(&self.jwks)?, key.public_jwk())
+                .with_context(|| format!("cannot add a key to {set_file}"))?,
+            false => key.public_jwks(),
+        };
 
         files::create_private(&self.key, &key.private_jwk())?;
-        if let Err(error) = files::write(&self.jwks, &format!("{:#}\n", json!({ "keys": keys }))) {
+        if let Err(error) = files::write(&self.jwks, &format!("{set:#}\n")) {
             // A key that is in no set is of no use, and would block a second try.
             std::fs::remove_file(&self.key)?;
             return Err(error);
         }
-        println!("Made the {} key {kid}.", self.algorithm);
-        println!("Keep private:  {key_file}");
-        println!("Publish:       {set_file}, at /.well-known/jwks.json on the card's origin");
-        println!("Sign a card:   agentdex sign CARD --key {key_file} --output SIGNED");
+        terminal::print(&format!(
+            "Made the {} key {}.\n\
+             Keep private:  {key_file}\n\
+             Publish:       {set_file}, at {KEY_SET_PATH} on the card's origin\n\
+             Sign a card:   agentdex sign CARD --key {key_file} --output SIGNED",
+            self.algorithm,
+            plain(key.kid()),
+        ))?;
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn published_keys(path: &Path) -> Result<Vec<Value>> {
-    if !path.exists() {
-        return Ok(Vec::new());
-    }
-    let set = validate_pinned_jwks(&files::read_text(path)?);
-    let set = set.with_context(|| format!("cannot add a key to {}", path.display()))?;
-    Ok(serde_json::from_value(serde_json::from_str::<Value>(&set)?["keys"].take())?)
 }

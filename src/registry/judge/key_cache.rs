@@ -21,7 +21,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(30);
 const EARLY_FETCHES_PER_MINUTE: u32 = 10;
 const MINUTE: Duration = Duration::from_secs(60);
 const CACHE_BYTES: u64 = 32 << 20;
-/// What an entry weighs beside its document.
+/// What an entry weighs beside its keys.
 const ENTRY_BYTES: usize = 1024;
 
 /// The reach is part of the key, so that a public card learns nothing fetched for an internal one.
@@ -41,7 +41,6 @@ pub struct FetchedKeys {
     /// No redirect on the way left the origin.
     pub stayed_on_origin: bool,
     pub is_secure: bool,
-    bytes: usize,
 }
 
 /// The keys, or why there are none.
@@ -128,7 +127,7 @@ impl KeyCache {
             }
             (Err(Failure { reason, .. }), _) => (Err(reason), retry_at, now),
         };
-        let bytes = lookup.as_ref().map_or(0, |fetched| fetched.bytes);
+        let bytes = lookup.as_ref().map_or(0, |fetched| fetched.keys.footprint());
         self.slots.insert(location.clone(), Slot { bytes, ..slot.clone() });
         let new =
             State { lookup, fetch_number, fresh_until, grace_until, early_fetches, early_since };
@@ -152,7 +151,8 @@ impl KeyCache {
             })?;
         if !page.is_success() {
             let is_transient = matches!(page.status, 408 | 429 | 500..);
-            return Err(failure(format!("the server answered {}", page.status), is_transient));
+            let fix = if is_transient { "" } else { "; publish the public keys there" };
+            return Err(failure(format!("the server answered {}{fix}", page.status), is_transient));
         }
         let keys = match &location.did {
             Some(did) => did::document_keys(did, &page.body),
@@ -164,7 +164,6 @@ impl KeyCache {
             keys: keys.map_err(|error| failure(error.to_string(), false))?,
             stayed_on_origin: hops.iter().all(|hop| is_on_origin(&hop.url)),
             is_secure: page.is_secure(),
-            bytes: page.body.len(),
             url: page.url.clone(),
         })
     }

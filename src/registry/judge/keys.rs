@@ -5,10 +5,8 @@ use url::Url;
 
 use super::CardSource;
 use super::key_cache::{FetchedKeys, Freshness, KeyCache, Location};
-use crate::model::{KeyBinding, Time};
+use crate::model::{KEY_SET_PATH, KeyBinding, Time};
 use crate::verify::{Attempt, Candidate, Fault, KeySet, Signature, did};
-
-const DEFAULT_KEY_SET: &str = "/.well-known/jwks.json";
 
 pub struct KeyFinder<'a> {
     cache: &'a KeyCache,
@@ -52,7 +50,9 @@ impl<'a> KeyFinder<'a> {
                     candidates.extend(
                         named.map(|key| candidate(key.clone(), binding, Some(url.to_string()))),
                     );
-                    problem.get_or_insert_with(|| format!("{url} has no key `{kid}`"));
+                    problem.get_or_insert_with(|| {
+                        format!("{url} has no key `{kid}`; publish it there")
+                    });
                 }
                 Err(reason) => drop(problem.get_or_insert(reason)),
             }
@@ -63,7 +63,10 @@ impl<'a> KeyFinder<'a> {
         );
 
         let withdrawal = candidates.iter().find_map(|one| one.key.withdrawal(self.now));
-        candidates.retain(|one| one.key.withdrawal(self.now).is_none());
+        let keys: Vec<_> = candidates.iter().map(|one| one.key.clone()).collect();
+        candidates.retain(|one| {
+            one.key.withdrawal(self.now).is_none() && !keys.iter().any(|key| key.condemns(&one.key))
+        });
         if !candidates.is_empty() {
             return Ok((signature, candidates));
         }
@@ -95,7 +98,7 @@ impl<'a> KeyFinder<'a> {
         });
         let set = Url::options()
             .base_url(card_url)
-            .parse(signature.jku.as_deref().unwrap_or(DEFAULT_KEY_SET));
+            .parse(signature.jku.as_deref().unwrap_or(KEY_SET_PATH));
         document.into_iter().chain(set.ok().map(|url| Location { url, did: None, reach })).collect()
     }
 
@@ -116,9 +119,12 @@ impl<'a> KeyFinder<'a> {
 }
 
 /// A `did:web` cannot say `http`, which is all that some internal networks serve.
-fn with_scheme_of_card(url: Url, card_url: Option<&Url>) -> Url {
-    let own = card_url.filter(|card_url| card_url.authority() == url.authority());
-    own.and_then(|card_url| card_url.join(url.path()).ok()).unwrap_or(url)
+fn with_scheme_of_card(mut url: Url, card_url: Option<&Url>) -> Url {
+    if let Some(own) = card_url.filter(|card_url| card_url.authority() == url.authority()) {
+        // Both are `http` or `https`, between which a change cannot fail.
+        let _ = url.set_scheme(own.scheme());
+    }
+    url
 }
 
 /// Directly under the root `/.well-known/`, where only the origin's operator can publish. An

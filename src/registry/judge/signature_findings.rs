@@ -31,8 +31,7 @@ pub fn add(verdict: &mut Verdict, gap: Option<&str>, faults: &[(usize, Fault)]) 
             official signers leave out a requirement with no scopes, so removing one leaves no trace.";
         note(Severity::Info, "open-access-not-signed", message);
     }
-    let after_errors = verdict.findings.partition_point(|one| one.severity == Severity::Error);
-    verdict.findings.splice(after_errors..after_errors, found);
+    verdict.findings.splice(0..0, found);
     verdict.findings.sort_by_key(|finding| finding.severity);
 }
 

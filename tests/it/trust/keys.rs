@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use agentdex::verify::{KeyAlgorithm, SigningKey};
+use agentdex::verify::{KeyAlgorithm, KeySetError, SigningKey, did};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
@@ -131,6 +131,34 @@ async fn an_expired_revoked_or_leaked_key_proves_nothing() {
         site.serve(KEYS_PATH, Reply::json(&json!({"keys": [jwk]})));
         assert_eq!(checked(&app, &site.url(CARD_PATH)).await, "unverifiable");
     }
+}
+
+#[tokio::test]
+async fn a_pinned_key_outlives_its_key_set_but_not_a_leak_or_a_revocation() {
+    let (app, site, key, id) = verified_agent().await;
+    app.admin.put(&format!("/api/v1/agents/{id}/keys"), key.public_jwks()).await.expect(200);
+    for (published, expected) in [
+        (new_key().public_jwk(), "valid pinned verified"),
+        (with(key.public_jwk(), json!({"exp": 1})), "valid pinned verified"),
+        (with(key.public_jwk(), json!({"revoked": true})), "unverifiable"),
+        (serde_json::from_str(&key.private_jwk()).unwrap(), "unverifiable"),
+    ] {
+        site.serve(KEYS_PATH, Reply::json(&json!({"keys": [published]})));
+        app.refresh().await;
+        assert_eq!(state(&app.listing(&id).await), expected);
+    }
+}
+
+#[test]
+fn a_did_document_is_limited_and_weighed_by_what_it_becomes() {
+    let did = format!("did:web:{}.test", "a".repeat(1000));
+    let method = json!({"id": "#", "publicKeyJwk": {"kty": "OKP", "crv": "", "x": ""}});
+    let keys = |count| {
+        let document = json!({"id": did, "verificationMethod": vec![&method; count]});
+        did::document_keys(&did, document.to_string().as_bytes())
+    };
+    assert!(keys(256).unwrap().footprint() > 2 * 256 * did.len());
+    assert_eq!(keys(257).err(), Some(KeySetError::TooLarge));
 }
 
 #[tokio::test]

@@ -119,6 +119,32 @@ fn an_unsigned_scheme_cannot_waive_a_signed_requirement() {
 }
 
 #[test]
+fn an_unsigned_legacy_member_cannot_admit_anyone() {
+    let schemes = json!({"bearer": {"httpAuthSecurityScheme": {"scheme": "Bearer"}}});
+    let card = with(current_card(), json!({"securitySchemes": schemes}));
+    let signed = signed_as(&card, &KEY, Profile::Sdk1);
+    for open in
+        [json!({"schemes": ["none", "bearer"]}), json!({"type": "bearer", "required": false})]
+    {
+        let addition = json!({"authentication": open});
+        let report = judge(&with(signed.clone(), addition.clone()));
+        assert_eq!(report.verdict.auth, [AuthKind::Http]);
+        assert_eq!(places(&report, "unsigned-anonymous-access"), ["/authentication"]);
+        let covered = signed_as(&with(card.clone(), addition), &KEY, Profile::Served);
+        assert_eq!(judge(&covered).verdict.auth, [AuthKind::None, AuthKind::Http]);
+    }
+}
+
+#[test]
+fn a_signed_endpoint_past_the_limit_is_not_called_unsigned() {
+    let endpoints: Value = (0..40).map(|at| json!({"url": format!("{ENDPOINT}/{at}")})).collect();
+    let card = with(current_card(), json!({"supportedInterfaces": endpoints}));
+    let report = judge(&signed_as(&card, &KEY, Profile::Served));
+    assert_eq!(places(&report, "too-many-endpoints"), ["/supportedInterfaces/32/url"]);
+    assert_eq!(places(&report, "unsigned-endpoint"), [""; 0]);
+}
+
+#[test]
 fn an_unsigned_endpoint_cannot_replace_an_unusable_signed_one() {
     let mut card = current_card();
     card["supportedInterfaces"][0]["url"] = json!("http://localhost:9999");
@@ -215,6 +241,10 @@ fn only_usable_public_keys_can_be_pinned() {
             .contains("2048")
     );
     assert!(refusal(&with(KEY.public_jwk(), json!({"kid": null})).to_string()).contains("`kid`"));
+    let forgeable =
+        json!({"kty": "RSA", "n": BASE64URL.encode([0xff; 256]), "e": "AQ", "kid": "a"});
+    assert!(refusal(&forgeable.to_string()).contains("cannot verify"));
+    assert!(validate_pinned_jwks(&with(forgeable, json!({"e": "AQAB"})).to_string()).is_ok());
     assert!(refusal(r#"{"keys": []}"#).contains("no key"));
     let pasted = format!("\u{feff} {:#}\r\n", KEY.public_jwk());
     assert_eq!(validate_pinned_jwks(&pasted).unwrap(), KEY.public_jwks().to_string());
