@@ -1,14 +1,16 @@
 //! A card rewritten to meet A2A 1.0, for its publisher to review.
 
+use super::security::MAX_SCHEMES;
 use super::{Surroundings, read};
 use crate::model::format::Document;
-use crate::model::{AgentCard, SecurityScheme, Skill};
+use crate::model::{AgentCard, Finding, SecurityRequirement, SecurityScheme, Skill, origin_of};
 
-/// The normalised card with each required member filled in, and a note on each guess.
+/// The normalised card with each required member filled in, and a note on each loss and guess.
 /// `None` if the document is some other format.
 pub fn upgrade(document: &Document) -> Option<(AgentCard, Vec<String>)> {
-    let mut card = read(document, Surroundings::ANYWHERE).card?;
-    let mut notes = Vec::new();
+    let report = read(document, Surroundings::ANYWHERE);
+    let mut card = report.card?;
+    let mut notes: Vec<_> = report.verdict.findings.iter().filter_map(loss).collect();
     let mut fill = |pointer: &str, text: &mut String, guess: &str| {
         if text.is_empty() {
             guess.clone_into(text);
@@ -30,7 +32,7 @@ pub fn upgrade(document: &Document) -> Option<(AgentCard, Vec<String>)> {
     }
     if let Some(provider) = &mut card.provider {
         let endpoint = card.supported_interfaces.first().and_then(|one| one.http_url());
-        let origin = endpoint.as_ref().map(crate::model::origin_of).unwrap_or_default();
+        let origin = endpoint.as_ref().map(origin_of).unwrap_or_default();
         fill("/provider/url", &mut provider.url, &origin);
         fill("/provider/organization", &mut provider.organization, &card.name);
     }
@@ -42,6 +44,14 @@ pub fn upgrade(document: &Document) -> Option<(AgentCard, Vec<String>)> {
     }
     split_flows(&mut card, &mut notes);
     Some((card, notes))
+}
+
+/// A note on a finding about something that the normalised card lacks.
+fn loss(Finding { code, pointer, message, .. }: &Finding) -> Option<String> {
+    const DROPPED: [&str; 4] =
+        ["template-endpoint", "unusable-endpoint", "unusable-link", "reserved-name"];
+    let is_loss = DROPPED.contains(&code.as_str()) || code.starts_with("too-many-");
+    is_loss.then(|| format!("{pointer} is not carried over in full. {message}"))
 }
 
 fn first(list: &mut Vec<String>) -> &mut String {
@@ -70,17 +80,21 @@ fn split_flows(card: &mut AgentCard, notes: &mut Vec<String>) {
                 let of_skills =
                     card.skills.iter_mut().map(|skill| &mut skill.security_requirements);
                 for list in of_skills.chain([&mut card.security_requirements]) {
-                    let alternatives =
-                        list.clone().into_iter().take(super::security::MAX_SCHEMES).filter_map(
-                            |mut requirement| {
-                                let scopes = requirement.schemes.remove(&name)?;
-                                requirement.schemes.insert(own_name.clone(), scopes);
-                                Some(requirement)
-                            },
-                        );
-                    list.extend(alternatives);
+                    add_alternatives(list, &name, &own_name);
                 }
             }
         }
     }
+}
+
+/// Repeats each requirement of the scheme `old` with `new` in its place, while the list has room.
+fn add_alternatives(list: &mut Vec<SecurityRequirement>, old: &str, new: &str) {
+    let alternatives = list.iter().filter(|one| one.schemes.contains_key(old)).map(|one| {
+        let mut schemes = one.schemes.clone();
+        let scopes = schemes.remove(old).unwrap_or_default();
+        schemes.insert(new.to_owned(), scopes);
+        SecurityRequirement { schemes }
+    });
+    let mut added = alternatives.take(MAX_SCHEMES.saturating_sub(list.len())).collect();
+    list.append(&mut added);
 }

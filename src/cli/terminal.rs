@@ -18,6 +18,18 @@ pub fn print(text: &str) -> anyhow::Result<()> {
     }
 }
 
+/// Prints JSON with the same meaning, escaping what `serde_json` leaves for a terminal to obey.
+pub fn print_json(json: &str) -> anyhow::Result<()> {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        match (c > '~' && c.is_control()) || changes_direction(c) {
+            true => escaped.push_str(&format!("\\u{:04x}", u32::from(c))),
+            false => escaped.push(c),
+        }
+    }
+    print(&escaped)
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -12,6 +12,7 @@ use url::{Host, Url};
 
 use super::files;
 use super::report::print_report;
+use super::sign::profile_parser;
 use crate::card;
 use crate::cli::WrongUsage;
 use crate::cli::network::NetworkArgs;
@@ -43,6 +44,7 @@ pub struct CheckArgs {
     /// Prints the signed bytes instead of the report: those of the profile given, of the one that
     /// matched, or else of the one that `agentdex sign` uses
     #[arg(long, value_name = "PROFILE", group = "format", require_equals = true)]
+    #[arg(value_parser = profile_parser(), ignore_case = true)]
     canonical: Option<Option<Profile>>,
     /// Prints the card rewritten for A2A 1.0 instead of the report
     #[arg(long, group = "format")]
@@ -68,7 +70,7 @@ impl CheckArgs {
             };
         }
         match self.json {
-            true => terminal::print(&serde_json::to_string_pretty(&report)?)?,
+            true => terminal::print_json(&serde_json::to_string_pretty(&report)?)?,
             false => print_report(&report)?,
         }
         let has_warning =
@@ -148,11 +150,11 @@ fn print_canonical(
 
 /// Succeeds only if the result meets A2A 1.0.
 fn print_upgraded(document: &Document) -> Result<ExitCode> {
-    let (upgraded, guesses) = card::upgrade(document).context("this is not an agent card")?;
+    let (upgraded, notes) = card::upgrade(document).context("this is not an agent card")?;
     let text = serde_json::to_string_pretty(&upgraded)?;
-    terminal::print(&text)?;
+    terminal::print_json(&text)?;
     eprintln!("note: signatures, and members that A2A 1.0 does not define, are left out");
-    guesses.iter().for_each(|guess| eprintln!("note: {}", plain(guess)));
+    notes.iter().for_each(|note| eprintln!("note: {}", plain(note)));
     let again =
         card::read(&Document::parse(text.as_bytes())?, card::Surroundings::ANYWHERE).verdict;
     for finding in again.findings.iter().filter(|one| one.severity <= Severity::Warning) {

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
 use url::Url;
 
 use super::files;
@@ -29,10 +31,14 @@ pub struct SignArgs {
     /// Writes the signed card here, which may be the card itself [default: standard output]
     #[arg(long, short, visible_alias = "out", value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Which bytes to sign, one signature each: served, spec, sdk1, sdk1-ascii, sdk03, js-typed or
-    /// js-pre [default: what the official SDKs check, and `served` if that leaves anything out]
-    #[arg(long, value_delimiter = ',')]
+    /// Which bytes to sign, one signature each [default: what the official SDKs check, and `served`
+    /// if that leaves anything out]
+    #[arg(long, value_delimiter = ',', value_parser = profile_parser(), ignore_case = true)]
     profile: Vec<Profile>,
+}
+
+pub fn profile_parser() -> impl TypedValueParser<Value = Profile> {
+    PossibleValuesParser::new(Profile::VARIANTS).try_map(|name| name.parse::<Profile>())
 }
 
 fn key_set_url(text: &str) -> Result<Url, &'static str> {
@@ -71,7 +77,7 @@ impl SignArgs {
             None => io::stdout().write_all(signed.as_bytes())?,
         }
         let names: Vec<_> = profiles.iter().map(|profile| profile.as_str()).collect();
-        eprintln!("Signed with the key {} as {}.", plain(key.kid()), names.join(" and "));
+        eprintln!("Signed with the key {} as {}.", plain(key.kid()), names.join(", "));
         notes.iter().for_each(|note| eprintln!("note: {}", plain(note)));
         Ok(ExitCode::SUCCESS)
     }

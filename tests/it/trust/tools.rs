@@ -98,12 +98,42 @@ fn keygen_keeps_the_key_private_and_loses_nothing() {
 }
 
 #[test]
+fn keygen_adds_to_any_public_key_set_and_keeps_the_rest() {
+    let for_encryption = json!({"kty": "OKP", "crv": "X25519", "x": "AA", "use": "enc"});
+    for old in [json!({"keys": []}), json!({"issuer": "harbour", "keys": [for_encryption]})] {
+        let folder = Folder::with_card(&current_card());
+        folder.write("jwks.json", &old.to_string());
+        folder.ok("keygen --kid new");
+        assert!(folder.run("keygen --kid new --key next.json").err.contains("`new` already"));
+        let mut set: Value = serde_json::from_str(&folder.read("jwks.json")).unwrap();
+        assert_eq!(set["keys"].as_array_mut().unwrap().pop().unwrap()["kid"], "new");
+        assert_eq!(set, old);
+    }
+}
+
+#[test]
+fn a_private_key_signs_from_within_a_set_and_a_damaged_one_is_explained() {
+    let folder = Folder::with_card(&current_card());
+    folder.ok("keygen");
+    let key = folder.read("agent-key.private.json");
+    folder.write("set.json", &format!(r#"{{"keys": [{key}]}}"#));
+    assert_eq!(
+        folder.json("sign card.json --key set.json")["signatures"][0].as_object().unwrap().len(),
+        2
+    );
+    folder.write("fenced.json", &format!("```\n{key}```"));
+    assert!(folder.run("sign card.json --key fenced.json").err.contains("code fence"));
+}
+
+#[test]
 fn mixed_up_files_are_explained() {
     let folder = Folder::with_card(&current_card());
     folder.ok("keygen");
     assert!(folder.run("sign card.json --key jwks.json").err.contains("no private key"));
     for (arguments, cause) in [
         ("check card.json --jwks agent-key.private.json", "private"),
+        ("sign card.json --profile sdk", "sdk1-ascii"),
+        ("check card.json --canonical=sdk", "sdk1-ascii"),
         ("check crad.json --only-allowed", "cannot read crad.json"),
         ("check cards/mine --only-allowed", "cannot read cards/mine"),
     ] {
@@ -143,10 +173,44 @@ fn an_upgraded_card_meets_1_0_with_no_warning() {
 }
 
 #[test]
+fn an_upgrade_says_what_it_drops() {
+    let dropped =
+        json!({"iconUrl": "icon.png", "additionalInterfaces": [{"url": "{{BASE}}/rest"}]});
+    let notes =
+        Folder::with_card(&with(legacy_card(), dropped)).ok("check card.json --upgrade").err;
+    assert!(notes.contains("/iconUrl") && notes.contains("/additionalInterfaces/0/url"), "{notes}");
+}
+
+#[test]
+fn an_upgrade_keeps_to_the_limit_on_requirements() {
+    let flow = json!({"tokenUrl": "https://login.example.com/token", "scopes": {"read": "Read"}});
+    let scheme = json!({"type": "oauth2", "flows": {"clientCredentials": flow, "password": flow}});
+    let each = |value: Value| Value::from_iter((0..20).map(|at| (format!("s{at}"), value.clone())));
+    let security = json!({"securitySchemes": each(scheme), "security": [each(json!([]))]});
+    let upgraded =
+        Folder::with_card(&with(legacy_card(), security)).json("check card.json --upgrade");
+    assert_eq!(upgraded["securityRequirements"].as_array().unwrap().len(), 64);
+}
+
+#[test]
 fn a_card_s_text_cannot_drive_the_terminal() {
     let card = with(current_card(), json!({"name": "a\u{1b}[2Jb", "\u{1b}]0;x\u{7}": "\u{202e}"}));
     let printed = Folder::with_card(&card).ok("check card.json").out;
     assert!(printed.contains("a[2Jb") && !printed.contains(['\u{1b}', '\u{7}', '\u{202e}']));
+}
+
+#[test]
+fn printed_json_cannot_drive_the_terminal_and_keeps_its_meaning() {
+    let name = "a\u{9b}2J\u{202e}天";
+    let folder = Folder::with_card(&with(current_card(), json!({"name": name})));
+    for (option, pointer) in [("--json", "/card/name"), ("--upgrade", "/name")] {
+        let printed = folder.ok(&format!("check card.json {option}")).out;
+        assert!(!printed.contains(['\u{9b}', '\u{202e}']));
+        assert_eq!(
+            serde_json::from_str::<Value>(&printed).unwrap().pointer(pointer).unwrap(),
+            name
+        );
+    }
 }
 
 #[tokio::test]
