@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use crate::model::search::SignatureSummary;
 use crate::model::{
     AuthKind, BINDING_GRPC, BINDING_JSONRPC, HealthStatus, Severity, SignatureStatus,
-    SignatureVerdict, Time,
+    SignatureVerdict, Time, is_invisible,
 };
 
 /// Each has a colour and an icon of its own.
@@ -152,8 +152,7 @@ pub fn clipped(text: &str, characters: usize) -> Cow<'_, str> {
 
 /// Characters that a terminal obeys, or that make text read otherwise than it is.
 pub fn is_unseen(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')
+    c.is_control() || is_invisible(c) || matches!(c, '\u{2028}' | '\u{2029}')
 }
 
 /// For plain-text titles, where nothing else keeps a name from reversing the host after it.

@@ -64,13 +64,14 @@ pub fn examples(card: &AgentCard) -> impl Iterator<Item = &str> {
 }
 
 /// JSON text with unseen characters escaped. They can occur only inside its strings.
+/// Those past U+FFFF are left out, as Python and JavaScript share no escape for them.
 fn visible_json(value: &impl serde::Serialize) -> String {
     let json = serde_json::to_string(value).expect("text and JSON values serialise");
     json.chars().fold(String::new(), |mut visible, c| {
-        if is_unseen(c) {
-            let _ = write!(visible, "\\u{:04x}", c as u32);
-        } else {
+        if !is_unseen(c) {
             visible.push(c);
+        } else if let Ok(unit) = u16::try_from(c) {
+            let _ = write!(visible, "\\u{unit:04x}");
         }
         visible
     })
@@ -132,6 +133,11 @@ mod tests {
     use super::*;
 
     const AWKWARD: &str = r#"['"\\$`!\n\r\u{1b}\u{202e}\u{2028} a天😀;#]{0,24}"#;
+
+    #[test]
+    fn a_copied_snippet_carries_no_hidden_text() {
+        assert_eq!(literal("Hi\u{e0041}\u{ad}😀"), r#""Hi\u00ad😀""#);
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig {
