@@ -257,12 +257,16 @@ impl<'a> Parser<'a> {
 
     /// Names the usual slips of a hand-edited file in place of what the grammar expected.
     fn unexpected(&self, problem: &'static str) -> ParseError {
-        self.error(match self.text[self.at..].chars().next() {
+        let rest = &self.text[self.at..];
+        self.error(match rest.chars().next() {
             None => "the text ends too early",
             Some('/' | '#') => "JSON allows no comments, and one starts",
             Some('\'' | '“' | '”') => "JSON needs straight double quotes",
             Some('`') => "a Markdown code fence must be removed",
             Some('\0') => "a NUL byte stands",
+            _ if rest.starts_with("NaN") || rest.starts_with("Infinity") => {
+                "JSON allows no NaN or Infinity, and one stands"
+            }
             Some(_) => problem,
         })
     }

@@ -100,3 +100,11 @@ proptest! {
         prop_assert_eq!(Document::parse(text.as_bytes()).is_ok(), theirs.is_ok());
     }
 }
+
+#[test]
+fn the_numbers_that_only_python_writes_are_named() {
+    for text in ["[NaN]", "[Infinity]", "[-Infinity]"] {
+        let error = Document::parse(text.as_bytes()).unwrap_err().to_string();
+        assert!(error.contains("no NaN or Infinity"), "{error}");
+    }
+}

@@ -41,7 +41,7 @@ fn failed(index: usize, fault: &Fault, another_is_valid: bool) -> Finding {
             Severity::Info,
             "stale-signature",
             format!(
-                "Another signature holds, but not this one: {reason}. Remove it if its key is retired."
+                "Another signature holds. Remove this one if its key is retired; else note that {reason}."
             ),
         ),
         Fault::Invalid(reason) => (
