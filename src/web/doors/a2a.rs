@@ -8,7 +8,7 @@ use serde_json::{Map, json};
 use super::UNTRUSTED_NOTICE;
 use crate::a2a::{Call, Exchange, Fault, FaultKind, Generation, Message, Part, new_id};
 use crate::model::search::{Candidate, RouteRequest};
-use crate::model::{Caller, WELL_KNOWN_PATHS};
+use crate::model::{Caller, KEY_SET_PATH, WELL_KNOWN_PATHS};
 use crate::registry::{Error, Registry, Result};
 use crate::web::input::Body;
 
@@ -19,7 +19,7 @@ pub(super) fn routes(config: &mut ServiceConfig) {
     let listing_paths = WELL_KNOWN_PATHS.map(|path| format!("/api/v1/agents/{{id}}{path}"));
     config
         .service(web::resource(WELL_KNOWN_PATHS).get(own_card))
-        .service(web::resource("/.well-known/jwks.json").get(own_key_set))
+        .service(web::resource(KEY_SET_PATH).get(own_key_set))
         .service(web::resource(listing_paths).get(listing_card))
         .service(web::resource("/a2a").post(answer));
 }
