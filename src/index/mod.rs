@@ -9,8 +9,10 @@ mod catalog;
 mod meaning;
 mod profile;
 mod rank;
+mod simd;
 mod summary;
 mod text;
+mod top;
 mod upkeep;
 mod weights;
 
@@ -20,13 +22,13 @@ use std::sync::Arc;
 pub use analysis::highlights;
 use anyhow::Context;
 use catalog::{Catalog, Snapshot};
-pub use meaning::{Embedder, Model, Vectors, obtain_model};
+pub use meaning::{Embedder, Model, Runner, Vectors, obtain_model};
 use parking_lot::{Mutex, RwLock};
 use text::{Embedded, Segments, TextIndex};
 pub use text::{Meili, MeiliSettings};
 
 /// Change the number with analysis, weights or an entry's layout: indexes are then rebuilt.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");
 
 #[derive(Debug, thiserror::Error)]
 pub enum SearchError {

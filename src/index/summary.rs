@@ -31,11 +31,13 @@ pub struct Summary<'a> {
     endpoint_elsewhere: bool,
     created_at: i64,
     updated_at: i64,
-    pub skills: Vec<PackedSkill<'a>>,
+    /// Each packed by itself, as a result shows few of them.
+    skills: Vec<&'a [u8]>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct PackedSkill<'a> {
+    /// It comes first, so that it can be unpacked alone.
     pub id: &'a str,
     pub name: &'a str,
     description: &'a str,
@@ -43,14 +45,16 @@ pub struct PackedSkill<'a> {
 }
 
 impl<'a> Summary<'a> {
-    pub fn pack(listing: &'a Listing) -> Box<[u8]> {
+    pub fn pack(listing: &Listing) -> Box<[u8]> {
         let (card, signature) = (&listing.card, &listing.verdict.signature);
         let interfaces = card.supported_interfaces.iter().map(|interface| {
             let Interface { url, protocol_binding, protocol_version, tenant } = interface;
             (&**url, &**protocol_binding, &**protocol_version, tenant.as_deref())
         });
         let provider = card.provider.as_ref().map(|provider| &*provider.organization);
-        let summary = Self {
+        let skills: Vec<_> =
+            card.skills.iter().map(|skill| pack(&PackedSkill::of(skill))).collect();
+        let summary = Summary {
             id: &listing.id,
             name: &listing.name,
             description: cut(&card.description, MAX_DESCRIPTION_BYTES),
@@ -70,14 +74,23 @@ impl<'a> Summary<'a> {
             endpoint_elsewhere: listing.endpoint_elsewhere,
             created_at: listing.created_at.timestamp_millis(),
             updated_at: listing.updated_at.timestamp_millis(),
-            skills: card.skills.iter().map(PackedSkill::of).collect(),
+            skills: skills.iter().map(Vec::as_slice).collect(),
         };
         // Copied, as shrinking in place would keep the buffer's spare half.
-        postcard::to_stdvec(&summary).expect("every list has a known length").as_slice().into()
+        pack(&summary).as_slice().into()
     }
 
     pub fn unpack(packed: &'a [u8]) -> Self {
-        postcard::from_bytes(packed).expect("summaries are packed here, and saved with a checksum")
+        unpack(packed)
+    }
+
+    pub fn skill_count(&self) -> usize {
+        self.skills.len()
+    }
+
+    /// Skills are units from 1.
+    pub fn skill(&self, unit: usize) -> PackedSkill<'a> {
+        unpack(self.skills[unit - 1])
     }
 
     pub fn interfaces(&self) -> impl Iterator<Item = Interface> {
@@ -107,7 +120,7 @@ impl<'a> Summary<'a> {
             endpoint_elsewhere: self.endpoint_elsewhere,
             created_at: time_from_millis(self.created_at),
             updated_at: time_from_millis(self.updated_at),
-            skill_ids: self.skills.iter().take(MAX_SKILL_IDS).map(|it| it.id.into()).collect(),
+            skill_ids: self.skills.iter().take(MAX_SKILL_IDS).map(|it| unpack(it)).collect(),
             examples: self.examples.iter().map(|&example| example.into()).collect(),
         }
     }
@@ -131,6 +144,14 @@ impl<'a> PackedSkill<'a> {
             tags: self.tags.iter().map(|&tag| tag.into()).collect(),
         }
     }
+}
+
+fn pack(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("every list has a known length")
+}
+
+fn unpack<'a, T: Deserialize<'a>>(packed: &'a [u8]) -> T {
+    postcard::from_bytes(packed).expect("summaries are packed here, and saved with a checksum")
 }
 
 pub fn cut(text: &str, bytes: usize) -> &str {

@@ -36,6 +36,13 @@ impl Index {
         self.rank(&plan, &query.filters, |_, _| {}, answer).await
     }
 
+    /// A stretch of the listed ids, the oldest first.
+    pub fn ids(&self, offset: usize, limit: usize) -> Vec<String> {
+        let catalog = &self.state.read().catalog;
+        let slots = catalog.sorted(Sort::Oldest, None).skip(offset).take(limit);
+        slots.map(|slot| catalog.entry(slot).id.to_string()).collect()
+    }
+
     /// Nothing if no listed agent has this id.
     pub async fn similar(&self, id: &str, limit: usize) -> Result<Option<Vec<AgentResult>>> {
         let plan = {
@@ -72,9 +79,9 @@ fn results(
 
 fn ranked(ranking: &Ranking, slot: Slot) -> AgentResult {
     let summary = ranking.catalog.entry(slot).summary();
-    let skills = ranking.skills(slot).into_iter().filter(|skill| skill.matches);
+    let skills = ranking.matched_skills(slot).into_iter();
     let skills = skills.enumerate().take_while(|(at, it)| *at == 0 || it.share >= MATCHED_SHARE);
-    let skills = skills.map(|(_, skill)| summary.skills[skill.unit - 1].summary());
+    let skills = skills.map(|(_, skill)| summary.skill(skill.unit).summary());
     AgentResult {
         agent: summary.agent(ranking.catalog.health(slot)),
         score: Some(Ranking::shown(ranking.score(slot))),

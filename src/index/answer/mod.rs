@@ -18,7 +18,7 @@ type Result<T> = std::result::Result<T, SearchError>;
 impl Index {
     async fn plan(&self, text: &str, intent: Intent, mode: Mode) -> Result<Plan> {
         let model = self.embedder.model();
-        let mut plan = Plan::new(text, intent, &self.state.read().catalog, model.map(|it| &**it));
+        let mut plan = Plan::new(text, intent, &self.state.read().catalog, model);
         if mode == Mode::Hybrid && model.is_some() {
             plan.set_meaning(&self.embedder.embed(&plan.sentences).await?);
         }

@@ -48,15 +48,15 @@ fn keep_callable(catalog: &Catalog, admitted: &mut Admitted) {
 
 fn candidate(ranking: &Ranking, slot: Slot, top: f32, filters: &Filters) -> Option<Candidate> {
     let summary = ranking.catalog.entry(slot).summary();
-    let skill = ranking.skills(slot).first().map(|skill| &summary.skills[skill.unit - 1]);
-    if skill.is_none() && !summary.skills.is_empty() {
+    let skill = ranking.skills(slot).first().map(|skill| summary.skill(skill.unit));
+    if skill.is_none() && summary.skill_count() > 0 {
         return None;
     }
     Some(Candidate {
         agent_id: summary.id.to_owned(),
         name: summary.name.to_owned(),
         card_url: summary.card_url.to_owned(),
-        skill_id: skill.map(|skill| skill.id.to_owned()),
+        skill_id: skill.as_ref().map(|skill| skill.id.to_owned()),
         skill_name: skill.map(|skill| skill.name.to_owned()),
         interface: summary.interfaces().find(|interface| suits(interface, filters))?,
         auth: summary.auth.clone(),

@@ -7,6 +7,7 @@ use super::cursor::{Item, Page, ranked_page, sorted_page};
 use crate::index::Index;
 use crate::index::catalog::{Catalog, Slot};
 use crate::index::rank::{Intent, Ranking};
+use crate::index::top::{Top, rank};
 use crate::model::search::{Results, SearchQuery, SkillResult, Sort};
 
 impl Index {
@@ -25,7 +26,7 @@ fn list(query: &SearchQuery, catalog: &Catalog) -> Result<Results<SkillResult>> 
     let page = sorted_page(query, catalog, &admitted.slots, units)?;
     let items = || admitted.slots.iter().flat_map(|slot| units(slot).map(move |unit| (slot, unit)));
     Ok(Results {
-        total: if query.filters.is_empty() { catalog.skill_count } else { items().count() },
+        total: catalog.count_admitted_skills(&admitted),
         facets: query.facets.then(|| catalog.skill_facets(&items().collect::<Vec<_>>())),
         ..show(catalog, page, |_, result| result)
     })
@@ -33,55 +34,57 @@ fn list(query: &SearchQuery, catalog: &Catalog) -> Result<Results<SkillResult>> 
 
 fn search(query: &SearchQuery, ranking: &Ranking) -> Result<Results<SkillResult>> {
     let catalog = ranking.catalog;
-    let scored: Vec<(Item, f32)> =
-        ranking.matches.iter().flat_map(|it| matching(ranking, it)).collect();
-    let page = if query.sort == Sort::Relevance {
-        ranked_page(query, |count| {
-            let mut best = scored.clone();
-            let key =
-                |&((slot, unit), score): &(Item, f32)| (!score.to_bits(), catalog.tie(slot), unit);
-            if count < best.len() {
-                best.select_nth_unstable_by_key(count, key);
-                best.truncate(count);
-            }
-            best.sort_unstable_by_key(key);
-            best.into_iter().map(|(item, _)| item).collect()
-        })
-    } else {
-        sorted_page(query, catalog, &ranking.matches, |slot| {
-            let mut units: Vec<usize> =
-                matching(ranking, slot).map(|((_, unit), _)| unit).collect();
-            units.sort_unstable();
-            units
-        })
+    let items = ranking.matching_skills();
+    let of = |slot: Slot| {
+        let from = &items[items.partition_point(|item| item.0 < slot)..];
+        from.iter().take_while(move |item| item.0 == slot).map(|item| item.1)
+    };
+    let mut scores = HashMap::default();
+    let mut score_skills = |slot: Slot| {
+        let shares = ranking.skills(slot).into_iter();
+        scores.extend(shares.map(|it| ((slot, it.unit), ranking.score(slot) * it.share)));
+    };
+    let page = match query.sort {
+        Sort::Relevance => ranked_page(query, |count| best(ranking, of, count)),
+        _ => sorted_page(query, catalog, &ranking.matches, of),
     }?;
-    let slots: foldhash::HashSet<Slot> = page.items.iter().map(|item| item.0).collect();
-    let scores: HashMap<Item, f32> =
-        slots.into_iter().flat_map(|it| matching(ranking, it)).collect();
+    page.items.chunk_by(|a, b| a.0 == b.0).for_each(|skills| score_skills(skills[0].0));
     let with_score = |item: Item, result| SkillResult {
         score: Some(Ranking::shown(scores[&item])),
         weak: Some(ranking.is_weak_skill(item.0, item.1)),
         ..result
     };
-    let items = || scored.iter().map(|&(item, _)| item).collect::<Vec<_>>();
     Ok(Results {
-        total: scored.len(),
-        facets: query.facets.then(|| catalog.skill_facets(&items())),
+        total: items.len(),
+        facets: query.facets.then(|| catalog.skill_facets(&items)),
         terms: ranking.plan.terms.clone(),
         ..show(catalog, page, with_score)
     })
 }
 
-/// A listing's matching skills, or all of them if it matches only by its card.
-fn matching(ranking: &Ranking, slot: Slot) -> impl Iterator<Item = (Item, f32)> {
-    let mut skills = ranking.skills(slot);
-    // The skill that has the words may be one that the filters shut out.
-    let has_words = ranking.with_fit(slot, |fit| fit.has_words[1..].contains(&true));
-    if has_words || skills.iter().any(|skill| skill.matches) {
-        skills.retain(|skill| skill.matches);
-    }
-    let score = ranking.score(slot);
-    skills.into_iter().map(move |skill| ((slot, skill.unit), score * skill.share))
+/// The best of the skills that `matching` gives for each listing. No skill scores higher than its
+/// listing, so listings that cannot reach the top are never scored skill by skill.
+fn best<Units: Iterator<Item = usize>>(
+    ranking: &Ranking,
+    matching: impl Fn(Slot) -> Units,
+    count: usize,
+) -> Vec<Item> {
+    let mut top = Top::new(count);
+    let mut offer_skills = |slot: Slot| {
+        let (score, tie) = (ranking.score(slot), ranking.catalog.tie(slot));
+        if top.has_room_for(rank(score.to_bits(), tie)) {
+            let units: Vec<usize> = matching(slot).collect();
+            let skills = ranking.skills(slot).into_iter();
+            for skill in skills.filter(|skill| units.binary_search(&skill.unit).is_ok()) {
+                top.offer(rank((score * skill.share).to_bits(), tie), (slot, skill.unit));
+            }
+        }
+    };
+    // The likeliest go first, which shuts most of the others out.
+    let likeliest = ranking.best(&ranking.matches, count.saturating_mul(2));
+    let others = ranking.matches.clone().without(&likeliest.iter().copied().collect());
+    likeliest.into_iter().chain(others.iter()).for_each(&mut offer_skills);
+    top.in_order()
 }
 
 fn show(
@@ -92,7 +95,7 @@ fn show(
     let results = page.items.into_iter().map(|(slot, unit)| {
         let summary = catalog.entry(slot).summary();
         let result = SkillResult {
-            skill: summary.skills[unit - 1].summary(),
+            skill: summary.skill(unit).summary(),
             agent_id: summary.id.to_owned(),
             agent: summary.agent(catalog.health(slot)),
             ..SkillResult::default()

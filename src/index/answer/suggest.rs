@@ -68,7 +68,7 @@ fn matching_names(ranking: &Ranking, slot: Slot) -> Vec<Suggestion> {
     let (agent, summary) = (agent(ranking.catalog, slot), ranking.catalog.entry(slot).summary());
     let skills = ranking.skills(slot).into_iter().take(2).map(|skill| Suggestion {
         kind: SuggestionKind::Skill,
-        text: summary.skills[skill.unit - 1].name.to_owned(),
+        text: summary.skill(skill.unit).name.to_owned(),
         agent_id: agent.agent_id.clone(),
     });
     let mut names: Vec<Suggestion> = [agent.clone()].into_iter().chain(skills).collect();

@@ -66,7 +66,7 @@ impl Entry {
         self.postings.chunk_by(|a, b| a.term == b.term)
     }
 
-    pub fn values_of(&self, unit: usize) -> impl Iterator<Item = u32> {
+    pub fn values_of(&self, unit: usize) -> impl Iterator<Item = u32> + Clone {
         let start = self.unit_values.partition_point(|&(at, _)| usize::from(at) < unit);
         let own =
             self.unit_values[start..].iter().take_while(move |(at, _)| usize::from(*at) == unit);

@@ -1,74 +1,109 @@
 //! Counting matches by filter value.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::sync::Arc;
 
+use quick_cache::sync::Cache;
 use strum::VariantArray;
 
 use super::filter::is_of_skills;
 use super::{Catalog, Slot, Slots};
+use crate::index::top::{Top, rank};
 use crate::model::HealthStatus;
 use crate::model::search::{FacetValue, Facets, Filter};
 
 const VALUES_SHOWN: usize = 100;
+const SETS_REMEMBERED: usize = 32;
+/// Fewer matches are counted about as fast as they are looked up.
+const FEWEST_TO_REMEMBER: usize = 2000;
+
+/// The numbers of the values to show, each with its count, in the order in which they are shown.
+type Commonest = Arc<[(u32, u32)]>;
+
+/// The counts of large sets, by the catalog's revision. Each page of a list has the same ones.
+pub struct CountedSets(Cache<(u64, Slots), Commonest>);
+
+impl Default for CountedSets {
+    fn default() -> Self {
+        Self(Cache::new(SETS_REMEMBERED))
+    }
+}
 
 impl Catalog {
     pub fn agent_facets(&self, matches: &Slots) -> Facets {
-        let count = |slots: &Slots| self.tally.count(slots, self.values.uses().len());
-        // Where most listings match, it is quicker to take away the others.
-        let counts = if matches.count() * 2 > self.count() {
-            let others = count(&self.live.clone().without(matches));
-            self.values.uses().iter().zip(others).map(|(all, others)| all - others).collect()
+        let count = || self.commonest(&self.count_agents(matches));
+        let commonest = if matches.count() < FEWEST_TO_REMEMBER {
+            count()
         } else {
-            count(matches)
+            let (remembered, key) = (&self.counted_sets.0, (self.revision, matches.clone()));
+            remembered.get(&key).unwrap_or_else(|| {
+                let commonest = count();
+                remembered.insert(key, commonest.clone());
+                commonest
+            })
         };
-        self.facets(&counts, |status| matches.count_shared(self.with_health(status)))
+        self.facets(&commonest, |status| matches.count_shared(self.with_health(status)))
+    }
+
+    fn count_agents(&self, matches: &Slots) -> Vec<u32> {
+        let count = |slots: &Slots| self.tally.count(slots, self.values.uses().len());
+        if matches.count() * 2 <= self.count() {
+            return count(matches);
+        }
+        // Where most listings match, it is quicker to take away the others.
+        let others = count(&self.live.clone().without(matches));
+        self.values.uses().iter().zip(others).map(|(all, others)| all - others).collect()
     }
 
     /// Counts skills, each given as a slot and a unit.
     pub fn skill_facets(&self, matches: &[(Slot, usize)]) -> Facets {
         let mut counts = vec![0; self.values.uses().len()];
+        let mut by_health = [0; HealthStatus::VARIANTS.len()];
         for skills in matches.chunk_by(|a, b| a.0 == b.0) {
             let entry = self.entry(skills[0].0);
+            by_health[self.health(skills[0].0) as usize] += skills.len();
             for &number in entry.values.iter().filter(|&&it| !is_of_skills(self.values.filter(it)))
             {
                 counts[number as usize] += skills.len() as u32;
             }
-            let own = skills.iter().flat_map(|&(_, unit)| self.skill_values(entry, unit));
-            own.for_each(|number| counts[number as usize] += 1);
+            for &(_, unit) in skills {
+                self.skill_values(entry, unit).for_each(|number| counts[number as usize] += 1);
+            }
         }
-        self.facets(&counts, |status| {
-            matches.iter().filter(|(slot, _)| self.with_health(status).contains(*slot)).count()
-        })
+        self.facets(&self.commonest(&counts), |status| by_health[status as usize])
     }
 
-    fn facets(&self, counts: &[u32], count_health: impl Fn(HealthStatus) -> usize) -> Facets {
+    fn commonest(&self, counts: &[u32]) -> Commonest {
+        let values = &self.values;
+        let mut tops = vec![Top::of_at_least(1, VALUES_SHOWN); Filter::ALL.len()];
         // Fingerprints settle ties at the cut, because comparing thousands of hosts as text is slow.
-        let mut commonest = vec![BinaryHeap::new(); Filter::ALL.len()];
-        for (number, &count) in (0..).zip(counts).filter(|(_, count)| **count > 0) {
-            let kept = &mut commonest[self.values.filter(number) as usize];
-            let candidate = (Reverse(count), self.values.fingerprint(number), number);
-            if kept.len() < VALUES_SHOWN {
-                kept.push(candidate);
-            } else if let Some(mut least) = kept.peek_mut().filter(|least| candidate < **least) {
-                *least = candidate;
+        for (number, (&count, (filter, fingerprint))) in (0..).zip(counts.iter().zip(values.all()))
+        {
+            tops[filter as usize].offer(rank(count, !(fingerprint >> 32) as u32), number);
+        }
+        let in_order = |top: Top<u32>| {
+            let key =
+                |number: u32| (Reverse(counts[number as usize]), values.value(number), number);
+            let mut kept: Vec<_> = top.in_any_order().map(key).collect();
+            kept.sort_unstable();
+            kept.into_iter().map(|(Reverse(count), _, number)| (number, count))
+        };
+        tops.into_iter().flat_map(in_order).collect()
+    }
+
+    fn facets(&self, commonest: &Commonest, of_health: impl Fn(HealthStatus) -> usize) -> Facets {
+        let counted = |value: &str, count| FacetValue { value: value.into(), count };
+        let filters = Filter::ALL.iter().filter(|filter| filter.has_facet());
+        let mut facets: Facets = filters.map(|&filter| (filter, Vec::new())).collect();
+        for &(number, count) in commonest.iter() {
+            if let Some(values) = facets.get_mut(&self.values.filter(number)) {
+                values.push(counted(self.values.value(number), count as usize));
             }
         }
-        let counted = |filter: Filter| -> Vec<(&str, usize)> {
-            if filter == Filter::Health {
-                let statuses = HealthStatus::VARIANTS.iter();
-                return statuses.map(|&status| (status.as_str(), count_health(status))).collect();
-            }
-            let kept = commonest[filter as usize].iter();
-            kept.map(|&(count, _, number)| (self.values.value(number), count.0 as usize)).collect()
-        };
-        let filters = Filter::ALL.iter().copied().filter(|filter| filter.has_facet());
-        filters.map(|filter| (filter, by_count(counted(filter)))).collect()
+        let health = HealthStatus::VARIANTS.iter().map(|&it| counted(it.as_str(), of_health(it)));
+        let mut health: Vec<_> = health.filter(|status| status.count > 0).collect();
+        health.sort_by(|a, b| (b.count, &a.value).cmp(&(a.count, &b.value)));
+        facets.insert(Filter::Health, health);
+        facets
     }
-}
-
-fn by_count(mut counted: Vec<(&str, usize)>) -> Vec<FacetValue> {
-    counted.retain(|&(_, count)| count > 0);
-    counted.sort_unstable_by_key(|&(value, count)| (Reverse(count), value));
-    counted.into_iter().map(|(value, count)| FacetValue { value: value.into(), count }).collect()
 }

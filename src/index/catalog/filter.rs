@@ -104,13 +104,21 @@ impl Catalog {
         (1..entry.units.len()).filter(move |&unit| self.admits_skill(admitted, entry, unit))
     }
 
+    pub fn count_admitted_skills(&self, admitted: &Admitted) -> usize {
+        let slots = admitted.slots.iter();
+        if admitted.skill_keys.is_empty() && !admitted.groups.iter().any(|it| is_of_skills(it.0)) {
+            slots.map(|slot| usize::from(self.skill_counts[slot as usize])).sum()
+        } else {
+            slots.map(|slot| self.admitted_skills(admitted, slot).count()).sum()
+        }
+    }
+
     /// A skill's tags and media types, the card's where it names none.
     pub(super) fn skill_values(&self, entry: &Entry, unit: usize) -> impl Iterator<Item = u32> {
-        let filter_of = |number| self.values.filter(number);
-        let inherited = entry.values_of(0).filter(move |&default| {
-            !entry.values_of(unit).any(|own| filter_of(own) == filter_of(default))
-        });
-        entry.values_of(unit).chain(inherited)
+        let bit_of = |number| 1u32 << self.values.filter(number) as u32;
+        let own = entry.values_of(unit);
+        let named = own.clone().fold(0, |filters, number| filters | bit_of(number));
+        own.chain(entry.values_of(0).filter(move |&default| named & bit_of(default) == 0))
     }
 }
 

@@ -18,6 +18,7 @@ use std::sync::Arc;
 use copies::Copies;
 pub use dictionary::Dictionary;
 pub use entry::{Entry, IMPACT_STEP, Posting, Unit, impact};
+use facets::CountedSets;
 pub use filter::Admitted;
 use foldhash::HashMap;
 use order::Orders;
@@ -42,7 +43,7 @@ pub struct Catalog {
     pub live: Slots,
     /// Entries that the text index does not hold yet. Searches read their terms from here.
     pub unwritten: Slots,
-    /// Counts the entries added and removed, so that the text index can tell when it is behind.
+    /// Counts the entries added and removed, so that what is derived can tell when it is behind.
     pub revision: u64,
     pub skill_count: usize,
     pub terms: Dictionary,
@@ -58,7 +59,10 @@ pub struct Catalog {
     by_interface: HashMap<u64, Slots>,
     by_health: [Slots; HealthStatus::VARIANTS.len()],
     tally: Tally,
+    counted_sets: CountedSets,
+    /// These two go by slot, for walks over many listings that need nothing else of them.
     ties: Vec<u32>,
+    skill_counts: Vec<u16>,
 }
 
 impl Catalog {
@@ -173,8 +177,8 @@ impl Catalog {
     fn place(&mut self, entry: Arc<Entry>, health: HealthStatus) -> Slot {
         let slot = self.vacant.pop().unwrap_or_else(|| {
             self.entries.push(None);
-
             self.ties.push(0);
+            self.skill_counts.push(0);
             self.entries.len() as Slot - 1
         });
         self.set_in_lookups(&entry, slot, true);
@@ -184,7 +188,7 @@ impl Catalog {
         self.live.insert(slot);
         self.unwritten.insert(slot);
         self.skill_count += entry.skill_count();
-
+        self.skill_counts[slot as usize] = entry.skill_count() as u16;
         self.ties[slot as usize] = fingerprint(&*entry.id) as u32;
         self.entries[slot as usize] = Some(entry);
         slot

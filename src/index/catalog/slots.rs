@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use crate::index::simd::vectorized;
+
 pub type Slot = u32;
 
 /// One bit a slot.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Slots(Vec<u64>);
 
 impl Slots {
@@ -32,8 +34,7 @@ impl Slots {
     }
 
     pub fn count_shared(&self, other: &Self) -> usize {
-        // A portable build has no instruction for counting bits, unless it asks at run time.
-        pulp::Arch::new().dispatch(
+        vectorized(
             #[inline(always)]
             || {
                 let mut count = 0;

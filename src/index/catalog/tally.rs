@@ -12,6 +12,11 @@ const COMMON_ONE_IN: usize = 50;
 /// A smaller catalog is quick to count, however it is laid out.
 const FEWEST_ROWS_TO_LAY_OUT: usize = 256;
 
+/// Nearly every row is at most this long.
+const USUAL_ROW: usize = 16;
+/// So many values fit in the processor's nearest cache.
+const GATHERED: usize = 2048;
+
 #[derive(Default)]
 pub struct Tally {
     common: HashMap<u32, Slots>,
@@ -65,14 +70,25 @@ impl Tally {
 
     /// For each of `values` numbers, how many of the slots have it.
     pub fn count(&self, slots: &Slots, values: usize) -> Vec<u32> {
+        let (mut counts, mut gathered) = (vec![0; values], Vec::with_capacity(2 * GATHERED));
+        let mut count = |gathered: &mut Vec<u32>| {
+            gathered.drain(..).for_each(|number| counts[number as usize] += 1);
+        };
         // Gathering first keeps the reads independent, so that their cache misses overlap.
-        let mut gathered = Vec::new();
         slots.iter().for_each(|slot| {
-            let Range { start, end } = self.rows[slot as usize];
-            gathered.extend_from_slice(&self.rare[start as usize..end as usize]);
+            let row = &self.rows[slot as usize];
+            let (from, end) = (&self.rare[row.start as usize..], gathered.len() + row.len());
+            // A copy of fixed length has no branch to mispredict.
+            match from.first_chunk::<USUAL_ROW>().filter(|_| row.len() <= USUAL_ROW) {
+                Some(row_and_more) => gathered.extend_from_slice(row_and_more),
+                None => gathered.extend_from_slice(&from[..row.len()]),
+            }
+            gathered.truncate(end);
+            if end >= GATHERED {
+                count(&mut gathered);
+            }
         });
-        let mut counts = vec![0; values];
-        gathered.into_iter().for_each(|number| counts[number as usize] += 1);
+        count(&mut gathered);
         for (&number, members) in &self.common {
             counts[number as usize] = members.count_shared(slots) as u32;
         }

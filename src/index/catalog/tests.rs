@@ -10,7 +10,7 @@ use crate::model::search::{Filter, Filters, Sort};
 use crate::model::{Listing, Skill, time_from_millis};
 
 fn random_listing(random: &mut StdRng) -> Listing {
-    let mut listing = Listing {
+    let mut listing: Listing = Listing {
         id: format!("agent-{}", random.random_range(0..400)),
         created_at: time_from_millis(random.random_range(0..50)),
         ..Listing::default()
@@ -67,4 +67,25 @@ fn orders_filters_and_facets_stay_true_through_changes_and_a_snapshot() {
             assert_agrees(&catalog, &listings);
         }
     }
+}
+
+#[test]
+fn remembered_counts_do_not_outlive_a_change() {
+    let tagged = |number: usize, tag: &str| {
+        let mut listing: Listing = Listing { id: format!("agent-{number}"), ..Listing::default() };
+        listing.card.skills.push(Skill { tags: vec![tag.to_owned()], ..Skill::default() });
+        Profile::of(&listing)
+    };
+    let counts = |catalog: &Catalog, filter: Filter| -> Vec<usize> {
+        catalog.agent_facets(&catalog.live)[&filter].iter().map(|it| it.count).collect()
+    };
+    let mut catalog = Catalog::default();
+    (0..2500).for_each(|number| catalog.insert(tagged(number, "maps"), HealthStatus::Up));
+    assert_eq!(counts(&catalog, Filter::Tag), [2500]);
+
+    catalog.set_health(0, HealthStatus::Down);
+    assert_eq!(counts(&catalog, Filter::Health), [2499, 1]);
+    // The new entry takes the old one's slot, so the set of matches is the same.
+    catalog.insert(tagged(7, "trains"), HealthStatus::Up);
+    assert_eq!(counts(&catalog, Filter::Tag), [2499, 1]);
 }

@@ -77,6 +77,11 @@ impl Values {
         self.fingerprints[number as usize]
     }
 
+    /// The filter and the fingerprint of each number in turn.
+    pub fn all(&self) -> impl Iterator<Item = (Filter, u64)> {
+        self.filters.iter().copied().zip(self.fingerprints.iter().copied())
+    }
+
     pub fn members(&self, number: u32) -> &[Slot] {
         &self.members[number as usize]
     }

@@ -1,6 +1,7 @@
 //! Vectors as they are searched: four bits a dimension, which moves a cosine by about 0.005.
 
 use super::{DIMENSIONS, Embedding};
+use crate::index::simd::vectorized;
 
 const HALF: usize = DIMENSIONS / 2;
 /// The best step for sixteen levels of a normal distribution, whose deviation here is 1/√384.
@@ -95,9 +96,17 @@ impl Meaning {
         Vector::of(&Embedding::blend(embeddings.iter().map(|embedding| (embedding, 1.0))))
     }
 
+    /// Reads a byte of each cache line. Done for many listings in a row, the reads overlap, where
+    /// the arithmetic would wait for each in turn.
+    pub(super) fn prefetch(&self) {
+        for Levels { pairs, .. } in &self.units {
+            std::hint::black_box(pairs[0] ^ pairs[64] ^ pairs[128] ^ pairs[HALF - 1]);
+        }
+    }
+
     /// The cosine of the query and each unit.
     pub fn cosines(&self, query: &Vector, mut each: impl FnMut(usize, Option<f32>)) {
-        pulp::Arch::new().dispatch(
+        vectorized(
             #[inline(always)]
             || {
                 for (unit, levels) in self.units.iter().enumerate() {

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
-use tokio::sync::Semaphore;
+use tokio::time::timeout;
 
-use super::{Embedding, Model};
+use super::{Embedding, Model, Runner};
 use crate::index::SearchError;
 use crate::index::profile::fingerprint;
 use crate::model::search::SemanticState;
@@ -19,31 +19,29 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
 pub struct Embedder {
     is_wanted: bool,
-    model: OnceLock<Arc<Model>>,
+    loaded: OnceLock<(Arc<Model>, Runner)>,
     progress: Mutex<Option<String>>,
     cache: Cache<u64, Embedding>,
-    turns: Arc<Semaphore>,
 }
 
 impl Embedder {
     pub fn new(is_wanted: bool) -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self {
             is_wanted,
-            model: OnceLock::new(),
+            loaded: OnceLock::new(),
             progress: Mutex::default(),
             cache: Cache::new(CACHED_SENTENCES),
-            turns: Arc::new(Semaphore::new(cores)),
         }
     }
 
-    pub fn model(&self) -> Option<&Arc<Model>> {
-        self.model.get()
+    pub fn model(&self) -> Option<&Model> {
+        self.loaded.get().map(|(model, _)| &**model)
     }
 
     /// From now on, queries are embedded.
-    pub fn start(&self, model: Arc<Model>) {
-        self.model.get_or_init(|| model);
+    pub fn start(&self, model: &Arc<Model>) {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        self.loaded.get_or_init(|| (model.clone(), Runner::start(model, cores)));
     }
 
     /// Says why the model is not there yet.
@@ -63,9 +61,9 @@ impl Embedder {
     pub async fn embed(&self, texts: &[String]) -> Result<Vec<Embedding>, SearchError> {
         let mut embeddings = Vec::with_capacity(texts.len());
         for text in texts {
-            embeddings.push(match self.model().filter(|_| !text.is_empty()) {
-                Some(model) => {
-                    let made = run(model.clone(), text.clone(), self.turns.clone());
+            embeddings.push(match self.loaded.get().filter(|_| !text.is_empty()) {
+                Some((_, runner)) => {
+                    let made = run(runner, text.clone());
                     self.cache.get_or_insert_async(&fingerprint(text), made).await?
                 }
                 None => Embedding::NONE,
@@ -75,17 +73,10 @@ impl Embedder {
     }
 }
 
-async fn run(
-    model: Arc<Model>,
-    text: String,
-    turns: Arc<Semaphore>,
-) -> Result<Embedding, SearchError> {
-    let turn = tokio::time::timeout(LONGEST_WAIT, turns.acquire_owned()).await.map_err(|_| {
+async fn run(runner: &Runner, text: String) -> Result<Embedding, SearchError> {
+    let overloaded = |_| {
         SearchError::Unavailable("Search is overloaded. Try again, or use mode=keyword.".to_owned())
-    })?;
-    let embedding = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
-        model.embed(&text)
-    });
-    Ok(embedding.await.map_err(anyhow::Error::from)??)
+    };
+    let made = runner.run(move |session| session.embed(&text));
+    Ok(timeout(LONGEST_WAIT, made).await.map_err(overloaded)??)
 }

@@ -5,6 +5,7 @@ mod download;
 mod embedder;
 mod model;
 mod nearest;
+mod runner;
 mod vectors;
 
 pub use compact::{Meaning, Vector};
@@ -12,6 +13,7 @@ pub use download::obtain_model;
 pub use embedder::Embedder;
 pub use model::Model;
 pub use nearest::Meanings;
+pub use runner::{Runner, Session};
 pub use vectors::{Vectors, passages_digest};
 
 const DIMENSIONS: usize = 384;

@@ -18,6 +18,8 @@ use crate::index::summary::cut;
 const MAX_TOKENS: usize = 128;
 /// More than [`MAX_TOKENS`] tokens of any ordinary text.
 const MAX_TEXT_BYTES: usize = 2000;
+const LAYERS: usize = 6;
+const HEADS: i32 = 12;
 const START: i32 = 101;
 const END: i32 = 102;
 /// The share that stop words and punctuation have in an embedding, beside other tokens.
@@ -27,6 +29,7 @@ pub struct Model {
     network: rten::Model,
     /// Token ids, attention mask and token types.
     inputs: [NodeId; 3],
+    reshapes: Vec<(NodeId, NdTensor<i32, 1>)>,
     output: NodeId,
     pieces: WordPiece,
 }
@@ -49,6 +52,7 @@ impl Model {
         let node = |name| network.node_id(name);
         Ok(Self {
             inputs: [node("input_ids")?, node("attention_mask")?, node("token_type_ids")?],
+            reshapes: reshapes(&network)?,
             output: node("last_hidden_state")?,
             pieces: WordPiece::from_vocab(vocabulary, Default::default()),
             network,
@@ -64,18 +68,14 @@ impl Model {
             && (is_piece(word) || stems.filter(|stem| stem.len() > 4).any(is_piece))
     }
 
-    /// Blocks for one to ten milliseconds.
-    pub fn embed(&self, text: &str) -> anyhow::Result<Embedding> {
-        thread_local! {
-            // More threads would finish a little sooner, for much more CPU.
-            static ONE_THREAD: Arc<ThreadPool> = Arc::new(ThreadPool::with_num_threads(1));
-        }
+    pub(super) fn embed(&self, text: &str, pool: &Arc<ThreadPool>) -> anyhow::Result<Embedding> {
         let Some((ids, weights)) = self.tokens(text) else { return Ok(Embedding::NONE) };
         let shape = [1, ids.len()];
         let (ones, zeros) = (NdTensor::full(shape, 1), NdTensor::full(shape, 0));
         let tensors = [NdTensorView::from_data(shape, &ids[..]), ones.view(), zeros.view()];
-        let inputs = self.inputs.into_iter().zip(tensors.map(Into::into)).collect();
-        let options = RunOptions::default().with_thread_pool(Some(ONE_THREAD.with(Arc::clone)));
+        let reshapes = self.reshapes.iter().map(|(node, shape)| (*node, shape.view().into()));
+        let inputs = self.inputs.into_iter().zip(tensors.map(Into::into)).chain(reshapes).collect();
+        let options = RunOptions::default().with_thread_pool(Some(pool.clone()));
         let [states] = self.network.run_n(inputs, [self.output], Some(options))?;
         let states: NdTensor<f32, 3> =
             states.try_into().context("the model's output has changed")?;
@@ -109,6 +109,21 @@ impl Model {
         weights.push(1.0);
         Some((ids, weights))
     }
+}
+
+/// The shapes into which each layer splits its attention heads, and in which it joins them. The
+/// network would work them out for every text, in two fifths of all its operations.
+fn reshapes(network: &rten::Model) -> anyhow::Result<Vec<(NodeId, NdTensor<i32, 1>)>> {
+    let width = DIMENSIONS as i32;
+    let (split, joined) = (&[1, -1, HEADS, width / HEADS][..], &[1, -1, width][..]);
+    let mut reshapes = Vec::new();
+    for layer in 0..LAYERS {
+        for (suffix, shape) in [("", split), ("_1", split), ("_2", split), ("_3", joined)] {
+            let name = format!("/encoder/layer.{layer}/attention/self/Concat{suffix}_output_0");
+            reshapes.push((network.node_id(&name)?, NdTensor::from(shape.to_vec())));
+        }
+    }
+    Ok(reshapes)
 }
 
 /// Words and punctuation marks as BERT splits them, with identifiers cut into their pieces.

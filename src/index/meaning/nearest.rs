@@ -1,8 +1,10 @@
 //! The vectors of all listings, and a quick, rough search among them by their signs alone.
 
 use super::compact::Signs;
-use super::{DIMENSIONS, Meaning, Vector};
+use super::{Meaning, Vector};
 use crate::index::catalog::{Slot, Slots};
+use crate::index::simd::vectorized;
+use crate::index::top::{Top, rank};
 
 #[derive(Default)]
 pub struct Meanings {
@@ -34,30 +36,31 @@ impl Meanings {
         Some(std::mem::take(&mut self.meanings[slot as usize]))
     }
 
-    /// About `count` of the slots whose signs differ least from the query's. All that tie for the
-    /// last place are in, so the answer does not depend on how slots were given out.
-    pub fn roughly_nearest(&self, query: &Vector, among: &Slots, count: usize) -> Vec<Slot> {
+    /// The `count` slots whose signs agree most with the query's, with their vectors in the
+    /// processor's cache. `tie` settles the last places.
+    pub fn roughly_nearest(
+        &self,
+        query: &Vector,
+        among: &Slots,
+        count: usize,
+        tie: impl Fn(Slot) -> u32,
+    ) -> Vec<Slot> {
         let among = among.clone().and(&self.embedded);
-        let query = query.signs;
-        let mut distances = vec![0u16; self.signs.len()];
-        pulp::Arch::new().dispatch(
+        let (query, mut top) = (query.signs, Top::new(count));
+        vectorized(
             #[inline(always)]
             || {
-                for (distance, signs) in distances.iter_mut().zip(&self.signs) {
-                    let differing = signs.iter().zip(&query).map(|(a, b)| (a ^ b).count_ones());
-                    *distance = differing.sum::<u32>() as u16;
+                for (slot, signs) in (0..).zip(&self.signs) {
+                    let agreeing = signs.iter().zip(&query).map(|(a, b)| (a ^ b).count_zeros());
+                    let agreeing = agreeing.sum();
+                    if top.wants(agreeing) && among.contains(slot) {
+                        top.offer(rank(agreeing, tie(slot)), slot);
+                    }
                 }
             },
         );
-        let mut histogram = [0; DIMENSIONS + 1];
-        among.iter().for_each(|slot| histogram[usize::from(distances[slot as usize])] += 1);
-        let mut within = 0;
-        let reach = histogram.iter().position(|at_distance| {
-            within += at_distance;
-            within >= count
-        });
-        let reach = reach.unwrap_or(DIMENSIONS) as u16;
-        let near = (0..).zip(distances).filter(|&(slot, it)| it <= reach && among.contains(slot));
-        near.map(|(slot, _)| slot).collect()
+        let nearest: Vec<Slot> = top.in_any_order().collect();
+        nearest.iter().for_each(|&slot| self.meanings[slot as usize].prefetch());
+        nearest
     }
 }

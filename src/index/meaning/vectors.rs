@@ -1,6 +1,6 @@
 //! Embeddings as they are stored: one vector for a card, and one for each of its skills.
 
-use super::{DIMENSIONS, Embedding, Meaning, Model};
+use super::{DIMENSIONS, Embedding, Meaning, Session};
 use crate::index::profile::fingerprint;
 use crate::model::AgentCard;
 
@@ -41,7 +41,7 @@ impl Passage<'_> {
         fingerprint([RECIPE, self.name, &self.body].join("\0")).to_le_bytes()
     }
 
-    fn embed(&self, model: &Model) -> anyhow::Result<Record> {
+    fn embed(&self, model: &Session) -> anyhow::Result<Record> {
         let (name, body) = (model.embed(self.name)?, model.embed(&self.body)?);
         let blend = Embedding::blend([(&name, NAME_SHARE), (&body, 1.0 - NAME_SHARE)]);
         Ok(record_of(self.key(), &blend))
@@ -75,7 +75,7 @@ impl From<Vec<u8>> for Vectors {
 
 impl Vectors {
     /// Embeds the passages that `earlier` does not hold already.
-    pub fn of(card: &AgentCard, model: &Model, earlier: &Self) -> anyhow::Result<Self> {
+    pub fn of(card: &AgentCard, model: &Session, earlier: &Self) -> anyhow::Result<Self> {
         let mut bytes = Vec::with_capacity((card.skills.len() + 1) * RECORD_BYTES);
         for passage in passages(card) {
             let key = passage.key();

@@ -16,8 +16,6 @@ pub struct Fit {
     units: usize,
     /// For each part, for each unit. A skill's score includes the card's share.
     scores: Vec<f32>,
-    /// For each unit, whether it has a word of the query.
-    pub has_words: Vec<bool>,
     /// For each unit, its highest cosine with any part.
     pub cosines: Vec<f32>,
     /// Some cosine was measured, and not guessed.
@@ -41,7 +39,6 @@ impl Fit {
         let mut fit = Self {
             units,
             scores: vec![0.0; units * plan.parts.len()],
-            has_words: vec![false; units],
             cosines: vec![0.0; units],
             has_meaning: false,
         };
@@ -52,7 +49,6 @@ impl Fit {
                 scores[0] += postings.first().map_or(0.0, |it| weight * f32::from(it.in_card));
                 for posting in postings {
                     scores[usize::from(posting.unit)] += weight * f32::from(posting.in_skill);
-                    fit.has_words[usize::from(posting.unit)] = true;
                 }
             }
             let mut add_meaning = |unit: usize, cosine: Option<f32>| {

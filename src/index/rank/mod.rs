@@ -9,6 +9,7 @@ mod plan;
 mod reading;
 mod sentences;
 mod shortlist;
+mod skills;
 mod spelling;
 
 pub use fit::Fit;

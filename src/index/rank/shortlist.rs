@@ -7,6 +7,7 @@ use super::plan::{Part, Plan};
 use crate::index::catalog::{Admitted, Catalog, IMPACT_STEP, Slot, Slots, impact};
 use crate::index::meaning::Vector;
 use crate::index::text::Segments;
+use crate::index::top::{Top, rank};
 use crate::index::weights::WEIGHT_UNIT;
 
 /// How many listings are scored in full for the whole query, by words and again by meaning.
@@ -33,20 +34,12 @@ pub enum Keywords<'a> {
     Found(&'a [u64]),
 }
 
-pub struct SkillFit {
-    pub unit: usize,
-    /// Its score as a share of the listing's best skill's.
-    pub share: f32,
-    /// It has a word of the query, or is near in meaning.
-    pub matches: bool,
-}
-
 pub struct Ranking<'a> {
     pub catalog: &'a Catalog,
     pub plan: &'a Plan,
     pub admitted: &'a Admitted,
     /// The numbers of the plan's terms.
-    terms: Vec<Option<u32>>,
+    pub(super) terms: Vec<Option<u32>>,
     /// Every keyword hit, every listing named, and the shortlisted ones that are near in meaning.
     pub matches: Slots,
     /// By slot.
@@ -54,7 +47,7 @@ pub struct Ranking<'a> {
     pub(super) named: Slots,
     pub(super) fits: HashMap<Slot, Fit>,
     /// The cosine from which a skill matches by meaning alone.
-    least_cosine: f32,
+    pub(super) least_cosine: f32,
 }
 
 impl<'a> Ranking<'a> {
@@ -144,7 +137,8 @@ impl<'a> Ranking<'a> {
 
     fn best_by_meaning(&self, query: &Vector, count: usize) -> Vec<Slot> {
         let meanings = &self.catalog.meanings;
-        let rough = meanings.roughly_nearest(query, &self.admitted.slots, count * ROUGH_CANDIDATES);
+        let (among, tie) = (&self.admitted.slots, |slot| self.catalog.tie(slot));
+        let rough = meanings.roughly_nearest(query, among, count * ROUGH_CANDIDATES, tie);
         let nearness = |slot: Slot| {
             let (mut card, mut skill) = (0.0, None::<f32>);
             meanings.get(slot)?.cosines(query, |unit, cosine| {
@@ -213,21 +207,6 @@ impl<'a> Ranking<'a> {
         }
     }
 
-    /// A listing's admitted skills, the best first.
-    pub fn skills(&self, slot: Slot) -> Vec<SkillFit> {
-        let mut skills: Vec<_> = self.with_fit(slot, |fit| {
-            let best = (1..fit.cosines.len()).map(|unit| fit.of_unit(unit)).fold(1e-6, f32::max);
-            let skills = self.catalog.admitted_skills(self.admitted, slot).map(|unit| SkillFit {
-                unit,
-                share: fit.of_unit(unit).max(1e-6) / best,
-                matches: fit.has_words[unit] || fit.cosines[unit] >= self.least_cosine,
-            });
-            skills.collect()
-        });
-        skills.sort_by(|a, b| b.share.total_cmp(&a.share));
-        skills
-    }
-
     pub fn score(&self, slot: Slot) -> f32 {
         self.scores[slot as usize]
     }
@@ -238,24 +217,14 @@ impl<'a> Ranking<'a> {
     }
 
     fn highest(&self, scored: impl Iterator<Item = (Slot, f32)>, count: usize) -> Vec<Slot> {
+        let mut top = Top::new(count);
         // The bits of a score that is not negative sort as the score does.
-        let (mut kept, mut least) = (Vec::new(), 0);
-        let trim = |kept: &mut Vec<(u32, u32, Slot)>| {
-            kept.select_nth_unstable_by(count, |a, b| b.cmp(a));
-            let least = kept[count].0;
-            kept.truncate(count);
-            least
-        };
         scored.for_each(|(slot, score)| {
-            if score.to_bits() >= least {
-                kept.push((score.to_bits(), self.catalog.tie(slot), slot));
-                if kept.len() > count.saturating_mul(2) {
-                    least = trim(&mut kept);
-                }
+            if top.wants(score.to_bits()) {
+                top.offer(rank(score.to_bits(), self.catalog.tie(slot)), slot);
             }
         });
-        kept.sort_unstable_by(|a, b| b.cmp(a));
-        kept.into_iter().take(count).map(|(_, _, slot)| slot).collect()
+        top.in_order()
     }
 }
 

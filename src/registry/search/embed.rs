@@ -10,7 +10,7 @@ use tokio::time::sleep;
 
 use super::follow::Trouble;
 use crate::fetch::trusted_client;
-use crate::index::{Model, Vectors, obtain_model};
+use crate::index::{Model, Runner, Vectors, obtain_model};
 use crate::registry::Registry;
 
 const LISTINGS_PER_BATCH: usize = 16;
@@ -25,15 +25,16 @@ impl Registry {
         let mut trouble = Trouble::with("embedding cards");
         let (model, restored) = tokio::join!(self.wait_for_model(folder), self.restore_vectors());
         trouble.note(restored);
-        self.searcher.index.embedder.start(model.clone());
+        self.searcher.index.embedder.start(&model);
         tracing::info!("the model is loaded: search now goes by meaning too");
 
+        let runner = Runner::start(&model, 1);
         let mut applied = self.searcher.applied.subscribe();
         loop {
             let ids = self.searcher.index.unembedded(LISTINGS_PER_BATCH);
             if ids.is_empty() {
                 _ = applied.changed().await;
-            } else if trouble.note(self.embed(&ids, &model).await) != Some(true) {
+            } else if trouble.note(self.embed(&ids, &runner).await) != Some(true) {
                 sleep(Duration::from_secs(1)).await;
             }
         }
@@ -78,14 +79,15 @@ impl Registry {
     }
 
     /// Whether any listing got its vectors. None does while the index is behind the database.
-    async fn embed(&self, ids: &[String], model: &Arc<Model>) -> anyhow::Result<bool> {
+    async fn embed(&self, ids: &[String], runner: &Runner) -> anyhow::Result<bool> {
         let mut stored: HashMap<_, _> = self.store.vectors(ids).await?.into_iter().collect();
         let mut made = Vec::new();
         for listing in self.store.listings(ids).await? {
             let earlier = Vectors::from(stored.remove(&listing.id).unwrap_or_default());
-            let (model, card) = (model.clone(), listing.card);
-            let embed = move || Vectors::of(&card, &model, &earlier).map(|it| (it != earlier, it));
-            let (is_new, vectors) = spawn_blocking(embed).await??;
+            let embedded = runner.run(move |session| {
+                Vectors::of(&listing.card, session, &earlier).map(|it| (it != earlier, it))
+            });
+            let (is_new, vectors) = embedded.await?;
             made.push((listing.id, vectors, is_new));
         }
         let new = made.iter().filter(|(_, _, is_new)| *is_new);
