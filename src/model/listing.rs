@@ -1,6 +1,7 @@
 //! A listing: the card that one URL serves, and what is known about it.
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::{AgentCard, Health, Time, Verdict, word_enum};
@@ -21,7 +22,7 @@ impl ListingState {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Listing {
+pub struct Listing<Card = AgentCard> {
     /// Lower-case ASCII letters, digits and hyphens. It never changes.
     #[schema(example = "weather-watch-k3v9x2ma")]
     pub id: String,
@@ -54,7 +55,11 @@ pub struct Listing {
     pub health: Health,
     /// True of every stored card.
     pub listable: bool,
-    pub card: AgentCard,
+    #[schema(value_type = AgentCard)]
+    pub card: Card,
     #[serde(flatten)]
     pub verdict: Verdict,
 }
+
+/// A listing that is only passed on as JSON, which spares taking its card apart.
+pub type JsonListing = Listing<Box<RawValue>>;

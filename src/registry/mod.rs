@@ -9,7 +9,6 @@ mod discovery;
 mod draft;
 mod error;
 mod history;
-
 mod identity;
 pub mod inspect;
 pub mod judge;
@@ -29,7 +28,7 @@ pub use crawl::{HostSignal, Postponement, VISITS_PER_HOST, VisitResult};
 pub use discovery::read_directory;
 pub use error::{Error, Result};
 pub use limits::{Allowance, Limiter};
-pub use read::ChangePage;
+pub use read::{ChangePage, Dossier};
 pub use settings::Settings;
 pub use submit::Submitted;
 

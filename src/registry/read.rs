@@ -7,7 +7,9 @@ use utoipa::ToSchema;
 
 use super::draft::plausible_id;
 use super::{Error, Registry, Result};
-use crate::model::{Caller, Change, Listing, ListingState, Scope, Uptime, Version, origin_of};
+use crate::model::{
+    Caller, Change, JsonListing, Listing, ListingState, Scope, Uptime, Version, origin_of,
+};
 
 const MAX_CHANGES: usize = 1000;
 const MAX_DUPLICATES: i64 = 10;
@@ -20,6 +22,15 @@ pub struct ChangePage {
     pub next_cursor: String,
 }
 
+/// A listing with all that is on record about it.
+pub struct Dossier {
+    pub listing: Listing,
+    pub uptime: Uptime,
+    pub versions: Vec<Version>,
+    pub duplicates: Vec<Listing>,
+    pub is_claimed: bool,
+}
+
 impl Registry {
     /// A listed agent, or the tombstone of a retired one. The operator sees every state.
     pub async fn listing(&self, caller: &Caller, id: &str) -> Result<Listing> {
@@ -29,10 +40,31 @@ impl Registry {
         Ok(listing)
     }
 
+    pub async fn json_listing(&self, caller: &Caller, id: &str) -> Result<JsonListing> {
+        self.require_reader(caller)?;
+        let listing = self.store.json_listing(plausible_id(id)?).await?.ok_or(Error::NotFound)?;
+        check_visible(caller, listing.state)?;
+        Ok(listing)
+    }
+
+    pub async fn dossier(&self, caller: &Caller, id: &str) -> Result<Dossier> {
+        let listing = self.listing(caller, id).await?;
+        Ok(Dossier {
+            uptime: self.store.uptime_log(id).await?.summary(self.clock.now()),
+            versions: self.store.versions(id).await?,
+            duplicates: self.store.listings_sharing_endpoint(id, MAX_DUPLICATES).await?,
+            is_claimed: self.is_claimed(&listing).await?,
+            listing,
+        })
+    }
+
     /// The exact bytes last served.
     pub async fn card_bytes(&self, caller: &Caller, id: &str) -> Result<Bytes> {
-        self.require_visible(caller, id).await?;
-        Ok(self.store.card_body(id).await?)
+        self.require_reader(caller)?;
+        let (state, body) =
+            self.store.card_body(plausible_id(id)?).await?.ok_or(Error::NotFound)?;
+        check_visible(caller, state)?;
+        Ok(body)
     }
 
     /// Newest first.
@@ -56,18 +88,6 @@ impl Registry {
     pub async fn is_claimed(&self, listing: &Listing) -> Result<bool> {
         let card_url = Url::parse(&listing.card_url).map_err(anyhow::Error::from)?;
         Ok(self.store.is_claimed(&origin_of(&card_url)).await?)
-    }
-
-    /// A stretch of the listed ids, in order.
-    pub async fn listed_ids(
-        &self,
-        caller: &Caller,
-        offset: usize,
-        limit: usize,
-    ) -> Result<Vec<String>> {
-        self.require_reader(caller)?;
-        let [offset, limit] = [offset, limit].map(|count| i64::try_from(count).unwrap_or(i64::MAX));
-        Ok(self.store.listed_ids(offset, limit).await?)
     }
 
     /// Oldest first. From no cursor it covers every listed agent.

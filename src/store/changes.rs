@@ -17,12 +17,6 @@ impl Store {
         rows.iter().map(change_from).collect()
     }
 
-    /// A stretch of the listed ids, in order.
-    pub async fn listed_ids(&self, offset: i64, limit: i64) -> Result<Vec<String>> {
-        let sql = "SELECT listing_id FROM changes WHERE card_url IS NOT NULL ORDER BY listing_id LIMIT $1 OFFSET $2";
-        Ok(sqlx::query_scalar(sql).bind(limit).bind(offset).fetch_all(&self.readers).await?)
-    }
-
     pub async fn last_sequence(&self) -> Result<i64> {
         Ok(sqlx::query_scalar("SELECT last_sequence FROM catalog").fetch_one(&self.readers).await?)
     }

@@ -8,7 +8,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
 use sqlx::migrate::Migrator;
 use sqlx::{AnyPool, ConnectOptions, Executor};
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 
 use super::{Result, Store, Writer, save};
 use crate::model::random_token;
@@ -41,21 +41,27 @@ impl Store {
         // On PostgreSQL the migrator holds an advisory lock, so nodes may start together.
         MIGRATOR.run(&writer.pool).await?;
         let readers = connect(url, READERS).await?;
+        let standing = if is_sqlite(url) { Some(readers.acquire().await?.detach()) } else { None };
+        let standing_reader = Arc::new(Mutex::new(standing));
         let saves = save::start_queue(writer.clone());
-        let mut store = Self { readers, writer, saves, catalog_id: Arc::default() };
+        let mut store =
+            Self { readers, standing_reader, writer, saves, catalog_id: Arc::default() };
         store.catalog_id = store.setting_or_insert("catalog-id", &random_token(12)).await?.into();
         Ok(store)
     }
 }
 
+fn is_sqlite(url: &str) -> bool {
+    url.starts_with("sqlite:")
+}
+
 async fn connect(url: &str, connections: u32) -> sqlx::Result<AnyPool> {
-    let is_sqlite = url.starts_with("sqlite:");
-    let session = if is_sqlite { SQLITE_SESSION } else { POSTGRES_SESSION };
+    let session = if is_sqlite(url) { SQLITE_SESSION } else { POSTGRES_SESSION };
     AnyPoolOptions::new()
         .max_connections(connections)
         .acquire_timeout(ACQUIRE_TIMEOUT)
         // Only a server can have gone away since the last use.
-        .test_before_acquire(!is_sqlite)
+        .test_before_acquire(!is_sqlite(url))
         .after_connect(move |connection, _| {
             Box::pin(async move { connection.execute(session).await.map(drop) })
         })

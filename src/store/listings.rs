@@ -1,12 +1,15 @@
 //! Reading listings as callers see them.
 
 use bytes::Bytes;
+use serde::Deserialize;
 use sqlx::any::AnyRow;
 use sqlx::{Any, AssertSqlSafe, Executor, Row};
 
 use super::rows::{Columns, placeholders};
 use super::{Result, Store};
-use crate::model::{AgentCard, Listing, ListingState, UptimeLog, Verdict, Version, WatchStatus};
+use crate::model::{
+    AgentCard, JsonListing, Listing, ListingState, UptimeLog, Verdict, Version, WatchStatus,
+};
 
 macro_rules! select_listings {
     ($rest:literal) => {
@@ -25,11 +28,25 @@ const IDS_PER_QUERY: usize = 64;
 impl Store {
     /// The listing, in whatever state.
     pub async fn listing(&self, id: &str) -> Result<Option<Listing>> {
-        let select = sqlx::query(select_listings!("WHERE id = CAST($1 AS TEXT)")).bind(id);
-        select.fetch_optional(&self.readers).await?.as_ref().map(listing_from).transpose()
+        self.listing_row(id).await?.as_ref().map(listing_from).transpose()
     }
 
-    /// Those that exist, in whatever state and in no particular order.
+    pub async fn json_listing(&self, id: &str) -> Result<Option<JsonListing>> {
+        #[derive(Deserialize)]
+        struct Named {
+            name: String,
+        }
+        let read =
+            |row: AnyRow| with_card(&row, row.json::<Named>("card")?.name, row.json("card")?);
+        self.listing_row(id).await?.map(read).transpose()
+    }
+
+    async fn listing_row(&self, id: &str) -> Result<Option<AnyRow>> {
+        self.look_up(sqlx::query(select_listings!("WHERE id = CAST($1 AS TEXT)")).bind(id)).await
+    }
+
+    /// Those that exist, in whatever state and in no particular order. A damaged record is logged
+    /// and left out, so that it cannot hold up the others.
     pub async fn listings(&self, ids: &[impl AsRef<str>]) -> Result<Vec<Listing>> {
         let sql = format!(select_listings!("WHERE id IN ({})"), placeholders(1, IDS_PER_QUERY));
         let mut listings = Vec::with_capacity(ids.len());
@@ -37,7 +54,11 @@ impl Store {
             let padded = (0..IDS_PER_QUERY).map(|at| chunk[at.min(chunk.len() - 1)].as_ref());
             let select =
                 padded.fold(sqlx::query(AssertSqlSafe(sql.as_str())), |query, id| query.bind(id));
-            listings.extend(all_listings(select.fetch_all(&self.readers).await?)?);
+            for row in select.fetch_all(&self.readers).await? {
+                let id: &str = row.try_get("id")?;
+                listings
+                    .extend(listing_from(&row).inspect_err(|error| tracing::error!(id, "{error}")));
+            }
         }
         Ok(listings)
     }
@@ -87,13 +108,15 @@ impl Store {
 
     pub async fn state(&self, id: &str) -> Result<Option<ListingState>> {
         let select = sqlx::query("SELECT state FROM listings WHERE id = $1").bind(id);
-        select.fetch_optional(&self.readers).await?.map(|row| row.parsed("state")).transpose()
+        self.look_up(select).await?.map(|row| row.parsed("state")).transpose()
     }
 
-    /// The bytes last served.
-    pub async fn card_body(&self, id: &str) -> Result<Bytes> {
-        let select = sqlx::query_scalar::<_, Vec<u8>>("SELECT body FROM listings WHERE id = $1");
-        Ok(select.bind(id).fetch_one(&self.readers).await?.into())
+    /// The bytes last served, with the listing's state.
+    pub async fn card_body(&self, id: &str) -> Result<Option<(ListingState, Bytes)>> {
+        let select = sqlx::query("SELECT state, body FROM listings WHERE id = $1").bind(id);
+        let read =
+            |row: AnyRow| Ok((row.parsed("state")?, row.try_get::<Vec<u8>, _>("body")?.into()));
+        self.look_up(select).await?.map(read).transpose()
     }
 
     /// Newest first.
@@ -110,7 +133,10 @@ impl Store {
 
     pub async fn uptime_log(&self, id: &str) -> Result<UptimeLog> {
         let select = sqlx::query("SELECT uptime FROM watches WHERE listing_id = $1").bind(id);
-        super::entries::uptime_from(&select.fetch_one(&self.readers).await?)
+        self.look_up(select)
+            .await?
+            .as_ref()
+            .map_or(Ok(UptimeLog::default()), super::entries::uptime_from)
     }
 }
 
@@ -131,12 +157,16 @@ fn all_listings(rows: Vec<AnyRow>) -> Result<Vec<Listing>> {
 
 fn listing_from(row: &AnyRow) -> Result<Listing> {
     let card: AgentCard = row.json("card")?;
+    with_card(row, card.name.clone(), card)
+}
+
+fn with_card<Card>(row: &AnyRow, name: String, card: Card) -> Result<Listing<Card>> {
     let status: WatchStatus = row.json("status")?;
     let mut verdict: Verdict = row.json("verdict")?;
     verdict.findings.extend(status.probe_finding);
     Ok(Listing {
         id: row.try_get("id")?,
-        name: card.name.clone(),
+        name,
         card_url: row.try_get("card_url")?,
         host: row.try_get("host")?,
         state: row.parsed("state")?,

@@ -27,10 +27,10 @@ use std::sync::Arc;
 
 pub use error::StoreError;
 pub use save::{Save, Saved};
-use sqlx::any::AnyArguments;
+use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::query::Query;
-use sqlx::{Any, AnyConnection, AnyPool, Transaction};
-use tokio::sync::{mpsc, watch};
+use sqlx::{Any, AnyConnection, AnyPool, Connection, Transaction};
+use tokio::sync::{Mutex, mpsc, watch};
 
 type Result<T> = std::result::Result<T, StoreError>;
 
@@ -38,6 +38,9 @@ type Result<T> = std::result::Result<T, StoreError>;
 #[derive(Clone)]
 pub struct Store {
     readers: AnyPool,
+    /// A reader of SQLite outside the pool, which pings a connection after every use: for a short
+    /// query that doubles the thread switches.
+    standing_reader: Arc<Mutex<Option<AnyConnection>>>,
     writer: Writer,
     saves: mpsc::Sender<save::Queued>,
     catalog_id: Arc<str>,
@@ -55,6 +58,9 @@ impl Store {
     }
 
     pub async fn close(&self) {
+        if let Some(reader) = self.standing_reader.lock().await.take() {
+            _ = reader.close().await;
+        }
         self.readers.close().await;
         self.writer.pool.close().await;
     }
@@ -72,7 +78,15 @@ impl Store {
     }
 
     async fn exists(&self, select: Query<'_, Any, AnyArguments>) -> Result<bool> {
-        Ok(select.fetch_optional(&self.readers).await?.is_some())
+        Ok(self.look_up(select).await?.is_some())
+    }
+
+    /// Reads at most one row, by a key.
+    async fn look_up(&self, select: Query<'_, Any, AnyArguments>) -> Result<Option<AnyRow>> {
+        Ok(match self.standing_reader.try_lock().as_deref_mut() {
+            Ok(Some(reader)) => select.fetch_optional(reader).await,
+            _ => select.fetch_optional(&self.readers).await,
+        }?)
     }
 }
 

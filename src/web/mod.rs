@@ -2,6 +2,7 @@
 
 mod api;
 mod caller;
+mod compression;
 mod conditional;
 mod doors;
 mod gate;
@@ -18,7 +19,7 @@ use std::net::TcpListener;
 use std::sync::Arc;
 
 use actix_web::dev::Server;
-use actix_web::middleware::{Compress, from_fn};
+use actix_web::middleware::{Compress, NormalizePath, from_fn};
 use actix_web::{App, HttpServer, web};
 use ipnet::IpNet;
 use utoipa_actix_web::AppExt;
@@ -49,7 +50,10 @@ pub fn serve(
             .wrap(from_fn(conditional::revalidate))
             .wrap(from_fn(gate::admit))
             .wrap(from_fn(headers::protect))
+            .wrap(from_fn(compression::exempt_small))
             .wrap(Compress::default())
+            .wrap(from_fn(compression::unmark))
+            .wrap(NormalizePath::trim())
             .wrap(from_fn(observe::observe))
     };
     let server =

@@ -102,11 +102,12 @@ async fn reads_have_entity_tags_compression_head_and_cors() {
     revalidating.get(&path).await.expect(200);
 
     let undecoding = agentdex::fetch::trusted_client().no_proxy().no_gzip().build().unwrap();
-    let compressed = Response::to(
-        undecoding.get(format!("{}{path}", app.base)).header("accept-encoding", "gzip"),
-    )
-    .await;
-    assert_eq!(compressed.header("content-encoding"), "gzip");
+    for (path, encoding) in [("/openapi.json", "gzip"), ("/", "gzip"), (&path, "")] {
+        let request = undecoding.get(format!("{}{path}", app.base));
+        let answer = Response::to(request.header("accept-encoding", "gzip")).await;
+        assert_eq!((answer.status, answer.header("content-encoding")), (200, encoding), "{path}");
+    }
+    assert_eq!(app.get(&format!("/{path}/")).await.expect(200), app.get(&path).await.expect(200));
     let preflight = app
         .request(Method::OPTIONS, "/api/v1/route")
         .header("access-control-request-method", "POST");

@@ -219,10 +219,6 @@ impl Filters {
         self.0.retain(|_, values| !values.is_empty());
     }
 
-    pub fn contains(&self, filter: Filter, value: &str) -> bool {
-        filter.parse(value).is_ok_and(|value| self.values(filter).contains(&value))
-    }
-
     pub fn values(&self, filter: Filter) -> &[String] {
         self.0.get(&filter).map_or(&[], Vec::as_slice)
     }

@@ -93,6 +93,8 @@ impl Registry {
                 ids.push(change.agent_id);
             }
             let listings = self.store.listings(&listed).await?;
+            listed.retain(|id| listings.iter().all(|listing| listing.id != *id));
+            gone.append(&mut listed);
             let apply = spawn_blocking(move || index.apply(&listings, &gone, sequence));
             apply.await.map_err(anyhow::Error::from)?;
             self.searcher.applied.send_replace(sequence);

@@ -114,6 +114,16 @@ impl Registry {
         self.index_for(caller, &query).await?.similar(id, limit).await?.ok_or(Error::NotFound)
     }
 
+    /// A stretch of the listed ids, the oldest first.
+    pub async fn listed_ids(
+        &self,
+        caller: &Caller,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<String>> {
+        Ok(self.index_for(caller, &SearchQuery::default()).await?.ids(offset, limit))
+    }
+
     pub async fn route(&self, caller: &Caller, request: &RouteRequest) -> Result<RouteAnswer> {
         let query = SearchQuery { limit: request.limit, ..SearchQuery::new(&request.task) };
         let index = self.index_for(caller, &query).await?;

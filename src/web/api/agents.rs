@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
 
-use crate::model::{Caller, ComplaintReason, Listing, MAX_CARD_BYTES, Report, Uptime, Version};
+use crate::model::{
+    Caller, ComplaintReason, JsonListing, Listing, MAX_CARD_BYTES, Report, Uptime, Version,
+};
 use crate::registry::{ChangePage, Error, Registry, Result};
 use crate::web::input::{Json, Query};
 
@@ -94,8 +96,8 @@ async fn get_agent(
     registry: Data<Registry>,
     caller: Caller,
     id: Path<String>,
-) -> Result<web::Json<Listing>> {
-    registry.listing(&caller, &id).await.map(web::Json)
+) -> Result<web::Json<JsonListing>> {
+    registry.json_listing(&caller, &id).await.map(web::Json)
 }
 
 /// Get the card exactly as served
@@ -109,8 +111,7 @@ async fn get_card(
     id: Path<String>,
 ) -> Result<HttpResponse> {
     let bytes = registry.card_bytes(&caller, &id).await?;
-    let sandbox = (header::CONTENT_SECURITY_POLICY, "default-src 'none'; sandbox");
-    Ok(HttpResponse::Ok().content_type("application/json").insert_header(sandbox).body(bytes))
+    Ok(HttpResponse::Ok().content_type("application/json").body(bytes))
 }
 
 #[derive(Serialize, ToSchema)]

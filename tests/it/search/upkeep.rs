@@ -2,6 +2,7 @@ use std::path::Path;
 
 use agentdex::registry::search::MeiliSettings;
 use serde_json::json;
+use sqlx::{AnyConnection, Connection};
 
 use super::{add, add_samples, agent, publish, route};
 use crate::support::{Publisher, TestApp, User, eventually};
@@ -71,6 +72,20 @@ async fn a_restart_gives_the_same_answers_whatever_became_of_the_index() {
         app = app.restart_with(|config| mishap(&config.search.index_dir)).await;
         assert_eq!(app.get(path).await.expect(200), before);
     }
+}
+
+#[tokio::test]
+async fn a_damaged_record_keeps_no_other_out_of_the_index() {
+    let app = TestApp::start().await;
+    let publisher = add_samples(&app).await;
+    let id =
+        add(&app, &publisher, &agent(&publisher, "Zebra", "Zebra weather.", &[("x", "")])).await;
+    let mut database = AnyConnection::connect(&app.database_url).await.unwrap();
+    let damage = sqlx::query("UPDATE listings SET card = '{' WHERE id = $1").bind(id);
+    damage.execute(&mut database).await.unwrap();
+
+    let app = app.restart_with(|it| std::fs::remove_dir_all(&it.search.index_dir).unwrap()).await;
+    assert_eq!(app.found("q=zebra+weather").await, ["Sky Watch"]);
 }
 
 #[tokio::test]

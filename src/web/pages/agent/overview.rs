@@ -9,6 +9,7 @@ use super::frame::*;
 use super::snippets::{self, Snippet};
 use crate::model::search::AgentResult;
 use crate::model::{AuthKind, HealthStatus, KeyBinding, Skill, Uptime, Version};
+use crate::registry::Dossier;
 use crate::web::pages::tile::Tile;
 use crate::web::pages::visit::show;
 
@@ -39,13 +40,8 @@ struct Overview {
 #[get("/agents/{id}")]
 pub async fn overview(visit: Visit, id: web::Path<String>) -> Page {
     let Visit { registry, caller, .. } = &visit;
-    let listing = registry.listing(caller, &id).await?;
-    let (uptime, mut versions, duplicates, is_claimed) = tokio::try_join!(
-        registry.uptime(caller, &id),
-        registry.versions(caller, &id),
-        registry.duplicates(caller, &id),
-        registry.is_claimed(&listing),
-    )?;
+    let Dossier { listing, uptime, mut versions, duplicates, is_claimed } =
+        registry.dossier(caller, &id).await?;
     versions.truncate(VERSIONS_SHOWN);
     let shell = super::shell_for(&visit, &listing, "");
     Ok(show(&Overview {
