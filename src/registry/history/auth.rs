@@ -1,9 +1,12 @@
 //! Changes to authentication. It is tightened if some way in that worked no longer does.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::Diff;
-use crate::model::{AgentCard, AuthKind, Record, SecurityRequirement, SecurityScheme, Skill};
+use foldhash::HashMap;
+
+use super::{Diff, MAX_CHARACTERS};
+use crate::model::{AuthKind, Record, SecurityRequirement, SecurityScheme, Skill};
 
 /// Comparing is quadratic in the alternatives, and no honest card has this many.
 const MAX_ALTERNATIVES: usize = 32;
@@ -12,26 +15,55 @@ const MAX_ALTERNATIVES: usize = 32;
 /// card, with each scope.
 type Credentials = BTreeSet<String>;
 
-pub(super) fn compare(diff: &mut Diff, old: &Record, new: &Record) {
-    let ways = |Record { card, verdict, .. }: &Record| {
-        let mut ways = ways_in(card, &card.security_requirements);
-        if card.security_requirements.is_empty() && verdict.auth.contains(&AuthKind::Unknown) {
-            ways = vec![Credentials::from(["unknown".to_owned()])];
-        }
-        ways
-    };
-    compare_ways(diff, "securityRequirements", "the agent", &ways(old), &ways(new));
+/// One version's security, worked out once: a thousand skills may refer to it.
+pub(super) struct Access<'a> {
+    /// What each scheme is, by its name in the card.
+    identities: HashMap<&'a str, String>,
+    /// The card's own alternatives, which hold for a skill with none.
+    ways: Vec<Credentials>,
+    is_unknown: bool,
 }
 
-pub(super) fn compare_skill(diff: &mut Diff, old: (&AgentCard, &Skill), new: (&AgentCard, &Skill)) {
-    if old.1.security_requirements.is_empty() && new.1.security_requirements.is_empty() {
+impl<'a> Access<'a> {
+    pub fn of(Record { card, verdict, .. }: &'a Record) -> Self {
+        let schemes = card.security_schemes.iter();
+        let identities = schemes.map(|(name, scheme)| (name.as_str(), identify(scheme))).collect();
+        let requirements = &card.security_requirements;
+        let is_unknown = requirements.is_empty() && verdict.auth.contains(&AuthKind::Unknown);
+        let mut access = Self { identities, ways: vec![Credentials::new()], is_unknown };
+        access.ways = access.ways_for(requirements).into_owned();
+        access
+    }
+
+    fn ways_for(&self, requirements: &[SecurityRequirement]) -> Cow<'_, [Credentials]> {
+        if requirements.is_empty() {
+            return Cow::Borrowed(&self.ways);
+        }
+        let credentials = |requirement: &SecurityRequirement| {
+            let mut held = Credentials::new();
+            for (name, scopes) in requirement.schemes.iter().take(MAX_ALTERNATIVES) {
+                held.insert(self.identities.get(name.as_str()).unwrap_or(name).clone());
+                held.extend(scopes.list.iter().map(|scope| format!("scope {scope}")));
+            }
+            held
+        };
+        requirements.iter().take(MAX_ALTERNATIVES).map(credentials).collect()
+    }
+}
+
+pub(super) fn compare(diff: &mut Diff, access: &[Access; 2]) {
+    let unknown = vec![Credentials::from(["unknown".to_owned()])];
+    let [old, new] = access.each_ref().map(|it| if it.is_unknown { &unknown } else { &it.ways });
+    compare_ways(diff, "securityRequirements", "the agent", old, new);
+}
+
+pub(super) fn compare_skill(diff: &mut Diff, access: &[Access; 2], old: &Skill, new: &Skill) {
+    if old.security_requirements.is_empty() && new.security_requirements.is_empty() {
         return;
     }
-    let ways = |(card, skill): (&AgentCard, &Skill)| match &skill.security_requirements[..] {
-        [] => ways_in(card, &card.security_requirements),
-        own => ways_in(card, own),
-    };
-    compare_ways(diff, &new.1.id, &format!("the skill “{}”", new.1.name), &ways(old), &ways(new));
+    let before = access[0].ways_for(&old.security_requirements);
+    let after = access[1].ways_for(&new.security_requirements);
+    compare_ways(diff, &new.id, &format!("the skill “{}”", new.name), &before, &after);
 }
 
 fn compare_ways(
@@ -55,21 +87,6 @@ fn compare_ways(
     }
 }
 
-fn ways_in(card: &AgentCard, requirements: &[SecurityRequirement]) -> Vec<Credentials> {
-    if requirements.is_empty() {
-        return vec![Credentials::new()];
-    }
-    let credentials = |requirement: &SecurityRequirement| {
-        let mut held = Credentials::new();
-        for (name, scopes) in requirement.schemes.iter().take(MAX_ALTERNATIVES) {
-            held.insert(card.security_schemes.get(name).map_or_else(|| name.clone(), identify));
-            held.extend(scopes.list.iter().map(|scope| format!("scope {scope}")));
-        }
-        held
-    };
-    requirements.iter().take(MAX_ALTERNATIVES).map(credentials).collect()
-}
-
 fn identify(scheme: &SecurityScheme) -> String {
     let identity = match scheme {
         SecurityScheme::ApiKey { location, name, .. } => {
@@ -89,9 +106,11 @@ fn identify(scheme: &SecurityScheme) -> String {
     super::clipped(&identity)
 }
 
+/// Only as many words as a change can show.
 fn in_words(ways: &[Credentials]) -> String {
-    let one = |way: &Credentials| {
-        if way.is_empty() { "none".to_owned() } else { Vec::from_iter(way.clone()).join(" + ") }
+    let one = |way: &Credentials| match way.len() {
+        0 => "none".to_owned(),
+        _ => Vec::from_iter(way.iter().take(MAX_CHARACTERS / 4).map(String::as_str)).join(" + "),
     };
     ways.iter().map(one).collect::<Vec<_>>().join(", or ")
 }

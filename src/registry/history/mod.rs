@@ -19,12 +19,13 @@ pub(super) fn differences(old: &Record, new: &Record) -> Vec<CardChange> {
     }
     if old.card != new.card || old.verdict.auth != new.verdict.auth {
         calling::compare(&mut diff, &old.card, &new.card);
-        auth::compare(&mut diff, old, new);
-        skills::compare(&mut diff, &old.card, &new.card);
+        let access = [old, new].map(auth::Access::of);
+        auth::compare(&mut diff, &access);
+        skills::compare(&mut diff, &old.card, &new.card, &access);
         compare_texts(&mut diff, old, new);
     }
     compare_signatures(&mut diff, &old.verdict.signature, &new.verdict.signature);
-    if diff.0.is_empty() && old.digest != new.digest {
+    if diff.changes.is_empty() && old.digest != new.digest {
         diff.add("other", "card", "Something else changed in the served card.");
     }
     diff.finish()
@@ -83,12 +84,19 @@ fn compare_signatures(diff: &mut Diff, old: &SignatureVerdict, new: &SignatureVe
 }
 
 #[derive(Default)]
-struct Diff(Vec<CardChange>);
+struct Diff {
+    changes: Vec<CardChange>,
+    left_out: usize,
+}
 
 impl Diff {
     fn add(&mut self, kind: &str, subject: &str, message: &str) -> &mut CardChange {
+        // A small card can differ in a hundred modes for each of a thousand skills.
+        if self.changes.len() == 2 * MAX_CHANGES {
+            self.keep_the_gravest();
+        }
         let (kind, subject, message) = (kind.to_owned(), clipped(subject), clipped(message));
-        self.0.push(CardChange {
+        self.changes.push(CardChange {
             kind,
             subject,
             before: None,
@@ -97,17 +105,21 @@ impl Diff {
             flagged: false,
             message,
         });
-        self.0.last_mut().expect("just pushed")
+        self.changes.last_mut().expect("just pushed")
+    }
+
+    fn keep_the_gravest(&mut self) {
+        self.changes.sort_by_key(|change| (!change.flagged, !change.breaking));
+        self.left_out += self.changes.len().saturating_sub(MAX_CHANGES);
+        self.changes.truncate(MAX_CHANGES);
     }
 
     fn finish(mut self) -> Vec<CardChange> {
-        self.0.sort_by_key(|change| (!change.flagged, !change.breaking));
-        let left_out = self.0.len().saturating_sub(MAX_CHANGES);
-        if left_out > 0 {
-            self.0.truncate(MAX_CHANGES);
-            self.add("other", "card", &format!("{left_out} more changes are not shown."));
+        self.keep_the_gravest();
+        if self.left_out > 0 {
+            self.add("other", "card", &format!("{} more changes are not shown.", self.left_out));
         }
-        self.0
+        self.changes
     }
 }
 
@@ -131,5 +143,23 @@ fn clipped(text: &str) -> String {
     match text.char_indices().nth(MAX_CHARACTERS) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flood_of_changes_takes_bounded_room_and_keeps_the_breaking_one() {
+        let mut diff = Diff::default();
+        for at in 0..1000 {
+            let change = diff.add("mode-added", &at.to_string(), "");
+            change.breaking = at == 500;
+            assert!(diff.changes.len() <= 2 * MAX_CHANGES);
+        }
+        let changes = diff.finish();
+        assert_eq!([&changes[0].subject, &changes[1].subject], ["500", "0"]);
+        assert_eq!(changes[MAX_CHANGES].message, "900 more changes are not shown.");
     }
 }

@@ -3,11 +3,11 @@
 use foldhash::HashMap;
 
 use super::Diff;
-use super::auth::compare_skill;
+use super::auth::{Access, compare_skill};
 use super::calling::compare_modes;
 use crate::model::{AgentCard, Skill};
 
-pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
+pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard, access: &[Access; 2]) {
     let (before, after) = (by_id(old), by_id(new));
     let is_added = |skill: &&Skill| !before.contains_key(skill.id.as_str());
     let mut added_by_name: HashMap<&str, &Skill> =
@@ -18,6 +18,7 @@ pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
         let Skill { id, name, .. } = skill;
         if let Some(kept) = after.get(id.as_str()) {
             compare_kept(diff, (old, skill), (new, kept));
+            compare_skill(diff, access, skill, kept);
         } else if let Some(successor) = added_by_name.remove(name.as_str()) {
             renamed.push(&successor.id);
             diff.add("skill-renamed", id, &format!("The skill “{name}” has another id."))
@@ -76,5 +77,4 @@ fn compare_kept(
             compare_modes(diff, &format!("the {direction} modes of {}", new.id), before, after);
         }
     }
-    compare_skill(diff, (old_card, old), (new_card, new));
 }
