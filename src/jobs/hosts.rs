@@ -75,8 +75,8 @@ impl Hosts {
         self.by_name.lock().retain(|_, host| {
             let state = host.state.lock();
             let remembered_until = match state.pause {
-                Some((until, _)) => until + self.settings.back_off(u32::MAX),
-                None if state.timeouts > 0 => state.progress_at + self.settings.back_off(u32::MAX),
+                Some((until, _)) => until + self.settings.longest_back_off(),
+                None if state.timeouts > 0 => state.progress_at + self.settings.longest_back_off(),
                 None => state.horizon,
             };
             Arc::strong_count(host) > 1 || remembered_until > Instant::now()
@@ -160,7 +160,7 @@ impl Turn {
             // One tenant of a shared host must not be able to stop its neighbours' refreshes for long.
             HostSignal::AskedToWait(wait) => {
                 state.pause = Some((
-                    now + wait.min(self.host.settings.back_off(u32::MAX)),
+                    now + wait.min(self.host.settings.longest_back_off()),
                     Postponement::HostBusy,
                 ));
             }

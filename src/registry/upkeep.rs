@@ -18,7 +18,7 @@ impl Registry {
         self.limits.forget_idle();
         self.console.forget_idle();
         self.store.forget_sessions(now).await?;
-        Ok(self.store.forget_leads(now - self.settings.back_off(u32::MAX)).await?)
+        Ok(self.store.forget_leads(now - self.settings.longest_back_off()).await?)
     }
 
     /// Brings due times forward if the refresh interval is shorter than at the last start.

@@ -59,7 +59,7 @@ impl Registry {
     /// An answer from long ago, with none since, no longer shows that the agent is up.
     pub(super) fn expire_health(&self, watch: &mut Watch) {
         let oldest = self.clock.now()
-            - self.settings.back_off(u32::MAX).max(self.settings.max_refresh_interval) * 2;
+            - self.settings.longest_back_off().max(self.settings.max_refresh_interval) * 2;
         let health = &watch.status.health;
         if health.status.is_answering() && health.checked_at < Some(oldest) {
             watch.forget_health(Some("It has not been possible to probe it lately.".to_owned()));

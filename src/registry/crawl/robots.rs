@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use texting_robots::Robot;
 use url::Url;
@@ -12,22 +13,62 @@ use crate::registry::Registry;
 
 /// RFC 9309 asks crawlers to read at least this much.
 const MAX_BYTES: usize = 500 * 1024;
-const ORIGINS_KEPT: usize = 4096;
+/// A rule with `$` is compiled to a regular expression, which takes a thousand times its size.
+const MAX_ANCHORED_RULES: usize = 256;
+const BYTES_PER_ANCHORED_RULE: usize = 20 << 10;
+const USUAL_ORIGINS_KEPT: usize = 4096;
+const CACHE_BYTES: u64 = 64 << 20;
 pub(in crate::registry) const DISALLOWED: &str =
     "The site's robots.txt keeps the crawler from this card.";
 
-pub(super) struct RobotsCache(Cache<(String, Reach), Arc<Rules>>);
+type Key = (String, Reach);
+
+pub(super) struct RobotsCache(Cache<Key, Arc<Fetched>, ByMemory>);
 
 impl Default for RobotsCache {
     fn default() -> Self {
-        Self(Cache::new(ORIGINS_KEPT))
+        Self(Cache::with_weighter(USUAL_ORIGINS_KEPT, CACHE_BYTES, ByMemory))
     }
 }
 
-struct Rules {
-    /// None when there is no file, which allows everything.
-    robot: Result<Option<Robot>, FetchError>,
+#[derive(Clone)]
+struct ByMemory;
+
+impl Weighter<Key, Arc<Fetched>> for ByMemory {
+    fn weight(&self, _: &Key, fetched: &Arc<Fetched>) -> u64 {
+        1024 + fetched.rules.as_ref().map_or(0, |rules| rules.memory as u64)
+    }
+}
+
+struct Fetched {
+    rules: Result<Rules, FetchError>,
     expires_at: Time,
+}
+
+/// The default, for a missing or unreadable file, allows everything.
+#[derive(Default)]
+struct Rules {
+    robot: Option<Robot>,
+    /// An estimate, in bytes.
+    memory: usize,
+}
+
+impl Rules {
+    fn parse(file: &[u8]) -> Self {
+        let mut anchored = 0;
+        let lines = file.split(|byte| b"\r\n".contains(byte)).filter(|line| {
+            let is_anchored = line.contains(&b'$');
+            anchored += usize::from(is_anchored);
+            !is_anchored || anchored <= MAX_ANCHORED_RULES
+        });
+        let kept = lines.collect::<Vec<_>>().join(&b'\n');
+        let memory = kept.len() * 10 + anchored.min(MAX_ANCHORED_RULES) * BYTES_PER_ANCHORED_RULE;
+        Self { robot: Robot::new("agentdex", &kept).ok(), memory }
+    }
+
+    fn allow(&self, url: &str) -> bool {
+        self.robot.as_ref().is_none_or(|robot| robot.allowed(url))
+    }
 }
 
 impl Registry {
@@ -38,36 +79,48 @@ impl Registry {
         reach: Reach,
     ) -> Result<bool, FetchError> {
         let (cache, key) = (&self.crawler.robots.0, (origin_of(url), reach));
-        cache.remove_if(&key, |rules| rules.expires_at <= self.clock.now());
+        cache.remove_if(&key, |fetched| fetched.expires_at <= self.clock.now());
         let read = async {
-            let robot = self.read_robots(url, reach).await;
-            let lifetime = if robot.is_ok() {
-                self.settings.back_off(u32::MAX)
+            let rules = self.read_robots(url, reach).await;
+            let lifetime = if rules.is_ok() {
+                self.settings.longest_back_off()
             } else {
                 self.settings.short_retry()
             };
-            Ok::<_, FetchError>(Arc::new(Rules { robot, expires_at: self.clock.now() + lifetime }))
+            Ok::<_, FetchError>(Arc::new(Fetched {
+                rules,
+                expires_at: self.clock.now() + lifetime,
+            }))
         };
-        let rules = cache.get_or_insert_async(&key, read).await?;
-        Ok(rules
-            .robot
-            .as_ref()
-            .map_err(Clone::clone)?
-            .as_ref()
-            .is_none_or(|robot| robot.allowed(url.as_str())))
+        let fetched = cache.get_or_insert_async(&key, read).await?;
+        Ok(fetched.rules.as_ref().map_err(Clone::clone)?.allow(url.as_str()))
     }
 
-    async fn read_robots(&self, url: &Url, reach: Reach) -> Result<Option<Robot>, FetchError> {
+    async fn read_robots(&self, url: &Url, reach: Reach) -> Result<Rules, FetchError> {
         let file = url.join("/robots.txt").map_err(|_| FetchError::Scheme)?;
         match self.fetcher.download(Download::new(&file, reach, MAX_BYTES), &mut Vec::new()).await {
+            Ok(page) if page.is_success() => Ok(Rules::parse(&page.body)),
             Ok(page) if page.status >= 500 || page.status == 429 => {
                 Err(FetchError::Connection(format!("robots.txt answers {}", page.status)))
             }
-            Ok(page) => Ok(Robot::new("agentdex", &page.body).ok().filter(|_| page.is_success())),
             Err(error) if error.is_unreachable() || error.is_local() || error.is_refusal() => {
                 Err(error)
             }
-            Err(_) => Ok(None),
+            _ => Ok(Rules::default()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn anchored_rules_past_the_limit_are_dropped_and_plain_ones_kept() {
+        let anchored: String =
+            (0..=MAX_ANCHORED_RULES).map(|at| format!("Disallow: /{at}$\r\n")).collect();
+        let rules = Rules::parse(format!("User-agent: *\r\n{anchored}Disallow: /plain").as_bytes());
+        let allowed = ["/0", "/0/a", "/255", "/256", "/plain/a"].map(|path| rules.allow(path));
+        assert_eq!(allowed, [false, true, false, true, false]);
     }
 }

@@ -47,4 +47,8 @@ impl Settings {
         self.refresh_interval
             * 2_u32.saturating_pow(failures.saturating_sub(1)).min(LONGEST_BACK_OFF_INTERVALS)
     }
+
+    pub fn longest_back_off(&self) -> Duration {
+        self.refresh_interval * LONGEST_BACK_OFF_INTERVALS
+    }
 }
