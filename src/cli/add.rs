@@ -4,7 +4,6 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::bail;
 use clap::Args;
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -16,6 +15,7 @@ use super::client::{Answer, Client, ServerArgs};
 use super::terminal::{plain, print};
 
 #[derive(Args)]
+#[command(after_help = "Exits with 1 when any address is refused.")]
 pub struct AddArgs {
     /// Domains, endpoints, or the URLs of cards or manifests
     #[arg(value_name = "URL", required_unless_present = "file")]
@@ -30,7 +30,7 @@ pub struct AddArgs {
     json: bool,
 
     /// How many to register at once
-    #[arg(long, default_value_t = 32, value_parser = clap::value_parser!(u8).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u8).range(1..))]
     jobs: u8,
 
     #[command(flatten)]
@@ -65,9 +65,6 @@ impl AddArgs {
         let (mut added, mut refused) = (0, 0);
         while let Some((answer, line)) = answers.next().await {
             let answer = answer?;
-            if answer.status == 401 {
-                bail!("{} Pass it with --token.", answer.detail());
-            }
             added += usize::from(answer.status == 201);
             refused += usize::from(answer.status >= 300);
             let text = if self.json {
@@ -134,7 +131,7 @@ fn as_text(line: &Line, answer: &Answer, client: &Client) -> String {
         _ => answer.detail().to_owned(),
     };
     if let Some(more @ 1..) = answer.body["discovered"].as_u64() {
-        result += &format!("and {more} more from its manifest, in the background");
+        result = format!("{}, and {more} more from its manifest", result.trim_end());
     }
     let place = line.number.map(|number| format!("line {number}, ")).unwrap_or_default();
     plain(format!("{:<9}  {place}{}: {result}", outcome_of(answer), line.url).trim_end())

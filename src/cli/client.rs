@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use clap::Args;
-use reqwest::{Method, RequestBuilder};
+use reqwest::{Method, RequestBuilder, Response, redirect};
 use serde_json::Value;
-use url::Url;
+use url::{Host, Url};
 
 use crate::fetch::trusted_client;
 
@@ -30,20 +30,27 @@ pub struct ServerArgs {
 /// With no scheme it is `http` on this machine, and `https` anywhere else.
 pub fn parse_server(typed: &str) -> Result<Url, String> {
     let typed = typed.trim();
-    let is_local = ["localhost", "127.", "[::1]"].iter().any(|start| typed.starts_with(start));
-    let scheme = if typed.contains("://") {
-        ""
-    } else if is_local {
-        "http://"
+    let parse = |scheme| Url::parse(&format!("{scheme}{typed}")).map_err(|error| error.to_string());
+    let url = if typed.contains("://") {
+        parse("")?
+    } else if is_local(&parse("http://")?) {
+        parse("http://")?
     } else {
-        "https://"
+        parse("https://")?
     };
-    let url = Url::parse(&format!("{scheme}{typed}")).map_err(|error| error.to_string())?;
     if matches!(url.scheme(), "http" | "https") {
         Ok(url)
     } else {
         Err("it must be an http or https URL".to_owned())
     }
+}
+
+fn is_local(url: &Url) -> bool {
+    url.host().is_some_and(|host| match host {
+        Host::Domain(name) => name == "localhost",
+        Host::Ipv4(address) => address.is_loopback(),
+        Host::Ipv6(address) => address.is_loopback(),
+    })
 }
 
 pub struct Client {
@@ -75,14 +82,18 @@ impl Answer {
 
 impl Client {
     pub fn new(args: ServerArgs) -> anyhow::Result<Self> {
-        let mut http = trusted_client().timeout(TIMEOUT);
+        // A redirected POST becomes a GET, whose 200 would pass for a registration.
+        let mut http = trusted_client().timeout(TIMEOUT).redirect(redirect::Policy::none());
         // Reading the system's certificates takes longer than the request does.
         if args.server.scheme() == "http" {
             http = http.tls_certs_only([]);
         }
-        // The operator's variable is for the registry on this machine, and must go to no other.
-        let is_local = matches!(args.server.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
-        let token = args.token.or(std::env::var("AGENTDEX_ADMIN_TOKEN").ok().filter(|_| is_local));
+        let mut token = args.token;
+        // The operator's variable is for the registry on this machine: no other gets it, nor a proxy.
+        if is_local(&args.server) {
+            http = http.no_proxy();
+            token = token.or(std::env::var("AGENTDEX_ADMIN_TOKEN").ok());
+        }
         Ok(Self { http: http.build()?, server: args.server, token })
     }
 
@@ -110,33 +121,56 @@ impl Client {
     async fn send(&self, request: impl Fn() -> RequestBuilder) -> anyhow::Result<Answer> {
         let mut waited = Duration::ZERO;
         loop {
-            let unreachable = || {
+            let response = request().send().await.with_context(|| {
                 format!(
                     "no registry answers at {}; start `agentdex serve`, or name one with --server",
                     self.server
                 )
-            };
-            let response = request().send().await.with_context(unreachable)?;
-            let status = response.status().as_u16();
-            let retry_after = response
-                .headers()
-                .get("retry-after")
-                .and_then(|value| value.to_str().ok()?.parse().ok());
-            match retry_after.map(|seconds: u32| Duration::from_secs(seconds.max(1).into())) {
-                Some(pause) if status == 429 && waited + pause <= PATIENCE => {
+            })?;
+            match asked_pause(&response) {
+                Some(pause) if waited + pause <= PATIENCE => {
                     waited += pause;
                     tokio::time::sleep(pause).await;
                 }
-                _ => {
-                    let not_ours = || {
-                        format!("{} answered {status}, and not as an agentdex does", self.server)
-                    };
-                    return Ok(Answer {
-                        status,
-                        body: response.json().await.with_context(not_ours)?,
-                    });
-                }
+                _ => return self.read(response).await,
             }
         }
+    }
+
+    async fn read(&self, response: Response) -> anyhow::Result<Answer> {
+        let (server, status) = (&self.server, response.status().as_u16());
+        if let (300..400, Some(target)) = (status, header(&response, "location")) {
+            bail!("{server} redirects to {target}; give --server the registry's own address");
+        }
+        let body = response.json().await;
+        let body = body
+            .with_context(|| format!("{server} answered {status}, and not as an agentdex does"))?;
+        let answer = Answer { status, body };
+        match (status, &self.token) {
+            (401, None) => bail!("this takes an API key; give --token or set AGENTDEX_TOKEN"),
+            (401, Some(_)) => bail!("{}", answer.detail()),
+            _ => Ok(answer),
+        }
+    }
+}
+
+fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
+
+fn asked_pause(response: &Response) -> Option<Duration> {
+    let seconds: u32 = header(response, "retry-after")?.parse().ok()?;
+    (response.status() == 429).then(|| Duration::from_secs(seconds.max(1).into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_server;
+
+    #[test]
+    fn plain_http_is_guessed_for_this_machine_alone() {
+        let scheme = |typed| parse_server(typed).unwrap().scheme().to_owned();
+        assert_eq!([" LocalHost:8080", "127.0.0.2", "[::1]:80"].map(scheme), ["http"; 3]);
+        assert_eq!(["localhost.example", "127.example", "a.example:80"].map(scheme), ["https"; 3]);
     }
 }

@@ -4,12 +4,13 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::Args;
+use url::Url;
 
 use super::network::NetworkArgs;
+use super::node::NodeArgs;
 use super::process::run_until_signal;
-use super::serve::NodeArgs;
 use super::terminal::print;
-use crate::app::{DataDir, Node};
+use crate::app::{Config, DataDir, Node};
 use crate::model::Caller;
 
 #[derive(Args)]
@@ -28,28 +29,29 @@ impl DemoArgs {
         let urls = agents.urls();
         urls.iter().for_each(|url| config.settings.policy.open_to_anyone(url));
 
-        let outcome = run_until_signal(async {
-let mut node = Node::start(config).await?;
-        for url in &urls {
-            node.registry
-                .register(&Caller::operator(), url.as_str())
-                .await
-                .with_context(|| format!("cannot list {url}"))?;
-        }
-        node.registry.sync_index().await?;
-        node.start_jobs().await?;
-        let settings = node.registry.settings();
-        print(&format!(
-            "agentdex is running at {} with {} invented agents.\n\
-             The admin token is {}\n\n\
-             The demo crawls only this machine, and forgets everything when you stop it with Ctrl-C.\n\
-             For real agents, run `agentdex serve`, then `agentdex add example.com`.",
-            settings.url("/"),
-            urls.len(),
-            settings.admin_token,
-        ))?;
-        Ok(node) }).await;
+        let outcome = run_until_signal(start(config, &urls)).await;
         agents.stop().await;
         outcome
     }
+}
+
+async fn start(config: Config, urls: &[Url]) -> anyhow::Result<Node> {
+    let mut node = Node::start(config).await?;
+    for url in urls {
+        let listed = node.registry.register(&Caller::operator(), url.as_str()).await;
+        listed.with_context(|| format!("cannot list {url}"))?;
+    }
+    node.registry.sync_index().await?;
+    node.start_jobs().await?;
+    let settings = node.registry.settings();
+    print(&format!(
+        "agentdex is running at {} with {} invented agents.\n\
+         The admin token is {}\n\n\
+         The demo crawls only this machine, and forgets everything when you stop it with Ctrl-C.\n\
+         For real agents, run `agentdex serve`, then `agentdex add example.com`.",
+        settings.url("/"),
+        urls.len(),
+        settings.admin_token,
+    ))?;
+    Ok(node)
 }

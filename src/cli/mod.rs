@@ -5,10 +5,12 @@ mod backup;
 mod client;
 mod demo;
 mod network;
+mod node;
 mod process;
 mod publisher;
 mod search;
 mod serve;
+mod storage;
 mod terminal;
 
 use std::process::ExitCode;
@@ -32,7 +34,7 @@ enum Command {
     /// Run the registry
     Serve(Box<serve::ServeArgs>),
     /// Run a temporary registry filled with invented agents
-    Demo(demo::DemoArgs),
+    Demo(Box<demo::DemoArgs>),
     /// Judge a card in a file or at a URL
     Check(publisher::CheckArgs),
     /// Make a signing key and its key set
@@ -50,6 +52,10 @@ enum Command {
     /// Load a backup into an empty SQLite or PostgreSQL database
     Restore(backup::RestoreArgs),
     /// Print a completion script for a shell
+    #[command(after_help = "To load it:
+  bash  source <(agentdex completions bash)
+  zsh   source <(agentdex completions zsh)
+  fish  agentdex completions fish | source")]
     Completions {
         /// The shell to complete for
         shell: clap_complete::Shell,

@@ -3,7 +3,6 @@
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use anyhow::Context;
 use tracing_subscriber::EnvFilter;
 
 use crate::app::Node;
@@ -47,9 +46,8 @@ fn signal() -> std::io::Result<impl Future<Output = ()>> {
 }
 
 /// Readable lines for a person at a terminal; JSON for whatever collects them otherwise.
-pub fn start_log(filter: &str) -> anyhow::Result<()> {
-    let log =
-        tracing_subscriber::fmt().with_env_filter(EnvFilter::try_new(filter).context("--log")?);
+pub fn start_log(filter: EnvFilter) {
+    let log = tracing_subscriber::fmt().with_env_filter(filter);
     // By default a failed write, as to a full disk, is reported with a print that panics.
     let log = log.log_internal_errors(false).with_writer(std::io::stderr);
     if std::io::stderr().is_terminal() {
@@ -57,5 +55,4 @@ pub fn start_log(filter: &str) -> anyhow::Result<()> {
     } else {
         log.json().flatten_event(true).with_span_list(false).init()
     }
-    Ok(())
 }

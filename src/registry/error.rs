@@ -47,7 +47,7 @@ impl From<QueryError> for Error {
 impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
         match error {
-            StoreError::Database(_) | StoreError::Closed => {
+            StoreError::Database(_) | StoreError::NoConnection | StoreError::Closed => {
                 tracing::warn!(%error, "the database is unavailable");
                 Self::Unavailable(
                     "The database is unavailable or full. Try again shortly.".to_owned(),

@@ -54,8 +54,7 @@ impl Store {
     }
 
     pub async fn forget_sessions(&self, now: Time) -> Result<()> {
-        let delete = sqlx::query("DELETE FROM sessions WHERE expires_at <= $1");
-        self.write(delete.bind(now.timestamp_millis())).await.map(drop)
+        self.delete_any("sessions WHERE expires_at <= $1", now).await
     }
 }
 

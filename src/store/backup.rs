@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use sqlx::any::{AnyRow, AnyTypeInfoKind};
-use sqlx::{AnyConnection, AssertSqlSafe, Column, Row, ValueRef};
+use sqlx::{AnyConnection, AssertSqlSafe, Column, Connection, Executor, Row, ValueRef};
 
 use super::connect::MIGRATOR;
 use super::rows::placeholders;
@@ -50,21 +50,27 @@ enum Cell {
 }
 
 impl Store {
-    /// Writes one consistent snapshot while writers go on. Returns the number of listings.
-    pub async fn back_up(&self, out: &mut impl Write) -> anyhow::Result<u64> {
-        let mut snapshot = self.readers.begin().await?;
+    /// Writes one consistent snapshot while writers go on, and returns the number of listings.
+    /// It only reads: opening the store would migrate a database that an older release is serving.
+    pub async fn back_up(url: &str, out: &mut impl Write) -> anyhow::Result<u64> {
+        sqlx::any::install_default_drivers();
+        let mut db = AnyConnection::connect(url).await.context("cannot open the database")?;
+        let mut snapshot = db.begin().await?;
         if snapshot.backend_name() == "PostgreSQL" {
-            let one_view = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ";
-            sqlx::query(one_view).execute(&mut *snapshot).await?;
-            sqlx::query("SET LOCAL idle_in_transaction_session_timeout = 0")
-                .execute(&mut *snapshot)
-                .await?;
+            let one_view = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; \
+                SET LOCAL idle_in_transaction_session_timeout = 0";
+            snapshot.execute(one_view).await?;
         }
+        let migration: i64 = sqlx::query_scalar("SELECT MAX(version) FROM _sqlx_migrations")
+            .fetch_one(&mut *snapshot)
+            .await
+            .context("cannot find a registry in this database")?;
+        ensure!(migration <= newest_migration(), StoreError::NewerFormat(migration));
         let mut put = |line: Line| -> anyhow::Result<()> {
             serde_json::to_writer(&mut *out, &line)?;
             Ok(out.write_all(b"\n")?)
         };
-        put(Line::AgentdexBackup(newest_migration()))?;
+        put(Line::AgentdexBackup(migration))?;
         let (mut rows, mut listings) = (0, 0);
         for table in TABLES {
             let mut stream =
@@ -83,9 +89,9 @@ impl Store {
     pub async fn restore(&self, input: impl BufRead) -> anyhow::Result<u64> {
         let mut lines = input.lines().map(|line| anyhow::Ok(serde_json::from_str::<Line>(&line?)?));
         let Some(Ok(Line::AgentdexBackup(migration))) = lines.next() else {
-            bail!("this is not an agentdex backup");
+            bail!("this is not an agentdex backup, or it is no longer gzipped");
         };
-        ensure!(migration <= newest_migration(), StoreError::NewerFormat(migration));
+        ensure!(migration <= newest_migration(), "this backup is from a newer release of agentdex");
 
         let mut writing = self.begin().await?;
         let db = writing.db();
@@ -110,6 +116,8 @@ impl Store {
         }
         // Indexes and feed cursors may be ahead of the backup; a new id voids them.
         sqlx::query("DELETE FROM settings WHERE name = 'catalog-id'").execute(&mut *db).await?;
+        // The untried leads are gone, and a feed names a card only once, so feeds start again.
+        sqlx::query("UPDATE sources SET cursor = NULL").execute(&mut *db).await?;
         writing.commit().await?;
         Ok(listings)
     }

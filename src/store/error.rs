@@ -7,8 +7,11 @@ use sqlx::migrate::MigrateError;
 /// It can be cloned, because one failed commit answers many saves.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("database: {0}")]
+    #[error("{0}")]
     Database(Arc<sqlx::Error>),
+    /// sqlx retries a refused connection until its time is up, and then names no cause.
+    #[error("no connection came in time: its server is down, out of reach or overloaded")]
+    NoConnection,
     #[error(
         "this database was written by a newer release of agentdex (it has migration {0}); \
          run that release, or restore a backup made by this one"
@@ -28,7 +31,10 @@ impl StoreError {
 
 impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
-        Self::Database(Arc::new(error))
+        match error {
+            sqlx::Error::PoolTimedOut => Self::NoConnection,
+            other => Self::Database(Arc::new(other)),
+        }
     }
 }
 

@@ -1,4 +1,5 @@
 //! Leases on due listings. A lease is a due time pushed ahead, so a crashed node's work comes due again.
+//! Scheduled writes look first, so that an idle node takes no lock and writes nothing.
 
 use sqlx::AssertSqlSafe;
 use sqlx::any::AnyRow;
@@ -32,7 +33,6 @@ impl Store {
         take: &str,
         [by, limit, mark]: [i64; 3],
     ) -> Result<Vec<AnyRow>> {
-        // An idle node takes no lock and writes nothing.
         if !self.exists(sqlx::query(due).bind(by).bind(1_i64)).await? {
             return Ok(Vec::new());
         }
@@ -41,6 +41,15 @@ impl Store {
         let rows = update.bind(by).bind(limit).bind(mark).fetch_all(writing.db()).await?;
         writing.commit().await?;
         Ok(rows)
+    }
+
+    /// `rows` is a table and a condition, in which `$1` is `time`.
+    pub(super) async fn delete_any(&self, rows: &'static str, time: Time) -> Result<()> {
+        let statement = |sql| sqlx::query(AssertSqlSafe(sql)).bind(time.timestamp_millis());
+        if self.exists(statement(format!("SELECT 1 FROM {rows} LIMIT 1"))).await? {
+            self.write(statement(format!("DELETE FROM {rows}"))).await?;
+        }
+        Ok(())
     }
 
     /// Moves the end of all this node's leases: ahead to renew them, or to now to give them up.

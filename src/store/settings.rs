@@ -10,6 +10,9 @@ impl Store {
 
     /// The stored value, which is `proposed` unless some node was first.
     pub async fn setting_or_insert(&self, name: &str, proposed: &str) -> Result<String> {
+        if let Some(stored) = self.setting(name).await? {
+            return Ok(stored);
+        }
         let sql = "INSERT INTO settings (name, value) VALUES ($1, $2) \
             ON CONFLICT (name) DO UPDATE SET value = settings.value RETURNING value";
         let mut writing = self.begin().await?;

@@ -79,8 +79,7 @@ impl Store {
     }
 
     pub async fn forget_leads(&self, found_before: Time) -> Result<()> {
-        let delete = sqlx::query("DELETE FROM leads WHERE due_at IS NULL AND found_at < $1");
-        self.write(delete.bind(found_before.timestamp_millis())).await.map(drop)
+        self.delete_any("leads WHERE due_at IS NULL AND found_at < $1", found_before).await
     }
 }
 

@@ -1,5 +1,6 @@
 //! Approval, hiding, blocks, quotas, keys and the audit log.
 
+use agentdex::store::Store;
 use serde_json::{Value, json};
 
 use crate::support::{CARD_PATH, Publisher, Reply, TestApp, User, card};
@@ -161,7 +162,7 @@ async fn keys_have_scopes_are_stored_hashed_and_stop_when_revoked() {
 
     let token = key["token"].as_str().unwrap();
     let mut backup = Vec::new();
-    app.store().await.back_up(&mut backup).await.unwrap();
+    Store::back_up(&app.database_url, &mut backup).await.unwrap();
     assert!(!String::from_utf8(backup).unwrap().contains(token));
     let session = app.node.registry.sign_in(token).await.unwrap();
     let browser = app.with_header("cookie", &format!("agentdex_session={session}"));

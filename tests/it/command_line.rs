@@ -1,9 +1,10 @@
 //! `serve`, `demo` and `add` as their users run them.
 
+use clap::CommandFactory;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{ADMIN_TOKEN, Process, Publisher, User, agentdex, eventually};
+use crate::support::{ADMIN_TOKEN, Process, Publisher, Reply, User, agentdex, eventually};
 
 #[tokio::test]
 async fn serve_makes_a_private_admin_token_once_and_keeps_a_second_process_out() {
@@ -99,19 +100,52 @@ async fn add_reports_the_outcome_of_each_line() {
 }
 
 #[test]
+fn add_takes_no_redirect_for_a_registration_and_sends_the_admin_token_to_no_proxy() {
+    let (front, proxy) = (Publisher::start(), Publisher::start());
+    let page = front.serve("/page", Reply::json(&serde_json::json!({"results": []})));
+    front.serve("/api/v1/agents", Reply::moved(&page));
+    let mut add = agentdex();
+    add.args(["add", &front.url(""), "--server", &front.url("")]);
+    add.env("AGENTDEX_ADMIN_TOKEN", ADMIN_TOKEN).env("HTTP_PROXY", proxy.url(""));
+    let output = add.env_remove("NO_PROXY").env_remove("no_proxy").output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("redirects to"));
+    assert!(proxy.requests("/api/v1/agents").is_empty());
+}
+
+#[test]
+fn every_argument_has_help_and_every_setting_its_variable() {
+    let cli = agentdex::cli::Cli::command();
+    cli.clone().debug_assert();
+    for command in cli.get_subcommands() {
+        for argument in command.get_arguments() {
+            let name = argument.get_id().as_str();
+            assert!(argument.get_help().is_some(), "{name}");
+            if command.get_name() == "serve" {
+                let variable = format!("AGENTDEX_{}", name.to_uppercase());
+                assert_eq!(argument.get_env(), Some(variable.as_ref()));
+            }
+        }
+    }
+}
+
+#[test]
 fn wrong_usage_exits_with_2() {
-    let mistakes: [&[&str]; 5] = [
+    let mistakes: [&[&str]; 8] = [
+        &["serve", "--log=a=b=c"],
+        &["serve", "--admin-token=pässword"],
+        &["backup", "file", "--database-url=agentdex.db"],
         &["serve", "--allow=10.0.0.0/99"],
         &["serve", "--refresh-interval=30"],
         &["serve", "--admin-token="],
         &["add"],
         &["add", "--file=no-such-file"],
     ];
+    let folder = TempDir::new().unwrap();
     for arguments in mistakes {
-        assert_eq!(
-            agentdex().args(arguments).output().unwrap().status.code(),
-            Some(2),
-            "{arguments:?}"
-        );
+        // Should a mistake be accepted, `serve` fails to listen instead of running for ever.
+        let mut command = agentdex();
+        command.current_dir(folder.path()).args(arguments).env("AGENTDEX_LISTEN", "nowhere");
+        assert_eq!(command.output().unwrap().status.code(), Some(2), "{arguments:?}");
     }
 }

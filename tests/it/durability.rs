@@ -1,6 +1,8 @@
 //! Nothing acknowledged is lost: crashes, a lost index, backups, and stored formats.
 
 use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
 
 use agentdex::app::DataDir;
 use agentdex::store::Store;
@@ -81,6 +83,60 @@ async fn a_backup_of_a_running_registry_restores_whole_or_not_at_all() {
     }
     assert_eq!(total(&restored.admin, "kept").await, 1);
     restored.admin.get(&format!("/api/v1/changes?cursor={cursor}")).await.expect(410);
+}
+
+#[tokio::test]
+async fn a_backup_changes_no_database_and_replaces_nothing_but_a_backup() {
+    let folder = TempDir::new().unwrap();
+    let data_dir = DataDir::at(folder.path());
+    drop(data_dir.lock().unwrap());
+    let back_up = |file: &Path| run(&["backup", file.to_str().unwrap()], folder.path()).0;
+    let file = folder.path().join("backup.gz");
+    assert_eq!(back_up(&file), Some(1));
+    assert_eq!(data_dir.database_file().metadata().unwrap().len(), 0);
+
+    Store::open(&data_dir.database_url()).await.unwrap().close().await;
+    data_dir.admin_token().unwrap();
+    assert_eq!([back_up(&file), back_up(&file)], [Some(0); 2]);
+    for precious in [data_dir.database_file(), data_dir.admin_token_file()] {
+        assert_eq!(back_up(&precious), Some(2));
+    }
+
+    let mut command = agentdex();
+    command.current_dir(folder.path()).args(["backup", "-", "--data-dir=."]);
+    let mut writer = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut reader = agentdex();
+    reader.current_dir(folder.path()).args(["restore", "-"]).stdin(writer.stdout.take().unwrap());
+    assert!(reader.output().unwrap().status.success() && writer.wait().unwrap().success());
+}
+
+#[tokio::test]
+async fn a_card_that_a_feed_named_just_before_the_backup_is_listed_after_the_restore() {
+    let (upstream, mirror) = (TestApp::start().await, TestApp::start().await);
+    let site = Publisher::with_agent("Untried");
+    upstream.register(&site.url(CARD_PATH)).await;
+    let feed = json!({"url": format!("{}/api/v1/changes", upstream.base)});
+    mirror.admin.post("/api/v1/admin/sources", feed).await.expect(200);
+    mirror.node.registry.crawl_due_source().await.unwrap();
+    let mut backup = Vec::new();
+    Store::back_up(&mirror.database_url, &mut backup).await.unwrap();
+
+    let empty = TestApp::start().await;
+    empty.store().await.restore(&backup[..]).await.unwrap();
+    let restored = empty.restart_with(|_| {}).await;
+    restored.refresh().await;
+    assert_eq!(restored.found("").await, ["Untried"]);
+}
+
+#[tokio::test]
+async fn upkeep_with_nothing_to_do_takes_no_lock() {
+    let app = TestApp::start().await;
+    app.node.registry.rederive().await.unwrap();
+    let mut database = sqlx::AnyConnection::connect(&app.database_url).await.unwrap();
+    let mut writer = database.begin().await.unwrap();
+    sqlx::query("UPDATE catalog SET last_sequence = 0").execute(&mut *writer).await.unwrap();
+    let upkeep = async { app.node.registry.rederive().await.and(app.node.registry.tidy().await) };
+    tokio::time::timeout(Duration::from_secs(60), upkeep).await.unwrap().unwrap();
 }
 
 #[tokio::test]

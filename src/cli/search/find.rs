@@ -12,6 +12,7 @@ use crate::cli::terminal::{plain, print};
 use crate::model::search::{AgentResult, AgentSummary, Filter, Results, SearchQuery, SkillResult};
 
 #[derive(Args)]
+#[command(after_help = "Exits with 1 when nothing matches.")]
 pub struct SearchArgs {
     /// Keywords, a name or a whole task; with none, everything is listed
     words: Vec<String>,
@@ -29,7 +30,7 @@ pub struct SearchArgs {
     sort: String,
 
     /// How many results to show, at most 100
-    #[arg(long, short = 'n', default_value = "10")]
+    #[arg(long, short = 'n', value_name = "N", default_value = "10")]
     limit: String,
 
     /// Go on from an earlier page
@@ -96,7 +97,6 @@ impl FromArgMatches for FilterArgs {
 }
 
 impl SearchArgs {
-    /// Fails when nothing matches.
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let settings = [
             ("q", self.words.join(" ")),

@@ -1,0 +1,172 @@
+//! The arguments that `serve` and `demo` share, and the node that they describe.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use clap::Args;
+use clap::builder::BoolishValueParser;
+use ipnet::IpNet;
+use tracing_subscriber::EnvFilter;
+use url::Url;
+
+use super::client::parse_server;
+use super::network::NetworkArgs;
+use super::process::start_log;
+use crate::app::{Config, DataDir};
+use crate::fetch::SystemDns;
+use crate::model::Clock;
+use crate::registry::Settings;
+use crate::registry::search::SearchSettings;
+
+#[derive(Args)]
+pub struct NodeArgs {
+    /// The address and port to listen on; 0.0.0.0:8080 also takes calls from other machines
+    #[arg(
+        long,
+        env = "AGENTDEX_LISTEN",
+        value_name = "HOST:PORT",
+        default_value = "127.0.0.1:8080"
+    )]
+    listen: String,
+
+    /// The origin at which callers reach the registry [default: the listening address]
+    #[arg(long, env = "AGENTDEX_PUBLIC_URL", value_name = "URL", value_parser = parse_origin)]
+    public_url: Option<Url>,
+
+    /// The operator's token [default: made at first start, and kept in the data folder]
+    #[arg(long, env = "AGENTDEX_ADMIN_TOKEN", hide_env_values = true, value_name = "TOKEN", value_parser = parse_token)]
+    admin_token: Option<String>,
+
+    /// Give nothing to a caller with no API key
+    #[arg(long, env = "AGENTDEX_PRIVATE", value_parser = BoolishValueParser::new())]
+    private: bool,
+
+    /// Show a listing only once the operator has approved its endpoints and key
+    #[arg(long, env = "AGENTDEX_REQUIRE_APPROVAL", value_parser = BoolishValueParser::new())]
+    require_approval: bool,
+
+    /// Requests a minute from one address with no credential
+    #[arg(long, env = "AGENTDEX_RATE_LIMIT", value_name = "N", default_value = "600")]
+    rate_limit: NonZeroU32,
+
+    /// Listings that one registrable domain may have, unless the operator adds them
+    #[arg(long, env = "AGENTDEX_SITE_QUOTA", value_name = "N", default_value_t = 200)]
+    site_quota: u32,
+
+    /// Believe X-Forwarded-For from this address or CIDR range (repeats)
+    #[arg(long, env = "AGENTDEX_TRUSTED_PROXY", value_name = "RANGE", value_delimiter = ',', value_parser = parse_range)]
+    trusted_proxy: Vec<IpNet>,
+
+    /// Offer this ARD registry's base URL as a referral (repeats)
+    #[arg(long, env = "AGENTDEX_ARD_PEER", value_name = "URL", value_delimiter = ',', value_parser = parse_server)]
+    ard_peer: Vec<Url>,
+
+    /// Which lines to log, such as debug or warn,agentdex::jobs=debug
+    #[arg(long, env = "AGENTDEX_LOG", value_name = "FILTER", default_value = "warn,agentdex=info", value_parser = str::parse::<EnvFilter>)]
+    log: EnvFilter,
+
+    /// How often each card is fetched and its endpoint probed, such as 30m or 2s
+    #[arg(long, env = "AGENTDEX_REFRESH_INTERVAL", value_name = "TIME", default_value = "30m", value_parser = parse_interval, help_heading = "Crawling")]
+    refresh_interval: Duration,
+
+    /// Let a card's Cache-Control put off its refresh this long [default: the refresh interval]
+    #[arg(long, env = "AGENTDEX_MAX_REFRESH_INTERVAL", value_name = "TIME", value_parser = parse_interval, help_heading = "Crawling")]
+    max_refresh_interval: Option<Duration>,
+
+    /// Never call endpoints; health stays unchecked
+    #[arg(long, env = "AGENTDEX_NO_PROBES", value_parser = BoolishValueParser::new(), help_heading = "Crawling")]
+    no_probes: bool,
+
+    /// Where the embedding model is kept or downloaded to [default: in the data folder]
+    #[arg(long, env = "AGENTDEX_MODEL_DIR", value_name = "DIR", help_heading = "Search")]
+    model_dir: Option<PathBuf>,
+
+    /// Search by keywords alone, and download no model
+    #[arg(long, env = "AGENTDEX_NO_SEMANTIC", value_parser = BoolishValueParser::new(), help_heading = "Search")]
+    no_semantic: bool,
+}
+
+impl NodeArgs {
+    /// A node's configuration on SQLite and the embedded index. It also starts the log.
+    pub fn config(self, data_dir: &DataDir, network: &NetworkArgs) -> anyhow::Result<Config> {
+        start_log(self.log);
+        // The crawler keeps hundreds of sockets open, and the usual soft limit is 1,024 files.
+        rlimit::increase_nofile_limit(65_536)?;
+        let listener = TcpListener::bind(&self.listen).with_context(|| {
+            format!("cannot listen on {}; give --listen a free HOST:PORT", self.listen)
+        })?;
+        let admin_token = match self.admin_token {
+            Some(token) => token,
+            None => data_dir.admin_token()?,
+        };
+        let settings = Settings {
+            public_url: self.public_url.map_or_else(|| local_url(&listener), Ok)?,
+            admin_token,
+            policy: network.policy(),
+            refresh_interval: self.refresh_interval,
+            max_refresh_interval: self.max_refresh_interval.unwrap_or(self.refresh_interval),
+            probes: !self.no_probes,
+            private: self.private,
+            require_approval: self.require_approval,
+            site_quota: self.site_quota,
+            requests_per_minute: self.rate_limit,
+            ard_peers: self.ard_peer,
+        };
+        let model_dir =
+            (!self.no_semantic).then(|| self.model_dir.unwrap_or_else(|| data_dir.model_dir()));
+        Ok(Config {
+            listener,
+            trusted_proxies: self.trusted_proxy,
+            database_url: data_dir.database_url(),
+            settings,
+            search: SearchSettings { index_dir: data_dir.index_dir(), model_dir, meili: None },
+            dns: Arc::new(SystemDns::default()),
+            clock: Clock::default(),
+        })
+    }
+
+    pub fn has_admin_token(&self) -> bool {
+        self.admin_token.is_some()
+    }
+}
+
+fn local_url(listener: &TcpListener) -> anyhow::Result<Url> {
+    let bound = listener.local_addr()?;
+    let ip = if bound.ip().is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { bound.ip() };
+    Ok(Url::parse(&format!("http://{}", SocketAddr::new(ip, bound.port())))?)
+}
+
+fn parse_origin(typed: &str) -> Result<Url, String> {
+    let url = parse_server(typed)?;
+    if url.path() == "/" && url.query().is_none() {
+        Ok(url)
+    } else {
+        Err("give an origin with no path, such as https://agents.example.com".to_owned())
+    }
+}
+
+fn parse_token(typed: &str) -> Result<String, &'static str> {
+    match typed.trim() {
+        "" => Err("the token is empty"),
+        token if !token.is_ascii() => Err("it must be ASCII, to fit in an HTTP header"),
+        token => Ok(token.to_owned()),
+    }
+}
+
+fn parse_range(typed: &str) -> Result<IpNet, ipnet::AddrParseError> {
+    typed.trim().parse::<IpAddr>().map(IpNet::from).or_else(|_| typed.trim().parse())
+}
+
+fn parse_interval(typed: &str) -> Result<Duration, String> {
+    let interval = humantime::parse_duration(typed.trim()).map_err(|error| error.to_string())?;
+    let sane = Duration::from_secs(1)..=Duration::from_secs(30 * 24 * 3600);
+    if sane.contains(&interval) {
+        Ok(interval)
+    } else {
+        Err("it must be from 1s to 30days".to_owned())
+    }
+}
