@@ -9,8 +9,9 @@ use super::{Error, Registry, Result, Settings};
 use crate::a2a;
 use crate::fetch::Page;
 use crate::model::{
-    CrawlMemory, Entry, Health, HealthStatus, ListingState, Reach, Record, Report, SignatureStatus,
-    Time, Version, Watch, WatchStatus, format, hash_of, origin_of, random_token,
+    CrawlMemory, Entry, Health, HealthStatus, Listing, ListingState, Reach, Record, Report,
+    SignatureStatus, Time, Version, Watch, WatchStatus, format, hash_of, host_of, origin_of,
+    random_token,
 };
 use crate::store::{Save, Saved};
 
@@ -24,12 +25,14 @@ pub(super) struct Served {
     pub url: Url,
     pub internal: bool,
     pub body: Bytes,
+    pub digest: String,
     pub report: Report,
 }
 
 impl Served {
     pub fn of(page: &Page, report: Report) -> Self {
-        Self { url: page.url.clone(), internal: page.internal, body: page.body.clone(), report }
+        let (url, body) = (page.url.clone(), page.body.clone());
+        Self { url, internal: page.internal, digest: format::digest(&body), body, report }
     }
 }
 
@@ -84,8 +87,28 @@ impl Draft {
         }
     }
 
-    pub fn is_new(&self) -> bool {
-        self.before.is_none()
+    /// What a new listing will read as once it is saved. None for a stored one.
+    pub fn as_new_listing(&self) -> Option<Listing> {
+        let (record, status) = (&self.record, &self.watch.status);
+        self.before.is_none().then(|| Listing {
+            id: record.id.clone(),
+            name: record.card.name.clone(),
+            card_url: record.card_url.to_string(),
+            host: host_of(&record.card_url).to_owned(),
+            state: record.state,
+            state_reason: record.state_reason.clone(),
+            endpoint_elsewhere: record.card.is_endpoint_elsewhere(&record.card_url),
+            internal: record.internal,
+            created_at: record.created_at,
+            updated_at: record.updated_at,
+            fetched_at: status.fetched_at,
+            fetch_problem: status.fetch_problem.clone(),
+            digest: record.digest.clone(),
+            health: status.health.clone(),
+            listable: true,
+            card: record.card.clone(),
+            verdict: record.verdict.clone(),
+        })
     }
 
     /// Makes this the listing's card. A retired listing returns.
@@ -96,12 +119,9 @@ impl Draft {
             && served.report.verdict.signature.status == SignatureStatus::Unverifiable
             && (&record.card_url, &record.body, Some(&record.card))
                 == (&served.url, &served.body, served.report.card.as_ref());
-        if record.body != served.body {
-            record.digest = format::digest(&served.body);
-        }
         self.watch.memory.body_hash = hash_of(&served.body);
-        (record.card_url, record.internal, record.body) =
-            (served.url, served.internal, served.body);
+        (record.card_url, record.internal) = (served.url, served.internal);
+        (record.body, record.digest) = (served.body, served.digest);
         (record.card, record.verdict) =
             (served.report.card.unwrap_or_default(), served.report.verdict);
         if !record.state.is_withdrawn() && !keeps_approval {
@@ -223,13 +243,14 @@ impl Registry {
 
     /// Judges the stored bytes again, with today's keys and rules.
     pub(super) async fn rejudge(&self, mut draft: Draft) -> Result<Draft> {
-        let Record { card_url: url, internal, body, pinned_keys, state, state_reason, .. } =
-            draft.record.clone();
+        let Record {
+            card_url: url, internal, body, digest, pinned_keys, state, state_reason, ..
+        } = draft.record.clone();
         let (reach, pinned_jwks) = (Reach::following(internal), pinned_keys.as_deref());
         let source = CardSource { card_url: Some(&url), reach, pinned_jwks, offline: false };
         let report = self.inspector.judge().judge(&body, &source).await;
         if report.listable {
-            draft.take_card(Served { url, internal, body, report }, &self.settings);
+            draft.take_card(Served { url, internal, body, digest, report }, &self.settings);
         } else {
             // The last good card stays, but not a verdict that no longer holds.
             draft.record.verdict = report.verdict;

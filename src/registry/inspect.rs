@@ -140,8 +140,8 @@ impl Inspector {
             && tried.report.card.as_ref().is_some_and(|card| !address.leads_to(card))
         {
             let message = format!(
-                "No card is served at {}. The card at the site's root is another agent's: check the path, or give the domain alone.",
-                address.url
+                "No card is served at the path {}. The card at the site's root is another agent's: check the path, or give the domain alone.",
+                address.url.path()
             );
             tried = Inspection::of_nothing(Report::refusal("no-card-at-path", message), None);
         }

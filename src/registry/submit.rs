@@ -6,12 +6,11 @@ use super::address::Address;
 use super::draft::{Draft, SAVE_ATTEMPTS, Served, contended};
 use super::inspect::Inspection;
 use super::judge::CardSource;
-use super::twins::{find_twin, should_adopt};
+use super::twins::should_adopt;
 use super::{Error, Registry, Result};
 use crate::fetch::{FetchError, Method, Page, Request};
 use crate::model::{
-    Caller, Entry, Hop, Listing, ListingState, MAX_CARD_BYTES, Report, Scope, format, host_of,
-    site_of,
+    Caller, Entry, Hop, Listing, ListingState, MAX_CARD_BYTES, Report, Scope, host_of, site_of,
 };
 use crate::store::Saved;
 
@@ -86,10 +85,8 @@ impl Registry {
         if hops.len() > 1 {
             self.refuse_blocked(&page.url).await?;
         }
-        let digest = format::digest(&served.body);
         for attempt in 0..SAVE_ATTEMPTS {
-            let near = self.store.entries_near(&served.url, &digest).await?;
-            let mut draft = match find_twin(near, &served, &digest) {
+            let mut draft = match self.twin(&served, None).await? {
                 // Whoever got in between has stored these very bytes.
                 Some(Entry { record, .. })
                     if attempt > 0
@@ -104,9 +101,12 @@ impl Registry {
             };
             draft.watch.memory.discovered &= arrival.discovered;
             self.schedule_probe_now(&mut draft.watch);
-            let (id, created) = (draft.record.id.clone(), draft.is_new());
+            let (id, new_listing) = (draft.record.id.clone(), draft.as_new_listing());
             if self.save(draft).await? == Saved::Done {
-                let listing = self.stored_listing(&id).await?;
+                let (listing, created) = match new_listing {
+                    Some(listing) => (listing, true),
+                    None => (self.stored_listing(&id).await?, false),
+                };
                 return Ok(Submitted { listing, created, hops, discovered: 0 });
             }
         }
@@ -114,17 +114,14 @@ impl Registry {
     }
 
     async fn newcomer(&self, page: &Page, served: &Served, arrival: Arrival) -> Result<Draft> {
-        let (site, quota) = (site_of(&served.url), self.settings.site_quota);
         let has_quota = arrival.scope != Some(Scope::Admin);
-        if has_quota && self.is_over_quota(site).await? {
-            return Err(Error::Forbidden(format!(
-                "{site} has reached the quota of {quota} listings for one site. Ask the operator to add more."
-            )));
+        if has_quota {
+            self.refuse_over_quota(site_of(&served.url)).await?;
         }
         let name = served.report.card.as_ref().map_or("", |card| &card.name);
         let mut draft = Draft::blank(name, &served.url, self.clock.now());
         draft.watch.memory.discovered = true;
-        draft.site_quota = has_quota.then_some(quota);
+        draft.site_quota = has_quota.then_some(self.settings.site_quota);
         draft.take_card(served.clone(), &self.settings);
         self.note_fetched(&mut draft.watch, page);
         Ok(draft)
@@ -184,6 +181,16 @@ impl Registry {
 
     pub(super) async fn is_over_quota(&self, site: &str) -> Result<bool> {
         Ok(self.store.count_of_site(site).await? >= self.settings.site_quota.into())
+    }
+
+    pub(super) async fn refuse_over_quota(&self, site: &str) -> Result<()> {
+        if self.is_over_quota(site).await? {
+            return Err(Error::Forbidden(format!(
+                "{site} has reached the quota of {} listings for one site. Ask the operator to add more.",
+                self.settings.site_quota
+            )));
+        }
+        Ok(())
     }
 
     pub(super) async fn refuse_blocked(&self, url: &Url) -> Result<()> {

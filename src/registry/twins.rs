@@ -4,24 +4,22 @@ use url::Url;
 
 use super::draft::{Draft, Served};
 use super::{Registry, Result};
-use crate::model::{Entry, Record, WELL_KNOWN_PATHS, base_path, format};
+use crate::model::{Entry, Record, WELL_KNOWN_PATHS, base_path};
 
 impl Registry {
-    /// Another listing than `id` that this card already has, under any spelling of its URL.
-    pub(super) async fn rival(&self, id: &str, served: &Served) -> Result<Option<Entry>> {
-        let digest = format::digest(&served.body);
-        let mut near = self.store.entries_near(&served.url, &digest).await?;
-        near.retain(|entry| entry.record.id != id);
-        Ok(find_twin(near, served, &digest))
+    /// The listing that this card already has under any spelling of its URL, other than `except`.
+    pub(super) async fn twin(
+        &self,
+        served: &Served,
+        except: Option<&str>,
+    ) -> Result<Option<Entry>> {
+        let near = self.store.entries_near(&served.url, &served.digest).await?;
+        let mut others = near.into_iter().filter(|entry| except != Some(&entry.record.id));
+        Ok(others.find(|entry| is_twin(&entry.record, served)))
     }
 }
 
-/// The listing, among those at the same place, that this card already has.
-pub(super) fn find_twin(near: Vec<Entry>, served: &Served, digest: &str) -> Option<Entry> {
-    near.into_iter().find(|entry| is_twin(&entry.record, served, digest))
-}
-
-fn is_twin(listed: &Record, served: &Served, digest: &str) -> bool {
+fn is_twin(listed: &Record, served: &Served) -> bool {
     let (old, new) = (&listed.card_url, &served.url);
     let Some(card) = &served.report.card else { return false };
     if old == new {
@@ -43,7 +41,7 @@ fn is_twin(listed: &Record, served: &Served, digest: &str) -> bool {
         (old_query, new_query) if old_query == new_query && base_path(old) == base_path(new) => {
             same_name || same_endpoint
         }
-        _ => listed.digest == digest,
+        _ => listed.digest == served.digest,
     }
 }
 

@@ -156,6 +156,29 @@ async fn a_move_keeps_the_id_needs_proof_of_the_new_origin_and_works_with_the_ol
 }
 
 #[tokio::test]
+async fn a_delisted_agent_cannot_be_redirected_onto_a_stranger_to_keep_it_out() {
+    let (app, site, path, owner) = owned("Decoy").await;
+    let stranger = Publisher::with_agent("Stranger");
+    owner.delete(&path).await.expect(200);
+    site.serve(CARD_PATH, Reply::moved(&stranger.url(CARD_PATH)));
+    owner.post(&format!("{path}/refresh"), json!({})).await.expect(200);
+    app.admin.submit(&stranger.url(CARD_PATH)).await.expect(201);
+}
+
+#[tokio::test]
+async fn a_move_cannot_take_a_site_past_its_quota() {
+    let app = TestApp::start_with(|config| config.settings.site_quota = 1).await;
+    let (old, full) = (Publisher::with_agent("Mover"), Publisher::with_agent("Resident"));
+    let path = format!("/api/v1/agents/{}/move", app.register(&old.url(CARD_PATH)).await);
+    app.register(&full.url(CARD_PATH)).await;
+    let owner = app.with_header("owner-token", &claim(&app, &old).await);
+    let url = full.serve("/mover", Reply::json(&full.card("Mover")));
+    let body = json!({"url": url, "newOwnerToken": claim(&app, &full).await});
+    assert!(owner.post(&path, body).await.text.contains("quota"));
+    app.admin.post(&path, json!({"url": url})).await.expect(200);
+}
+
+#[tokio::test]
 async fn a_dropped_proof_voids_the_token_and_its_pins_but_an_outage_does_not() {
     let (app, site, path, owner) = owned("Pinned").await;
     pin_a_key(&site, &path, &owner).await;

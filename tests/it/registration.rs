@@ -134,3 +134,17 @@ async fn checking_stores_nothing() {
     app.post("/api/v1/check", json!({})).await.expect(400);
     assert_eq!(app.get("/api/v1/changes").await.expect(200)["changes"], json!([]));
 }
+
+#[tokio::test]
+async fn the_answer_to_a_first_registration_is_the_stored_listing() {
+    for require_approval in [false, true] {
+        let app =
+            TestApp::start_with(|config| config.settings.require_approval = require_approval).await;
+        let site = Publisher::with_agent("Fresh");
+        let answer = app.admin.submit(&site.url(CARD_PATH)).await.expect(201);
+        let stored = app.listing(answer["id"].as_str().unwrap()).await;
+        for (member, value) in stored.as_object().unwrap() {
+            assert_eq!(&answer[member], value, "{member}");
+        }
+    }
+}

@@ -30,12 +30,7 @@ impl Registry {
     /// It stops working at once, on all nodes, and so do the sessions signed in with it.
     pub async fn revoke_key(&self, caller: &Caller, id: &str) -> Result<()> {
         self.require_admin(caller)?;
-        self.audit_removal(
-            caller,
-            self.store.remove_key(plausible_id(id)?).await?,
-            "revoke-key",
-            id,
-        )
-        .await
+        let was_there = self.store.remove_key(plausible_id(id)?).await?;
+        self.audit_removal(caller, was_there, "revoke-key", id).await
     }
 }

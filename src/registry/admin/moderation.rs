@@ -133,13 +133,8 @@ impl Registry {
 
     pub async fn close_complaint(&self, caller: &Caller, id: &str) -> Result<()> {
         self.require_admin(caller)?;
-        self.audit_removal(
-            caller,
-            self.store.remove_complaint(plausible_id(id)?).await?,
-            "close-report",
-            id,
-        )
-        .await
+        let was_there = self.store.remove_complaint(plausible_id(id)?).await?;
+        self.audit_removal(caller, was_there, "close-report", id).await
     }
 }
 

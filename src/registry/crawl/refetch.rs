@@ -148,7 +148,9 @@ impl Registry {
     async fn follow_redirect(&self, draft: Draft, page: &Page) -> Result<Draft> {
         let served = Served::of(page, self.inspector.judge_page(page, None).await);
         let site = site_of(&page.url);
-        let is_closed = self.rival(&draft.record.id, &served).await?.is_some()
+        // A withdrawn listing would keep out whatever card it was pointed at.
+        let is_closed = draft.record.state.is_withdrawn()
+            || self.twin(&served, Some(&draft.record.id)).await?.is_some()
             || self.store.is_blocked(host_of(&page.url)).await?
             || site != site_of(&draft.record.card_url) && self.is_over_quota(site).await?;
         if is_closed {
@@ -186,8 +188,7 @@ impl Registry {
 
     /// It is still visited, at the longest back-off, and returns when its card does.
     fn retire(&self, mut draft: Draft, reason: &str) -> Draft {
-        if draft.record.state == ListingState::Listed || draft.record.state == ListingState::Retired
-        {
+        if matches!(draft.record.state, ListingState::Listed | ListingState::Retired) {
             draft.set_state(ListingState::Retired, Some(reason));
         }
         draft.watch.status.fetch_problem = Some(reason.to_owned());

@@ -83,9 +83,6 @@ impl Registry {
     }
 
     async fn manifest_at(&self, url: &Url, reach: Reach) -> Option<Page> {
-        let is_manifest = |page: &Page| {
-            matches!(read_directory(&page.body, &page.url), Some(Directory::Manifest { .. }))
-        };
         self.served(url, reach).await.filter(is_manifest)
     }
 
@@ -93,4 +90,8 @@ impl Registry {
         let download = Download::new(url, reach, MAX_DOCUMENT_BYTES);
         self.fetcher.download(download, &mut Vec::new()).await.ok().filter(Page::is_success)
     }
+}
+
+pub(super) fn is_manifest(page: &Page) -> bool {
+    matches!(read_directory(&page.body, &page.url), Some(Directory::Manifest { .. }))
 }

@@ -6,9 +6,10 @@ mod sources;
 
 use std::time::Duration;
 
-pub use documents::{Directory, read_directory};
+pub use documents::read_directory;
 use url::Url;
 
+use self::manifests::is_manifest;
 use super::address::Address;
 use super::crawl::DISALLOWED;
 use super::inspect::Inspection;
@@ -108,8 +109,13 @@ impl Registry {
         card: &Page,
         scope: Option<Scope>,
     ) -> Result<()> {
-        self.add_submitted_leads(&[self.lead(root_of(&card.url), LeadKind::Manifest, card, scope)])
-            .await
+        self.add_submitted_leads(&[self.manifest_lead(card, scope)]).await
+    }
+
+    /// The lead to the manifest of the origin that served a page.
+    fn manifest_lead(&self, page: &Page, scope: Option<Scope>) -> Lead {
+        let root = page.url.join("/").expect("an HTTP URL is a base");
+        self.lead(root, LeadKind::Manifest, page, scope)
     }
 
     /// For an address with no listable card: lists the agents of its manifest, or refuses with the
@@ -122,22 +128,9 @@ impl Registry {
     ) -> Result<Submitted> {
         let scope = caller.scope();
         let mut leads = match &failed.page {
-            Some(page)
-                if matches!(
-                    read_directory(&page.body, &page.url),
-                    Some(Directory::Manifest { .. })
-                ) =>
-            {
-                self.leads_of_manifest(page.clone(), scope).await
-            }
+            Some(page) if is_manifest(page) => self.leads_of_manifest(page.clone(), scope).await,
             Some(page) if address.is_origin() => {
-                self.leads_of_origin(&self.lead(
-                    root_of(&page.url),
-                    LeadKind::Manifest,
-                    page,
-                    scope,
-                ))
-                .await
+                self.leads_of_origin(&self.manifest_lead(page, scope)).await
             }
             _ => Vec::new(),
         };
@@ -155,8 +148,4 @@ impl Registry {
         self.add_submitted_leads(leads.get(TRIED_AT_ONCE..).unwrap_or_default()).await?;
         Err(refusal)
     }
-}
-
-fn root_of(url: &Url) -> Url {
-    url.join("/").unwrap_or_else(|_| url.clone())
 }

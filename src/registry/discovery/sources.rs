@@ -30,13 +30,8 @@ impl Registry {
     /// The listings that it gave stay.
     pub async fn remove_source(&self, caller: &Caller, id: &str) -> Result<()> {
         self.require_admin(caller)?;
-        self.audit_removal(
-            caller,
-            self.store.remove_source(plausible_id(id)?).await?,
-            "remove-source",
-            id,
-        )
-        .await
+        let was_there = self.store.remove_source(plausible_id(id)?).await?;
+        self.audit_removal(caller, was_there, "remove-source", id).await
     }
 
     pub async fn sources(&self, caller: &Caller) -> Result<Vec<Source>> {
@@ -60,6 +55,8 @@ impl Registry {
 
     async fn crawl_source(&self, source: &mut Source) -> Result<usize> {
         let url = Url::parse(&source.url).map_err(anyhow::Error::from)?;
+        let permitted = self.fetcher.policy().check_url(&url, Reach::Internal);
+        permitted.map_err(|refusal| Error::Unprocessable(refusal.to_string()))?;
         let mut page = if Address::from(url.clone()).is_origin() {
             let manifest = self.find_manifest(&url, Reach::Internal).await;
             manifest.ok_or_else(|| {
@@ -72,7 +69,7 @@ impl Registry {
             )
             .await?
         };
-        let stale = self.clock.now() - self.settings.back_off(u32::MAX);
+        let stale = self.clock.now() - self.settings.longest_back_off();
         let (mut found, mut offset, mut previous) = (0, 0, Vec::new());
         for _ in 0..MAX_PAGES {
             let (cards, next_query, next_cursor) = match read_directory(&page.body, &page.url) {

@@ -1,6 +1,8 @@
 //! What an owner, or the operator, can do to a listing.
 
-use crate::model::{Caller, Entry, Listing, ListingState, Owner, Reach, Scope, origin_of, site_of};
+use crate::model::{
+    Caller, Entry, Listing, ListingState, Owner, Reach, Record, Scope, origin_of, site_of,
+};
 use crate::registry::address::Address;
 use crate::registry::draft::{Draft, Served};
 use crate::registry::{Error, Registry, Result};
@@ -51,7 +53,7 @@ impl Registry {
     pub async fn delist(&self, caller: &Caller, token: Option<&str>, id: &str) -> Result<Listing> {
         let actor = self.authorise(caller, token, id).await?;
         self.edit(id, |mut draft| async {
-            refuse_hidden(&draft)?;
+            refuse_hidden(&draft.record)?;
             draft.set_state(ListingState::Delisted, Some("Its owner has delisted it."));
             Ok(draft)
         })
@@ -62,7 +64,7 @@ impl Registry {
     pub async fn relist(&self, caller: &Caller, token: Option<&str>, id: &str) -> Result<Listing> {
         let actor = self.authorise(caller, token, id).await?;
         self.edit(id, |draft| async {
-            refuse_hidden(&draft)?;
+            refuse_hidden(&draft.record)?;
             self.bring_back(draft, ListingState::Delisted).await
         })
         .await?;
@@ -89,9 +91,12 @@ impl Registry {
             caller.has(Scope::Publish) || new_owner.as_ref().is_some_and(|owner| owner.internal),
         );
         let _errand = self.begin_errand(caller, Some(&address.url))?;
-        let pins = self.draft(id).await?.record.pinned_keys;
-        let (page, served) =
-            self.inspector.inspect(&address, reach, pins.as_deref()).await.into_served()?;
+        let old = self.draft(id).await?.record;
+        let (page, served) = self
+            .inspector
+            .inspect(&address, reach, old.pinned_keys.as_deref())
+            .await
+            .into_served()?;
         if !caller.has(Scope::Admin)
             && new_owner.is_none_or(|owner| owner.origin.origin() != page.url.origin())
         {
@@ -101,7 +106,10 @@ impl Registry {
             )));
         }
         self.refuse_blocked(&page.url).await?;
-        self.clear_the_way(id, &served).await?;
+        let (has_made_room, site) = (self.clear_the_way(id, &served).await?, site_of(&page.url));
+        if !has_made_room && site != site_of(&old.card_url) && !caller.has(Scope::Admin) {
+            self.refuse_over_quota(site).await?;
+        }
         self.edit(id, |mut draft| async {
             draft.take_card(served.clone(), &self.settings);
             draft.watch.memory.discovered = false;
@@ -114,13 +122,15 @@ impl Registry {
     }
 
     /// Anyone may have submitted the new URL already; that listing gives way to its owner's.
-    async fn clear_the_way(&self, id: &str, served: &Served) -> Result<()> {
+    /// True if there was one.
+    async fn clear_the_way(&self, id: &str, served: &Served) -> Result<bool> {
         let is_owned = |other: &Entry| other.record.card_url.origin() == served.url.origin();
-        if let Some(other) = self.rival(id, served).await?.filter(is_owned).map(Draft::from) {
-            refuse_hidden(&other)?;
-            self.store.remove(&other.record.id, self.clock.now()).await?;
-        }
-        Ok(())
+        let Some(other) = self.twin(served, Some(id)).await?.filter(is_owned) else {
+            return Ok(false);
+        };
+        refuse_hidden(&other.record)?;
+        self.store.remove(&other.record.id, self.clock.now()).await?;
+        Ok(true)
     }
 
     /// Ends the given withdrawal, and has the card fetched and the endpoint probed at once.
@@ -175,8 +185,8 @@ impl Registry {
     }
 }
 
-fn refuse_hidden(draft: &Draft) -> Result<()> {
-    match draft.record.state {
+fn refuse_hidden(record: &Record) -> Result<()> {
+    match record.state {
         ListingState::Hidden => {
             Err(Error::Conflict("The operator has hidden this listing.".to_owned()))
         }
