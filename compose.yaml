@@ -1,4 +1,5 @@
 # One node on PostgreSQL and Meilisearch. Set the three secrets in the environment or in .env.
+# POSTGRES_PASSWORD goes into a URL, so keep it to letters and digits.
 services:
   agentdex:
     build: .
