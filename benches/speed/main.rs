@@ -1,8 +1,10 @@
 //! CPU a request through every door, beside bare Meilisearch: `cargo bench --bench speed`.
 
 mod meilisearch;
+mod row;
 #[path = "../support/mod.rs"]
 mod support;
+mod truth;
 mod work;
 
 use std::path::{Path, PathBuf};
@@ -16,7 +18,7 @@ use support::registry::Registry;
 
 #[derive(Parser)]
 struct Arguments {
-    /// Catalog sizes. Loaded data is kept for the next run; embedding 100,000 agents takes an hour.
+    /// Catalog sizes. Loaded data is kept for the next run; embedding 100,000 agents takes hours.
     #[arg(long, value_delimiter = ',', default_value = "1000,10000")]
     sizes: Vec<usize>,
     #[arg(long, default_value_t = 1)]
@@ -93,7 +95,8 @@ async fn measure(arguments: &Arguments, size: usize, folder: &Path) -> anyhow::R
         peer: &peer,
         cpu: &cpu,
         generator,
-        cards,
+        truth: truth::Truth::of(&cards),
+        agents: size,
         requests: arguments.requests,
     };
     bench.run().await?;

@@ -1,4 +1,4 @@
-//! The rows of the table: what is sent, and how its answers are checked.
+//! The rows of the table: what is sent, and what makes an answer right.
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -8,14 +8,12 @@ use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
 use crate::meilisearch::{FACETS, Meilisearch};
+use crate::row::Meter;
 use crate::support::cards::Generator;
 use crate::support::load::{fetch_json, ms_each, send_all};
 use crate::support::process::cpu_of;
 use crate::support::registry::{BINARY, Registry, TOKEN};
-
-const CONNECTIONS: usize = 1;
-/// A rare word is in no card of a small catalog, so not every query can have a right answer.
-const RIGHT_PERCENT: usize = 60;
+use crate::truth::{Truth, card_numbers};
 
 type Search<'a> = &'a dyn Fn(&String) -> RequestBuilder;
 
@@ -24,79 +22,58 @@ pub struct Bench<'a> {
     pub peer: &'a Meilisearch,
     pub cpu: &'a dyn Fn() -> Duration,
     pub generator: Generator,
-    pub cards: Vec<String>,
+    pub truth: Truth<'a>,
+    pub agents: usize,
     pub requests: usize,
 }
 
 impl Bench<'_> {
     pub async fn run(&self) -> anyhow::Result<()> {
         // The model never sees a query twice, so each row that uses it has its own.
-        let all_queries = self.generator.queries(self.requests * 8);
-        let [warm_up, queries, fresh @ ..] =
-            &all_queries.chunks(self.requests).collect::<Vec<_>>()[..]
-        else {
-            unreachable!()
-        };
-        let keyword = |q: &String| {
-            self.registry.get("/api/v1/agents?facets=true&mode=keyword").query(&[("q", q)])
-        };
-        send_all(
-            warm_up.iter().flat_map(|q| [keyword(q), self.peer.search(q, &FACETS)]),
-            CONNECTIONS,
-            |_, _| {},
-        )
-        .await?;
+        let queries = self.generator.queries(self.requests * 8);
+        let sets: Vec<&[String]> = queries.chunks(self.requests).collect();
+        self.beside_the_peer(sets[0], sets[1]).await?;
+        self.doors(&sets[2..6]).await?;
+        self.skills_and_tasks(sets[6]).await?;
+        self.listings_and_lists().await?;
+        self.command_line(&sets[7][..self.requests / 10])
+    }
 
-        let peer_cpu = || self.peer.process.cpu();
-        let first_hit =
-            |at: usize, body: &Value| self.mentions(body["hits"][0]["id"].as_u64(), &queries[at]);
+    fn meter(&self) -> Meter<'_> {
+        Meter { cpu: self.cpu, peer_ms: None }
+    }
+
+    fn search(&self, path: &str, query: &str) -> RequestBuilder {
+        self.registry.get(path).query(&[("q", query)])
+    }
+
+    async fn beside_the_peer(&self, warm_up: &[String], queries: &[String]) -> anyhow::Result<()> {
+        let keyword = "/api/v1/agents?facets=true&mode=keyword";
+        let both = |q: &String| [self.search(keyword, q), self.peer.search(q, &FACETS)];
+        send_all(warm_up.iter().flat_map(both), 1, |_, _| {}).await?;
+
+        let mut meter = Meter { cpu: &|| self.peer.process.cpu(), peer_ms: None };
+        let has_hit = |at: usize, body: &Value| {
+            let hits = body["hits"].as_array().into_iter().flatten();
+            self.truth.is_answered(&queries[at], hits.filter_map(|hit| hit["id"].as_u64()))
+        };
         let searches = |facets| queries.iter().map(move |q| self.peer.search(q, facets));
-        let peer =
-            row("1 to 3 words, bare Meilisearch", searches(&FACETS), &peer_cpu, None, first_hit)
-                .await?;
-        row(
-            "The same with 3 facets, not 12",
-            searches(&FACETS[..3]),
-            &peer_cpu,
-            Some(peer),
-            first_hit,
-        )
-        .await?;
-        let first_result = |at: usize, body: &Value| {
-            let number = body["results"][0]["cardUrl"]
-                .as_str()
-                .and_then(|url| url.rsplit('/').nth(1)?.parse().ok());
-            body["facets"].is_object() && self.mentions(number, &queries[at])
-        };
-        row(
-            "1 to 3 words, `mode=keyword`",
-            queries.iter().map(keyword),
-            self.cpu,
-            Some(peer),
-            first_result,
-        )
-        .await?;
-        let default =
-            |q: &String| self.registry.get("/api/v1/agents?facets=true").query(&[("q", q)]);
-        row(
-            "1 to 3 words, default",
-            queries.iter().map(default),
-            self.cpu,
-            Some(peer),
-            first_result,
-        )
-        .await?;
+        let peer_ms =
+            meter.row("1 to 3 words, bare Meilisearch", searches(&FACETS), has_hit).await?;
+        meter.peer_ms = Some(peer_ms);
+        meter.row("The same with 3 facets, not 12", searches(&FACETS[..3]), has_hit).await?;
 
-        self.doors(fresh).await?;
-        let tasks = self.generator.tasks(self.requests / 2);
-        let routes =
-            tasks.iter().map(|task| self.registry.post("/api/v1/route", &json!({"task": task})));
-        row("A task sentence through `route`", routes, self.cpu, None, |_, body| {
-            body["candidates"].is_array()
-        })
-        .await?;
-        self.lists().await?;
-        self.command_line(&fresh[4][..self.requests / 10])
+        meter.cpu = self.cpu;
+        let has_result = |at: usize, body: &Value| {
+            body["facets"].as_object().is_some_and(|facets| facets.len() == FACETS.len())
+                && self.truth.is_answered(&queries[at], card_numbers(&body["results"], "/cardUrl"))
+        };
+        for (mode, path) in [("`mode=keyword`", keyword), ("default", "/api/v1/agents?facets=true")]
+        {
+            let searches = queries.iter().map(|q| self.search(path, q));
+            meter.row(&format!("1 to 3 words, {mode}"), searches, has_result).await?;
+        }
+        Ok(())
     }
 
     async fn doors(&self, queries: &[&[String]]) -> anyhow::Result<()> {
@@ -126,53 +103,83 @@ impl Bench<'_> {
             ("through A2A", &|q| call("/a2a", "SendMessage", message(q))),
         ];
         for ((door, request), queries) in doors.into_iter().zip(queries) {
-            let names_an_agent = |_, body: &Value| body.to_string().contains(" Agent");
-            row(
-                &format!("1 to 3 words {door}"),
-                queries.iter().map(request),
-                self.cpu,
-                None,
-                names_an_agent,
-            )
-            .await?;
+            // Every id holds the slug of a name that ends in "Agent".
+            let names_agents = |at: usize, body: &Value| {
+                !self.truth.can_answer(&queries[at]) || body.to_string().contains("-agent-")
+            };
+            let work = format!("1 to 3 words {door}");
+            self.meter().row(&work, queries.iter().map(request), names_agents).await?;
         }
         Ok(())
     }
 
-    async fn lists(&self) -> anyhow::Result<()> {
+    async fn skills_and_tasks(&self, queries: &[String]) -> anyhow::Result<()> {
+        let searches = queries.iter().map(|q| self.search("/api/v1/skills", q));
+        let has_skill = |at: usize, body: &Value| {
+            self.truth.is_answered(&queries[at], card_numbers(&body["results"], "/agent/cardUrl"))
+        };
+        self.meter().row("1 to 3 words, one result a skill", searches, has_skill).await?;
+
+        let tasks = self.generator.tasks(self.requests / 2);
+        let route = |task| self.registry.post("/api/v1/route", &json!({"task": task}));
+        // Random words may be near no agent, and then no candidate is the right answer.
+        let fits = |at: usize, body: &Value| {
+            body["candidates"] == json!([])
+                || self.truth.is_answered(&tasks[at], card_numbers(&body["candidates"], "/cardUrl"))
+        };
+        self.meter().row("A task sentence through `route`", tasks.iter().map(route), fits).await?;
+        Ok(())
+    }
+
+    /// The path of every page of the whole list, and every id.
+    async fn page_through(&self) -> anyhow::Result<(Vec<String>, Vec<String>)> {
         let (mut pages, mut ids) = (vec!["/api/v1/agents?limit=20".to_owned()], Vec::new());
         loop {
             let page = fetch_json(self.registry.get(&pages[pages.len() - 1])).await?;
             let results = page["results"].as_array().into_iter().flatten();
-            ids.extend(
-                results.filter_map(|result| {
-                    Some(format!("/api/v1/agents/{}", result["id"].as_str()?))
-                }),
-            );
+            ids.extend(results.filter_map(|result| Some(result["id"].as_str()?.to_owned())));
             let Some(cursor) = page["nextCursor"].as_str() else { break };
             pages.push(format!("/api/v1/agents?limit=20&cursor={cursor}"));
         }
-        ensure!(ids.len() == self.cards.len(), "paging reached {} agents", ids.len());
-        let tags = self.generator.tag_filters(self.requests);
-        let filtered: Vec<String> = tags
-            .iter()
-            .map(|tag| format!("/api/v1/agents?tag={tag}&capability=streaming"))
-            .collect();
-        let rows = [
-            ("One listing", &ids[..]),
-            ("A list, first page", &pages[..1]),
-            ("A list, any page", &pages),
-            ("A list, filtered", &filtered),
-        ];
-        for (work, paths) in rows {
-            // A prime stride spreads the requests over the whole catalog.
-            let requests =
-                (0..self.requests * 5).map(|at| self.registry.get(&paths[at * 7919 % paths.len()]));
-            row(work, requests, self.cpu, None, |_, body| {
-                body["card"].is_object() || body["results"][0].is_object()
-            })
+        ensure!(ids.len() == self.agents, "paging reached {} agents", ids.len());
+        Ok((pages, ids))
+    }
+
+    async fn listings_and_lists(&self) -> anyhow::Result<()> {
+        let ((pages, ids), meter) = (self.page_through().await?, self.meter());
+        let (many, get) = (0..self.requests * 5, |path: String| self.registry.get(&path));
+        // A prime stride spreads the requests over the whole catalog.
+        let spread = |all: &[String], at: usize| all[at * 7919 % all.len()].clone();
+
+        let listings = many.clone().map(|at| get(format!("/api/v1/agents/{}", spread(&ids, at))));
+        let is_it = |at, body: &Value| body["id"] == spread(&ids, at) && body["card"].is_object();
+        meter.row("One listing", listings, is_it).await?;
+        let visits = (0..self.requests).map(|at| get(format!("/agents/{}", spread(&ids, at))));
+        let shows_it = |at, body: &Value| body.to_string().contains(&spread(&ids, at));
+        meter.row("One listing as a page, with similar agents", visits, shows_it).await?;
+
+        let is_page = |_, it: &Value| it["total"] == self.agents && it["results"][0].is_object();
+        meter
+            .row("A list, first page", many.clone().map(|_| get(pages[0].clone())), is_page)
             .await?;
-        }
+        meter.row("A list, any page", many.map(|at| get(spread(&pages, at))), is_page).await?;
+
+        let tags = self.generator.tag_filters(self.requests * 5);
+        let filtered = |facets: bool| {
+            let path = format!("/api/v1/agents?capability=streaming&facets={facets}");
+            tags.iter().map(move |tag| get(format!("{path}&tag={tag}")))
+        };
+        let is_full = |_, body: &Value| {
+            let shown = body["results"].as_array().map(|results| results.len() as u64);
+            shown.is_some() && shown == body["total"].as_u64().map(|total| total.min(20))
+        };
+        meter.row("A list, filtered", filtered(false), is_full).await?;
+        let all_have_the_tag = |at: usize, body: &Value| {
+            let mut counted = body["facets"]["tag"].as_array().into_iter().flatten();
+            let is_of_all = |tag: &Value| tag["value"] == tags[at] && tag["count"] == body["total"];
+            body["total"] == 0 || counted.any(is_of_all)
+        };
+        meter.row("A list, filtered, with facets", filtered(true), all_have_the_tag).await?;
         Ok(())
     }
 
@@ -193,43 +200,4 @@ impl Bench<'_> {
         println!("| `agentdex search`, the client's process | {cpu:.2} | | {mean:.2} (mean) | |");
         Ok(())
     }
-
-    /// Whether a card holds the start of some word of the query, as stemming and typos need.
-    fn mentions(&self, card: Option<u64>, query: &str) -> bool {
-        card.is_some_and(|card| {
-            query
-                .split(' ')
-                .any(|word| self.cards[card as usize].contains(&word[..word.len().min(5)]))
-        })
-    }
-}
-
-/// Prints one row, and returns its CPU ms a request. Answers are checked after the clock stops.
-async fn row(
-    work: &str,
-    requests: impl Iterator<Item = RequestBuilder>,
-    cpu: &dyn Fn() -> Duration,
-    peer_ms: Option<f64>,
-    is_right: impl Fn(usize, &Value) -> bool,
-) -> anyhow::Result<f64> {
-    let (before, mut bodies) = (cpu(), Vec::new());
-    let latencies = send_all(requests, CONNECTIONS, |at, body| bodies.push((at, body))).await?;
-    let ms = ms_each(cpu() - before, bodies.len());
-
-    let parsed = |body: &[u8]| {
-        serde_json::from_slice(body).unwrap_or_else(|_| String::from_utf8_lossy(body).into())
-    };
-    let right = bodies.iter().filter(|(at, body)| is_right(*at, &parsed(body))).count();
-    ensure!(
-        right * 100 >= bodies.len() * RIGHT_PERCENT,
-        "{work}: only {right} of {} answers were right",
-        bodies.len()
-    );
-    let share = peer_ms.map(|peer| format!("{:.2}", ms / peer)).unwrap_or_default();
-    println!(
-        "| {work} | {ms:.2} | {share} | {:.2} | {:.2} |",
-        latencies.percentile_ms(50),
-        latencies.percentile_ms(99)
-    );
-    Ok(ms)
 }
