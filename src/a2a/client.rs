@@ -50,7 +50,7 @@ pub struct Client {
 
 impl Client {
     /// A blank secret is none.
-    pub fn new(
+    pub async fn new(
         fetcher: &Fetcher,
         card: &AgentCard,
         reach: Reach,
@@ -60,8 +60,8 @@ impl Client {
             .and_then(|interface| Endpoint::new(&interface, reach, TIME_LIMIT, MAX_ANSWER_BYTES))
             .ok_or(CallError::NoInterface)?;
         if !secret.is_blank() {
-            let is_inside = reach == Reach::Internal || fetcher.policy().allows(&endpoint.url);
-            if endpoint.url.scheme() != "https" && !is_inside {
+            let url = &endpoint.url;
+            if url.scheme() != "https" && !fetcher.is_on_allowed_network(url, reach).await {
                 return Err(CallError::Credential("The agent's endpoint does not use HTTPS."));
             }
             secret.place(card, &mut endpoint)?;

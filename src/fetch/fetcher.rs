@@ -83,6 +83,20 @@ impl Fetcher {
         &self.0.policy
     }
 
+    /// Whether the URL's host is on a network that the operator allows, by its name or by every
+    /// address that it has. The name is looked up only if the policy lets it be reached.
+    pub async fn is_on_allowed_network(&self, url: &Url, reach: Reach) -> bool {
+        let policy = self.policy();
+        match url.domain() {
+            _ if policy.allows(url) => true,
+            Some(name) if reach == Reach::Internal && policy.check_url(url, reach).is_ok() => {
+                let addresses = self.0.dns.addresses(name).await.unwrap_or_default();
+                !addresses.is_empty() && addresses.into_iter().all(|it| policy.allows_address(it))
+            }
+            _ => false,
+        }
+    }
+
     /// The TXT records of `label` under the URL's host, if the policy lets that host be reached.
     pub async fn texts(
         &self,

@@ -124,7 +124,7 @@ impl NetworkPolicy {
         })
     }
 
-    fn allows_address(&self, address: IpAddr) -> bool {
+    pub(super) fn allows_address(&self, address: IpAddr) -> bool {
         self.ranges().any(|range| range.contains(&unwrap_ipv4(address)))
     }
 

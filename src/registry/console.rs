@@ -147,7 +147,7 @@ impl Registry {
         let (listing, secret) = (self.listing(caller, id).await?, secret.unwrap_or_default());
         check_callable(&listing, &secret)?;
         let reach = Reach::following(listing.internal && caller.reach() == Reach::Internal);
-        let client = Client::new(&self.fetcher, &listing.card, reach, &secret)?;
+        let client = Client::new(&self.fetcher, &listing.card, reach, &secret).await?;
         let permit = self.console.admit(caller, &client)?;
         Ok((client, permit))
     }

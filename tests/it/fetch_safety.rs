@@ -1,12 +1,15 @@
 //! What the fetcher refuses, and how it explains a failure.
 
 use std::io::Write;
+use std::sync::Arc;
 
-use agentdex::fetch::NetworkPolicy;
+use agentdex::a2a::{CallError, Client};
+use agentdex::fetch::{Fetcher, NetworkPolicy};
+use agentdex::model::{AgentCard, Reach};
 use flate2::{Compression, write::GzEncoder};
 use serde_json::{Value, json};
 
-use crate::support::{CARD_PATH, Publisher, Reply, TestApp, User, card};
+use crate::support::{CARD_PATH, FakeDns, Publisher, Reply, TestApp, User, card};
 
 /// The code of the finding with which a submission is refused.
 async fn cause(user: &User, url: &str) -> Value {
@@ -151,4 +154,27 @@ async fn a_host_gets_at_most_four_requests_at_once() {
     let urls: Vec<String> = (0..12).map(|at| site.serve(&format!("/{at}"), slow(at))).collect();
     futures_util::future::join_all(urls.iter().map(|url| app.register(url))).await;
     assert!(site.most_requests_at_once() <= 4);
+}
+
+/// Making a client sends nothing, so the public address here is never dialled.
+#[tokio::test]
+async fn a_credential_goes_over_plain_http_only_inside_an_allowed_network() {
+    let dns = Arc::new(FakeDns::default());
+    for (name, address) in [("inside.test", [127, 0, 0, 1]), ("outside.test", [1, 2, 3, 4])] {
+        dns.addresses.lock().insert(name.to_owned(), address.into());
+    }
+    let policy = NetworkPolicy::new(vec!["127.0.0.0/8".parse().unwrap()], false);
+    let fetcher = Fetcher::new(policy, dns, "test").unwrap();
+    for (url, is_sent) in [
+        ("http://inside.test/", true),
+        ("https://outside.test/", true),
+        ("http://outside.test/", false),
+        ("http://1.2.3.4/", false),
+    ] {
+        let interface = json!({"url": url, "protocolBinding": "JSONRPC", "protocolVersion": "1.0"});
+        let supported_interfaces = vec![serde_json::from_value(interface).unwrap()];
+        let card = AgentCard { supported_interfaces, ..AgentCard::default() };
+        let client = Client::new(&fetcher, &card, Reach::Internal, &"secret".into()).await;
+        assert_eq!(!matches!(client, Err(CallError::Credential(_))), is_sent, "{url}");
+    }
 }

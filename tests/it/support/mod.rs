@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 pub use app::{ADMIN_TOKEN, TestApp, User, fresh_postgres};
 pub use cards::card;
+pub use dns::FakeDns;
 pub use process::{Process, agentdex};
 pub use publisher::{CARD_PATH, Publisher, Reply};
 pub use response::Response;
