@@ -1,5 +1,6 @@
 //! A listing analysed for the catalog. This is the costly part of indexing, and needs no lock.
 
+use foldhash::HashSet;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use url::Url;
@@ -14,6 +15,9 @@ use crate::model::{Listing, site_of};
 
 /// Each distinct pair of a binding and a version costs the catalog a bit for every listing.
 const MAX_PAIRED_INTERFACES: usize = 16;
+
+/// Of tags, media types and so on. Each costs memory, and time whenever facets are counted.
+const MAX_DISTINCT_VALUES: usize = 3000;
 
 /// A hash that is the same on every node and in every release.
 pub fn fingerprint(bytes: impl AsRef<[u8]>) -> u64 {
@@ -80,8 +84,9 @@ pub fn interface_key(binding: &str, protocol: &str) -> u64 {
 }
 
 fn interface_keys(listing: &Listing) -> Box<[u64]> {
-    let interfaces = listing.card.supported_interfaces.iter().take(MAX_PAIRED_INTERFACES);
-    interfaces.map(|it| interface_key(&it.protocol_binding, &it.protocol_version)).collect()
+    let (interfaces, mut seen) = (listing.card.supported_interfaces.iter(), HashSet::default());
+    let keys = interfaces.map(|it| interface_key(&it.protocol_binding, &it.protocol_version));
+    keys.filter(|&key| seen.insert(key)).take(MAX_PAIRED_INTERFACES).collect()
 }
 
 /// Keys that a copy shares with its original: an endpoint, or a name at an endpoint's site.
@@ -104,11 +109,16 @@ fn claims(listing: &Listing) -> Vec<u64> {
 
 fn values(listing: &Listing) -> Vec<(u16, Filter, String)> {
     let (card, verdict) = (&listing.card, &listing.verdict);
-    let mut values = Vec::new();
-    let mut add = |unit: u16, filter: Filter, value: &str| {
-        if !value.trim().is_empty() {
-            values.push((unit, filter, filter.canonical(value)));
+    let (mut values, mut distinct) = (Vec::new(), HashSet::default());
+    let mut add = |unit: u16, filter: Filter, written: &str| {
+        if written.trim().is_empty() {
+            return;
         }
+        let value = (filter, filter.canonical(written));
+        if distinct.len() < MAX_DISTINCT_VALUES {
+            distinct.insert(value.clone());
+        }
+        values.extend(distinct.contains(&value).then_some((unit, filter, value.1)));
     };
     add(0, Filter::Host, &listing.host);
     add(0, Filter::Provider, card.provider.as_ref().map_or("", |it| &it.organization));
@@ -129,8 +139,10 @@ fn values(listing: &Listing) -> Vec<(u16, Filter, String)> {
     let defaults = (&[][..], &card.default_input_modes, &card.default_output_modes);
     for (unit, (tags, inputs, outputs)) in (0..).zip([defaults].into_iter().chain(skills)) {
         tags.iter().for_each(|tag| add(unit, Filter::Tag, tag));
-        inputs.iter().for_each(|mode| add(unit, Filter::Input, mode));
-        outputs.iter().for_each(|mode| add(unit, Filter::Output, mode));
+        for (filter, modes) in [(Filter::Input, inputs), (Filter::Output, outputs)] {
+            // Some cards put a list in one text.
+            modes.iter().flat_map(|it| it.split(',')).for_each(|mode| add(unit, filter, mode));
+        }
     }
     values
 }

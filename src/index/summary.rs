@@ -84,10 +84,6 @@ impl<'a> Summary<'a> {
         unpack(packed)
     }
 
-    pub fn skill_count(&self) -> usize {
-        self.skills.len()
-    }
-
     /// Skills are units from 1.
     pub fn skill(&self, unit: usize) -> PackedSkill<'a> {
         unpack(self.skills[unit - 1])

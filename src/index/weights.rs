@@ -4,7 +4,7 @@
 
 use foldhash::HashMap;
 
-use super::analysis::{WordKind, card_words, stem};
+use super::analysis::{WordKind, card_words, name_key, stem};
 use crate::model::{Listing, Skill};
 
 const SATURATION: f32 = 1.2;
@@ -114,11 +114,7 @@ impl Terms {
     }
 
     fn count_skill(&mut self, skill: &Skill) -> Counts {
-        let is_id_new = !skill.id.bytes().filter(u8::is_ascii_alphanumeric).eq(skill
-            .name
-            .bytes()
-            .filter(u8::is_ascii_alphanumeric)
-            .map(|b| b.to_ascii_lowercase()));
+        let is_id_new = name_key(&skill.id) != name_key(&skill.name);
         self.count(&[
             (&skill.name, NAME),
             (&skill.description, PROSE),

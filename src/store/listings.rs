@@ -45,8 +45,7 @@ impl Store {
         self.look_up(sqlx::query(select_listings!("WHERE id = CAST($1 AS TEXT)")).bind(id)).await
     }
 
-    /// Those that exist, in whatever state and in no particular order. A damaged record is logged
-    /// and left out, so that it cannot hold up the others.
+    /// Those that exist, in whatever state and in no particular order.
     pub async fn listings(&self, ids: &[impl AsRef<str>]) -> Result<Vec<Listing>> {
         let sql = format!(select_listings!("WHERE id IN ({})"), placeholders(1, IDS_PER_QUERY));
         let mut listings = Vec::with_capacity(ids.len());
@@ -54,11 +53,7 @@ impl Store {
             let padded = (0..IDS_PER_QUERY).map(|at| chunk[at.min(chunk.len() - 1)].as_ref());
             let select =
                 padded.fold(sqlx::query(AssertSqlSafe(sql.as_str())), |query, id| query.bind(id));
-            for row in select.fetch_all(&self.readers).await? {
-                let id: &str = row.try_get("id")?;
-                listings
-                    .extend(listing_from(&row).inspect_err(|error| tracing::error!(id, "{error}")));
-            }
+            listings.extend(all_listings(select.fetch_all(&self.readers).await?));
         }
         Ok(listings)
     }
@@ -68,9 +63,9 @@ impl Store {
         let sql = select_listings!(
             "WHERE state <> 'listed' AND state = $1 ORDER BY updated_at DESC LIMIT $2"
         );
-        all_listings(
+        Ok(all_listings(
             sqlx::query(sql).bind(state.as_str()).bind(limit).fetch_all(&self.readers).await?,
-        )
+        ))
     }
 
     /// Other listed agents whose preferred endpoint is the same as this one's, originals first.
@@ -79,7 +74,7 @@ impl Store {
             "WHERE endpoint = (SELECT endpoint FROM listings WHERE id = $1) AND id <> $1 \
              AND state = 'listed' ORDER BY endpoint_elsewhere, created_at LIMIT $2"
         );
-        all_listings(sqlx::query(sql).bind(id).bind(limit).fetch_all(&self.readers).await?)
+        Ok(all_listings(sqlx::query(sql).bind(id).bind(limit).fetch_all(&self.readers).await?))
     }
 
     /// The listings of one origin, in whatever state, oldest first.
@@ -90,9 +85,9 @@ impl Store {
         limit: i64,
     ) -> Result<Vec<Listing>> {
         let sql = select_listings!("WHERE site = $1 AND origin = $2 ORDER BY created_at LIMIT $3");
-        all_listings(
+        Ok(all_listings(
             sqlx::query(sql).bind(site).bind(origin).bind(limit).fetch_all(&self.readers).await?,
-        )
+        ))
     }
 
     /// The ids of the listings served from a domain or any name under it.
@@ -151,8 +146,13 @@ pub(super) async fn count_of_site(
         .await?)
 }
 
-fn all_listings(rows: Vec<AnyRow>) -> Result<Vec<Listing>> {
-    rows.iter().map(listing_from).collect()
+/// A damaged record is logged and left out, so that it cannot hold up the others.
+fn all_listings(rows: Vec<AnyRow>) -> Vec<Listing> {
+    let read = |row: &AnyRow| {
+        let id = row.try_get::<&str, _>("id").unwrap_or_default();
+        listing_from(row).inspect_err(|error| tracing::error!(id, "{error}")).ok()
+    };
+    rows.iter().filter_map(read).collect()
 }
 
 fn listing_from(row: &AnyRow) -> Result<Listing> {

@@ -1,7 +1,8 @@
 //! All SQL. One set of queries runs on SQLite and PostgreSQL.
 //!
-//! Reads use `self.readers`. Writes go through [`Store::begin`], which admits one writer at a time
-//! across all nodes; entries are saved through a queue that commits many at once.
+//! Reads use `self.readers`, or [`Store::look_up`] for one row. Writes go through
+//! [`Store::begin`], which admits one writer at a time across all nodes; entries are saved through
+//! a queue that commits many at once.
 //!
 //! SQLite plans a statement again at every call if a bare parameter is its limit, or a key in a
 //! join. The casts in frequent queries prevent that.

@@ -18,7 +18,7 @@ pub async fn exempt_small<Body: MessageBody>(
 ) -> actix_web::Result<ServiceResponse<Body>> {
     let mut response = next.call(request).await?;
     let is_small = matches!(response.response().body().size(), BodySize::Sized(..SMALL_BYTES));
-    if is_small && is_for_programs(response.request().path()) {
+    if is_small && is_for_programs(response.request()) {
         response.headers_mut().insert(CONTENT_ENCODING, IDENTITY);
     }
     Ok(response)

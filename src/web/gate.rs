@@ -66,8 +66,7 @@ async fn check(request: &HttpRequest) -> Result<Option<Allowance>> {
     if request.path() != "/sign-in" {
         registry.require_reader(&caller)?;
     }
-    // Judged on the decoded path, which is what the router sees.
-    if !is_for_programs(request.match_info().as_str()) && is_cross_site_action(request, registry) {
+    if !is_for_programs(request) && is_cross_site_action(request, registry) {
         return Err(Error::Forbidden("This form was sent from another site.".to_owned()));
     }
     Ok(allowance)

@@ -48,13 +48,13 @@ pub async fn protect(
     next: Next<BoxBody>,
 ) -> actix_web::Result<ServiceResponse<BoxBody>> {
     let particular = match request.path() {
-        path if is_for_programs(path) => FOR_PROGRAMS,
+        _ if is_for_programs(request.request()) => FOR_PROGRAMS,
         path if path == "/docs" || path.starts_with("/docs/") => FOR_API_REFERENCE,
         _ => FOR_PAGES,
     };
     let is_preflight = request.method() == Method::OPTIONS
         && request.headers().contains_key(header::ACCESS_CONTROL_REQUEST_METHOD)
-        && is_for_programs(request.path());
+        && is_for_programs(request.request());
     let (mut response, extra) = if is_preflight {
         (request.into_response(HttpResponse::NoContent()), FOR_PREFLIGHTS)
     } else {

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use actix_web::dev::Server;
 use actix_web::middleware::{Compress, NormalizePath, from_fn};
-use actix_web::{App, HttpServer, web};
+use actix_web::{App, HttpRequest, HttpServer, web};
 use ipnet::IpNet;
 use utoipa_actix_web::AppExt;
 
@@ -61,8 +61,9 @@ pub fn serve(
     Ok(server.listen(listener)?.run())
 }
 
-/// Whether a path is for programs, which get problem documents and CORS, and not for people.
-fn is_for_programs(path: &str) -> bool {
+/// Whether a request is a program's, which gets problem documents and CORS, and not a person's.
+/// It goes by the decoded path, as the router does.
+fn is_for_programs(request: &HttpRequest) -> bool {
     const ROOTS: [&str; 10] = [
         "api",
         "ard",
@@ -75,5 +76,5 @@ fn is_for_programs(path: &str) -> bool {
         "healthz",
         "readyz",
     ];
-    path.split('/').nth(1).is_some_and(|root| ROOTS.contains(&root))
+    request.match_info().as_str().split('/').nth(1).is_some_and(|root| ROOTS.contains(&root))
 }

@@ -81,9 +81,9 @@ pub fn answer_to(error: &Error) -> HttpResponseBuilder {
 
 /// An error in the form of the door that was asked.
 pub fn refuse(request: &HttpRequest, error: &Error) -> HttpResponse {
-    match request.path() {
+    match request.match_info().as_str() {
         path if path.starts_with("/ard/") => doors::ard_error(error),
-        path if is_for_programs(path) => error.error_response(),
+        _ if is_for_programs(request) => error.error_response(),
         _ => pages::error_page(request, error),
     }
 }

@@ -27,7 +27,9 @@ async fn a_registered_agent_is_listed_with_its_report_and_exact_bytes() {
         (raw.header("content-type"), raw.header("x-content-type-options")),
         ("application/json", "nosniff")
     );
-    assert!(raw.header("content-security-policy").contains("sandbox"));
+    for answer in [&raw, &app.get(&format!("/%61pi/v1/agents/{id}/card")).await] {
+        assert!(answer.header("content-security-policy").contains("sandbox"));
+    }
     let asked = &site.requests(CARD_PATH)[0];
     assert_eq!(asked.get("a2a-version").unwrap(), "1.0");
     assert!(

@@ -63,6 +63,11 @@ impl Index {
         Ok(Some(stamps))
     }
 
+    /// Whether any listing has this value, in its canonical spelling.
+    pub fn has_value(&self, filter: Filter, value: &str) -> bool {
+        self.state.read().catalog.values.find(filter, value).is_some()
+    }
+
     /// `backlog` counts only what has reached the index.
     pub fn stats(&self) -> Stats {
         let (semantic, semantic_detail) = self.embedder.state();

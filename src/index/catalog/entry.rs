@@ -74,6 +74,18 @@ impl Entry {
     }
 }
 
+/// Brings into the processor's cache what [`Entry::postings_of`] will read. The binary searches
+/// take their steps in turn, so that their waits for memory overlap.
+pub fn prefetch_postings<'a>(entries: impl Iterator<Item = &'a Entry>, term: u32) {
+    let mut windows: Vec<&[Posting]> = entries.map(|entry| &*entry.postings).collect();
+    while windows.iter().any(|window| window.len() > 4) {
+        for window in windows.iter_mut().filter(|window| !window.is_empty()) {
+            let (lower, upper) = window.split_at(window.len() / 2);
+            *window = std::hint::select_unpredictable(upper[0].term < term, upper, lower);
+        }
+    }
+}
+
 /// One term's weight in the card and its best skill, coarsely: all that the text index keeps.
 pub fn impact(postings: &[Posting]) -> u8 {
     let means = postings.iter().map(|posting| posting.in_skill.midpoint(posting.in_card));

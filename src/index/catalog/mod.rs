@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use copies::Copies;
 pub use dictionary::Dictionary;
-pub use entry::{Entry, IMPACT_STEP, Posting, Unit, impact};
+pub use entry::{Entry, IMPACT_STEP, Posting, Unit, impact, prefetch_postings};
 use facets::CountedSets;
 pub use filter::Admitted;
 use foldhash::HashMap;

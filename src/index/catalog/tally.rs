@@ -25,6 +25,7 @@ pub struct Tally {
     rare: Vec<u32>,
     rows_added: usize,
     rows_laid_out: usize,
+    rare_laid_out: usize,
 }
 
 impl Tally {
@@ -38,12 +39,15 @@ impl Tally {
         let common = common.map(|(number, _)| (number, Slots::default())).collect();
         let mut tally = Self { common, rows_laid_out: count, ..Self::default() };
         rows.for_each(|(slot, values)| tally.insert(slot, values));
-        Self { rows_added: 0, ..tally }
+        Self { rows_added: 0, rare_laid_out: tally.rare.len(), ..tally }
     }
 
     /// Whether so much has changed that laying it out again pays.
     pub fn is_worn(&self) -> bool {
+        // A replaced row stays in `rare`, however long it is.
+        let most_rare = 2 * self.rare_laid_out + FEWEST_ROWS_TO_LAY_OUT * USUAL_ROW;
         self.rows_added > FEWEST_ROWS_TO_LAY_OUT.max(self.rows_laid_out / 2)
+            || self.rare.len() > most_rare
     }
 
     pub fn insert(&mut self, slot: Slot, values: &[u32]) {

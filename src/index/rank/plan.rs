@@ -16,12 +16,16 @@ const LEAST_TOTAL_WEIGHT: f32 = 0.2;
 const DETAIL_WEIGHT: f32 = 1.2;
 /// Longer queries come from programs, or have enough right words to do without guessing.
 const MAX_WORDS_TO_GUESS: usize = 6;
+/// One camelCase word can have any number of pieces, and each would be guessed at.
+const MAX_PIECES_TO_GUESS: usize = 18;
 const MAX_NAME_BYTES_TO_GUESS: usize = 100;
 /// Of a longer query, the rarest count.
 const MAX_TERMS: usize = 96;
 
 /// Above any score that words and meaning give.
 const EXACT_NAME_BONUS: f32 = 4.0;
+/// Higher still: anyone can name a card after a host, and only its owner can serve one there.
+const HOST_BONUS: f32 = 10.0;
 const NEAR_NAME_BONUS: f32 = 1.0;
 
 /// The whole query, or one sentence of it.
@@ -50,9 +54,11 @@ impl Plan {
     pub fn new(text: &str, intent: Intent, catalog: &Catalog, model: Option<&Model>) -> Self {
         let sentences: Vec<_> =
             sentences(text).into_iter().map(|it| (it, query_words(it))).collect();
-        let count =
-            sentences.iter().flat_map(|it| &it.1).filter(|it| it.kind != WordKind::Piece).count();
-        let reader = Reader { catalog, model, intent, may_guess: count <= MAX_WORDS_TO_GUESS };
+        let words = || sentences.iter().flat_map(|it| &it.1);
+        let pieces = words().filter(|it| it.kind == WordKind::Piece).count();
+        let count = words().count() - pieces;
+        let may_guess = count <= MAX_WORDS_TO_GUESS && pieces <= MAX_PIECES_TO_GUESS;
+        let reader = Reader { catalog, model, intent, may_guess };
         let mut plan = Self { text: text.trim().to_owned(), ..Self::default() };
         let mut read = Vec::new();
         for (at, (sentence, words)) in sentences.iter().enumerate() {
@@ -63,7 +69,6 @@ impl Plan {
                 .map(|(at, it)| reader.read(it, Some(at) == last))
                 .collect();
             plan.sentences.push(text_to_embed(sentence, words, &readings));
-
             read.push(readings);
         }
         // One slip spoils one word, whole and in a piece. "rain" is no slip for an agent called "Brain".
@@ -122,7 +127,7 @@ impl Plan {
         if !self.text.contains(' ') && self.text.contains(['.', ':']) {
             let hosted =
                 catalog.values.members_of(Filter::Host, &Filter::Host.canonical(&self.text));
-            named.extend(hosted.iter().map(|&slot| (slot, EXACT_NAME_BONUS)));
+            named.extend(hosted.iter().map(|&slot| (slot, HOST_BONUS)));
         }
         let is_guessable = key.len() <= MAX_NAME_BYTES_TO_GUESS && key.chars().count() > 2;
         if named.is_empty() && self.may_misspell_name && is_guessable {

@@ -1,7 +1,10 @@
 //! Which skills of a matching listing match, and how well.
 
 use super::Ranking;
-use crate::index::catalog::Slot;
+use crate::index::catalog::{Slot, prefetch_postings};
+
+/// More listings than the processor can have reads under way for.
+const PREFETCHED: usize = 32;
 
 pub struct SkillFit {
     pub unit: usize,
@@ -55,12 +58,17 @@ impl Ranking<'_> {
     /// card alone, all skills do.
     pub fn matching_skills(&self) -> Vec<(Slot, usize)> {
         let (mut skills, mut units) = (Vec::new(), Vec::new());
-        self.matches.iter().for_each(|slot| {
-            if !self.find_matching(slot, &mut units) && units.is_empty() {
-                units.extend(self.catalog.admitted_skills(self.admitted, slot));
+        for slots in Vec::from_iter(self.matches.iter()).chunks(PREFETCHED) {
+            for &term in self.terms.iter().flatten() {
+                prefetch_postings(slots.iter().map(|&slot| &**self.catalog.entry(slot)), term);
             }
-            skills.extend(units.iter().map(|&unit| (slot, unit)));
-        });
+            for &slot in slots {
+                if !self.find_matching(slot, &mut units) && units.is_empty() {
+                    units.extend(self.catalog.admitted_skills(self.admitted, slot));
+                }
+                skills.extend(units.iter().map(|&unit| (slot, unit)));
+            }
+        }
         skills
     }
 }

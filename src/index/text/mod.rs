@@ -2,7 +2,7 @@
 //!
 //! A document is named by its entry's stamp, so it never changes. Keeping the index current is
 //! writing the stamps that it lacks and deleting the rest, which also repairs it and lets several
-//! nodes write to one Meilisearch in any order.
+//! nodes write to one Meilisearch.
 
 mod embedded;
 mod meili;
@@ -44,7 +44,7 @@ impl Document {
 /// What stands between the stamps that a text index holds and the catalog.
 pub struct Difference {
     pub missing: Vec<Document>,
-    /// More are missing than one write takes.
+    /// More are missing, or obsolete, than one write takes.
     pub is_partial: bool,
     pub obsolete: Vec<u64>,
 }
@@ -55,13 +55,15 @@ impl Difference {
         let mut missing: Vec<Slot> = missing.map(|(_, &slot)| slot).collect();
         // Documents in the order of their slots make searches read memory in order.
         missing.sort_unstable();
-        let is_partial = missing.len() > DOCUMENTS_PER_WRITE;
-        missing.truncate(DOCUMENTS_PER_WRITE);
         let obsolete = held.iter().filter(|stamp| !catalog.by_stamp.contains_key(stamp));
+        let mut obsolete: Vec<u64> = obsolete.copied().collect();
+        let is_partial = missing.len().max(obsolete.len()) > DOCUMENTS_PER_WRITE;
+        missing.truncate(DOCUMENTS_PER_WRITE);
+        obsolete.truncate(DOCUMENTS_PER_WRITE);
         Self {
             missing: missing.into_iter().map(|slot| Document::of(catalog, slot)).collect(),
             is_partial,
-            obsolete: obsolete.copied().collect(),
+            obsolete,
         }
     }
 

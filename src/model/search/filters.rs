@@ -114,7 +114,9 @@ impl Filter {
         let known = |words| spelled_as(words, &folded).map(str::to_owned);
         match self {
             Self::Binding => known(&BINDINGS).unwrap_or(folded),
-            Self::Capability => known(&CAPABILITIES).unwrap_or(folded),
+            // A URI may hold a comma, which in a filter would part two values.
+            Self::Capability => known(&CAPABILITIES).unwrap_or_else(|| folded.replace(',', "%2c")),
+            Self::Input | Self::Output if folded.starts_with("*/") => "*/*".to_owned(),
             // An unescaped `+` in a query string arrives as a space.
             Self::Input | Self::Output => {
                 folded.split(';').next().unwrap_or_default().trim_end().replace(' ', "+")
@@ -147,7 +149,6 @@ impl Filter {
             Self::Capability if !CAPABILITIES.contains(&&*canonical) && !value.contains(':') => {
                 Err(unknown(&CAPABILITIES))
             }
-            Self::Binding if is_mistyped_binding(&canonical) => Err(unknown(&BINDINGS)),
             _ => Ok(canonical),
         }
     }
@@ -167,7 +168,7 @@ pub(super) fn spelled_as(known: &[&'static str], value: &str) -> Option<&'static
 }
 
 /// Cards may name bindings of their own, so only a near miss of a standard one is a mistake.
-fn is_mistyped_binding(canonical: &str) -> bool {
+fn is_near_a_standard_binding(canonical: &str) -> bool {
     let distance = |binding| strsim::osa_distance(&canonical.to_uppercase(), binding);
     matches!(canonical, "rest" | "http" | "json")
         || (1..=canonical.len().div_ceil(4).min(2))
@@ -217,6 +218,15 @@ impl Filters {
         let value = filter.parse(value).unwrap_or_default();
         self.0.entry(filter).or_default().retain(|held| *held != value);
         self.0.retain(|_, values| !values.is_empty());
+    }
+
+    /// Refuses a mistyped binding. `is_used` says whether some card does spell one that way.
+    pub fn check_bindings(&self, is_used: impl Fn(&str) -> bool) -> Result<(), QueryError> {
+        let mut bindings = self.values(Filter::Binding).iter();
+        match bindings.find(|it| is_near_a_standard_binding(it) && !is_used(it)) {
+            Some(typed) => Err(QueryError::unknown_value("binding", typed, &BINDINGS)),
+            None => Ok(()),
+        }
     }
 
     pub fn values(&self, filter: Filter) -> &[String] {

@@ -204,7 +204,6 @@ mod tests {
             ("health=dwon", "down"),
             ("sort=new", "newest"),
             ("capability=stream", "streaming"),
-            ("binding=jsonrcp", "JSONRPC"),
         ] {
             assert!(refusal(query).contains(&format!("Did you mean `{meant}`?")), "{query}");
         }

@@ -14,6 +14,8 @@ use crate::index::{Model, Runner, Vectors, obtain_model};
 use crate::registry::Registry;
 
 const LISTINGS_PER_BATCH: usize = 16;
+/// A batch ends early after so many, so that large cards do not hold back what is done.
+const SKILLS_PER_BATCH: usize = 200;
 const VECTORS_PER_READ: i64 = 1000;
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const LONGEST_RETRY: Duration = Duration::from_secs(600);
@@ -81,8 +83,14 @@ impl Registry {
     /// Whether any listing got its vectors. None does while the index is behind the database.
     async fn embed(&self, ids: &[String], runner: &Runner) -> anyhow::Result<bool> {
         let mut stored: HashMap<_, _> = self.store.vectors(ids).await?.into_iter().collect();
-        let mut made = Vec::new();
-        for listing in self.store.listings(ids).await? {
+        let (mut made, mut skills) = (Vec::new(), 0);
+        let mut listings = self.store.listings(ids).await?;
+        listings.sort_by_key(|listing| listing.card.skills.len());
+        for listing in listings {
+            skills += listing.card.skills.len();
+            if skills > SKILLS_PER_BATCH && !made.is_empty() {
+                break;
+            }
             let earlier = Vectors::from(stored.remove(&listing.id).unwrap_or_default());
             let embedded = runner.run(move |session| {
                 Vectors::of(&listing.card, session, &earlier).map(|it| (it != earlier, it))

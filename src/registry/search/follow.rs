@@ -117,7 +117,10 @@ impl Registry {
         let mut trouble = Trouble::with("writing the text index");
         loop {
             sleep(TEXT_WRITE_PAUSE).await;
-            trouble.note(self.searcher.index.write_text().await);
+            // A node that is behind would take the newest documents in Meilisearch for obsolete.
+            if self.apply_changes().await.is_ok() {
+                trouble.note(self.searcher.index.write_text().await);
+            }
         }
     }
 

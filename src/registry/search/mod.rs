@@ -15,7 +15,8 @@ use crate::index::{Embedder, Index, Meili, SearchError, Source};
 pub use crate::index::{MeiliSettings, highlights};
 use crate::model::Caller;
 use crate::model::search::{
-    AgentResult, Results, RouteAnswer, RouteRequest, SearchQuery, SkillResult, Stats, Suggestion,
+    AgentResult, Filter, Results, RouteAnswer, RouteRequest, SearchQuery, SkillResult, Stats,
+    Suggestion,
 };
 use crate::store::Store;
 
@@ -125,7 +126,8 @@ impl Registry {
     }
 
     pub async fn route(&self, caller: &Caller, request: &RouteRequest) -> Result<RouteAnswer> {
-        let query = SearchQuery { limit: request.limit, ..SearchQuery::new(&request.task) };
+        let (limit, filters) = (request.limit, request.filters.clone());
+        let query = SearchQuery { limit, filters, ..SearchQuery::new(&request.task) };
         let index = self.index_for(caller, &query).await?;
         if request.task.trim().is_empty() {
             return Err(Error::Invalid("`task` must say what is to be done.".to_owned()));
@@ -153,6 +155,8 @@ impl Registry {
             let caught_up = applied.wait_for(|applied| *applied >= committed);
             _ = tokio::time::timeout(FRESHNESS_WAIT, caught_up).await;
         }
-        Ok(&self.searcher.index)
+        let index = &self.searcher.index;
+        query.filters.check_bindings(|binding| index.has_value(Filter::Binding, binding))?;
+        Ok(index)
     }
 }

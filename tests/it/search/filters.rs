@@ -119,3 +119,28 @@ async fn an_unknown_parameter_or_value_is_refused_with_the_nearest() {
     app.post("/api/v1/route", json!({"task": " "})).await.expect(400);
     app.get("/api/v1/agents?cursor=nonsense").await.expect(400);
 }
+
+#[tokio::test]
+async fn every_facet_value_works_as_a_filter() {
+    let (app, publisher) = (TestApp::start().await, Publisher::start());
+    let refusal = app.get("/api/v1/agents?binding=trpc").await.expect(400);
+    assert!(refusal["detail"].as_str().unwrap().contains("Did you mean `GRPC`?"), "{refusal}");
+
+    let mut card = agent(&publisher, "Odd", "Odd values.", &[("x", "")]);
+    let interface = |number: usize, binding: &str| json!({"url": publisher.url(&format!("/{number}")), "protocolBinding": binding, "protocolVersion": "1.0"});
+    let usual = (0..20).map(|number| interface(number, "JSONRPC"));
+    card["supportedInterfaces"] = usual.chain([interface(20, "tRPC")]).collect();
+    card["capabilities"] = json!({"extensions": [{"uri": "tag:odd.test,2026:ext"}]});
+    card["defaultInputModes"] = json!(["text/csv, text/html"]);
+    add(&app, &publisher, &card).await;
+
+    let facets = app.get("/api/v1/agents?facets=true").await.expect(200)["facets"].take();
+    assert_eq!(each(&facets["input"], "value"), ["text/csv", "text/html"]);
+    for (filter, counted) in facets.as_object().unwrap() {
+        for value in each(counted, "value") {
+            let query = serde_urlencoded::to_string([(filter, value)]).unwrap();
+            assert_eq!(app.found(&query).await, ["Odd"], "{query}");
+        }
+    }
+    assert_eq!(app.found("binding=trpc&protocol=1.0").await, ["Odd"]);
+}

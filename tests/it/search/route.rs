@@ -70,3 +70,34 @@ async fn an_agent_that_cannot_be_trusted_to_answer_is_never_offered() {
     assert_eq!(app.found("q=weather&health=up&signature=invalid").await, ["Forged"]);
     assert_eq!(each(&route(&app, json!({"task": "weather"})).await, "name"), ["Fine"]);
 }
+
+#[tokio::test]
+async fn a_copy_is_offered_when_its_original_is_not() {
+    let (app, home, elsewhere) = (TestApp::start().await, Publisher::start(), Publisher::start());
+    let original = agent(&home, "Acme", "Bills for a contract.", &[("Bill", "Sends a bill.")]);
+    let skills = [("Translate", "Translates legal text into German.")];
+    let mut copy = agent(&home, "Lingo", "Translates legal text into German.", &skills);
+    copy["supportedInterfaces"] = original["supportedInterfaces"].clone();
+    add(&app, &home, &original).await;
+    add(&app, &elsewhere, &copy).await;
+    let candidates = route(&app, json!({"task": "translate a legal contract into German"})).await;
+    assert_eq!(each(&candidates, "name"), ["Lingo"]);
+}
+
+#[tokio::test]
+async fn agents_whose_skills_meet_the_filters_only_together_crowd_nobody_out() {
+    let (app, publisher) = (TestApp::start().await, Publisher::start());
+    for number in 0..56 {
+        let skills = [("Resize photo", "Resizes a photo."), ("Resize a photo", "Resizes a photo.")];
+        let mut card = agent(&publisher, &format!("Split {number}"), "Resizes a photo.", &skills);
+        card["skills"][0]["tags"] = json!(["img"]);
+        card["skills"][1]["inputModes"] = json!(["image/png"]);
+        add(&app, &publisher, &card).await;
+    }
+    let mut card = agent(&publisher, "Whole", "Pictures.", &[("Edit", "Can resize a photo too.")]);
+    card["skills"][0]["tags"] = json!(["img"]);
+    card["skills"][0]["inputModes"] = json!(["image/png"]);
+    add(&app, &publisher, &card).await;
+    let request = json!({"task": "resize photo", "filters": {"tag": "img", "input": "image/png"}});
+    assert_eq!(each(&route(&app, request).await, "name"), ["Whole"]);
+}

@@ -162,3 +162,22 @@ async fn similar_agents_share_a_subject() {
     assert_eq!(each(&answer["results"], "name"), ["Sky Watch"]);
     app.get("/api/v1/agents/nobody/similar").await.expect(404);
 }
+
+#[tokio::test]
+async fn a_card_named_after_a_host_ranks_below_that_hosts_own() {
+    let (app, home, elsewhere) = (TestApp::start().await, Publisher::start(), Publisher::start());
+    let url = url::Url::parse(&home.url("/")).unwrap();
+    let host = url.host_str().unwrap();
+    add(&app, &home, &agent(&home, "Genuine", "Payments.", &[("x", "")])).await;
+    add(&app, &elsewhere, &agent(&elsewhere, host, "Payments.", &[("x", "")])).await;
+    assert_eq!(app.found(&q(host)).await, ["Genuine", host]);
+}
+
+#[tokio::test]
+async fn a_skill_id_in_another_script_is_searchable() {
+    let (app, publisher) = (TestApp::start().await, Publisher::start());
+    let mut card = agent(&publisher, "Sky", "Sky.", &[("Прогноз", "")]);
+    card["skills"][0]["id"] = "погода".into();
+    add(&app, &publisher, &card).await;
+    assert_eq!(app.found(&q("погода")).await, ["Sky"]);
+}
