@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::WrongUsage;
 use super::client::{Answer, Client, ServerArgs};
-use super::terminal::{plain, print};
+use super::terminal::{plain, print, print_json};
 
 #[derive(Args)]
 #[command(after_help = "Exits with 1 when any address is refused.")]
@@ -67,12 +67,10 @@ impl AddArgs {
             let answer = answer?;
             added += usize::from(answer.status == 201);
             refused += usize::from(answer.status >= 300);
-            let text = if self.json {
-                as_json(&line, &answer).to_string()
-            } else {
-                as_text(&line, &answer, client)
-            };
-            progress.suspend(|| print(&text))?;
+            progress.suspend(|| match self.json {
+                true => print_json(&as_json(&line, &answer).to_string()),
+                false => print(&as_text(&line, &answer, client)),
+            })?;
             progress.inc(1);
         }
         progress.finish_and_clear();

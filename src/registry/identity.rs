@@ -10,8 +10,8 @@ use super::{Registry, Result, Settings};
 use crate::a2a::{Generation, card_for};
 use crate::model::format::Document;
 use crate::model::{
-    AgentCard, BINDING_JSONRPC, Caller, Capabilities, Interface, Scopes, SecurityRequirement,
-    SecurityScheme, SignatureStatus, Skill,
+    AgentCard, BINDING_JSONRPC, Caller, Capabilities, Interface, KEY_SET_PATH, Scopes,
+    SecurityRequirement, SecurityScheme, SignatureStatus, Skill,
 };
 use crate::store::Store;
 use crate::verify::{KeyAlgorithm, Profile, SigningKey};
@@ -30,7 +30,7 @@ impl Identity {
         let proposed = SigningKey::generate(KeyAlgorithm::Ed25519).private_jwk();
         let stored = store.setting_or_insert(KEY_SETTING, &proposed).await?;
         let key = SigningKey::from_private_jwk(&stored)?;
-        let (card, key_set_url) = (own_card(settings), settings.url("/.well-known/jwks.json"));
+        let (card, key_set_url) = (own_card(settings), settings.url(KEY_SET_PATH));
         let signed = |client, profiles: &[Profile]| -> anyhow::Result<Bytes> {
             let text = card_for(&card, client).to_string();
             let mut root = Document::parse(text.as_bytes())?.root;

@@ -168,3 +168,20 @@ async fn a_mirror_that_follows_the_feed_ends_with_the_catalog() {
     assert_eq!(idle, json!({"changes": [], "nextCursor": cursor}));
     app.get("/api/v1/changes?cursor=nonsense").await.expect(400);
 }
+
+#[tokio::test]
+async fn a_skill_that_sets_its_own_security_is_compared_with_the_cards() {
+    let (app, site) = (TestApp::start().await, Publisher::start());
+    let needs = |scopes: &[&str]| json!([{"schemes": {"token": {"list": scopes}}}]);
+    let mut card = site.card("Guarded");
+    card["securitySchemes"] = json!({"token": {"httpAuthSecurityScheme": {"scheme": "Bearer"}}});
+    card["securityRequirements"] = needs(&["read"]);
+    let id = app.register(&site.serve(CARD_PATH, Reply::json(&card))).await;
+    card["skills"][0]["securityRequirements"] = needs(&["read", "write"]);
+    site.serve(CARD_PATH, Reply::json(&card));
+    app.refresh().await;
+    let versions = app.get(&format!("/api/v1/agents/{id}/versions")).await.expect(200);
+    let change = &versions["versions"][0]["changes"][0];
+    assert_eq!([&change["kind"], &change["subject"]], ["auth-tightened", "forecast"]);
+    assert_eq!(change["before"], "HTTP bearer + scope read");
+}

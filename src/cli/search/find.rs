@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{shortened, table, trust};
 use crate::cli::WrongUsage;
 use crate::cli::client::{Client, ServerArgs};
-use crate::cli::terminal::{plain, print};
+use crate::cli::terminal::{plain, print, print_json};
 use crate::model::search::{AgentResult, AgentSummary, Filter, Results, SearchQuery, SkillResult};
 
 #[derive(Args)]
@@ -112,7 +112,7 @@ impl SearchArgs {
         let answer = Client::new(self.server)?.get(&path).await?.success()?;
         let outcome = if answer["total"] == 0 { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         if self.json {
-            print(&answer.to_string())?;
+            print_json(&answer.to_string())?;
         } else if self.skills {
             print_page(answer, "SKILL", skill_row)?;
         } else {

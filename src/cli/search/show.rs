@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{shortened, table, trust};
 use crate::cli::client::{Client, ServerArgs};
-use crate::cli::terminal::print;
+use crate::cli::terminal::{print, print_json};
 use crate::model::search::{AgentResult, Filter, Results, SearchQuery};
 use crate::model::{Listing, ListingState};
 
@@ -32,9 +32,12 @@ pub struct ShowArgs {
 impl ShowArgs {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let answer = look_up(&Client::new(self.server)?, self.agent.trim()).await?;
-        let text =
-            if self.json { answer.to_string() } else { describe(&serde_json::from_value(answer)?) };
-        print(&text).map(|()| ExitCode::SUCCESS)
+        if self.json {
+            print_json(&answer.to_string())?;
+        } else {
+            print(&describe(&serde_json::from_value(answer)?))?;
+        }
+        Ok(ExitCode::SUCCESS)
     }
 }
 
