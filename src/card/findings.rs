@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use crate::model::format::Pointer;
-use crate::model::{Finding, Severity};
+use crate::model::{Finding, Severity, cut};
 
 /// A fault repeated in every skill must not crowd out the others.
 const MAX_PER_CODE: usize = 10;
@@ -47,7 +47,7 @@ impl Findings {
         let mut pointer = place.to_string();
         let is_cut = pointer.len() > MAX_POINTER_BYTES;
         if is_cut {
-            let start = &pointer[..pointer.floor_char_boundary(MAX_POINTER_BYTES)];
+            let start = cut(&pointer, MAX_POINTER_BYTES);
             pointer.truncate(start.rfind('/').unwrap_or(0));
         }
         if is_cut || alike().all(|finding| finding.pointer != pointer) {
@@ -73,6 +73,6 @@ impl Findings {
 
 /// The publisher's text as a message may repeat it: short, and with nothing invisible.
 pub fn quoted(text: &str) -> String {
-    let shown = &text[..text.floor_char_boundary(MAX_QUOTED_BYTES)];
+    let shown = cut(text, MAX_QUOTED_BYTES);
     format!("`{}{}`", shown.escape_debug(), if shown.len() < text.len() { "…" } else { "" })
 }

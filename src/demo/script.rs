@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::a2a::{Artifact, Event, Message, Part, TaskState};
+use crate::model::cut;
 
 const WORDS_PER_CHUNK: usize = 6;
 const CHUNK_PAUSE: Duration = Duration::from_millis(40);
@@ -82,7 +83,7 @@ fn pieces(part: &Part, input: &str) -> Vec<Part> {
 fn fill(text: &str, input: &str) -> String {
     const MAX_QUOTED_BYTES: usize = 300;
     let input = input.trim();
-    let input = &input[..input.floor_char_boundary(MAX_QUOTED_BYTES)];
+    let input = cut(input, MAX_QUOTED_BYTES);
     let sentence = input.split_inclusive(". ").next().unwrap_or_default().trim_end();
     text.replace("{first sentence}", sentence).replace("{input}", input)
 }

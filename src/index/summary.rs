@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::model::search::{AgentSummary, HealthSummary, SignatureSummary, SkillSummary};
-use crate::model::{AuthKind, HealthStatus, Interface, Listing, Skill, time_from_millis};
+use crate::model::{AuthKind, HealthStatus, Interface, Listing, Skill, cut, time_from_millis};
 
 const MAX_DESCRIPTION_BYTES: usize = 4000;
 const MAX_SKILL_DESCRIPTION_BYTES: usize = 1000;
@@ -148,10 +148,6 @@ fn pack(value: &impl Serialize) -> Vec<u8> {
 
 fn unpack<'a, T: Deserialize<'a>>(packed: &'a [u8]) -> T {
     postcard::from_bytes(packed).expect("summaries are packed here, and saved with a checksum")
-}
-
-pub fn cut(text: &str, bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(bytes)]
 }
 
 /// Each skill's first example comes before any skill's second.

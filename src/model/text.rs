@@ -1,4 +1,17 @@
-//! Characters that a reader does not see.
+//! Strangers' text: cutting it short, and the characters in it that a reader does not see.
+
+/// At most so many bytes of it.
+pub fn cut(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// At most so many characters of it, and then an ellipsis if there were more.
+pub fn shortened(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => format!("{}…", text[..end].trim_end()),
+        None => text.to_owned(),
+    }
+}
 
 /// The bytes without the byte order mark that some editors put before UTF-8.
 pub fn without_bom(bytes: &[u8]) -> &[u8] {

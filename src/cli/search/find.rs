@@ -5,11 +5,12 @@ use std::process::ExitCode;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use serde_json::Value;
 
-use super::{shortened, table, trust};
+use super::{table, trust};
 use crate::cli::WrongUsage;
 use crate::cli::client::{Client, ServerArgs};
 use crate::cli::terminal::{plain, print, print_json};
 use crate::model::search::{AgentResult, AgentSummary, Filter, Results, SearchQuery, SkillResult};
+use crate::model::shortened;
 
 #[derive(Args)]
 #[command(after_help = "Exits with 1 when nothing matches.")]

@@ -25,13 +25,6 @@ fn table<const N: usize>(
     table.trim_fmt()
 }
 
-fn shortened(text: &str, chars: usize) -> String {
-    match text.char_indices().nth(chars) {
-        Some((at, _)) => format!("{}…", text[..at].trim_end()),
-        None => text.to_owned(),
-    }
-}
-
 /// A valid signature by someone else's key must not read like the publisher's.
 fn trust(status: SignatureStatus, verified: bool) -> String {
     match status {

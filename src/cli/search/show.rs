@@ -7,10 +7,11 @@ use clap::Args;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use super::{shortened, table, trust};
+use super::{table, trust};
 use crate::cli::client::{Client, ServerArgs};
 use crate::cli::terminal::{print, print_json};
 use crate::model::search::{AgentResult, Filter, Results, SearchQuery};
+use crate::model::shortened;
 use crate::model::{Listing, ListingState};
 
 const WIDTH: Option<u16> = Some(100);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Catalog, Entry, Slot};
-use crate::index::summary::cut;
+use crate::model::cut;
 use crate::model::search::Sort;
 
 /// The orders kept; `oldest` is `newest` backwards.

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::{DIMENSIONS, Embedding};
 use crate::index::analysis::{camel_case_pieces, fold, is_latin, is_stop_word};
-use crate::index::summary::cut;
+use crate::model::cut;
 
 /// The length that the model was trained on.
 const MAX_TOKENS: usize = 128;

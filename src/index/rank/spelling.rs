@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use crate::index::analysis::stem;
 use crate::index::catalog::Dictionary;
+use crate::model::cut;
 
 const MAX_ALTERNATIVES: usize = 12;
 /// Bounds the work for a prefix that very many terms share.
@@ -51,7 +52,7 @@ pub fn corrections(terms: &Dictionary, typed: &str) -> Vec<Alternative> {
     let mut found = Vec::new();
     for_each_edit(typed, |edited| {
         // Stemming is the costly step, and leaves all but the end of a word as it is.
-        let start = &edited[..edited.floor_char_boundary((edited.len() / 2).min(5))];
+        let start = cut(edited, (edited.len() / 2).min(5));
         if terms.starting_with(start).next().is_some() {
             found.extend(known(terms, edited.to_owned()));
         }

@@ -4,7 +4,7 @@ use strum::VariantNames;
 
 use super::filters::spelled_as;
 use super::{Filter, Filters};
-use crate::model::word_enum;
+use crate::model::{cut, word_enum};
 
 /// The longest task seen in the wild is 19 kB.
 pub const MAX_QUERY_BYTES: usize = 32 * 1024;
@@ -63,7 +63,7 @@ impl QueryError {
 }
 
 fn excerpt(text: &str) -> &str {
-    &text[..text.floor_char_boundary(60)]
+    cut(text, 60)
 }
 
 /// The known word most like `typed`.

@@ -59,6 +59,7 @@ impl Registry {
             Ok(draft)
         })
         .await?;
+        self.wait_until_unsearchable().await;
         self.audited(&caller.name(), "hide", id).await
     }
 
@@ -84,6 +85,7 @@ impl Registry {
         for id in self.store.ids_under_domain(&block.domain).await? {
             self.edit(&id, hide).await?;
         }
+        self.wait_until_unsearchable().await;
         Ok(block)
     }
 

@@ -140,10 +140,7 @@ impl CardChange {
 }
 
 fn clipped(text: &str) -> String {
-    match text.char_indices().nth(MAX_CHARACTERS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
+    crate::model::shortened(text, MAX_CHARACTERS)
 }
 
 #[cfg(test)]

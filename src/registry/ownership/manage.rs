@@ -58,6 +58,7 @@ impl Registry {
             Ok(draft)
         })
         .await?;
+        self.wait_until_unsearchable().await;
         self.audited(&actor, "delist", id).await
     }
 

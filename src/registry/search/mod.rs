@@ -22,6 +22,7 @@ use crate::store::Store;
 
 /// How long a search waits for this node's own latest writes to reach the index.
 const FRESHNESS_WAIT: Duration = Duration::from_millis(25);
+const WITHDRAWAL_WAIT: Duration = Duration::from_secs(5);
 const MEILI_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct SearchSettings {
@@ -144,17 +145,27 @@ impl Registry {
         Ok(Stats { backlog: stats.backlog + unapplied, ..stats })
     }
 
-    /// The index, for a caller who may read and a query within the limits. Whoever has just
-    /// registered or hidden a listing normally sees the effect.
-    async fn index_for(&self, caller: &Caller, query: &SearchQuery) -> Result<&Index> {
-        self.require_reader(caller)?;
-        query.check()?;
+    /// Whoever is told that a listing is withdrawn must not find it in the next search, even while
+    /// the index is busy with a large card.
+    pub(super) async fn wait_until_unsearchable(&self) {
+        self.wait_for_index(WITHDRAWAL_WAIT).await;
+    }
+
+    async fn wait_for_index(&self, at_most: Duration) {
         let committed = *self.store.changed().borrow();
         if *self.searcher.applied.borrow() < committed {
             let mut applied = self.searcher.applied.subscribe();
             let caught_up = applied.wait_for(|applied| *applied >= committed);
-            _ = tokio::time::timeout(FRESHNESS_WAIT, caught_up).await;
+            _ = tokio::time::timeout(at_most, caught_up).await;
         }
+    }
+
+    /// The index, for a caller who may read and a query within the limits. Whoever has just
+    /// registered a listing normally sees the effect.
+    async fn index_for(&self, caller: &Caller, query: &SearchQuery) -> Result<&Index> {
+        self.require_reader(caller)?;
+        query.check()?;
+        self.wait_for_index(FRESHNESS_WAIT).await;
         let index = &self.searcher.index;
         query.filters.check_bindings(|binding| index.has_value(Filter::Binding, binding))?;
         Ok(index)

@@ -74,13 +74,22 @@ async fn an_agent_that_cannot_be_trusted_to_answer_is_never_offered() {
 #[tokio::test]
 async fn a_copy_is_offered_when_its_original_is_not() {
     let (app, home, elsewhere) = (TestApp::start().await, Publisher::start(), Publisher::start());
-    let original = agent(&home, "Acme", "Bills for a contract.", &[("Bill", "Sends a bill.")]);
+    let original = agent(
+        &home,
+        "Acme",
+        "Bills, receipts, reminders, refunds, taxes and ledgers for a contract.",
+        &[("Bill", "Sends a bill.")],
+    );
     let skills = [("Translate", "Translates legal text into German.")];
     let mut copy = agent(&home, "Lingo", "Translates legal text into German.", &skills);
     copy["supportedInterfaces"] = original["supportedInterfaces"].clone();
     add(&app, &home, &original).await;
     add(&app, &elsewhere, &copy).await;
-    let candidates = route(&app, json!({"task": "translate a legal contract into German"})).await;
+    let candidates = route(
+        &app,
+        json!({"task": "translate the legal text of this long contract into formal German"}),
+    )
+    .await;
     assert_eq!(each(&candidates, "name"), ["Lingo"]);
 }
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::model::search::AgentSummary;
-use crate::model::{HealthStatus, SignatureStatus, Time};
+use crate::model::{HealthStatus, SignatureStatus, Time, cut};
 
 pub const CARD_TYPE: &str = "application/a2a-agent-card+json";
 pub const REGISTRY_TYPE: &str = "application/ai-registry+json";
@@ -78,7 +78,7 @@ pub fn identifier(host: &str, namespace: &str, name: &str) -> String {
 pub(super) fn publisher(host: &str) -> String {
     const MAX_LABELS_BYTES: usize = 253 - STAND_IN_SUFFIX.len();
     let host = host.trim_end_matches('.');
-    let spelled = host[..host.floor_char_boundary(MAX_LABELS_BYTES)].replace(is_foreign, "-");
+    let spelled = cut(host, MAX_LABELS_BYTES).replace(is_foreign, "-");
     let labels = spelled.split('.').map(|label| label[..label.len().min(63)].trim_matches('-'));
     let labels: Vec<&str> =
         labels.map(|label| if label.is_empty() { "0" } else { label }).collect();
