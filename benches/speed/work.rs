@@ -15,6 +15,9 @@ use crate::support::process::cpu_of;
 use crate::support::registry::{BINARY, Registry, TOKEN};
 use crate::truth::{Truth, card_numbers};
 
+const HYBRID: &str = "/api/v1/agents?facets=true";
+const KEYWORD: &str = "/api/v1/agents?facets=true&mode=keyword";
+
 type Search<'a> = &'a dyn Fn(&String) -> RequestBuilder;
 
 pub struct Bench<'a> {
@@ -48,19 +51,25 @@ impl Bench<'_> {
     }
 
     async fn beside_the_peer(&self, warm_up: &[String], queries: &[String]) -> anyhow::Result<()> {
-        let keyword = "/api/v1/agents?facets=true&mode=keyword";
-        let both = |q: &String| [self.search(keyword, q), self.peer.search(q, &FACETS)];
+        let both = |q: &String| [self.search(KEYWORD, q), self.peer.search(q, &FACETS)];
         send_all(warm_up.iter().flat_map(both), 1, |_, _| {}).await?;
 
+        self.compare("1 to 3 words", queries).await?;
+        // Made-up words alone do not need the model, and are commoner here than in life.
+        let mut english = self.generator.english_queries(self.requests);
+        english.retain(|query| !queries.contains(query));
+        self.compare("2 or 3 English words", &english).await
+    }
+
+    async fn compare(&self, work: &str, queries: &[String]) -> anyhow::Result<()> {
         let mut meter = Meter { cpu: &|| self.peer.process.cpu(), peer_ms: None };
         let has_hit = |at: usize, body: &Value| {
             let hits = body["hits"].as_array().into_iter().flatten();
             self.truth.is_answered(&queries[at], hits.filter_map(|hit| hit["id"].as_u64()))
         };
         let searches = |facets| queries.iter().map(move |q| self.peer.search(q, facets));
-        let peer_ms =
-            meter.row("1 to 3 words, bare Meilisearch", searches(&FACETS), has_hit).await?;
-        meter.peer_ms = Some(peer_ms);
+        let bare = format!("{work}, bare Meilisearch");
+        meter.peer_ms = Some(meter.row(&bare, searches(&FACETS), has_hit).await?);
         meter.row("The same with 3 facets, not 12", searches(&FACETS[..3]), has_hit).await?;
 
         meter.cpu = self.cpu;
@@ -68,10 +77,9 @@ impl Bench<'_> {
             body["facets"].as_object().is_some_and(|facets| facets.len() == FACETS.len())
                 && self.truth.is_answered(&queries[at], card_numbers(&body["results"], "/cardUrl"))
         };
-        for (mode, path) in [("`mode=keyword`", keyword), ("default", "/api/v1/agents?facets=true")]
-        {
+        for (mode, path) in [("`mode=keyword`", KEYWORD), ("default", HYBRID)] {
             let searches = queries.iter().map(|q| self.search(path, q));
-            meter.row(&format!("1 to 3 words, {mode}"), searches, has_result).await?;
+            meter.row(&format!("{work}, {mode}"), searches, has_result).await?;
         }
         Ok(())
     }

@@ -106,6 +106,17 @@ impl Generator {
         queries
     }
 
+    /// Distinct queries of 2 or 3 real words, which are too few for distinct queries of one.
+    pub fn english_queries(&self, count: usize) -> Vec<String> {
+        let random = &mut StdRng::seed_from_u64(!self.seed - 3);
+        let real: Vec<&str> = REAL_WORDS.split_whitespace().collect();
+        let query = || {
+            let length = *[2, 2, 3].choose(random).expect("not empty");
+            real.sample(random, length).copied().collect::<Vec<_>>().join(" ")
+        };
+        distinct(std::iter::repeat_with(query), count)
+    }
+
     pub fn tasks(&self, count: usize) -> Vec<String> {
         let random = &mut StdRng::seed_from_u64(!self.seed - 1);
         (0..count).map(|_| self.sentence(random, 10, 24)).collect()

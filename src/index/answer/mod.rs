@@ -19,7 +19,9 @@ impl Index {
     async fn plan(&self, text: &str, intent: Intent, mode: Mode) -> Result<Plan> {
         let model = self.embedder.model();
         let mut plan = Plan::new(text, intent, &self.state.read().catalog, model);
-        if mode == Mode::Hybrid && model.is_some() {
+        if mode == Mode::Keyword {
+            plan.is_jargon = false;
+        } else if model.is_some() && !plan.is_jargon {
             plan.set_meaning(&self.embedder.embed(&plan.sentences).await?);
         }
         Ok(plan)

@@ -51,7 +51,8 @@ pub struct Catalog {
     pub copies: Copies,
     pub meanings: Meanings,
     orders: Orders,
-    by_id: HashMap<Box<str>, Slot>,
+    /// By the fingerprint of the id.
+    by_id: HashMap<u64, Slot>,
     pub by_stamp: HashMap<u64, Slot>,
     /// Hashed, since looking for a mistyped name tries a thousand keys.
     by_name: HashMap<Box<str>, Vec<Slot>>,
@@ -76,7 +77,7 @@ impl Catalog {
     }
 
     pub fn find(&self, id: &str) -> Option<Slot> {
-        self.by_id.get(id).copied()
+        self.by_id.get(&fingerprint(id)).copied()
     }
 
     pub fn entry(&self, slot: Slot) -> &Arc<Entry> {
@@ -130,7 +131,7 @@ impl Catalog {
     }
 
     pub fn remove(&mut self, id: &str) {
-        let Some(slot) = self.by_id.remove(id) else { return };
+        let Some(slot) = self.by_id.remove(&fingerprint(id)) else { return };
         let entry = self.entry(slot).clone();
         self.set_in_orders(slot, false);
         self.set_in_lookups(&entry, slot, false);
@@ -183,13 +184,14 @@ impl Catalog {
         });
         self.set_in_lookups(&entry, slot, true);
         self.set_health(slot, health);
-        self.by_id.insert(entry.id.clone(), slot);
+        let id = fingerprint(&*entry.id);
+        self.by_id.insert(id, slot);
         self.by_stamp.insert(entry.stamp, slot);
         self.live.insert(slot);
         self.unwritten.insert(slot);
         self.skill_count += entry.skill_count();
         self.skill_counts[slot as usize] = entry.skill_count() as u16;
-        self.ties[slot as usize] = fingerprint(&*entry.id) as u32;
+        self.ties[slot as usize] = id as u32;
         self.entries[slot as usize] = Some(entry);
         slot
     }

@@ -84,20 +84,24 @@ impl FromIterator<Slot> for Slots {
     }
 }
 
-/// Slots by a hashed key, at a few bytes a pair.
+/// Slots by a hashed key, at a few bytes a pair. As a number, a key would pad each pair to 16.
 #[derive(Default)]
-pub struct KeyedSlots(BTreeSet<(u64, Slot)>);
+pub struct KeyedSlots(BTreeSet<([u32; 2], Slot)>);
+
+fn halves(key: u64) -> [u32; 2] {
+    [(key >> 32) as u32, key as u32]
+}
 
 impl KeyedSlots {
     pub fn set(&mut self, key: u64, slot: Slot, is_present: bool) {
         if is_present {
-            self.0.insert((key, slot));
+            self.0.insert((halves(key), slot));
         } else {
-            self.0.remove(&(key, slot));
+            self.0.remove(&(halves(key), slot));
         }
     }
 
     pub fn get(&self, key: u64) -> impl Iterator<Item = Slot> {
-        self.0.range((key, 0)..=(key, Slot::MAX)).map(|&(_, slot)| slot)
+        self.0.range((halves(key), 0)..=(halves(key), Slot::MAX)).map(|&(_, slot)| slot)
     }
 }

@@ -79,15 +79,20 @@ impl Levels {
 #[derive(Default)]
 pub struct Meaning {
     units: Box<[Levels]>,
-    /// Of their sum.
-    pub(super) signs: Signs,
 }
 
+/// The signs are those of the vectors' sum.
+pub type MeaningAndSigns = (Meaning, Signs);
+
 impl Meaning {
-    pub fn of(embeddings: impl ExactSizeIterator<Item = Embedding>) -> Self {
+    pub fn of(embeddings: impl ExactSizeIterator<Item = Embedding>) -> MeaningAndSigns {
         let mut sum = Embedding::NONE;
         let embeddings = embeddings.inspect(|embedding| sum.add(&embedding.0, 1.0));
-        Self { units: embeddings.map(|it| Levels::of(&it)).collect(), signs: signs_of(&sum) }
+        (Self { units: embeddings.map(|it| Levels::of(&it)).collect() }, signs_of(&sum))
+    }
+
+    pub fn embedding(&self, unit: usize) -> Embedding {
+        self.units[unit].embedding()
     }
 
     /// One direction for the whole listing.
@@ -135,6 +140,7 @@ mod tests {
             let exact: f32 = query.0.iter().zip(unit.0).map(|(a, b)| a * b).sum();
             let mut cosines = Vec::new();
             Meaning::of([unit, Embedding::NONE].into_iter())
+                .0
                 .cosines(&Vector::of(&query).unwrap(), |_, cosine| cosines.push(cosine));
             assert!((cosines[0].unwrap() - exact).abs() < 0.02, "{cosines:?} for {exact}");
             assert_eq!(cosines[1], None);

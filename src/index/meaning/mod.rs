@@ -32,6 +32,10 @@ impl Embedding {
         sum.normalised()
     }
 
+    pub fn scaled(self, by: f32) -> Self {
+        Self(self.0.map(|x| x * by))
+    }
+
     fn add(&mut self, other: &[f32], weight: f32) {
         self.0.iter_mut().zip(other).for_each(|(ours, theirs)| *ours += weight * theirs);
     }

@@ -1,6 +1,6 @@
 //! The vectors of all listings, and a quick, rough search among them by their signs alone.
 
-use super::compact::Signs;
+use super::compact::{MeaningAndSigns, Signs};
 use super::{Meaning, Vector};
 use crate::index::catalog::{Slot, Slots};
 use crate::index::simd::vectorized;
@@ -8,7 +8,7 @@ use crate::index::top::{Top, rank};
 
 #[derive(Default)]
 pub struct Meanings {
-    /// These two go by slot. The signs are repeated side by side, as a search reads them all.
+    /// These two go by slot. The signs lie side by side, as a search reads them all.
     meanings: Vec<Meaning>,
     signs: Vec<Signs>,
     pub embedded: Slots,
@@ -19,21 +19,21 @@ impl Meanings {
         self.embedded.contains(slot).then(|| &self.meanings[slot as usize])
     }
 
-    pub fn insert(&mut self, slot: Slot, meaning: Meaning) {
+    pub fn insert(&mut self, slot: Slot, (meaning, signs): MeaningAndSigns) {
         let at = slot as usize;
         if at >= self.meanings.len() {
             self.meanings.resize_with(at + 1, Meaning::default);
             self.signs.resize(at + 1, Signs::default());
         }
-        self.signs[at] = meaning.signs;
+        self.signs[at] = signs;
         self.meanings[at] = meaning;
         self.embedded.insert(slot);
     }
 
-    pub fn remove(&mut self, slot: Slot) -> Option<Meaning> {
+    pub fn remove(&mut self, slot: Slot) -> Option<MeaningAndSigns> {
         self.get(slot)?;
         self.embedded.remove(slot);
-        Some(std::mem::take(&mut self.meanings[slot as usize]))
+        Some((std::mem::take(&mut self.meanings[slot as usize]), self.signs[slot as usize]))
     }
 
     /// The `count` slots whose signs agree most with the query's, with their vectors in the

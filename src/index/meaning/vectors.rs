@@ -1,5 +1,6 @@
 //! Embeddings as they are stored: one vector for a card, and one for each of its skills.
 
+use super::compact::MeaningAndSigns;
 use super::{DIMENSIONS, Embedding, Meaning, Session};
 use crate::index::profile::fingerprint;
 use crate::model::AgentCard;
@@ -99,7 +100,7 @@ impl Vectors {
         self.0.as_chunks().0
     }
 
-    pub fn meaning(&self) -> Meaning {
+    pub fn meaning(&self) -> MeaningAndSigns {
         Meaning::of(self.records().iter().map(embedding_in))
     }
 }

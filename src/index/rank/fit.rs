@@ -2,6 +2,7 @@
 
 use super::plan::{Part, Plan};
 use crate::index::catalog::{Catalog, Slot};
+use crate::index::meaning::Vector;
 use crate::index::weights::WEIGHT_UNIT;
 
 /// The card's share in a skill's score.
@@ -23,13 +24,14 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// `terms` numbers the plan's terms. Units that `is_open` refuses score nothing.
-    pub fn of(
+    /// `terms` numbers the plan's terms, and `direction` gives each part's meaning. Units that
+    /// `is_open` refuses score nothing.
+    pub fn of<'a>(
         slot: Slot,
-        plan: &Plan,
+        plan: &'a Plan,
         terms: &[Option<u32>],
         catalog: &Catalog,
-        use_meaning: bool,
+        direction: impl Fn(&'a Part) -> Option<&'a Vector>,
         is_open: impl Fn(usize) -> bool,
     ) -> Self {
         let entry = catalog.entry(slot);
@@ -42,7 +44,7 @@ impl Fit {
             cosines: vec![0.0; units],
             has_meaning: false,
         };
-        let vectors = catalog.meanings.get(slot).filter(|_| use_meaning);
+        let vectors = catalog.meanings.get(slot);
         for (part, scores) in plan.parts.iter().zip(fit.scores.chunks_mut(units)) {
             for &(term, weight) in &part.weights {
                 let (postings, weight) = (postings[term], weight / WEIGHT_UNIT);
@@ -57,7 +59,7 @@ impl Fit {
                 fit.cosines[unit] = fit.cosines[unit].max(credited.unwrap_or(0.0));
                 scores[unit] += credited.unwrap_or_else(|| guess_cosine(scores[unit], part));
             };
-            match vectors.zip(part.vector.as_ref()) {
+            match vectors.zip(direction(part)) {
                 Some((vectors, query)) => vectors.cosines(query, add_meaning),
                 None => (0..units).for_each(|unit| add_meaning(unit, None)),
             }

@@ -5,6 +5,7 @@
 
 mod confidence;
 mod fit;
+mod jargon;
 mod plan;
 mod reading;
 mod sentences;

@@ -45,6 +45,8 @@ pub struct Plan {
     pub parts: Vec<Part>,
     /// What to embed for each sentence: its text with guesses filled in, or nothing for nonsense.
     pub sentences: Vec<String>,
+    /// A few words, of which the model knows none. The ranking then finds them a meaning.
+    pub is_jargon: bool,
     text: String,
     may_misspell_name: bool,
 }
@@ -75,6 +77,7 @@ impl Plan {
         let absent =
             read.iter().flatten().filter(|it| !it.is_in_catalog && (count > 1 || !it.is_english));
         plan.may_misspell_name = (1..=3).contains(&absent.count());
+        plan.is_jargon = may_guess && read.len() == 1 && read[0].iter().all(|it| it.is_jargon);
         plan.terms = rarest_terms(read.iter().flatten());
         plan.parts.push(Part::of(read.iter().flatten(), &plan.terms));
         if read.len() > 1 {

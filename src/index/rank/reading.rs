@@ -30,6 +30,8 @@ pub struct Reading {
     pub meant: Option<String>,
     pub is_in_catalog: bool,
     pub is_english: bool,
+    /// A word in Latin letters that the model does not know, nor what it is guessed to be.
+    pub is_jargon: bool,
 }
 
 /// BM25's inverse document frequency, on the scale of a cosine.
@@ -64,7 +66,11 @@ impl Reader<'_> {
             guesses.first().filter(|_| !is_in_catalog && !is_english).map(|it| it.word.clone());
         let guesses = guesses.into_iter().map(|guess| (guess.term, guess_weight));
         let terms = is_in_catalog.then(|| own.clone()).into_iter().chain(guesses).collect();
-        Reading { terms, own, meant, is_in_catalog, is_english }
+        let read = meant.as_ref().unwrap_or(&word.text);
+        let is_jargon = read.len() > 2
+            && read.bytes().all(|b| b.is_ascii_alphabetic())
+            && self.model.is_some_and(|model| !model.knows(read));
+        Reading { terms, own, meant, is_in_catalog, is_english, is_jargon }
     }
 
     fn guess(

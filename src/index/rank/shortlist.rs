@@ -40,6 +40,8 @@ pub struct Ranking<'a> {
     pub admitted: &'a Admitted,
     /// The numbers of the plan's terms.
     pub(super) terms: Vec<Option<u32>>,
+    /// Stands in for the meaning of a query that is jargon.
+    borrowed: Option<Vector>,
     /// Every keyword hit, every listing named, and the shortlisted ones that are near in meaning.
     pub matches: Slots,
     /// By slot.
@@ -62,6 +64,7 @@ impl<'a> Ranking<'a> {
             plan,
             admitted,
             terms: plan.terms.iter().map(|term| catalog.terms.find(term)).collect(),
+            borrowed: None,
             matches: Slots::default(),
             scores: vec![0.0; catalog.capacity()],
             named: Slots::default(),
@@ -77,8 +80,12 @@ impl<'a> Ranking<'a> {
         // The whole query comes last, and leaves its rough scores behind.
         for (at, part) in plan.parts.iter().enumerate().rev() {
             let length = if at == 0 { SHORTLIST } else { SHORTLIST_OF_SENTENCE };
-            shortlist.extend(ranking.best_by_words(part, &postings, length));
-            shortlist.extend(part.vector.iter().flat_map(|it| ranking.best_by_meaning(it, length)));
+            let by_words = ranking.best_by_words(part, &postings, length);
+            if plan.is_jargon {
+                ranking.borrowed = ranking.borrow_meaning(&by_words);
+            }
+            let by_meaning = ranking.direction(part).map(|it| ranking.best_by_meaning(it, length));
+            shortlist.extend(by_words.into_iter().chain(by_meaning.unwrap_or_default()));
         }
         shortlist.extend(ranking.best(&ranking.named, SHORTLIST));
         ranking.score_in_full(shortlist);
@@ -133,6 +140,10 @@ impl<'a> Ranking<'a> {
         // A crowd of copies must not push their original off the shortlist.
         self.catalog.copies.hold_down(&self.matches, &mut self.scores);
         self.best(&self.matches, count)
+    }
+
+    fn direction<'s>(&'s self, part: &'s Part) -> Option<&'s Vector> {
+        part.vector.as_ref().or(self.borrowed.as_ref())
     }
 
     fn best_by_meaning(&self, query: &Vector, count: usize) -> Vec<Slot> {
@@ -197,7 +208,8 @@ impl<'a> Ranking<'a> {
     fn fit(&self, slot: Slot, use_meaning: bool) -> Fit {
         let entry = self.catalog.entry(slot);
         let is_open = |unit| self.catalog.admits_skill(self.admitted, entry, unit);
-        Fit::of(slot, self.plan, &self.terms, self.catalog, use_meaning, is_open)
+        let direction = |part| self.direction(part).filter(|_| use_meaning);
+        Fit::of(slot, self.plan, &self.terms, self.catalog, direction, is_open)
     }
 
     pub fn with_fit<T>(&self, slot: Slot, read: impl FnOnce(&Fit) -> T) -> T {

@@ -59,6 +59,22 @@ async fn nonsense_and_other_scripts_are_not_answered_with_noise() {
 
 #[tokio::test]
 #[ignore = "needs the model"]
+async fn a_word_that_the_model_does_not_know_means_what_the_cards_use_it_for() {
+    let app = TestApp::start_with(use_model).await;
+    let publisher = add_samples(&app).await;
+    for (name, description, skill) in [
+        ("Books", "Accounting.", ("Invoices", "Writes invoices and sends them through Likuxk.")),
+        ("Likixk Nukuxk", "Lukixk likaxk.", ("Nukilixk", "Likaxk lukixk nikuxk.")),
+    ] {
+        add(&app, &publisher, &agent(&publisher, name, description, &[skill])).await;
+    }
+    embedded(&app).await;
+    assert_eq!(app.found("q=likuxk").await, ["Books", "Ledger"]);
+    assert_eq!(app.found("q=likuxk&mode=keyword").await, ["Books"]);
+}
+
+#[tokio::test]
+#[ignore = "needs the model"]
 async fn stuffing_buys_no_rank_by_meaning_either() {
     let app = TestApp::start_with(use_model).await;
     let publisher = add_samples(&app).await;
