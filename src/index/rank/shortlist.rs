@@ -40,6 +40,8 @@ pub struct Ranking<'a> {
     pub admitted: &'a Admitted,
     /// The numbers of the plan's terms.
     pub(super) terms: Vec<Option<u32>>,
+    /// For each term, the admitted listings that have it, with its impact in each.
+    pub(super) postings: Vec<Vec<(Slot, u8)>>,
     /// Stands in for the meaning of a query that is jargon.
     borrowed: Option<Vector>,
     /// Every keyword hit, every listing named, and the shortlisted ones that are near in meaning.
@@ -64,6 +66,7 @@ impl<'a> Ranking<'a> {
             plan,
             admitted,
             terms: plan.terms.iter().map(|term| catalog.terms.find(term)).collect(),
+            postings: Vec::new(),
             borrowed: None,
             matches: Slots::default(),
             scores: vec![0.0; catalog.capacity()],
@@ -71,7 +74,7 @@ impl<'a> Ranking<'a> {
             fits: HashMap::default(),
             least_cosine: LEAST_COSINE,
         };
-        let postings = ranking.postings(keywords)?;
+        ranking.postings = ranking.read_postings(keywords)?;
         let mut named = plan.named(catalog);
         named.retain(|&(slot, _)| admitted.slots.contains(slot));
         ranking.named = named.iter().map(|&(slot, _)| slot).collect();
@@ -80,7 +83,7 @@ impl<'a> Ranking<'a> {
         // The whole query comes last, and leaves its rough scores behind.
         for (at, part) in plan.parts.iter().enumerate().rev() {
             let length = if at == 0 { SHORTLIST } else { SHORTLIST_OF_SENTENCE };
-            let by_words = ranking.best_by_words(part, &postings, length);
+            let by_words = ranking.best_by_words(part, length);
             if plan.is_jargon {
                 ranking.borrowed = ranking.borrow_meaning(&by_words);
             }
@@ -97,8 +100,7 @@ impl<'a> Ranking<'a> {
         Ok(ranking)
     }
 
-    /// For each term, the admitted listings that have it, with its impact in each.
-    fn postings(&self, keywords: Keywords) -> std::io::Result<Vec<Vec<(Slot, u8)>>> {
+    fn read_postings(&self, keywords: Keywords) -> std::io::Result<Vec<Vec<(Slot, u8)>>> {
         let (catalog, admitted) = (self.catalog, &self.admitted.slots);
         let mut postings = vec![Vec::new(); self.terms.len()];
         let to_read = match keywords {
@@ -122,17 +124,12 @@ impl<'a> Ranking<'a> {
         Ok(postings)
     }
 
-    fn best_by_words(
-        &mut self,
-        part: &Part,
-        postings: &[Vec<(Slot, u8)>],
-        count: usize,
-    ) -> Vec<Slot> {
+    fn best_by_words(&mut self, part: &Part, count: usize) -> Vec<Slot> {
         self.scores.fill(0.0);
         self.matches = Slots::default();
         for &(term, weight) in &part.weights {
             let weight = weight * f32::from(IMPACT_STEP) / WEIGHT_UNIT;
-            for &(slot, impact) in &postings[term] {
+            for &(slot, impact) in &self.postings[term] {
                 self.scores[slot as usize] += weight * f32::from(impact);
                 self.matches.insert(slot);
             }

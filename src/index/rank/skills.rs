@@ -1,7 +1,7 @@
 //! Which skills of a matching listing match, and how well.
 
 use super::Ranking;
-use crate::index::catalog::{Slot, prefetch_postings};
+use crate::index::catalog::{Slot, Slots, prefetch_postings};
 
 /// More listings than the processor can have reads under way for.
 const PREFETCHED: usize = 32;
@@ -27,12 +27,17 @@ impl Ranking<'_> {
         skills
     }
 
-    /// Leaves in `units` the listing's admitted skills that have a word of the query or are near in
-    /// meaning, in rising order. Says whether any skill has a word, admitted or not.
-    fn find_matching(&self, slot: Slot, units: &mut Vec<usize>) -> bool {
+    /// Leaves in `units` the listing's admitted skills that have one of the terms or are near in
+    /// meaning, in rising order. Says whether any skill has a term, admitted or not.
+    fn find_matching(
+        &self,
+        slot: Slot,
+        terms: impl Iterator<Item = u32>,
+        units: &mut Vec<usize>,
+    ) -> bool {
         let entry = self.catalog.entry(slot);
         units.clear();
-        for &term in self.terms.iter().flatten() {
+        for term in terms {
             let having = entry.postings_of(term).iter().map(|posting| usize::from(posting.unit));
             units.extend(having.filter(|&unit| unit > 0));
         }
@@ -49,7 +54,7 @@ impl Ranking<'_> {
     /// The skills of a listing that themselves match, the best first.
     pub fn matched_skills(&self, slot: Slot) -> Vec<SkillFit> {
         let (mut skills, mut units) = (self.skills(slot), Vec::new());
-        self.find_matching(slot, &mut units);
+        self.find_matching(slot, self.terms.iter().flatten().copied(), &mut units);
         skills.retain(|skill| units.binary_search(&skill.unit).is_ok());
         skills
     }
@@ -58,12 +63,22 @@ impl Ranking<'_> {
     /// card alone, all skills do.
     pub fn matching_skills(&self) -> Vec<(Slot, usize)> {
         let (mut skills, mut units) = (Vec::new(), Vec::new());
+        // Most listings have few of a long query's terms, and are searched for those alone.
+        let having = self.postings.iter().map(|postings| postings.iter().map(|it| it.0).collect());
+        let terms: Vec<(u32, Slots)> = self
+            .terms
+            .iter()
+            .zip(having)
+            .filter_map(|(term, having)| Some(((*term)?, having)))
+            .collect();
         for slots in Vec::from_iter(self.matches.iter()).chunks(PREFETCHED) {
-            for &term in self.terms.iter().flatten() {
-                prefetch_postings(slots.iter().map(|&slot| &**self.catalog.entry(slot)), term);
+            for (term, having) in &terms {
+                let slots = slots.iter().filter(|&&slot| having.contains(slot));
+                prefetch_postings(slots.map(|&slot| &**self.catalog.entry(slot)), *term);
             }
             for &slot in slots {
-                if !self.find_matching(slot, &mut units) && units.is_empty() {
+                let own = terms.iter().filter(|(_, having)| having.contains(slot)).map(|it| it.0);
+                if !self.find_matching(slot, own, &mut units) && units.is_empty() {
                     units.extend(self.catalog.admitted_skills(self.admitted, slot));
                 }
                 skills.extend(units.iter().map(|&unit| (slot, unit)));
