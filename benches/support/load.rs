@@ -9,7 +9,9 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use reqwest::{Client, RequestBuilder};
 
 pub static CLIENT: LazyLock<Client> = LazyLock::new(|| {
-    agentdex::fetch::trusted_client().no_proxy().no_gzip().build().expect("a plain client")
+    let client = agentdex::fetch::trusted_client().no_proxy().no_gzip();
+    // The servers close a connection after five idle seconds, which can cross with a request.
+    client.pool_idle_timeout(Duration::from_secs(2)).build().expect("a plain client")
 });
 
 /// The body of a successful answer.
