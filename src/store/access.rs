@@ -25,7 +25,7 @@ impl Store {
 
     pub async fn key(&self, token_hash: &str) -> Result<Option<ApiKey>> {
         let select = sqlx::query("SELECT * FROM api_keys WHERE token_hash = $1").bind(token_hash);
-        select.fetch_optional(&self.readers).await?.as_ref().map(key_from).transpose()
+        self.look_up(select).await?.as_ref().map(key_from).transpose()
     }
 
     pub async fn add_session(

@@ -20,13 +20,13 @@ const TWIN_CANDIDATES: i64 = 16;
 impl Store {
     pub async fn entry(&self, id: &str) -> Result<Option<Entry>> {
         let select = sqlx::query(select_entries!("WHERE id = CAST($1 AS TEXT)")).bind(id);
-        select.fetch_optional(&self.readers).await?.as_ref().map(entry_from).transpose()
+        self.look_up(select).await?.as_ref().map(entry_from).transpose()
     }
 
     pub async fn entry_at(&self, card_url: &Url) -> Result<Option<Entry>> {
         let select = sqlx::query(select_entries!("WHERE card_url = CAST($1 AS TEXT)"))
             .bind(card_url.as_str());
-        select.fetch_optional(&self.readers).await?.as_ref().map(entry_from).transpose()
+        self.look_up(select).await?.as_ref().map(entry_from).transpose()
     }
 
     /// Entries at any spelling of this URL: the URL itself first, then those with this digest.

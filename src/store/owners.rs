@@ -38,7 +38,7 @@ impl Store {
 
     pub async fn owner(&self, token_hash: &str) -> Result<Option<Owner>> {
         let select = sqlx::query("SELECT * FROM owners WHERE token_hash = $1").bind(token_hash);
-        select.fetch_optional(&self.readers).await?.as_ref().map(owner_from).transpose()
+        self.look_up(select).await?.as_ref().map(owner_from).transpose()
     }
 
     pub async fn pinned_ids_of_origin(&self, site: &str, origin: &str) -> Result<Vec<String>> {
