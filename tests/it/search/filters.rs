@@ -123,8 +123,11 @@ async fn an_unknown_parameter_or_value_is_refused_with_the_nearest() {
 #[tokio::test]
 async fn every_facet_value_works_as_a_filter() {
     let (app, publisher) = (TestApp::start().await, Publisher::start());
-    let refusal = app.get("/api/v1/agents?binding=trpc").await.expect(400);
-    assert!(refusal["detail"].as_str().unwrap().contains("Did you mean `GRPC`?"), "{refusal}");
+    for (typed, meant) in [("trpc", "GRPC"), ("jsonrcp", "JSONRPC")] {
+        let refusal = app.get(&format!("/api/v1/agents?binding={typed}")).await.expect(400);
+        let detail = refusal["detail"].as_str().unwrap();
+        assert!(detail.contains(&format!("Did you mean `{meant}`?")), "{detail}");
+    }
 
     let mut card = agent(&publisher, "Odd", "Odd values.", &[("x", "")]);
     let interface = |number: usize, binding: &str| json!({"url": publisher.url(&format!("/{number}")), "protocolBinding": binding, "protocolVersion": "1.0"});
