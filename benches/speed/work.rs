@@ -36,7 +36,7 @@ impl Bench<'_> {
         let queries = self.generator.queries(self.requests * 8);
         let sets: Vec<&[String]> = queries.chunks(self.requests).collect();
         self.beside_the_peer(sets[0], sets[1]).await?;
-        self.doors(&sets[2..6]).await?;
+        self.protocols(&sets[2..6]).await?;
         self.skills_and_tasks(sets[6]).await?;
         self.listings_and_lists().await?;
         self.command_line(&sets[7][..self.requests / 10])
@@ -84,7 +84,7 @@ impl Bench<'_> {
         Ok(())
     }
 
-    async fn doors(&self, queries: &[&[String]]) -> anyhow::Result<()> {
+    async fn protocols(&self, queries: &[&[String]]) -> anyhow::Result<()> {
         let registry = self.registry;
         let call = |path: &str, method: &str, params: Value| {
             let request = registry.post(
@@ -96,7 +96,7 @@ impl Bench<'_> {
                 .header("a2a-version", "1.0")
         };
         let message = |q: &str| json!({"message": {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": q}]}});
-        let doors: [(&str, Search); 4] = [
+        let protocols: [(&str, Search); 4] = [
             ("as a page", &|q| registry.get("/").query(&[("q", q)])),
             ("through ARD", &|q| {
                 registry.post("/ard/search", &json!({"query": {"text": q}, "pageSize": 20}))
@@ -110,7 +110,7 @@ impl Bench<'_> {
             }),
             ("through A2A", &|q| call("/a2a", "SendMessage", message(q))),
         ];
-        for ((door, request), queries) in doors.into_iter().zip(queries) {
+        for ((door, request), queries) in protocols.into_iter().zip(queries) {
             // Every id holds the slug of a name that ends in "Agent".
             let names_agents = |at: usize, body: &Value| {
                 !self.truth.can_answer(&queries[at]) || body.to_string().contains("-agent-")

@@ -12,7 +12,7 @@ use super::follow::follow;
 use super::sse::SseReader;
 use super::write::Shape;
 use super::{Binding, Event, Fault, Generation, Message, Operation, Secret, probe_target, read};
-use crate::fetch::{Answer, FetchError, Fetcher};
+use crate::fetch::{FetchError, FetchResponse, Fetcher};
 use crate::model::{AgentCard, Reach};
 
 /// For one call, a whole stream included.
@@ -163,7 +163,7 @@ impl Client {
 }
 
 /// The data of each event in a stream, or else the whole body.
-fn documents(mut answer: Answer) -> BoxStream<'static, Result<Vec<u8>, FetchError>> {
+fn documents(mut answer: FetchResponse) -> BoxStream<'static, Result<Vec<u8>, FetchError>> {
     if !answer.header("content-type").is_some_and(|kind| kind.starts_with("text/event-stream")) {
         return stream::once(async move { Ok(answer.body().await?.into()) }).boxed();
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{Binding, Dialect, Generation, Operation};
-use crate::fetch::{Answer, FetchError, Fetcher, Method, Request};
+use crate::fetch::{FetchError, FetchResponse, Fetcher, Method, Request};
 use crate::model::{Interface, Reach};
 
 /// An interface that can be called, with the limits that hold for each call.
@@ -39,7 +39,7 @@ impl Endpoint {
         fetcher: &Fetcher,
         operation: Operation,
         params: &Value,
-    ) -> Result<Answer, FetchError> {
+    ) -> Result<FetchResponse, FetchError> {
         let url = self.url_for(operation, params);
         let answer = fetcher.send(self.request(url.clone(), operation, params)).await?;
         let location = answer.header("location").filter(|_| matches!(answer.status(), 307 | 308));

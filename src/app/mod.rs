@@ -9,11 +9,9 @@ use actix_web::dev::ServerHandle;
 use anyhow::Context;
 pub use data_dir::DataDir;
 use ipnet::IpNet;
-use tokio::task::JoinHandle;
-use tokio_util::sync::CancellationToken;
 
 use crate::fetch::Dns;
-use crate::jobs::Jobs;
+use crate::jobs::{Scheduler, Supervisor, Workers, schedule_indexing};
 use crate::model::Clock;
 use crate::registry::search::SearchSettings;
 use crate::registry::{Registry, Settings};
@@ -35,9 +33,9 @@ pub struct Node {
     pub address: SocketAddr,
     pub registry: Arc<Registry>,
     server: ServerHandle,
-    indexer: JoinHandle<()>,
-    stop_indexer: CancellationToken,
-    jobs: Option<Jobs>,
+    supervisor: Supervisor,
+    scheduler: Scheduler,
+    workers: Option<Workers>,
 }
 
 impl Node {
@@ -47,34 +45,38 @@ impl Node {
             Registry::open(config.settings, config.search, store, config.dns, config.clock).await?,
         );
         // With an index server down the rest still works, and the indexer catches up later.
-        if let Err(error) = registry.sync_index().await {
+        if let Err(error) = registry.search.sync_index().await {
             tracing::warn!(%error, "search is not up to date yet");
         }
-        let stop_indexer = CancellationToken::new();
-        let indexer = tokio::spawn(registry.clone().keep_index_current(stop_indexer.clone()));
+        let supervisor = Supervisor::default();
+        let scheduler = Scheduler::start(supervisor.clone()).await?;
+        schedule_indexing(&scheduler, &registry.search).await?;
 
         let address = config.listener.local_addr()?;
         let running = web::serve(registry.clone(), config.listener, config.trusted_proxies)?;
         let server = running.handle();
         tokio::spawn(running);
-        Ok(Self { address, registry, server, indexer, stop_indexer, jobs: None })
+        Ok(Self { address, registry, server, supervisor, scheduler, workers: None })
     }
 
     pub async fn start_jobs(&mut self) -> anyhow::Result<()> {
-        self.jobs = Some(Jobs::start(self.registry.clone()).await?);
+        self.workers = Some(Workers::start(&self.scheduler, self.registry.clone()).await?);
         Ok(())
+    }
+
+    /// Waits until a task that the node cannot do without has ended, and returns its name.
+    pub async fn failure(&self) -> &'static str {
+        self.supervisor.failure().await
     }
 
     /// Lets requests under way finish, then gives up leases and closes the index and the database.
     pub async fn stop(self) {
         self.server.stop(true).await;
-        if let Some(jobs) = self.jobs {
-            jobs.stop().await;
+        self.scheduler.stop().await;
+        if let Some(workers) = self.workers {
+            workers.give_up_leases().await;
         }
-        self.stop_indexer.cancel();
-        if let Err(error) = self.indexer.await {
-            tracing::warn!(%error, "the indexer had failed");
-        }
+        self.registry.search.close().await;
         self.registry.close().await;
     }
 }

@@ -11,7 +11,7 @@ use super::node::NodeArgs;
 use super::process::run_until_signal;
 use super::terminal::print;
 use crate::app::{Config, DataDir, Node};
-use crate::model::Caller;
+use crate::model::Principal;
 
 #[derive(Args)]
 pub struct DemoArgs {
@@ -38,10 +38,10 @@ impl DemoArgs {
 async fn start(config: Config, urls: &[Url]) -> anyhow::Result<Node> {
     let mut node = Node::start(config).await?;
     for url in urls {
-        let listed = node.registry.register(&Caller::operator(), url.as_str()).await;
+        let listed = node.registry.register(&Principal::operator(), url.as_str()).await;
         listed.with_context(|| format!("cannot list {url}"))?;
     }
-    node.registry.sync_index().await?;
+    node.registry.search.sync_index().await?;
     node.start_jobs().await?;
     let settings = node.registry.settings();
     print(&format!(

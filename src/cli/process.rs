@@ -18,7 +18,11 @@ pub async fn run_until_signal(
         node = start => node?,
         () = &mut stop => return Ok(ExitCode::SUCCESS),
     };
-    stop.await;
+    tokio::select! {
+        () = stop => {}
+        // A node that went on would look well while its answers grew stale.
+        task = node.failure() => anyhow::bail!("the background task `{task}` has died"),
+    }
     tracing::info!("stopping; a second signal ends it at once");
     tokio::select! {
         () = node.stop() => Ok(ExitCode::SUCCESS),

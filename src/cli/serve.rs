@@ -13,7 +13,7 @@ use super::process::run_until_signal;
 use super::storage::StorageArgs;
 use super::terminal::print;
 use crate::app::Node;
-use crate::model::Caller;
+use crate::model::Principal;
 use crate::registry::search::MeiliSettings;
 
 #[derive(Args)]
@@ -62,7 +62,7 @@ impl ServeArgs {
             let mut node = Node::start(config).await?;
             for source in self.source.iter().flat_map(|urls| urls.split_whitespace()) {
                 node.registry
-                    .add_source(&Caller::operator(), source)
+                    .add_source(&Principal::operator(), source)
                     .await
                     .with_context(|| format!("--source {source}"))?;
             }

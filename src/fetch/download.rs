@@ -6,7 +6,7 @@ use bytes::Bytes;
 use reqwest::Method;
 use url::Url;
 
-use super::{Answer, FETCH_TIMEOUT, FetchError, Fetcher, Request};
+use super::{FETCH_TIMEOUT, FetchError, FetchResponse, Fetcher, Request};
 use crate::model::{Hop, Reach, Validators};
 
 const MAX_REDIRECTS: usize = 5;
@@ -43,7 +43,7 @@ impl<'a> Download<'a> {
 
 /// The final answer, whatever its status.
 #[derive(Clone, Debug)]
-pub struct Page {
+pub struct Downloaded {
     /// The URL that served it.
     pub url: Url,
     pub status: u16,
@@ -59,7 +59,7 @@ pub struct Page {
     retry_after: Option<Duration>,
 }
 
-impl Page {
+impl Downloaded {
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
     }
@@ -78,7 +78,7 @@ impl Page {
 }
 
 enum Step {
-    Done(Box<Page>),
+    Done(Box<Downloaded>),
     Redirect(Url, Reach),
 }
 
@@ -88,7 +88,7 @@ impl Fetcher {
         &self,
         download: Download<'_>,
         hops: &mut Vec<Hop>,
-    ) -> Result<Page, FetchError> {
+    ) -> Result<Downloaded, FetchError> {
         let (started, first_hop) = (Instant::now(), hops.len());
         let (mut url, mut reach) = (download.url.clone(), download.reach);
         loop {
@@ -147,7 +147,7 @@ impl Fetcher {
         }
         let internal = answer.is_internal();
         let body = if (200..300).contains(&status) { answer.body().await? } else { Bytes::new() };
-        Ok(Step::Done(Box::new(Page {
+        Ok(Step::Done(Box::new(Downloaded {
             url,
             status,
             body,
@@ -170,7 +170,7 @@ fn conditional(request: Request, validators: &Validators) -> Request {
     }
 }
 
-fn validators_of(answer: &Answer) -> Validators {
+fn validators_of(answer: &FetchResponse) -> Validators {
     let header = |name| answer.header(name).filter(|value| value.len() <= MAX_VALIDATOR_BYTES);
     // A file dated this very second can change again without its date showing it.
     let last_modified = header("last-modified").filter(|&date| Some(date) != header("date"));

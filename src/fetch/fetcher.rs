@@ -110,7 +110,7 @@ impl Fetcher {
     }
 
     /// Sends one request and returns when the answer's head has come.
-    pub async fn send(&self, request: Request) -> Result<Answer, FetchError> {
+    pub async fn send(&self, request: Request) -> Result<FetchResponse, FetchError> {
         self.policy().check_url(&request.url, request.reach)?;
         let client = match self.policy().reach_for(&request.url, request.reach) {
             Reach::Public => &self.0.public,
@@ -131,7 +131,7 @@ impl Fetcher {
         let limits =
             Limits { sent_at: Instant::now(), time: request.timeout, bytes: request.max_bytes };
         let response = limits.within_time(client.execute(outgoing)).await?;
-        Ok(Answer { response, limits, bytes_read: 0, turn: Some(turn) })
+        Ok(FetchResponse { response, limits, bytes_read: 0, turn: Some(turn) })
     }
 }
 
@@ -155,14 +155,14 @@ impl Limits {
 }
 
 /// An answer whose body is still to be read, within the request's limits of time and size.
-pub struct Answer {
+pub struct FetchResponse {
     response: reqwest::Response,
     limits: Limits,
     bytes_read: usize,
     turn: Option<OwnedSemaphorePermit>,
 }
 
-impl Answer {
+impl FetchResponse {
     pub fn status(&self) -> u16 {
         self.response.status().as_u16()
     }

@@ -9,9 +9,9 @@ mod gate;
 mod policy;
 
 pub use dns::{Dns, SystemDns};
-pub use download::{Download, Page};
+pub use download::{Download, Downloaded};
 pub use error::FetchError;
-pub use fetcher::{Answer, FETCH_TIMEOUT, Fetcher, Request};
+pub use fetcher::{FETCH_TIMEOUT, FetchResponse, Fetcher, Request};
 pub use gate::REQUESTS_PER_HOST;
 pub use policy::{AllowRule, NetworkPolicy};
 pub use reqwest::Method;

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
-use tokio_util::sync::CancellationToken;
 
+use super::Supervisor;
 use super::hosts::{Hosts, Wait};
-use crate::model::Watch;
+use crate::model::CrawlState;
 use crate::registry::{Registry, Result};
 
 /// Renewed every three seconds. A crashed node's listings come due again after this long.
@@ -26,11 +26,11 @@ pub(super) struct Crawler {
     held: Arc<Semaphore>,
     running: Semaphore,
     hosts: Arc<Hosts>,
-    stop: CancellationToken,
+    stop: Supervisor,
 }
 
 impl Crawler {
-    pub fn new(registry: Arc<Registry>, hosts: Arc<Hosts>, stop: CancellationToken) -> Self {
+    pub fn new(registry: Arc<Registry>, hosts: Arc<Hosts>, stop: Supervisor) -> Self {
         Self {
             hosts,
             registry,
@@ -55,19 +55,19 @@ impl Crawler {
         let is_full = leased.len() == BATCH;
         for watch in leased {
             let (crawler, place) = (self.clone(), room.split(1));
-            tokio::spawn(self.stop.clone().run_until_cancelled_owned(async move {
+            self.stop.spawn_brief(async move {
                 let id = watch.listing_id.clone();
                 if let Err(error) = crawler.visit(watch).await {
                     tracing::warn!(id, ?error, "a visit was not stored, and will be made again");
                     crawler.disown_leases();
                 }
                 drop(place);
-            }));
+            });
         }
         Ok(is_full)
     }
 
-    async fn visit(&self, watch: Watch) -> Result<()> {
+    async fn visit(&self, watch: CrawlState) -> Result<()> {
         // The probe that settles whether an agent is down must not wait.
         let turn =
             match self.hosts.turn_for(&watch.memory.card_url, watch.memory.probe_pending).await {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
-use tokio_util::sync::CancellationToken;
 
+use super::Supervisor;
 use super::hosts::{Hosts, Wait};
-use crate::model::Lead;
+use crate::model::DiscoveredUrl;
 use crate::registry::{Registry, Result};
 
 const BATCH: usize = 64;
@@ -18,11 +18,11 @@ pub(super) struct LeadFollower {
     hosts: Arc<Hosts>,
     held: Arc<Semaphore>,
     running: Semaphore,
-    stop: CancellationToken,
+    stop: Supervisor,
 }
 
 impl LeadFollower {
-    pub fn new(registry: Arc<Registry>, hosts: Arc<Hosts>, stop: CancellationToken) -> Self {
+    pub fn new(registry: Arc<Registry>, hosts: Arc<Hosts>, stop: Supervisor) -> Self {
         Self {
             registry,
             hosts,
@@ -40,17 +40,17 @@ impl LeadFollower {
         let is_full = leads.len() == BATCH;
         for lead in leads {
             let (follower, place) = (self.clone(), room.split(1));
-            tokio::spawn(self.stop.clone().run_until_cancelled_owned(async move {
+            self.stop.spawn_brief(async move {
                 if let Err(error) = follower.follow(&lead).await {
                     tracing::warn!(?error, "a discovered URL will be tried again");
                 }
                 drop(place);
-            }));
+            });
         }
         Ok(is_full)
     }
 
-    async fn follow(&self, lead: &Lead) -> Result<()> {
+    async fn follow(&self, lead: &DiscoveredUrl) -> Result<()> {
         let turn = match self.hosts.turn_for(&lead.url, false).await {
             Ok(turn) => turn,
             Err(Wait(delay, _)) => return self.registry.postpone_lead(lead, Some(delay)).await,

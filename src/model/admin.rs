@@ -30,16 +30,16 @@ pub struct Block {
 }
 
 word_enum! {
-    pub enum ComplaintReason { Spam, Impersonation, Malicious, Broken, Other }
+    pub enum AbuseReason { Spam, Impersonation, Malicious, Broken, Other }
 }
 
 /// A visitor's open report about a listing.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Complaint {
+pub struct AbuseReport {
     pub id: String,
     pub agent_id: String,
-    pub reason: ComplaintReason,
+    pub reason: AbuseReason,
     pub details: String,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Time,
@@ -70,14 +70,14 @@ pub struct Source {
 }
 
 word_enum! {
-    pub enum LeadKind { Card, Manifest }
+    pub enum DiscoveredKind { Card, Manifest }
 }
 
 /// A discovered URL that is still to be tried.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Lead {
+pub struct DiscoveredUrl {
     pub url: Url,
-    pub kind: LeadKind,
+    pub kind: DiscoveredKind,
     /// It was named from an allowed internal network, so it may lead into one.
     pub internal: bool,
     /// The scope of whoever set off the discovery.

@@ -1,34 +1,36 @@
 //! Domain types shared by every stage. No I/O, and no import from the rest of the crate.
 
 mod admin;
-mod caller;
 mod card;
 mod clock;
-mod entry;
 pub mod format;
 mod health;
 mod history;
 mod listing;
 mod ownership;
+mod principal;
 mod report;
 pub mod search;
 mod secret;
+mod shares;
 mod site;
+mod stored;
 mod text;
 mod uptime;
 
 pub use admin::*;
-pub use caller::*;
 pub use card::*;
 pub use clock::*;
-pub use entry::*;
 pub use health::*;
 pub use history::*;
 pub use listing::*;
 pub use ownership::*;
+pub use principal::*;
 pub use report::*;
 pub use secret::*;
+pub use shares::*;
 pub use site::*;
+pub use stored::*;
 pub use text::*;
 pub use uptime::*;
 

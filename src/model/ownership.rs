@@ -4,7 +4,7 @@ use serde::Serialize;
 use url::Url;
 use utoipa::ToSchema;
 
-use super::word_enum;
+use super::{origin_of, word_enum};
 
 /// What a claimant must publish. Either the file or the DNS record will do.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -41,4 +41,11 @@ pub struct Owner {
     pub method: ProofMethod,
     /// Checking the proof may reach an allowed internal network.
     pub internal: bool,
+}
+
+impl Owner {
+    /// Returns the name under which the owner appears in the event log.
+    pub fn name(&self) -> String {
+        format!("owner of {}", origin_of(&self.origin))
+    }
 }

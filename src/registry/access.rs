@@ -1,17 +1,37 @@
 //! Who a caller is, and what that permits.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use subtle::ConstantTimeEq;
 
-use super::{Error, Registry, Result};
-use crate::model::{Caller, Credential, Scope, hash_of, random_token};
+use super::{Allowance, Error, Limiter, Result, Settings};
+use crate::model::{Clock, Credential, Principal, hash_of, random_token};
+use crate::store::Store;
 
 pub const SESSION_LIFETIME: Duration = Duration::from_secs(12 * 3600);
 
-impl Registry {
+/// Turns tokens and sessions into credentials, and limits the rate of callers who have none.
+pub struct Access {
+    store: Store,
+    clock: Clock,
+    admin_token_hash: String,
+    requests: Limiter<IpAddr>,
+}
+
+impl Access {
+    pub(super) fn new(settings: &Settings, store: Store, clock: Clock) -> Self {
+        let requests = Limiter::new(settings.requests_per_minute, "requests from one address");
+        Self { store, clock, admin_token_hash: hash_of(&settings.admin_token), requests }
+    }
+
+    /// Counts one request. A principal with a scope has no limit.
+    pub fn check_rate_limit(&self, principal: &Principal) -> Result<Option<Allowance>> {
+        principal.scope().is_none().then(|| self.requests.spend(&principal.network())).transpose()
+    }
+
     /// The credential behind the admin token or an API key.
-    pub async fn authenticate(&self, token: &str) -> Result<Credential> {
+    pub async fn authenticate(&self, _address: IpAddr, token: &str) -> Result<Credential> {
         let credential = self.credential_by_hash(&hash_of(token.trim())).await?;
         credential.ok_or_else(|| {
             Error::Unauthenticated("This token is unknown or was revoked.".to_owned())
@@ -19,8 +39,8 @@ impl Registry {
     }
 
     /// Exchanges a credential for a session token, so that a browser never keeps the credential.
-    pub async fn sign_in(&self, token: &str) -> Result<String> {
-        self.authenticate(token).await?;
+    pub async fn sign_in(&self, address: IpAddr, token: &str) -> Result<String> {
+        self.authenticate(address, token).await?;
         let (session, expires_at) = (random_token(40), self.clock.now() + SESSION_LIFETIME);
         self.store.add_session(&hash_of(&session), &hash_of(token.trim()), expires_at).await?;
         Ok(session)
@@ -39,40 +59,10 @@ impl Registry {
     }
 
     async fn credential_by_hash(&self, hash: &str) -> Result<Option<Credential>> {
-        if hash.as_bytes().ct_eq(hash_of(&self.settings.admin_token).as_bytes()).into() {
-            return Ok(Caller::operator().credential);
+        if hash.as_bytes().ct_eq(self.admin_token_hash.as_bytes()).into() {
+            return Ok(Some(Credential::AdminToken));
         }
         let key = self.store.key(hash).await?;
-        Ok(key.map(|key| Credential {
-            name: format!("key {} ({})", key.id, key.name),
-            scope: key.scope,
-        }))
-    }
-
-    /// Anyone may read, unless the registry is private.
-    pub fn require_reader(&self, caller: &Caller) -> Result<()> {
-        if self.settings.private { require(caller, Scope::Read) } else { Ok(()) }
-    }
-
-    /// Anyone may submit, unless the registry is private.
-    pub(super) fn require_publisher(&self, caller: &Caller) -> Result<()> {
-        if self.settings.private { require(caller, Scope::Publish) } else { Ok(()) }
-    }
-
-    pub fn require_admin(&self, caller: &Caller) -> Result<()> {
-        require(caller, Scope::Admin)
-    }
-}
-
-fn require(caller: &Caller, scope: Scope) -> Result<()> {
-    match &caller.credential {
-        _ if caller.has(scope) => Ok(()),
-        Some(held) => Err(Error::Forbidden(format!(
-            "This takes the {scope} scope; the key has {}.",
-            held.scope
-        ))),
-        None => Err(Error::Unauthenticated(format!(
-            "This takes a key with the {scope} scope. Send it as `Authorization: Bearer`, or sign in."
-        ))),
+        Ok(key.map(|key| Credential::ApiKey { id: key.id, name: key.name, scope: key.scope }))
     }
 }

@@ -14,7 +14,7 @@ pub use crate::a2a::{
     Artifact, Event, ExampleCall, Generation, Message, Part, Secret, Task, TaskState, example_call,
 };
 use crate::a2a::{CallError, Client, Events};
-use crate::model::{Caller, Listing, ListingState, Reach, Scope, SignatureStatus, site_of};
+use crate::model::{Listing, ListingState, Principal, Reach, Scope, SignatureStatus, site_of};
 
 const CALLS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(30).unwrap();
 const CALLS_PER_SITE_PER_MINUTE: NonZeroU32 = NonZeroU32::new(60).unwrap();
@@ -69,9 +69,9 @@ impl Console {
     }
 
     /// The call runs for as long as the permit is held.
-    fn admit(&self, caller: &Caller, client: &Client) -> Result<OwnedSemaphorePermit> {
-        if !caller.has(Scope::Publish) {
-            self.by_caller.spend(&caller.network())?;
+    fn admit(&self, principal: &Principal, client: &Client) -> Result<OwnedSemaphorePermit> {
+        if !principal.has(Scope::Publish) {
+            self.by_caller.spend(&principal.network())?;
             self.by_site.spend(&site_of(client.url()).to_owned())?;
         }
         self.running.clone().try_acquire_owned().map_err(|_| {
@@ -84,7 +84,7 @@ impl Registry {
     /// Sends a message. The events end when the task does or waits for input, or with an error.
     pub async fn stream_message(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         id: &str,
         typed: ConsoleMessage,
     ) -> Result<BoxStream<'static, Result<Event>>> {
@@ -99,7 +99,7 @@ impl Registry {
             context_id: given_id(typed.context_id)?,
             parts: vec![Part::text(typed.text)],
         };
-        let (client, permit) = self.connect(caller, id, typed.credential).await?;
+        let (client, permit) = self.connect(principal, id, typed.credential).await?;
         let events = client.send(&message).await?;
         let holding_permit = events.inspect(move |_| _ = &permit);
         Ok(holding_permit.err_into().boxed())
@@ -108,25 +108,36 @@ impl Registry {
     /// Sends a message and waits for what comes of it, for a caller that cannot read a stream.
     pub async fn send_message(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         id: &str,
         typed: ConsoleMessage,
     ) -> Result<Task> {
-        add_up(self.stream_message(caller, id, typed).await?).await
+        add_up(self.stream_message(principal, id, typed).await?).await
     }
 
-    pub async fn get_task(&self, caller: &Caller, id: &str, task: ConsoleTask) -> Result<Task> {
-        self.call_on_task(caller, id, task, async |client, task| client.get_task(task).await).await
+    pub async fn get_task(
+        &self,
+        principal: &Principal,
+        id: &str,
+        task: ConsoleTask,
+    ) -> Result<Task> {
+        self.call_on_task(principal, id, task, async |client, task| client.get_task(task).await)
+            .await
     }
 
-    pub async fn cancel_task(&self, caller: &Caller, id: &str, task: ConsoleTask) -> Result<Task> {
-        self.call_on_task(caller, id, task, async |client, task| client.cancel_task(task).await)
+    pub async fn cancel_task(
+        &self,
+        principal: &Principal,
+        id: &str,
+        task: ConsoleTask,
+    ) -> Result<Task> {
+        self.call_on_task(principal, id, task, async |client, task| client.cancel_task(task).await)
             .await
     }
 
     async fn call_on_task(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         id: &str,
         task: ConsoleTask,
         call: impl AsyncFnOnce(Client, &str) -> std::result::Result<Events, CallError>,
@@ -134,21 +145,21 @@ impl Registry {
         let task_id = given_id(Some(task.task_id))?;
         let task_id =
             task_id.ok_or_else(|| Error::Invalid("Name the task in `taskId`.".to_owned()))?;
-        let (client, _permit) = self.connect(caller, id, task.credential).await?;
+        let (client, _permit) = self.connect(principal, id, task.credential).await?;
         add_up(call(client, &task_id).await?.err_into().boxed()).await
     }
 
     async fn connect(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         id: &str,
         secret: Option<Secret>,
     ) -> Result<(Client, OwnedSemaphorePermit)> {
-        let (listing, secret) = (self.listing(caller, id).await?, secret.unwrap_or_default());
+        let (listing, secret) = (self.listing(principal, id).await?, secret.unwrap_or_default());
         check_callable(&listing, &secret)?;
-        let reach = Reach::following(listing.internal && caller.reach() == Reach::Internal);
+        let reach = Reach::following(listing.internal && principal.reach() == Reach::Internal);
         let client = Client::new(&self.fetcher, &listing.card, reach, &secret).await?;
-        let permit = self.console.admit(caller, &client)?;
+        let permit = self.console.admit(principal, &client)?;
         Ok((client, permit))
     }
 }

@@ -7,11 +7,11 @@ use super::history::differences;
 use super::judge::CardSource;
 use super::{Error, Registry, Result, Settings};
 use crate::a2a;
-use crate::fetch::Page;
+use crate::fetch::Downloaded;
 use crate::model::{
-    CrawlMemory, Entry, Health, HealthStatus, Listing, ListingState, Reach, Record, Report,
-    SignatureStatus, Time, Version, Watch, WatchStatus, format, hash_of, host_of, origin_of,
-    random_token,
+    CrawlMemory, CrawlState, CrawlStatus, Health, HealthStatus, Listing, ListingRecord,
+    ListingState, Reach, Report, SignatureStatus, StoredListing, Time, Version, format, hash_of,
+    host_of, origin_of, random_token,
 };
 use crate::store::{Save, Saved};
 
@@ -30,17 +30,17 @@ pub(super) struct Served {
 }
 
 impl Served {
-    pub fn of(page: &Page, report: Report) -> Self {
+    pub fn of(page: &Downloaded, report: Report) -> Self {
         let (url, body) = (page.url.clone(), page.body.clone());
         Self { url, internal: page.internal, digest: format::digest(&body), body, report }
     }
 }
 
-pub(super) struct Draft {
-    pub record: Record,
-    pub watch: Watch,
+pub(super) struct ListingEdit {
+    pub record: ListingRecord,
+    pub watch: CrawlState,
     /// As stored; none for a new listing.
-    before: Option<Record>,
+    before: Option<ListingRecord>,
     health_before: HealthStatus,
     /// False when only the registry's reading of the same bytes changes.
     pub makes_history: bool,
@@ -48,8 +48,8 @@ pub(super) struct Draft {
     pub site_quota: Option<u32>,
 }
 
-impl From<Entry> for Draft {
-    fn from(Entry { record, watch }: Entry) -> Self {
+impl From<StoredListing> for ListingEdit {
+    fn from(StoredListing { record, watch }: StoredListing) -> Self {
         let health_before = watch.status.health.status;
         Self {
             before: Some(record.clone()),
@@ -62,13 +62,13 @@ impl From<Entry> for Draft {
     }
 }
 
-impl Draft {
+impl ListingEdit {
     /// A new listing, which `take_card` completes.
     pub fn blank(name: &str, card_url: &Url, now: Time) -> Self {
         let id = format!("{}-{}", slug(name), random_token(8));
         let memory = CrawlMemory::new(card_url.clone(), now);
-        let (status, uptime) = (WatchStatus::default(), Default::default());
-        let watch = Watch {
+        let (status, uptime) = (CrawlStatus::default(), Default::default());
+        let watch = CrawlState {
             listing_id: id.clone(),
             revision: 0,
             due_at: Some(now),
@@ -76,7 +76,7 @@ impl Draft {
             memory,
             uptime,
         };
-        let record = Record::new(id, card_url.clone(), now);
+        let record = ListingRecord::new(id, card_url.clone(), now);
         Self {
             record,
             watch,
@@ -162,7 +162,7 @@ impl Draft {
 
     /// What an approval is tied to: where callers are sent, and who vouches for it.
     fn terms(&self) -> String {
-        let Record { card, card_url, verdict, .. } = &self.record;
+        let ListingRecord { card, card_url, verdict, .. } = &self.record;
         let key = verdict.signature.key.as_ref().map(|key| &key.thumbprint);
         let terms = (origin_of(card_url), &card.supported_interfaces, &card.security_schemes, key);
         hash_of(serde_json::to_vec(&terms).expect("plain data"))
@@ -188,7 +188,7 @@ impl Draft {
             )
         });
 
-        let is_listed = |record: &Record| record.state == ListingState::Listed;
+        let is_listed = |record: &ListingRecord| record.state == ListingState::Listed;
         let is_news = is_version
             || watch.status.health.status != health_before
             || before.as_ref().is_some_and(|before| {
@@ -208,7 +208,7 @@ impl Draft {
     }
 }
 
-impl Watch {
+impl CrawlState {
     pub(super) fn forget_health(&mut self, evidence: Option<String>) {
         self.status.health = Health { evidence, ..Health::default() };
         (self.status.probe_finding, self.memory.silent_since) = (None, None);
@@ -216,11 +216,11 @@ impl Watch {
 }
 
 impl Registry {
-    pub(super) async fn draft(&self, id: &str) -> Result<Draft> {
+    pub(super) async fn draft(&self, id: &str) -> Result<ListingEdit> {
         Ok(self.store.entry(plausible_id(id)?).await?.ok_or(Error::NotFound)?.into())
     }
 
-    pub(super) async fn save(&self, draft: Draft) -> Result<Saved> {
+    pub(super) async fn save(&self, draft: ListingEdit) -> Result<Saved> {
         Ok(self.store.save(draft.into_save(self.clock.now())).await?)
     }
 
@@ -228,10 +228,10 @@ impl Registry {
     pub(super) async fn edit<Edited>(
         &self,
         id: &str,
-        change: impl Fn(Draft) -> Edited,
+        change: impl Fn(ListingEdit) -> Edited,
     ) -> Result<()>
     where
-        Edited: Future<Output = Result<Draft>>,
+        Edited: Future<Output = Result<ListingEdit>>,
     {
         for _ in 0..SAVE_ATTEMPTS {
             if self.save(change(self.draft(id).await?).await?).await? == Saved::Done {
@@ -242,9 +242,16 @@ impl Registry {
     }
 
     /// Judges the stored bytes again, with today's keys and rules.
-    pub(super) async fn rejudge(&self, mut draft: Draft) -> Result<Draft> {
-        let Record {
-            card_url: url, internal, body, digest, pinned_keys, state, state_reason, ..
+    pub(super) async fn rejudge(&self, mut draft: ListingEdit) -> Result<ListingEdit> {
+        let ListingRecord {
+            card_url: url,
+            internal,
+            body,
+            digest,
+            pinned_keys,
+            state,
+            state_reason,
+            ..
         } = draft.record.clone();
         let (reach, pinned_jwks) = (Reach::following(internal), pinned_keys.as_deref());
         let source = CardSource { card_url: Some(&url), reach, pinned_jwks, offline: false };

@@ -10,7 +10,7 @@ use super::{Registry, Result, Settings};
 use crate::a2a::{Generation, card_for};
 use crate::model::format::Document;
 use crate::model::{
-    AgentCard, BINDING_JSONRPC, Caller, Capabilities, Interface, KEY_SET_PATH, Scopes,
+    AgentCard, BINDING_JSONRPC, Capabilities, Interface, KEY_SET_PATH, Principal, Scopes,
     SecurityRequirement, SecurityScheme, SignatureStatus, Skill,
 };
 use crate::store::Store;
@@ -62,14 +62,14 @@ impl Registry {
     /// against the same bytes as at the origin.
     pub async fn card_for_sdk(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         id: &str,
         client: Generation,
     ) -> Result<Value> {
-        let listing = self.listing(caller, id).await?;
+        let listing = self.listing(principal, id).await?;
         let mut card = card_for(&listing.card, client);
         if listing.verdict.signature.status != SignatureStatus::Unsigned {
-            let served = self.card_bytes(caller, id).await?;
+            let served = self.card_bytes(principal, id).await?;
             if let Some(signatures) = signatures_that_carry_over(&served, &card.to_string()) {
                 card["signatures"] = signatures;
             }

@@ -3,7 +3,7 @@
 pub use super::address::Address;
 use super::address::Candidate;
 use super::judge::{CardSource, Judge};
-use crate::fetch::{Download, FetchError, Fetcher, Page};
+use crate::fetch::{Download, Downloaded, FetchError, Fetcher};
 use crate::model::{Hop, MAX_CARD_BYTES, Reach, Report};
 
 pub struct Inspector {
@@ -14,7 +14,7 @@ pub struct Inspector {
 pub struct Inspection {
     pub report: Report,
     /// What the report is about, if anything was served.
-    pub page: Option<Page>,
+    pub page: Option<Downloaded>,
     /// Why nothing was served, if a request failed.
     pub error: Option<FetchError>,
 }
@@ -26,8 +26,9 @@ impl Inspection {
 
     /// Of several failures, the one nearest to a card explains the most.
     fn nearness(&self) -> u8 {
-        let is_json =
-            |page: &Page| matches!(page.body.trim_ascii_start().first(), Some(b'{' | b'[' | 0xef));
+        let is_json = |page: &Downloaded| {
+            matches!(page.body.trim_ascii_start().first(), Some(b'{' | b'[' | 0xef))
+        };
         match (&self.page, &self.error) {
             _ if self.report.card.is_some() => 6,
             (Some(page), _) if page.is_success() && is_json(page) => 5,
@@ -56,7 +57,7 @@ impl Inspector {
     }
 
     /// Judges a card just fetched, whose keys may have changed with it.
-    pub(super) async fn judge_page(&self, page: &Page, pinned_jwks: Option<&str>) -> Report {
+    pub(super) async fn judge_page(&self, page: &Downloaded, pinned_jwks: Option<&str>) -> Report {
         let source = CardSource {
             card_url: Some(&page.url),
             reach: Reach::following(page.internal),
@@ -154,7 +155,7 @@ impl Inspector {
 }
 
 /// Why an answer with this status gives no card, and what to do about it.
-pub(super) fn explain_status(page: &Page) -> String {
+pub(super) fn explain_status(page: &Downloaded) -> String {
     let advice = match page.status {
         404 | 405 => "Serve the card at /.well-known/agent-card.json, or give its full URL.",
         401 | 403 => "The card must be readable with no credential, and by crawlers.",

@@ -9,12 +9,11 @@ use governor::clock::{Clock, DefaultClock};
 use governor::middleware::StateInformationMiddleware;
 use governor::state::keyed::DefaultKeyedStateStore;
 use governor::{Quota, RateLimiter};
-use ipnet::IpNet;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use url::Url;
 
 use super::{Error, Registry, Result};
-use crate::model::{Caller, Scope, site_of};
+use crate::model::{Principal, Scope, site_of};
 
 const ERRANDS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(30).unwrap();
 const ERRANDS_PER_SITE_PER_MINUTE: NonZeroU32 = NonZeroU32::new(12).unwrap();
@@ -65,16 +64,14 @@ impl<K: Hash + Eq + Clone> Limiter<K> {
 
 /// An errand is a request that makes the registry contact a host, or store something, for a caller.
 pub(super) struct Limits {
-    requests: Limiter<IpAddr>,
     errands: Limiter<IpAddr>,
     errands_by_site: Limiter<String>,
     errands_running: Semaphore,
 }
 
 impl Limits {
-    pub fn new(requests_per_minute: NonZeroU32) -> Self {
+    pub fn new() -> Self {
         Self {
-            requests: Limiter::new(requests_per_minute, "requests from one address"),
             errands: Limiter::new(
                 ERRANDS_PER_MINUTE,
                 "submissions, checks and claims from one address",
@@ -88,40 +85,20 @@ impl Limits {
     }
 
     pub fn forget_idle(&self) {
-        self.requests.forget_idle();
         self.errands.forget_idle();
         self.errands_by_site.forget_idle();
     }
 }
 
-impl Caller {
-    /// The key for limits by address. One subscriber has a whole IPv6 /64.
-    pub fn network(&self) -> IpAddr {
-        match self.address.to_canonical() {
-            v6 @ IpAddr::V6(_) => IpNet::new_assert(v6, 64).network(),
-            v4 => v4,
-        }
-    }
-}
-
 impl Registry {
-    /// Counts one request. A caller with a credential has no limit.
-    pub fn admit(&self, caller: &Caller) -> Result<Option<Allowance>> {
-        caller
-            .credential
-            .is_none()
-            .then(|| self.limits.requests.spend(&caller.network()))
-            .transpose()
-    }
-
     /// Counts an errand, which runs for as long as the permit is held.
     pub(super) fn begin_errand(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         target: Option<&Url>,
     ) -> Result<SemaphorePermit<'_>> {
-        if !caller.has(Scope::Publish) {
-            self.limits.errands.spend(&caller.network())?;
+        if !principal.has(Scope::Publish) {
+            self.limits.errands.spend(&principal.network())?;
             target.map(|url| self.spend_on_site(url)).transpose()?;
         }
         self.limits.errands_running.try_acquire().map_err(|_| {

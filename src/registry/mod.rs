@@ -14,6 +14,7 @@ pub mod inspect;
 pub mod judge;
 mod limits;
 mod ownership;
+mod permissions;
 mod read;
 pub mod search;
 mod settings;
@@ -23,11 +24,12 @@ mod upkeep;
 
 use std::sync::Arc;
 
-pub use access::SESSION_LIFETIME;
+pub use access::{Access, SESSION_LIFETIME};
 pub use crawl::{HostSignal, Postponement, VISITS_PER_HOST, VisitResult};
 pub use discovery::read_directory;
 pub use error::{Error, Result};
 pub use limits::{Allowance, Limiter};
+pub use permissions::{Permissions, require_admin};
 pub use read::{ChangePage, Dossier};
 pub use settings::Settings;
 pub use submit::Submitted;
@@ -40,7 +42,8 @@ pub struct Registry {
     settings: Settings,
     pub(crate) clock: Clock,
     pub(crate) store: Store,
-    pub(crate) searcher: search::Searcher,
+    pub search: Arc<search::Search>,
+    pub access: Arc<Access>,
     fetcher: Fetcher,
     inspector: inspect::Inspector,
     limits: limits::Limits,
@@ -62,9 +65,10 @@ impl Registry {
         let fetcher = Fetcher::new(settings.policy.clone(), dns, &user_agent)?;
         let judge = judge::Judge::new(fetcher.clone(), clock.clone(), settings.key_set_lifetime());
         Ok(Self {
-            searcher: search::Searcher::open(search, &store).await?,
+            search: Arc::new(search::Search::open(search, settings.permissions(), &store).await?),
+            access: Arc::new(Access::new(&settings, store.clone(), clock.clone())),
             inspector: inspect::Inspector::new(fetcher.clone(), judge),
-            limits: limits::Limits::new(settings.requests_per_minute),
+            limits: limits::Limits::new(),
             crawler: crawl::Crawler::default(),
             console: console::Console::default(),
             identity: identity::Identity::open(&settings, &store).await?,

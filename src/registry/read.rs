@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::draft::plausible_id;
 use super::{Error, Registry, Result};
 use crate::model::{
-    Caller, Change, JsonListing, Listing, ListingState, Scope, Uptime, Version, origin_of,
+    Change, JsonListing, Listing, ListingState, Principal, Scope, Uptime, Version, origin_of,
 };
 
 const MAX_CHANGES: usize = 1000;
@@ -33,22 +33,22 @@ pub struct Dossier {
 
 impl Registry {
     /// A listed agent, or the tombstone of a retired one. The operator sees every state.
-    pub async fn listing(&self, caller: &Caller, id: &str) -> Result<Listing> {
-        self.require_reader(caller)?;
+    pub async fn listing(&self, principal: &Principal, id: &str) -> Result<Listing> {
+        self.settings.permissions().require_reader(principal)?;
         let listing = self.stored_listing(id).await?;
-        check_visible(caller, listing.state)?;
+        check_visible(principal, listing.state)?;
         Ok(listing)
     }
 
-    pub async fn json_listing(&self, caller: &Caller, id: &str) -> Result<JsonListing> {
-        self.require_reader(caller)?;
+    pub async fn json_listing(&self, principal: &Principal, id: &str) -> Result<JsonListing> {
+        self.settings.permissions().require_reader(principal)?;
         let listing = self.store.json_listing(plausible_id(id)?).await?.ok_or(Error::NotFound)?;
-        check_visible(caller, listing.state)?;
+        check_visible(principal, listing.state)?;
         Ok(listing)
     }
 
-    pub async fn dossier(&self, caller: &Caller, id: &str) -> Result<Dossier> {
-        let listing = self.listing(caller, id).await?;
+    pub async fn dossier(&self, principal: &Principal, id: &str) -> Result<Dossier> {
+        let listing = self.listing(principal, id).await?;
         Ok(Dossier {
             uptime: self.store.uptime_log(id).await?.summary(self.clock.now()),
             versions: self.store.versions(id).await?,
@@ -59,28 +59,28 @@ impl Registry {
     }
 
     /// The exact bytes last served.
-    pub async fn card_bytes(&self, caller: &Caller, id: &str) -> Result<Bytes> {
-        self.require_reader(caller)?;
+    pub async fn card_bytes(&self, principal: &Principal, id: &str) -> Result<Bytes> {
+        self.settings.permissions().require_reader(principal)?;
         let (state, body) =
             self.store.card_body(plausible_id(id)?).await?.ok_or(Error::NotFound)?;
-        check_visible(caller, state)?;
+        check_visible(principal, state)?;
         Ok(body)
     }
 
     /// Newest first.
-    pub async fn versions(&self, caller: &Caller, id: &str) -> Result<Vec<Version>> {
-        self.require_visible(caller, id).await?;
+    pub async fn versions(&self, principal: &Principal, id: &str) -> Result<Vec<Version>> {
+        self.require_visible(principal, id).await?;
         Ok(self.store.versions(id).await?)
     }
 
-    pub async fn uptime(&self, caller: &Caller, id: &str) -> Result<Uptime> {
-        self.require_visible(caller, id).await?;
+    pub async fn uptime(&self, principal: &Principal, id: &str) -> Result<Uptime> {
+        self.require_visible(principal, id).await?;
         Ok(self.store.uptime_log(id).await?.summary(self.clock.now()))
     }
 
     /// Other listings with the same endpoint, those served from the endpoint's own site first.
-    pub async fn duplicates(&self, caller: &Caller, id: &str) -> Result<Vec<Listing>> {
-        self.require_visible(caller, id).await?;
+    pub async fn duplicates(&self, principal: &Principal, id: &str) -> Result<Vec<Listing>> {
+        self.require_visible(principal, id).await?;
         Ok(self.store.listings_sharing_endpoint(id, MAX_DUPLICATES).await?)
     }
 
@@ -93,11 +93,11 @@ impl Registry {
     /// Oldest first. From no cursor it covers every listed agent.
     pub async fn changes(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         cursor: Option<&str>,
         limit: usize,
     ) -> Result<ChangePage> {
-        self.require_reader(caller)?;
+        self.settings.permissions().require_reader(principal)?;
         if !(1..=MAX_CHANGES).contains(&limit) {
             return Err(Error::Invalid(format!("`limit` must be from 1 to {MAX_CHANGES}.")));
         }
@@ -126,16 +126,16 @@ impl Registry {
         self.store.listing(plausible_id(id)?).await?.ok_or(Error::NotFound)
     }
 
-    pub(super) async fn require_visible(&self, caller: &Caller, id: &str) -> Result<()> {
-        self.require_reader(caller)?;
-        check_visible(caller, self.store.state(plausible_id(id)?).await?.ok_or(Error::NotFound)?)
+    pub(super) async fn require_visible(&self, principal: &Principal, id: &str) -> Result<()> {
+        self.settings.permissions().require_reader(principal)?;
+        check_visible(principal, self.store.state(plausible_id(id)?).await?.ok_or(Error::NotFound)?)
     }
 }
 
-fn check_visible(caller: &Caller, state: ListingState) -> Result<()> {
+fn check_visible(principal: &Principal, state: ListingState) -> Result<()> {
     match state {
         ListingState::Listed | ListingState::Retired => Ok(()),
-        _ if caller.has(Scope::Admin) => Ok(()),
+        _ if principal.has(Scope::Admin) => Ok(()),
         ListingState::Delisted => Err(Error::Gone("Its owner has delisted this agent.".to_owned())),
         ListingState::Hidden | ListingState::Pending => Err(Error::NotFound),
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use url::Url;
 
+use super::Permissions;
 use crate::fetch::NetworkPolicy;
 
 #[derive(Clone)]
@@ -28,6 +29,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Returns the rules of access that these settings give.
+    pub fn permissions(&self) -> Permissions {
+        Permissions { is_private: self.private }
+    }
+
     /// The public address of a path that starts with `/`.
     pub fn url(&self, path: &str) -> String {
         format!("{}{path}", self.public_url.as_str().trim_end_matches('/'))

@@ -3,14 +3,15 @@
 use url::Url;
 
 use super::address::Address;
-use super::draft::{Draft, SAVE_ATTEMPTS, Served, contended};
+use super::draft::{ListingEdit, SAVE_ATTEMPTS, Served, contended};
 use super::inspect::Inspection;
 use super::judge::CardSource;
 use super::twins::should_adopt;
 use super::{Error, Registry, Result};
-use crate::fetch::{FetchError, Method, Page, Request};
+use crate::fetch::{Downloaded, FetchError, Method, Request};
 use crate::model::{
-    Caller, Entry, Hop, Listing, ListingState, MAX_CARD_BYTES, Report, Scope, host_of, site_of,
+    Hop, Listing, ListingState, MAX_CARD_BYTES, Principal, Report, Scope, StoredListing, host_of,
+    site_of,
 };
 use crate::store::Saved;
 
@@ -35,16 +36,16 @@ pub(super) struct Arrival {
 
 impl Registry {
     /// Lists the agent at an address, or fetches it again if it is listed. Durable on return.
-    pub async fn register(&self, caller: &Caller, typed: &str) -> Result<Submitted> {
-        self.require_publisher(caller)?;
+    pub async fn register(&self, principal: &Principal, typed: &str) -> Result<Submitted> {
+        self.settings.permissions().require_publisher(principal)?;
         let address = Address::parse(typed).map_err(Error::Unlistable)?;
-        let _errand = self.begin_errand(caller, Some(&address.url))?;
+        let _errand = self.begin_errand(principal, Some(&address.url))?;
         self.refuse_blocked(&address.url).await?;
-        let inspection = self.inspector.inspect(&address, caller.reach(), None).await;
+        let inspection = self.inspector.inspect(&address, principal.reach(), None).await;
         self.settle_departures(&inspection.report.hops).await?;
-        let arrival = Arrival { scope: caller.scope(), discovered: false };
+        let arrival = Arrival { scope: principal.scope(), discovered: false };
         if !inspection.report.listable {
-            return self.register_manifest(caller, &address, inspection).await;
+            return self.register_manifest(principal, &address, inspection).await;
         }
         let page = inspection.page.clone().filter(|_| address.is_origin());
         let submitted = self.list(inspection, arrival).await?;
@@ -55,25 +56,29 @@ impl Registry {
     }
 
     /// The report on the card at an address.
-    pub async fn check_url(&self, caller: &Caller, typed: &str) -> Result<Report> {
-        self.require_reader(caller)?;
+    pub async fn check_url(&self, principal: &Principal, typed: &str) -> Result<Report> {
+        self.settings.permissions().require_reader(principal)?;
         let address = match Address::parse(typed) {
             Ok(address) => address,
             Err(report) => return Ok(*report),
         };
-        let _errand = self.begin_errand(caller, Some(&address.url))?;
-        Ok(self.inspector.inspect(&address, caller.reach(), None).await.report)
+        let _errand = self.begin_errand(principal, Some(&address.url))?;
+        Ok(self.inspector.inspect(&address, principal.reach(), None).await.report)
     }
 
     /// The report on pasted text. It has no origin, so no key can be the origin's.
-    pub async fn check_text(&self, caller: &Caller, text: &str) -> Result<Report> {
-        self.require_reader(caller)?;
+    pub async fn check_text(&self, principal: &Principal, text: &str) -> Result<Report> {
+        self.settings.permissions().require_reader(principal)?;
         if text.len() > MAX_CARD_BYTES {
             return Ok(FetchError::TooLarge(MAX_CARD_BYTES).into());
         }
-        let _errand = self.begin_errand(caller, None)?;
-        let source =
-            CardSource { card_url: None, reach: caller.reach(), pinned_jwks: None, offline: false };
+        let _errand = self.begin_errand(principal, None)?;
+        let source = CardSource {
+            card_url: None,
+            reach: principal.reach(),
+            pinned_jwks: None,
+            offline: false,
+        };
         Ok(self.inspector.judge().judge_afresh(text.as_bytes(), &source).await)
     }
 
@@ -88,7 +93,7 @@ impl Registry {
         for attempt in 0..SAVE_ATTEMPTS {
             let mut draft = match self.twin(&served, None).await? {
                 // Whoever got in between has stored these very bytes.
-                Some(Entry { record, .. })
+                Some(StoredListing { record, .. })
                     if attempt > 0
                         && record.state == ListingState::Listed
                         && record.body == served.body =>
@@ -113,13 +118,18 @@ impl Registry {
         Err(contended())
     }
 
-    async fn newcomer(&self, page: &Page, served: &Served, arrival: Arrival) -> Result<Draft> {
+    async fn newcomer(
+        &self,
+        page: &Downloaded,
+        served: &Served,
+        arrival: Arrival,
+    ) -> Result<ListingEdit> {
         let has_quota = arrival.scope != Some(Scope::Admin);
         if has_quota {
             self.refuse_over_quota(site_of(&served.url)).await?;
         }
         let name = served.report.card.as_ref().map_or("", |card| &card.name);
-        let mut draft = Draft::blank(name, &served.url, self.clock.now());
+        let mut draft = ListingEdit::blank(name, &served.url, self.clock.now());
         draft.watch.memory.discovered = true;
         draft.site_quota = has_quota.then_some(self.settings.site_quota);
         draft.take_card(served.clone(), &self.settings);
@@ -127,7 +137,12 @@ impl Registry {
         Ok(draft)
     }
 
-    async fn resubmitted(&self, twin: Entry, page: &Page, served: &Served) -> Result<Draft> {
+    async fn resubmitted(
+        &self,
+        twin: StoredListing,
+        page: &Downloaded,
+        served: &Served,
+    ) -> Result<ListingEdit> {
         match twin.record.state {
             ListingState::Delisted => {
                 let message =
@@ -139,7 +154,7 @@ impl Registry {
             }
             _ => {}
         }
-        let mut draft = Draft::from(twin);
+        let mut draft = ListingEdit::from(twin);
         if !should_adopt(&draft, &served.url) {
             // The listing is what its own URL serves, unless that turns out to have stopped working.
             draft = self.refetch(draft).await?;
@@ -164,16 +179,16 @@ impl Registry {
     }
 
     /// The URL that was typed. Where its scheme is a guess that could be either, the host decides.
-    pub(super) async fn url_in(&self, caller: &Caller, typed: &str) -> Result<Url> {
+    pub(super) async fn url_in(&self, principal: &Principal, typed: &str) -> Result<Url> {
         let address = Address::parse_argument(typed)?;
         let [secure, plain] = &address.schemes(self.fetcher.policy())[..] else {
             return Ok(address.url);
         };
-        if !caller.has(Scope::Publish) {
+        if !principal.has(Scope::Publish) {
             self.spend_on_site(secure)?;
         }
         let ask = |url: &Url| {
-            self.fetcher.send(Request::new(Method::HEAD, url.clone(), caller.reach(), 0))
+            self.fetcher.send(Request::new(Method::HEAD, url.clone(), principal.reach(), 0))
         };
         let is_plain = ask(secure).await.is_err() && ask(plain).await.is_ok();
         Ok(if is_plain { plain.clone() } else { address.url })
@@ -204,7 +219,7 @@ impl Registry {
 
 impl Inspection {
     /// The listable card, or the refusal that a submitter gets.
-    pub(super) fn into_served(self) -> Result<(Page, Served)> {
+    pub(super) fn into_served(self) -> Result<(Downloaded, Served)> {
         match (self.page, self.error) {
             (Some(page), _) if self.report.listable => {
                 let served = Served::of(&page, self.report);

@@ -2,9 +2,9 @@
 
 use url::Url;
 
-use super::draft::{Draft, Served};
+use super::draft::{ListingEdit, Served};
 use super::{Registry, Result};
-use crate::model::{Entry, Record, WELL_KNOWN_PATHS, base_path};
+use crate::model::{ListingRecord, StoredListing, WELL_KNOWN_PATHS, base_path};
 
 impl Registry {
     /// The listing that this card already has under any spelling of its URL, other than `except`.
@@ -12,14 +12,14 @@ impl Registry {
         &self,
         served: &Served,
         except: Option<&str>,
-    ) -> Result<Option<Entry>> {
+    ) -> Result<Option<StoredListing>> {
         let near = self.store.entries_near(&served.url, &served.digest).await?;
         let mut others = near.into_iter().filter(|entry| except != Some(&entry.record.id));
         Ok(others.find(|entry| is_twin(&entry.record, served)))
     }
 }
 
-fn is_twin(listed: &Record, served: &Served) -> bool {
+fn is_twin(listed: &ListingRecord, served: &Served) -> bool {
     let (old, new) = (&listed.card_url, &served.url);
     let Some(card) = &served.report.card else { return false };
     if old == new {
@@ -46,7 +46,7 @@ fn is_twin(listed: &Record, served: &Served) -> bool {
 }
 
 /// Whether the listing should be keyed by `new` from now on.
-pub(super) fn should_adopt(twin: &Draft, new: &Url) -> bool {
+pub(super) fn should_adopt(twin: &ListingEdit, new: &Url) -> bool {
     let old = &twin.record.card_url;
     let old_is_failing = twin.watch.status.fetch_problem.is_some();
     // A failing HTTPS address is no reason to believe plain HTTP, or a query string.

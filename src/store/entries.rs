@@ -6,7 +6,7 @@ use url::Url;
 
 use super::rows::Columns;
 use super::{Result, Store, StoreError};
-use crate::model::{Entry, Record, UptimeLog, Watch, place_of};
+use crate::model::{CrawlState, ListingRecord, StoredListing, UptimeLog, place_of};
 
 macro_rules! select_entries {
     ($rest:literal) => {
@@ -18,19 +18,19 @@ macro_rules! select_entries {
 const TWIN_CANDIDATES: i64 = 16;
 
 impl Store {
-    pub async fn entry(&self, id: &str) -> Result<Option<Entry>> {
+    pub async fn entry(&self, id: &str) -> Result<Option<StoredListing>> {
         let select = sqlx::query(select_entries!("WHERE id = CAST($1 AS TEXT)")).bind(id);
         self.look_up(select).await?.as_ref().map(entry_from).transpose()
     }
 
-    pub async fn entry_at(&self, card_url: &Url) -> Result<Option<Entry>> {
+    pub async fn entry_at(&self, card_url: &Url) -> Result<Option<StoredListing>> {
         let select = sqlx::query(select_entries!("WHERE card_url = CAST($1 AS TEXT)"))
             .bind(card_url.as_str());
         self.look_up(select).await?.as_ref().map(entry_from).transpose()
     }
 
     /// Entries at any spelling of this URL: the URL itself first, then those with this digest.
-    pub async fn entries_near(&self, card_url: &Url, digest: &str) -> Result<Vec<Entry>> {
+    pub async fn entries_near(&self, card_url: &Url, digest: &str) -> Result<Vec<StoredListing>> {
         let sql = select_entries!(
             "WHERE place = CAST($1 AS TEXT) \
              ORDER BY card_url = $2 DESC, digest = $3 DESC, created_at LIMIT CAST($4 AS BIGINT)"
@@ -53,8 +53,8 @@ impl Store {
     }
 }
 
-fn entry_from(row: &AnyRow) -> Result<Entry> {
-    let record = Record {
+fn entry_from(row: &AnyRow) -> Result<StoredListing> {
+    let record = ListingRecord {
         id: row.try_get("id")?,
         card_url: row.parsed("card_url")?,
         state: row.parsed("state")?,
@@ -70,11 +70,11 @@ fn entry_from(row: &AnyRow) -> Result<Entry> {
         pinned_keys: row.try_get("pinned_keys")?,
         approved_terms: row.try_get("approved_terms")?,
     };
-    Ok(Entry { record, watch: watch_from(row)? })
+    Ok(StoredListing { record, watch: watch_from(row)? })
 }
 
-pub(super) fn watch_from(row: &AnyRow) -> Result<Watch> {
-    Ok(Watch {
+pub(super) fn watch_from(row: &AnyRow) -> Result<CrawlState> {
+    Ok(CrawlState {
         listing_id: row.try_get("listing_id")?,
         revision: row.try_get("revision")?,
         due_at: row.optional_time("due_at")?,

@@ -6,7 +6,7 @@ use sqlx::any::AnyRow;
 
 use super::entries::watch_from;
 use super::{Result, Store};
-use crate::model::{CrawlLoad, Time, Watch};
+use crate::model::{CrawlLoad, CrawlState, Time};
 
 impl Store {
     /// Takes up to `limit` due watches, the longest overdue first.
@@ -16,7 +16,7 @@ impl Store {
         now: Time,
         until: Time,
         limit: usize,
-    ) -> Result<Vec<Watch>> {
+    ) -> Result<Vec<CrawlState>> {
         let due = "SELECT listing_id FROM watches WHERE due_at <= $1 ORDER BY due_at LIMIT $2";
         let take = format!(
             "UPDATE watches SET due_at = $3, leased_by = '{node:x}', revision = revision + 1 WHERE listing_id IN"

@@ -8,7 +8,7 @@ use sqlx::{Any, AssertSqlSafe, Executor, Row};
 use super::rows::{Columns, placeholders};
 use super::{Result, Store};
 use crate::model::{
-    AgentCard, JsonListing, Listing, ListingState, UptimeLog, Verdict, Version, WatchStatus,
+    AgentCard, CrawlStatus, JsonListing, Listing, ListingState, UptimeLog, Verdict, Version,
 };
 
 macro_rules! select_listings {
@@ -161,7 +161,7 @@ fn listing_from(row: &AnyRow) -> Result<Listing> {
 }
 
 fn with_card<Card>(row: &AnyRow, name: String, card: Card) -> Result<Listing<Card>> {
-    let status: WatchStatus = row.json("status")?;
+    let status: CrawlStatus = row.json("status")?;
     let mut verdict: Verdict = row.json("verdict")?;
     verdict.findings.extend(status.probe_finding);
     Ok(Listing {

@@ -5,7 +5,7 @@ use sqlx::any::AnyRow;
 
 use super::rows::Columns;
 use super::{Result, Store};
-use crate::model::{Block, Complaint};
+use crate::model::{AbuseReport, Block};
 
 /// More open reports about one listing tell the operator nothing new.
 const COMPLAINTS_PER_LISTING: i64 = 20;
@@ -38,7 +38,7 @@ impl Store {
         self.exists(sqlx::query(sql).bind(host)).await
     }
 
-    pub async fn add_complaint(&self, complaint: &Complaint) -> Result<()> {
+    pub async fn add_complaint(&self, complaint: &AbuseReport) -> Result<()> {
         let sql = "INSERT INTO complaints (id, listing_id, reason, details, created_at) \
             SELECT $1, $2, $3, $4, $5 WHERE (SELECT COUNT(*) FROM complaints WHERE listing_id = $2) < $6";
         let insert = sqlx::query(sql).bind(&complaint.id).bind(&complaint.agent_id);
@@ -53,15 +53,15 @@ impl Store {
     }
 
     /// Oldest first.
-    pub async fn complaints(&self, limit: i64) -> Result<Vec<Complaint>> {
+    pub async fn complaints(&self, limit: i64) -> Result<Vec<AbuseReport>> {
         let select =
             sqlx::query("SELECT * FROM complaints ORDER BY created_at LIMIT $1").bind(limit);
         select.fetch_all(&self.readers).await?.iter().map(complaint_from).collect()
     }
 }
 
-fn complaint_from(row: &AnyRow) -> Result<Complaint> {
-    Ok(Complaint {
+fn complaint_from(row: &AnyRow) -> Result<AbuseReport> {
+    Ok(AbuseReport {
         id: row.try_get("id")?,
         agent_id: row.try_get("listing_id")?,
         reason: row.parsed("reason")?,

@@ -5,7 +5,9 @@ use tokio::sync::{mpsc, oneshot};
 use super::listings::count_of_site;
 use super::rows::to_json;
 use super::{Result, Store, StoreError, Writer, Writing};
-use crate::model::{Record, Time, Version, Watch, hash_of, host_of, origin_of, place_of, site_of};
+use crate::model::{
+    CrawlState, ListingRecord, Time, Version, hash_of, host_of, origin_of, place_of, site_of,
+};
 
 const MAX_BATCH: usize = 256;
 /// A card that changes on every fetch keeps this many versions and no more.
@@ -15,9 +17,9 @@ const VERSIONS_KEPT: i64 = 50;
 #[derive(Debug)]
 pub struct Save {
     /// With the revision at which it was read.
-    pub watch: Watch,
+    pub watch: CrawlState,
     /// Absent when only the watch changed.
-    pub record: Option<Box<Record>>,
+    pub record: Option<Box<ListingRecord>>,
     pub version: Option<Version>,
     /// When to date a change row, if followers of the catalog need one.
     pub announce_at: Option<Time>,
@@ -103,7 +105,7 @@ impl Writing {
     }
 
     /// Writes only if the watch is still at `revision`, so `put_watch` cannot fail after it.
-    async fn put_record(&mut self, record: &Record, revision: i64) -> Result<bool> {
+    async fn put_record(&mut self, record: &ListingRecord, revision: i64) -> Result<bool> {
         let insert = "INSERT INTO listings (id, card_url, place, origin, host, site, endpoint, state, \
             state_reason, internal, endpoint_elsewhere, created_at, updated_at, digest, version, \
             pinned_keys, approved_terms, verdict, card, body) \
@@ -144,7 +146,7 @@ impl Writing {
     }
 
     /// Also ends any lease: its holder's revision is now out of date.
-    async fn put_watch(&mut self, watch: &Watch) -> Result<bool> {
+    async fn put_watch(&mut self, watch: &CrawlState) -> Result<bool> {
         let insert = "INSERT INTO watches (listing_id, revision, due_at, status, memory, uptime) \
             VALUES ($1, $2 + 1, $3, $4, $5, $6)";
         let update = "UPDATE watches SET revision = $2 + 1, due_at = $3, leased_by = NULL, \
@@ -174,7 +176,7 @@ impl Writing {
 }
 
 /// Hashed, because PostgreSQL cannot index long text and a publisher chooses the length.
-fn endpoint_key(record: &Record) -> String {
+fn endpoint_key(record: &ListingRecord) -> String {
     let endpoint = record.card.supported_interfaces.first();
     let address = endpoint.map(|first| (first.url.trim_end_matches('/'), &first.tenant));
     hash_of(to_json(&address))

@@ -5,7 +5,7 @@ use sqlx::any::AnyRow;
 
 use super::rows::Columns;
 use super::{Result, Store};
-use crate::model::{Lead, Source, Time};
+use crate::model::{DiscoveredUrl, Source, Time};
 
 impl Store {
     /// Adding a known URL makes it due now.
@@ -40,7 +40,7 @@ impl Store {
     }
 
     /// Skips URLs that are listed, waiting, or were last found after `stale`.
-    pub async fn add_leads(&self, leads: &[Lead], stale: Time) -> Result<()> {
+    pub async fn add_leads(&self, leads: &[DiscoveredUrl], stale: Time) -> Result<()> {
         let sql = "INSERT INTO leads (url, kind, internal, scope, due_at, found_at) \
             SELECT $1, $2, $3, $4, $5, $5 WHERE NOT EXISTS (SELECT 1 FROM listings WHERE card_url = $1) \
             ON CONFLICT (url, kind) DO UPDATE SET internal = $3, scope = $4, due_at = $5, found_at = $5 \
@@ -64,7 +64,12 @@ impl Store {
         Ok(())
     }
 
-    pub async fn take_due_leads(&self, now: Time, until: Time, limit: i64) -> Result<Vec<Lead>> {
+    pub async fn take_due_leads(
+        &self,
+        now: Time,
+        until: Time,
+        limit: i64,
+    ) -> Result<Vec<DiscoveredUrl>> {
         let due = "SELECT url, kind FROM leads WHERE due_at <= $1 ORDER BY due_at LIMIT $2";
         let take = "UPDATE leads SET due_at = $3 WHERE (url, kind) IN";
         let bounds = [now.timestamp_millis(), limit, until.timestamp_millis()];
@@ -72,7 +77,7 @@ impl Store {
     }
 
     /// With no time, the lead is finished.
-    pub async fn reschedule_lead(&self, lead: &Lead, due_at: Option<Time>) -> Result<()> {
+    pub async fn reschedule_lead(&self, lead: &DiscoveredUrl, due_at: Option<Time>) -> Result<()> {
         let update = sqlx::query("UPDATE leads SET due_at = $3 WHERE url = $1 AND kind = $2");
         let update = update.bind(lead.url.as_str()).bind(lead.kind.as_str());
         self.write(update.bind(due_at.map(|at| at.timestamp_millis()))).await.map(drop)
@@ -93,8 +98,8 @@ fn source_from(row: &AnyRow) -> Result<Source> {
     })
 }
 
-fn lead_from(row: &AnyRow) -> Result<Lead> {
-    Ok(Lead {
+fn lead_from(row: &AnyRow) -> Result<DiscoveredUrl> {
+    Ok(DiscoveredUrl {
         url: row.parsed("url")?,
         kind: row.parsed("kind")?,
         internal: row.flag("internal")?,

@@ -7,9 +7,9 @@ use actix_web::middleware::Next;
 use actix_web::{HttpMessage, HttpRequest, web};
 use tokio::sync::Semaphore;
 
-use super::caller::{address_of, credential_of, is_cross_site_action};
+use super::principal::{address_of, credential_of, is_cross_site_action};
 use super::{is_for_programs, problem};
-use crate::model::Caller;
+use crate::model::Principal;
 use crate::registry::{Allowance, Error, Registry, Result};
 
 /// Requests being handled. Beyond it a queue would only grow, so the answer is 503 at once.
@@ -56,15 +56,15 @@ async fn check(request: &HttpRequest) -> Result<Option<Allowance>> {
     let registry = request.app_data::<web::Data<Registry>>().expect("the registry is app data");
     let credential = credential_of(request, registry).await;
     // A wrong token counts as an anonymous request, so that guessing is slow.
-    let caller = Caller {
+    let principal = Principal {
         address: address_of(request),
-        credential: credential.as_ref().ok().cloned().flatten(),
+        credentials: credential.iter().flatten().cloned().collect(),
     };
-    let allowance = registry.admit(&caller)?;
+    let allowance = registry.access.check_rate_limit(&principal)?;
     credential?;
-    request.extensions_mut().insert(caller.clone());
+    request.extensions_mut().insert(principal.clone());
     if request.path() != "/sign-in" {
-        registry.require_reader(&caller)?;
+        registry.settings().permissions().require_reader(&principal)?;
     }
     if !is_for_programs(request) && is_cross_site_action(request, registry) {
         return Err(Error::Forbidden("This form was sent from another site.".to_owned()));

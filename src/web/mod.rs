@@ -1,10 +1,8 @@
 //! Thin front doors on the registry's use cases: pages, the JSON API, ARD, MCP and A2A.
 
 mod api;
-mod caller;
 mod compression;
 mod conditional;
-mod doors;
 mod gate;
 mod headers;
 mod input;
@@ -12,7 +10,9 @@ mod metrics;
 mod observe;
 mod operations;
 mod pages;
+mod principal;
 mod problem;
+mod protocols;
 
 use std::io;
 use std::net::TcpListener;
@@ -34,7 +34,7 @@ pub fn serve(
     listener: TcpListener,
     trusted_proxies: Vec<IpNet>,
 ) -> io::Result<Server> {
-    let proxies = web::Data::new(caller::TrustedProxies(trusted_proxies));
+    let proxies = web::Data::new(principal::TrustedProxies(trusted_proxies));
     let metrics = web::Data::new(metrics::Metrics::default());
     let app = move || {
         let (app, document) = App::new().into_utoipa_app().configure(api::routes).split_for_parts();
@@ -43,7 +43,7 @@ pub fn serve(
             .app_data(metrics.clone())
             .configure(|config| api::reference(config, document, registry.settings()))
             .configure(operations::routes)
-            .configure(|config| doors::routes(config, &registry))
+            .configure(|config| protocols::routes(config, &registry))
             .configure(pages::routes)
             .default_service(web::to(api::no_such_route))
             // Listed from the innermost to the outermost.

@@ -3,7 +3,7 @@
 use actix_web::{HttpResponse, get, web};
 
 use super::metrics::Metrics;
-use crate::model::Caller;
+use crate::model::Principal;
 use crate::registry::{Registry, Result};
 
 pub fn routes(config: &mut web::ServiceConfig) {
@@ -24,11 +24,11 @@ async fn ready(registry: web::Data<Registry>) -> Result<&'static str> {
 async fn metrics(
     registry: web::Data<Registry>,
     requests: web::Data<Metrics>,
-    caller: Caller,
+    principal: Principal,
 ) -> Result<HttpResponse> {
     let mut gauges = Vec::new();
     // Request metrics matter most when a store is down, so its gauges are then just left out.
-    if let Ok(stats) = registry.stats(&caller).await {
+    if let Ok(stats) = registry.search.stats(&principal).await {
         gauges.extend([
             ("agents", "Listed agents", stats.agents as f64),
             ("skills", "Skills of listed agents", stats.skills as f64),

@@ -5,7 +5,7 @@ use actix_web::{HttpRequest, HttpResponse, HttpResponseBuilder, ResponseError};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{doors, is_for_programs, pages};
+use super::{is_for_programs, pages, protocols};
 use crate::model::Report;
 use crate::registry::Error;
 
@@ -82,7 +82,7 @@ pub fn answer_to(error: &Error) -> HttpResponseBuilder {
 /// An error in the form of the door that was asked.
 pub fn refuse(request: &HttpRequest, error: &Error) -> HttpResponse {
     match request.match_info().as_str() {
-        path if path.starts_with("/ard/") => doors::ard_error(error),
+        path if path.starts_with("/ard/") => protocols::ard_error(error),
         _ if is_for_programs(request) => error.error_response(),
         _ => pages::error_page(request, error),
     }

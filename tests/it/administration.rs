@@ -164,7 +164,7 @@ async fn keys_have_scopes_are_stored_hashed_and_stop_when_revoked() {
     let mut backup = Vec::new();
     Store::back_up(&app.database_url, &mut backup).await.unwrap();
     assert!(!String::from_utf8(backup).unwrap().contains(token));
-    let session = app.node.registry.sign_in(token).await.unwrap();
+    let session = app.node.registry.access.sign_in([127, 0, 0, 1].into(), token).await.unwrap();
     let browser = app.with_header("cookie", &format!("agentdex_session={session}"));
     browser.get("/api/v1/agents").await.expect(200);
     browser

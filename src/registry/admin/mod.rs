@@ -4,15 +4,19 @@ mod keys;
 mod moderation;
 
 use super::{Error, Registry, Result};
-use crate::model::{AuditEvent, Caller, Listing};
+use crate::model::{AuditEvent, Listing, Principal};
 
 /// The most rows in one of the operator's lists.
 const PAGE: i64 = 200;
 
 impl Registry {
     /// Newest first, from the event below `before`.
-    pub async fn audit_log(&self, caller: &Caller, before: Option<i64>) -> Result<Vec<AuditEvent>> {
-        self.require_admin(caller)?;
+    pub async fn audit_log(
+        &self,
+        principal: &Principal,
+        before: Option<i64>,
+    ) -> Result<Vec<AuditEvent>> {
+        crate::registry::require_admin(principal)?;
         Ok(self.store.audit_events(before.unwrap_or(i64::MAX), PAGE).await?)
     }
 
@@ -30,13 +34,13 @@ impl Registry {
     /// Records the removal of something, if it was there.
     pub(super) async fn audit_removal(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         was_there: bool,
         action: &str,
         subject: &str,
     ) -> Result<()> {
         if was_there {
-            self.audit(&caller.name(), action, subject).await
+            self.audit(&principal.name(), action, subject).await
         } else {
             Err(Error::NotFound)
         }

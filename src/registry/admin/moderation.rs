@@ -2,10 +2,10 @@
 
 use super::{PAGE, typed_text};
 use crate::model::{
-    Block, Caller, Complaint, ComplaintReason, Listing, ListingState, host_of, random_token,
+    AbuseReason, AbuseReport, Block, Listing, ListingState, Principal, host_of, random_token,
 };
 use crate::registry::address::Address;
-use crate::registry::draft::{Draft, plausible_id};
+use crate::registry::draft::{ListingEdit, plausible_id};
 use crate::registry::{Error, Registry, Result};
 
 const BLOCKED: &str = "Its domain is blocked.";
@@ -15,16 +15,16 @@ impl Registry {
     /// Listings in a state other than `listed`, the most recently changed first.
     pub async fn withheld_listings(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         state: ListingState,
     ) -> Result<Vec<Listing>> {
-        self.require_admin(caller)?;
+        crate::registry::require_admin(principal)?;
         Ok(self.store.withheld_listings(state, PAGE).await?)
     }
 
     /// `digest` is that of the version reviewed, so that a card swapped meanwhile is not approved.
-    pub async fn approve(&self, caller: &Caller, id: &str, digest: &str) -> Result<Listing> {
-        self.require_admin(caller)?;
+    pub async fn approve(&self, principal: &Principal, id: &str, digest: &str) -> Result<Listing> {
+        crate::registry::require_admin(principal)?;
         self.edit(id, |mut draft| async {
             if draft.record.digest != digest {
                 return Err(Error::Conflict(
@@ -41,11 +41,11 @@ impl Registry {
             Ok(draft)
         })
         .await?;
-        self.audited(&caller.name(), "approve", id).await
+        self.audited(&principal.name(), "approve", id).await
     }
 
-    pub async fn hide(&self, caller: &Caller, id: &str, reason: &str) -> Result<Listing> {
-        self.require_admin(caller)?;
+    pub async fn hide(&self, principal: &Principal, id: &str, reason: &str) -> Result<Listing> {
+        crate::registry::require_admin(principal)?;
         let reason = typed_text("reason", reason, MAX_REASON)?;
         let reason = if reason.is_empty() { "The operator has hidden it." } else { &reason };
         self.edit(id, |mut draft| async {
@@ -59,24 +59,24 @@ impl Registry {
             Ok(draft)
         })
         .await?;
-        self.wait_until_unsearchable().await;
-        self.audited(&caller.name(), "hide", id).await
+        self.search.wait_until_unsearchable().await;
+        self.audited(&principal.name(), "hide", id).await
     }
 
-    pub async fn restore(&self, caller: &Caller, id: &str) -> Result<Listing> {
-        self.require_admin(caller)?;
+    pub async fn restore(&self, principal: &Principal, id: &str) -> Result<Listing> {
+        crate::registry::require_admin(principal)?;
         self.edit(id, |draft| self.bring_back(draft, ListingState::Hidden)).await?;
-        self.audited(&caller.name(), "restore", id).await
+        self.audited(&principal.name(), "restore", id).await
     }
 
     /// Hides the listings of a domain and every name under it, and refuses new ones.
-    pub async fn block(&self, caller: &Caller, domain: &str, reason: &str) -> Result<Block> {
-        self.require_admin(caller)?;
+    pub async fn block(&self, principal: &Principal, domain: &str, reason: &str) -> Result<Block> {
+        crate::registry::require_admin(principal)?;
         let (domain, reason) = (domain_in(domain)?, typed_text("reason", reason, MAX_REASON)?);
         let block = Block { domain, reason, created_at: self.clock.now() };
         self.store.add_block(&block).await?;
-        self.audit(&caller.name(), "block", &block.domain).await?;
-        let hide = |mut draft: Draft| async {
+        self.audit(&principal.name(), "block", &block.domain).await?;
+        let hide = |mut draft: ListingEdit| async {
             if !draft.record.state.is_withdrawn() {
                 draft.set_state(ListingState::Hidden, Some(BLOCKED));
             }
@@ -85,17 +85,17 @@ impl Registry {
         for id in self.store.ids_under_domain(&block.domain).await? {
             self.edit(&id, hide).await?;
         }
-        self.wait_until_unsearchable().await;
+        self.search.wait_until_unsearchable().await;
         Ok(block)
     }
 
     /// Brings back what the block hid, unless another block covers it.
-    pub async fn unblock(&self, caller: &Caller, domain: &str) -> Result<()> {
-        self.require_admin(caller)?;
+    pub async fn unblock(&self, principal: &Principal, domain: &str) -> Result<()> {
+        crate::registry::require_admin(principal)?;
         let domain = domain_in(domain)?;
-        self.audit_removal(caller, self.store.remove_block(&domain).await?, "unblock", &domain)
+        self.audit_removal(principal, self.store.remove_block(&domain).await?, "unblock", &domain)
             .await?;
-        let restore = |draft: Draft| async {
+        let restore = |draft: ListingEdit| async {
             let is_free = draft.record.state_reason.as_deref() == Some(BLOCKED)
                 && !self.store.is_blocked(host_of(&draft.record.card_url)).await?;
             if is_free { self.bring_back(draft, ListingState::Hidden).await } else { Ok(draft) }
@@ -106,37 +106,42 @@ impl Registry {
         Ok(())
     }
 
-    pub async fn blocks(&self, caller: &Caller) -> Result<Vec<Block>> {
-        self.require_admin(caller)?;
+    pub async fn blocks(&self, principal: &Principal) -> Result<Vec<Block>> {
+        crate::registry::require_admin(principal)?;
         Ok(self.store.blocks().await?)
     }
 
     /// Anyone who can see a listing can report it to the operator.
     pub async fn report_listing(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         id: &str,
-        reason: ComplaintReason,
+        reason: AbuseReason,
         details: &str,
     ) -> Result<()> {
-        self.require_visible(caller, id).await?;
-        let _errand = self.begin_errand(caller, None)?;
+        self.require_visible(principal, id).await?;
+        let _errand = self.begin_errand(principal, None)?;
         let (details, created_at) = (typed_text("details", details, 2000)?, self.clock.now());
-        let complaint =
-            Complaint { id: random_token(8), agent_id: id.to_owned(), reason, details, created_at };
+        let complaint = AbuseReport {
+            id: random_token(8),
+            agent_id: id.to_owned(),
+            reason,
+            details,
+            created_at,
+        };
         Ok(self.store.add_complaint(&complaint).await?)
     }
 
     /// Open reports, oldest first.
-    pub async fn complaints(&self, caller: &Caller) -> Result<Vec<Complaint>> {
-        self.require_admin(caller)?;
+    pub async fn complaints(&self, principal: &Principal) -> Result<Vec<AbuseReport>> {
+        crate::registry::require_admin(principal)?;
         Ok(self.store.complaints(PAGE).await?)
     }
 
-    pub async fn close_complaint(&self, caller: &Caller, id: &str) -> Result<()> {
-        self.require_admin(caller)?;
+    pub async fn close_complaint(&self, principal: &Principal, id: &str) -> Result<()> {
+        crate::registry::require_admin(principal)?;
         let was_there = self.store.remove_complaint(plausible_id(id)?).await?;
-        self.audit_removal(caller, was_there, "close-report", id).await
+        self.audit_removal(principal, was_there, "close-report", id).await
     }
 }
 

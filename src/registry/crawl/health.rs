@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::schedule;
 use crate::a2a::{self, Probe};
 use crate::fetch::{FETCH_TIMEOUT, FetchError};
-use crate::model::{Health, HealthStatus, Interface, Reach, Watch};
+use crate::model::{CrawlState, Health, HealthStatus, Interface, Reach};
 use crate::registry::Registry;
 
 /// What fetching the card showed that bears on probing the same server.
@@ -18,14 +18,14 @@ pub(super) enum Omen {
 
 impl Registry {
     /// Makes the next visit a probe, due now. The card has just been fetched.
-    pub(in crate::registry) fn schedule_probe_now(&self, watch: &mut Watch) {
+    pub(in crate::registry) fn schedule_probe_now(&self, watch: &mut CrawlState) {
         watch.memory.probe_pending = self.settings.probes;
         watch.due_at =
             Some(if self.settings.probes { self.clock.now() } else { watch.memory.fetch_due_at });
     }
 
     /// Probes the endpoint and sets the next due time.
-    pub(super) async fn check_health(&self, watch: &mut Watch, omen: Omen) {
+    pub(super) async fn check_health(&self, watch: &mut CrawlState, omen: Omen) {
         (watch.due_at, watch.memory.probe_pending) = (Some(watch.memory.fetch_due_at), false);
         if !self.settings.probes || watch.memory.retired {
             return self.expire_health(watch);
@@ -57,7 +57,7 @@ impl Registry {
     }
 
     /// An answer from long ago, with none since, no longer shows that the agent is up.
-    pub(super) fn expire_health(&self, watch: &mut Watch) {
+    pub(super) fn expire_health(&self, watch: &mut CrawlState) {
         let oldest = self.clock.now()
             - self.settings.longest_back_off().max(self.settings.max_refresh_interval) * 2;
         let health = &watch.status.health;
@@ -66,7 +66,7 @@ impl Registry {
         }
     }
 
-    async fn probe(&self, watch: &Watch, target: &Interface, omen: Omen) -> Probe {
+    async fn probe(&self, watch: &CrawlState, target: &Interface, omen: Omen) -> Probe {
         // A server that has just hung would hold the worker for a second timeout. The second try,
         // on which `down` rests, always goes to the endpoint itself.
         let same_server =
@@ -79,7 +79,12 @@ impl Registry {
     }
 
     /// One failure is not an outage: only a second, with the registry's own network in order, is.
-    async fn note_silence(&self, watch: &mut Watch, evidence: String, error: Option<FetchError>) {
+    async fn note_silence(
+        &self,
+        watch: &mut CrawlState,
+        evidence: String,
+        error: Option<FetchError>,
+    ) {
         let now = self.clock.now();
         if watch.memory.silent_since.is_none() {
             (watch.memory.silent_since, watch.memory.probe_pending) = (Some(now), true);
@@ -99,7 +104,7 @@ impl Registry {
 
     fn set_health(
         &self,
-        watch: &mut Watch,
+        watch: &mut CrawlState,
         status: HealthStatus,
         evidence: String,
         latency: Option<Duration>,

@@ -12,10 +12,12 @@ use std::time::Duration;
 use self::health::Omen;
 use self::refetch::Fetched;
 pub(super) use self::robots::DISALLOWED;
-use super::draft::Draft;
+use super::draft::ListingEdit;
 use super::{Registry, Result};
 use crate::fetch::{FetchError, REQUESTS_PER_HOST};
-use crate::model::{CrawlLoad, Entry, HealthStatus, Interface, ListingState, Time, Watch, host_of};
+use crate::model::{
+    CrawlLoad, CrawlState, HealthStatus, Interface, ListingState, StoredListing, Time, host_of,
+};
 use crate::store::{Save, Saved};
 
 /// A visit makes one request at a time.
@@ -51,7 +53,12 @@ pub enum Postponement {
 }
 
 impl Registry {
-    pub async fn lease_due(&self, node: u64, lease: Duration, limit: usize) -> Result<Vec<Watch>> {
+    pub async fn lease_due(
+        &self,
+        node: u64,
+        lease: Duration,
+        limit: usize,
+    ) -> Result<Vec<CrawlState>> {
         let now = self.clock.now();
         Ok(self.store.lease_due(node, now, now + lease, limit).await?)
     }
@@ -66,7 +73,7 @@ impl Registry {
     }
 
     /// Visits a leased listing, up to the write that ends the lease.
-    pub async fn visit(&self, mut watch: Watch) -> Result<(HostSignal, VisitResult)> {
+    pub async fn visit(&self, mut watch: CrawlState) -> Result<(HostSignal, VisitResult)> {
         let health_before = watch.status.health.status;
         // A node that starts during an outage has no other way to know whom to ask.
         if watch.status.fetch_problem.is_none() {
@@ -86,7 +93,7 @@ impl Registry {
             return Ok((signal, self.watch_only(watch, health_before).await?));
         }
         let record = self.draft(&watch.listing_id).await?.record;
-        let mut draft = Draft::from(Entry { record, watch });
+        let mut draft = ListingEdit::from(StoredListing { record, watch });
         if let Some(fetched) = fetched {
             draft = self.apply_fetch(draft, fetched).await?;
         }
@@ -95,7 +102,12 @@ impl Registry {
     }
 
     /// Gives a leased listing back, to be visited no sooner than `until`.
-    pub async fn postpone(&self, mut watch: Watch, until: Time, why: Postponement) -> Result<()> {
+    pub async fn postpone(
+        &self,
+        mut watch: CrawlState,
+        until: Time,
+        why: Postponement,
+    ) -> Result<()> {
         let health_before = watch.status.health.status;
         if why == Postponement::HostTimesOut {
             let problem =
@@ -125,14 +137,18 @@ impl Registry {
         Ok(())
     }
 
-    async fn watch_only(&self, watch: Watch, health_before: HealthStatus) -> Result<VisitResult> {
+    async fn watch_only(
+        &self,
+        watch: CrawlState,
+        health_before: HealthStatus,
+    ) -> Result<VisitResult> {
         let is_news = watch.status.health.status != health_before
             && self.store.state(&watch.listing_id).await? == Some(ListingState::Listed);
         let announce_at = is_news.then(|| self.clock.now());
         Ok(VisitResult(Save { watch, record: None, version: None, announce_at, site_quota: None }))
     }
 
-    fn witnesses(&self, watch: &Watch) -> &witnesses::Witnesses {
+    fn witnesses(&self, watch: &CrawlState) -> &witnesses::Witnesses {
         &self.crawler.witnesses[usize::from(watch.memory.internal)]
     }
 }
@@ -140,7 +156,7 @@ impl Registry {
 /// A visit's findings, still to be stored. The host is free for its next visit meanwhile.
 pub struct VisitResult(Save);
 
-impl Watch {
+impl CrawlState {
     fn probes_card_host(&self) -> bool {
         let endpoint = self.memory.probe_target.as_ref().and_then(Interface::http_url);
         endpoint.is_some_and(|endpoint| host_of(&endpoint) == host_of(&self.memory.card_url))
@@ -148,7 +164,7 @@ impl Watch {
 }
 
 impl Fetched {
-    fn signal(&self, watch: &Watch) -> HostSignal {
+    fn signal(&self, watch: &CrawlState) -> HostSignal {
         match self {
             // Only a first refusal pauses the host, or one tenant could keep its neighbours waiting.
             Self::Refused(page) if watch.memory.fetch_failures == 0 => {
@@ -168,7 +184,7 @@ impl Fetched {
         }
     }
 
-    fn leaves_record_alone(&self, watch: &Watch) -> bool {
+    fn leaves_record_alone(&self, watch: &CrawlState) -> bool {
         matches!(self, Self::Unchanged(_)) && !watch.memory.signed && !watch.memory.retired
     }
 }

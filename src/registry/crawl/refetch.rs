@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use super::{DISALLOWED, schedule};
-use crate::fetch::{Download, FetchError, Page};
-use crate::model::{ListingState, MAX_CARD_BYTES, Reach, Report, Watch, hash_of, host_of, site_of};
-use crate::registry::draft::{Draft, Served};
+use crate::fetch::{Download, Downloaded, FetchError};
+use crate::model::{
+    CrawlState, ListingState, MAX_CARD_BYTES, Reach, Report, hash_of, host_of, site_of,
+};
+use crate::registry::draft::{ListingEdit, Served};
 use crate::registry::inspect::explain_status;
 use crate::registry::{Error, Registry, Result};
 
@@ -14,17 +16,17 @@ const RETIRE_AFTER: Duration = Duration::from_secs(14 * 24 * 3600);
 const FAILURES_BEFORE_RETIRING: u32 = 3;
 
 pub(super) enum Fetched {
-    Unchanged(Page),
-    Changed(Page),
+    Unchanged(Downloaded),
+    Changed(Downloaded),
     /// An answer with a status that gives no card.
-    Refused(Page),
+    Refused(Downloaded),
     Failed(FetchError),
     /// By robots.txt.
     Disallowed,
 }
 
 impl Registry {
-    pub(super) async fn fetch_again(&self, watch: &Watch) -> Fetched {
+    pub(super) async fn fetch_again(&self, watch: &CrawlState) -> Fetched {
         let memory = &watch.memory;
         let (url, reach) = (&memory.card_url, Reach::following(memory.internal));
         if memory.discovered {
@@ -57,14 +59,18 @@ impl Registry {
     }
 
     /// Fetches the listing's own URL now, and judges the card and its keys even if it is unchanged.
-    pub(in crate::registry) async fn refetch(&self, mut draft: Draft) -> Result<Draft> {
+    pub(in crate::registry) async fn refetch(&self, mut draft: ListingEdit) -> Result<ListingEdit> {
         draft.watch.memory.validators = Default::default();
         draft.watch.memory.body_hash.clear();
         let fetched = self.fetch_again(&draft.watch).await;
         self.apply_fetch(draft, fetched).await
     }
 
-    pub(super) async fn apply_fetch(&self, mut draft: Draft, fetched: Fetched) -> Result<Draft> {
+    pub(super) async fn apply_fetch(
+        &self,
+        mut draft: ListingEdit,
+        fetched: Fetched,
+    ) -> Result<ListingEdit> {
         let (problem, page, counts_as_missing) = match fetched {
             Fetched::Unchanged(page) => {
                 if draft.record.state == ListingState::Retired {
@@ -110,10 +116,10 @@ impl Registry {
     /// with no pinned key, where the caller has one.
     pub(in crate::registry) async fn take_page(
         &self,
-        mut draft: Draft,
-        page: &Page,
+        mut draft: ListingEdit,
+        page: &Downloaded,
         unpinned: Option<&Report>,
-    ) -> Result<Draft> {
+    ) -> Result<ListingEdit> {
         // Pinned keys were the word of the old origin's owner.
         let pins = draft
             .record
@@ -134,7 +140,7 @@ impl Registry {
         Ok(draft)
     }
 
-    pub(in crate::registry) fn note_fetched(&self, watch: &mut Watch, page: &Page) {
+    pub(in crate::registry) fn note_fetched(&self, watch: &mut CrawlState, page: &Downloaded) {
         let (now, memory) = (self.clock.now(), &mut watch.memory);
         if page.is_success() {
             memory.validators = page.validators.clone();
@@ -145,7 +151,7 @@ impl Registry {
     }
 
     /// Moves the listing to where its URL now leads, unless that could not be submitted as a new one.
-    async fn follow_redirect(&self, draft: Draft, page: &Page) -> Result<Draft> {
+    async fn follow_redirect(&self, draft: ListingEdit, page: &Downloaded) -> Result<ListingEdit> {
         let served = Served::of(page, self.inspector.judge_page(page, None).await);
         let site = site_of(&page.url);
         // A withdrawn listing would keep out whatever card it was pointed at.
@@ -163,11 +169,11 @@ impl Registry {
 
     async fn keep_last_good_card(
         &self,
-        mut draft: Draft,
+        mut draft: ListingEdit,
         problem: String,
-        page: Option<&Page>,
+        page: Option<&Downloaded>,
         counts_as_missing: bool,
-    ) -> Result<Draft> {
+    ) -> Result<ListingEdit> {
         let (now, memory) = (self.clock.now(), &mut draft.watch.memory);
         if counts_as_missing {
             memory.fetch_failures = memory.fetch_failures.saturating_add(1);
@@ -178,7 +184,7 @@ impl Registry {
                 );
             }
         }
-        let asked = page.and_then(Page::asked_to_wait).unwrap_or_default();
+        let asked = page.and_then(Downloaded::asked_to_wait).unwrap_or_default();
         memory.fetch_due_at =
             now + schedule::after_failures(&self.settings, memory.fetch_failures).max(asked);
         draft.watch.status.fetch_problem = Some(problem);
@@ -187,7 +193,7 @@ impl Registry {
     }
 
     /// It is still visited, at the longest back-off, and returns when its card does.
-    fn retire(&self, mut draft: Draft, reason: &str) -> Draft {
+    fn retire(&self, mut draft: ListingEdit, reason: &str) -> ListingEdit {
         if matches!(draft.record.state, ListingState::Listed | ListingState::Retired) {
             draft.set_state(ListingState::Retired, Some(reason));
         }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use url::Url;
 
 use crate::fetch::{FetchError, Method, Request};
-use crate::model::{Reach, Time, Watch, host_of};
+use crate::model::{CrawlState, Reach, Time, host_of};
 use crate::registry::Registry;
 
 const KEPT: usize = 6;
@@ -52,7 +52,7 @@ impl Witnesses {
 
 impl Registry {
     /// Whether a request that has just failed may have failed on the registry's side.
-    pub(super) async fn may_be_own_fault(&self, watch: &Watch, error: &FetchError) -> bool {
+    pub(super) async fn may_be_own_fault(&self, watch: &CrawlState, error: &FetchError) -> bool {
         let needed = match error {
             _ if !error.is_unreachable() => return error.is_local(),
             FetchError::Connection(_) | FetchError::Tls(_) | FetchError::Garbled => {

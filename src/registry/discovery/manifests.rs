@@ -6,8 +6,8 @@ use foldhash::HashSet;
 use url::Url;
 
 use super::documents::{Directory, MAX_DEPTH, linked_manifest, read_directory};
-use crate::fetch::{Download, Page};
-use crate::model::{Lead, LeadKind, Reach, Scope, site_of};
+use crate::fetch::{Download, Downloaded};
+use crate::model::{DiscoveredKind, DiscoveredUrl, Reach, Scope, site_of};
 use crate::registry::Registry;
 
 const MANIFEST_PATHS: [&str; 2] = ["/.well-known/ard.json", "/.well-known/ai-catalog.json"];
@@ -16,14 +16,14 @@ const MAX_CATALOGS: usize = 50;
 
 impl Registry {
     /// The agents that the manifest of the lead's origin names.
-    pub(super) async fn leads_of_origin(&self, lead: &Lead) -> Vec<Lead> {
+    pub(super) async fn leads_of_origin(&self, lead: &DiscoveredUrl) -> Vec<DiscoveredUrl> {
         match self.find_manifest(&lead.url, Reach::following(lead.internal)).await {
             Some(page) => self.leads_of_manifest(page, lead.scope).await,
             None => Vec::new(),
         }
     }
 
-    pub(super) async fn find_manifest(&self, origin: &Url, reach: Reach) -> Option<Page> {
+    pub(super) async fn find_manifest(&self, origin: &Url, reach: Reach) -> Option<Downloaded> {
         for path in MANIFEST_PATHS {
             if let Some(page) = self.manifest_at(&origin.join(path).ok()?, reach).await {
                 return Some(page);
@@ -34,7 +34,11 @@ impl Registry {
         self.manifest_at(&linked, Reach::following(home.internal)).await
     }
 
-    pub(super) async fn leads_of_manifest(&self, root: Page, scope: Option<Scope>) -> Vec<Lead> {
+    pub(super) async fn leads_of_manifest(
+        &self,
+        root: Downloaded,
+        scope: Option<Scope>,
+    ) -> Vec<DiscoveredUrl> {
         let site = site_of(&root.url).to_owned();
         // A stranger's manifest gets no more requests sent to other sites than submitting would.
         let may_visit = |url: &Url| {
@@ -60,8 +64,8 @@ impl Registry {
                     .filter(|url| seen.insert(url.clone()))
                     .take(most - leads.len())
                     .filter(may_visit);
-                let found: Vec<Lead> =
-                    fresh.map(|url| self.lead(url, LeadKind::Card, &page, scope)).collect();
+                let found: Vec<DiscoveredUrl> =
+                    fresh.map(|url| self.lead(url, DiscoveredKind::Card, &page, scope)).collect();
                 leads.extend(found);
                 let nested = catalogs
                     .into_iter()
@@ -82,16 +86,16 @@ impl Registry {
         }
     }
 
-    async fn manifest_at(&self, url: &Url, reach: Reach) -> Option<Page> {
+    async fn manifest_at(&self, url: &Url, reach: Reach) -> Option<Downloaded> {
         self.served(url, reach).await.filter(is_manifest)
     }
 
-    async fn served(&self, url: &Url, reach: Reach) -> Option<Page> {
+    async fn served(&self, url: &Url, reach: Reach) -> Option<Downloaded> {
         let download = Download::new(url, reach, MAX_DOCUMENT_BYTES);
-        self.fetcher.download(download, &mut Vec::new()).await.ok().filter(Page::is_success)
+        self.fetcher.download(download, &mut Vec::new()).await.ok().filter(Downloaded::is_success)
     }
 }
 
-pub(super) fn is_manifest(page: &Page) -> bool {
+pub(super) fn is_manifest(page: &Downloaded) -> bool {
     matches!(read_directory(&page.body, &page.url), Some(Directory::Manifest { .. }))
 }

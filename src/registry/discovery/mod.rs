@@ -15,8 +15,8 @@ use super::crawl::DISALLOWED;
 use super::inspect::Inspection;
 use super::submit::{Arrival, Submitted};
 use super::{Error, HostSignal, Registry, Result};
-use crate::fetch::{FetchError, Page};
-use crate::model::{Caller, Lead, LeadKind, Reach, Scope};
+use crate::fetch::{Downloaded, FetchError};
+use crate::model::{DiscoveredKind, DiscoveredUrl, Principal, Reach, Scope};
 
 /// Longer than the slowest lead takes; after a crash, this long passes before it is tried again.
 const LEAD_LEASE: Duration = Duration::from_secs(180);
@@ -27,16 +27,18 @@ const RETRIED_FOR_INTERVALS: u32 = 48;
 const STRANGERS_REST: Duration = Duration::from_secs(300);
 
 impl Registry {
-    pub async fn take_due_leads(&self, limit: usize) -> Result<Vec<Lead>> {
+    pub async fn take_due_leads(&self, limit: usize) -> Result<Vec<DiscoveredUrl>> {
         let now = self.clock.now();
         Ok(self.store.take_due_leads(now, now + LEAD_LEASE, limit as i64).await?)
     }
 
     /// Tries a lead. One whose host is away comes due again, ever later, for a while.
-    pub async fn follow_lead(&self, lead: &Lead) -> Result<HostSignal> {
+    pub async fn follow_lead(&self, lead: &DiscoveredUrl) -> Result<HostSignal> {
         let outcome = match lead.kind {
-            LeadKind::Card => self.list_discovered(lead).await.map(drop),
-            LeadKind::Manifest => self.add_submitted_leads(&self.leads_of_origin(lead).await).await,
+            DiscoveredKind::Card => self.list_discovered(lead).await.map(drop),
+            DiscoveredKind::Manifest => {
+                self.add_submitted_leads(&self.leads_of_origin(lead).await).await
+            }
         };
         let (signal, may_pass) = match &outcome {
             Ok(()) => (HostSignal::Nothing, false),
@@ -61,23 +63,29 @@ impl Registry {
     }
 
     /// With no delay, the lead is finished.
-    pub async fn postpone_lead(&self, lead: &Lead, delay: Option<Duration>) -> Result<()> {
+    pub async fn postpone_lead(&self, lead: &DiscoveredUrl, delay: Option<Duration>) -> Result<()> {
         Ok(self.store.reschedule_lead(lead, delay.map(|delay| self.clock.now() + delay)).await?)
     }
 
     /// Someone waits for these, so earlier tries do not count, except to keep a stranger from
     /// repeating them at will.
-    async fn add_submitted_leads(&self, leads: &[Lead]) -> Result<()> {
+    async fn add_submitted_leads(&self, leads: &[DiscoveredUrl]) -> Result<()> {
         let is_trusted = leads.iter().all(|lead| lead.scope >= Some(Scope::Publish));
         let rest = if is_trusted { Duration::ZERO } else { STRANGERS_REST };
         Ok(self.store.add_leads(leads, self.clock.now() - rest).await?)
     }
 
-    fn lead(&self, url: Url, kind: LeadKind, named_by: &Page, scope: Option<Scope>) -> Lead {
-        Lead { url, kind, internal: named_by.internal, scope, found_at: self.clock.now() }
+    fn lead(
+        &self,
+        url: Url,
+        kind: DiscoveredKind,
+        named_by: &Downloaded,
+        scope: Option<Scope>,
+    ) -> DiscoveredUrl {
+        DiscoveredUrl { url, kind, internal: named_by.internal, scope, found_at: self.clock.now() }
     }
 
-    async fn list_discovered(&self, lead: &Lead) -> Result<Submitted> {
+    async fn list_discovered(&self, lead: &DiscoveredUrl) -> Result<Submitted> {
         self.refuse_blocked(&lead.url).await?;
         let (address, reach) = (Address::from(lead.url.clone()), Reach::following(lead.internal));
         let disallowed = || Error::Forbidden(DISALLOWED.to_owned());
@@ -106,27 +114,27 @@ impl Registry {
     /// A domain with a card of its own may have a manifest of more agents.
     pub(super) async fn look_for_manifest_later(
         &self,
-        card: &Page,
+        card: &Downloaded,
         scope: Option<Scope>,
     ) -> Result<()> {
         self.add_submitted_leads(&[self.manifest_lead(card, scope)]).await
     }
 
     /// The lead to the manifest of the origin that served a page.
-    fn manifest_lead(&self, page: &Page, scope: Option<Scope>) -> Lead {
+    fn manifest_lead(&self, page: &Downloaded, scope: Option<Scope>) -> DiscoveredUrl {
         let root = page.url.join("/").expect("an HTTP URL is a base");
-        self.lead(root, LeadKind::Manifest, page, scope)
+        self.lead(root, DiscoveredKind::Manifest, page, scope)
     }
 
     /// For an address with no listable card: lists the agents of its manifest, or refuses with the
     /// report on the card.
     pub(super) async fn register_manifest(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         address: &Address,
         failed: Inspection,
     ) -> Result<Submitted> {
-        let scope = caller.scope();
+        let scope = principal.scope();
         let mut leads = match &failed.page {
             Some(page) if is_manifest(page) => self.leads_of_manifest(page.clone(), scope).await,
             Some(page) if address.is_origin() => {

@@ -4,8 +4,8 @@ use url::Url;
 
 use super::documents::{Directory, read_directory};
 use super::manifests::MAX_DOCUMENT_BYTES;
-use crate::fetch::{Download, Page};
-use crate::model::{Caller, Lead, LeadKind, Reach, Scope, Source, hash_of};
+use crate::fetch::{Download, Downloaded};
+use crate::model::{DiscoveredKind, DiscoveredUrl, Principal, Reach, Scope, Source, hash_of};
 use crate::registry::address::Address;
 use crate::registry::draft::plausible_id;
 use crate::registry::{Error, Registry, Result};
@@ -18,24 +18,24 @@ const SCOPE: Option<Scope> = Some(Scope::Admin);
 
 impl Registry {
     /// A manifest, a domain that has one, a change feed or a list of agents. It is crawled at once.
-    pub async fn add_source(&self, caller: &Caller, typed: &str) -> Result<Source> {
-        self.require_admin(caller)?;
-        let url = self.url_in(caller, typed).await?;
+    pub async fn add_source(&self, principal: &Principal, typed: &str) -> Result<Source> {
+        crate::registry::require_admin(principal)?;
+        let url = self.url_in(principal, typed).await?;
         let id = hash_of(url.as_str())[..12].to_owned();
         self.store.add_source(&id, url.as_str()).await?;
-        self.audit(&caller.name(), "add-source", &id).await?;
+        self.audit(&principal.name(), "add-source", &id).await?;
         Ok(Source { id, url: url.into(), cursor: None, crawled_at: None, outcome: None })
     }
 
     /// The listings that it gave stay.
-    pub async fn remove_source(&self, caller: &Caller, id: &str) -> Result<()> {
-        self.require_admin(caller)?;
+    pub async fn remove_source(&self, principal: &Principal, id: &str) -> Result<()> {
+        crate::registry::require_admin(principal)?;
         let was_there = self.store.remove_source(plausible_id(id)?).await?;
-        self.audit_removal(caller, was_there, "remove-source", id).await
+        self.audit_removal(principal, was_there, "remove-source", id).await
     }
 
-    pub async fn sources(&self, caller: &Caller) -> Result<Vec<Source>> {
-        self.require_admin(caller)?;
+    pub async fn sources(&self, principal: &Principal) -> Result<Vec<Source>> {
+        crate::registry::require_admin(principal)?;
         Ok(self.store.sources().await?)
     }
 
@@ -110,8 +110,10 @@ impl Registry {
                 }
             };
             found += cards.len();
-            let leads: Vec<Lead> =
-                cards.into_iter().map(|url| self.lead(url, LeadKind::Card, &page, SCOPE)).collect();
+            let leads: Vec<DiscoveredUrl> = cards
+                .into_iter()
+                .map(|url| self.lead(url, DiscoveredKind::Card, &page, SCOPE))
+                .collect();
             self.store.add_leads(&leads, stale).await?;
             source.cursor = next_cursor;
             let Some(query) = next_query else { break };
@@ -120,7 +122,7 @@ impl Registry {
         Ok(found)
     }
 
-    async fn source_page(&self, source: &mut Source, url: Url) -> Result<Page> {
+    async fn source_page(&self, source: &mut Source, url: Url) -> Result<Downloaded> {
         let page = self
             .fetcher
             .download(Download::new(&url, Reach::Internal, MAX_DOCUMENT_BYTES), &mut Vec::new())

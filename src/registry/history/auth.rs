@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::{Diff, MAX_CHARACTERS};
-use crate::model::{AuthKind, Record, SecurityRequirement, SecurityScheme, Skill};
+use crate::model::{AuthKind, ListingRecord, SecurityRequirement, SecurityScheme, Skill};
 
 /// Comparing is quadratic in the alternatives, and no honest card has this many.
 const MAX_ALTERNATIVES: usize = 32;
@@ -25,7 +25,7 @@ pub(super) struct Access<'a> {
 }
 
 impl<'a> Access<'a> {
-    pub fn of(Record { card, verdict, .. }: &'a Record) -> Self {
+    pub fn of(ListingRecord { card, verdict, .. }: &'a ListingRecord) -> Self {
         let schemes = card.security_schemes.iter();
         let identities = schemes.map(|(name, scheme)| (name.as_str(), identify(scheme))).collect();
         let requirements = &card.security_requirements;

@@ -4,14 +4,14 @@ mod auth;
 mod calling;
 mod skills;
 
-use crate::model::{CardChange, Record, SignatureStatus, SignatureVerdict, place_of};
+use crate::model::{CardChange, ListingRecord, SignatureStatus, SignatureVerdict, place_of};
 
 /// With these, one version takes bounded room however large the card.
 const MAX_CHANGES: usize = 100;
 const MAX_CHARACTERS: usize = 300;
 
 /// Empty only if nothing but formatting changed. Breaking and flagged changes come first.
-pub(super) fn differences(old: &Record, new: &Record) -> Vec<CardChange> {
+pub(super) fn differences(old: &ListingRecord, new: &ListingRecord) -> Vec<CardChange> {
     let mut diff = Diff::default();
     if old.card_url != new.card_url && place_of(&old.card_url) != place_of(&new.card_url) {
         let message = "The card is served from another address.";
@@ -31,8 +31,8 @@ pub(super) fn differences(old: &Record, new: &Record) -> Vec<CardChange> {
     diff.finish()
 }
 
-fn compare_texts(diff: &mut Diff, old: &Record, new: &Record) {
-    let texts = |Record { card, .. }: &Record| {
+fn compare_texts(diff: &mut Diff, old: &ListingRecord, new: &ListingRecord) {
+    let texts = |ListingRecord { card, .. }: &ListingRecord| {
         [
             ("name", card.name.clone()),
             ("description", card.description.clone()),

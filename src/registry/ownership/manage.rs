@@ -1,10 +1,11 @@
 //! What an owner, or the operator, can do to a listing.
 
 use crate::model::{
-    Caller, Entry, Listing, ListingState, Owner, Reach, Record, Scope, origin_of, site_of,
+    Listing, ListingRecord, ListingState, Owner, Principal, Reach, Scope, StoredListing, origin_of,
+    site_of,
 };
 use crate::registry::address::Address;
-use crate::registry::draft::{Draft, Served};
+use crate::registry::draft::{ListingEdit, Served};
 use crate::registry::{Error, Registry, Result};
 use crate::verify;
 
@@ -12,8 +13,8 @@ const MAX_OWNED_SHOWN: i64 = 1000;
 
 impl Registry {
     /// The listings that a token manages, delisted and pending ones included.
-    pub async fn owned_listings(&self, caller: &Caller, token: &str) -> Result<Vec<Listing>> {
-        let origin = self.checked_owner(caller, token).await?.origin;
+    pub async fn owned_listings(&self, principal: &Principal, token: &str) -> Result<Vec<Listing>> {
+        let origin = self.checked_owner(principal, token).await?.origin;
         let mut listings = self
             .store
             .listings_of_origin(site_of(&origin), &origin_of(&origin), MAX_OWNED_SHOWN)
@@ -23,8 +24,13 @@ impl Registry {
     }
 
     /// Fetches the card now, and has the endpoint probed.
-    pub async fn refresh(&self, caller: &Caller, token: Option<&str>, id: &str) -> Result<Listing> {
-        self.authorise(caller, token, id).await?;
+    pub async fn refresh(
+        &self,
+        principal: &Principal,
+        token: Option<&str>,
+        id: &str,
+    ) -> Result<Listing> {
+        self.authorise(principal, token, id).await?;
         self.edit(id, |draft| async {
             let mut draft = self.refetch(draft).await?;
             self.schedule_probe_now(&mut draft.watch);
@@ -37,12 +43,12 @@ impl Registry {
     /// Pins the public keys of a JWK Set, or with none removes the pins.
     pub async fn pin_keys(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         token: Option<&str>,
         id: &str,
         jwks: Option<&str>,
     ) -> Result<Listing> {
-        let actor = self.authorise(caller, token, id).await?;
+        let actor = self.authorise(principal, token, id).await?;
         let jwks = jwks.map(verify::validate_pinned_jwks).transpose();
         let jwks = jwks.map_err(|error| Error::Invalid(error.to_string()))?;
         self.set_pins(id, jwks.as_deref()).await?;
@@ -50,20 +56,30 @@ impl Registry {
     }
 
     /// It stays delisted, whoever submits it, until `relist`.
-    pub async fn delist(&self, caller: &Caller, token: Option<&str>, id: &str) -> Result<Listing> {
-        let actor = self.authorise(caller, token, id).await?;
+    pub async fn delist(
+        &self,
+        principal: &Principal,
+        token: Option<&str>,
+        id: &str,
+    ) -> Result<Listing> {
+        let actor = self.authorise(principal, token, id).await?;
         self.edit(id, |mut draft| async {
             refuse_hidden(&draft.record)?;
             draft.set_state(ListingState::Delisted, Some("Its owner has delisted it."));
             Ok(draft)
         })
         .await?;
-        self.wait_until_unsearchable().await;
+        self.search.wait_until_unsearchable().await;
         self.audited(&actor, "delist", id).await
     }
 
-    pub async fn relist(&self, caller: &Caller, token: Option<&str>, id: &str) -> Result<Listing> {
-        let actor = self.authorise(caller, token, id).await?;
+    pub async fn relist(
+        &self,
+        principal: &Principal,
+        token: Option<&str>,
+        id: &str,
+    ) -> Result<Listing> {
+        let actor = self.authorise(principal, token, id).await?;
         self.edit(id, |draft| async {
             refuse_hidden(&draft.record)?;
             self.bring_back(draft, ListingState::Delisted).await
@@ -76,29 +92,29 @@ impl Registry {
     /// is needed only if that differs. The old host need not answer.
     pub async fn move_listing(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         token: Option<&str>,
         id: &str,
         typed: &str,
         new_token: Option<&str>,
     ) -> Result<Listing> {
-        let actor = self.authorise(caller, token, id).await?;
+        let actor = self.authorise(principal, token, id).await?;
         let address = Address::parse(typed).map_err(Error::Unlistable)?;
         let new_owner = match new_token.or(token) {
-            Some(token) => Some(self.checked_owner(caller, token).await?),
+            Some(token) => Some(self.checked_owner(principal, token).await?),
             None => None,
         };
         let reach = Reach::following(
-            caller.has(Scope::Publish) || new_owner.as_ref().is_some_and(|owner| owner.internal),
+            principal.has(Scope::Publish) || new_owner.as_ref().is_some_and(|owner| owner.internal),
         );
-        let _errand = self.begin_errand(caller, Some(&address.url))?;
+        let _errand = self.begin_errand(principal, Some(&address.url))?;
         let old = self.draft(id).await?.record;
         let (page, served) = self
             .inspector
             .inspect(&address, reach, old.pinned_keys.as_deref())
             .await
             .into_served()?;
-        if !caller.has(Scope::Admin)
+        if !principal.has(Scope::Admin)
             && new_owner.is_none_or(|owner| owner.origin.origin() != page.url.origin())
         {
             return Err(Error::Forbidden(format!(
@@ -108,7 +124,7 @@ impl Registry {
         }
         self.refuse_blocked(&page.url).await?;
         let (has_made_room, site) = (self.clear_the_way(id, &served).await?, site_of(&page.url));
-        if !has_made_room && site != site_of(&old.card_url) && !caller.has(Scope::Admin) {
+        if !has_made_room && site != site_of(&old.card_url) && !principal.has(Scope::Admin) {
             self.refuse_over_quota(site).await?;
         }
         self.edit(id, |mut draft| async {
@@ -125,7 +141,8 @@ impl Registry {
     /// Anyone may have submitted the new URL already; that listing gives way to its owner's.
     /// True if there was one.
     async fn clear_the_way(&self, id: &str, served: &Served) -> Result<bool> {
-        let is_owned = |other: &Entry| other.record.card_url.origin() == served.url.origin();
+        let is_owned =
+            |other: &StoredListing| other.record.card_url.origin() == served.url.origin();
         let Some(other) = self.twin(served, Some(id)).await?.filter(is_owned) else {
             return Ok(false);
         };
@@ -137,9 +154,9 @@ impl Registry {
     /// Ends the given withdrawal, and has the card fetched and the endpoint probed at once.
     pub(in crate::registry) async fn bring_back(
         &self,
-        mut draft: Draft,
+        mut draft: ListingEdit,
         from: ListingState,
-    ) -> Result<Draft> {
+    ) -> Result<ListingEdit> {
         if draft.record.state == from {
             self.refuse_blocked(&draft.record.card_url).await?;
             draft.release(&self.settings);
@@ -159,14 +176,19 @@ impl Registry {
     }
 
     /// The name of whoever may manage the listing: the operator, or its origin's owner.
-    async fn authorise(&self, caller: &Caller, token: Option<&str>, id: &str) -> Result<String> {
-        if caller.has(Scope::Admin) {
-            return Ok(caller.name());
+    async fn authorise(
+        &self,
+        principal: &Principal,
+        token: Option<&str>,
+        id: &str,
+    ) -> Result<String> {
+        if principal.has(Scope::Admin) {
+            return Ok(principal.name());
         }
         let needed = || {
             Error::Unauthenticated("This takes the owner token of the listing's origin.".to_owned())
         };
-        let owner = self.checked_owner(caller, token.ok_or_else(needed)?).await?;
+        let owner = self.checked_owner(principal, token.ok_or_else(needed)?).await?;
         let record = self.draft(id).await?.record;
         match record.state {
             ListingState::Hidden => Err(Error::NotFound),
@@ -179,14 +201,14 @@ impl Registry {
         }
     }
 
-    async fn checked_owner(&self, caller: &Caller, token: &str) -> Result<Owner> {
-        self.require_publisher(caller)?;
-        let _errand = self.begin_errand(caller, None)?;
+    async fn checked_owner(&self, principal: &Principal, token: &str) -> Result<Owner> {
+        self.settings.permissions().require_publisher(principal)?;
+        let _errand = self.begin_errand(principal, None)?;
         self.owner(token).await
     }
 }
 
-fn refuse_hidden(record: &Record) -> Result<()> {
+fn refuse_hidden(record: &ListingRecord) -> Result<()> {
     match record.state {
         ListingState::Hidden => {
             Err(Error::Conflict("The operator has hidden this listing.".to_owned()))

@@ -10,7 +10,7 @@ use self::proof::{DNS_LABEL, Evidence, FILE_PATH, proof_for};
 use super::address::Address;
 use super::{Error, Registry, Result};
 use crate::model::{
-    Caller, Challenge, Owner, OwnerToken, hash_of, origin_of, random_token, site_of,
+    Challenge, Owner, OwnerToken, Principal, hash_of, origin_of, random_token, site_of,
 };
 
 const SECRET_LENGTH: usize = 32;
@@ -18,16 +18,21 @@ const RECHECKS_AT_ONCE: usize = 32;
 
 impl Registry {
     /// Starts a claim. Nothing is stored: the proof is a hash of the origin and the claimant's secret.
-    pub async fn start_claim(&self, caller: &Caller, typed: &str) -> Result<Challenge> {
-        self.require_publisher(caller)?;
-        let _errand = self.begin_errand(caller, None)?;
-        let url = self.url_in(caller, typed).await?;
+    pub async fn start_claim(&self, principal: &Principal, typed: &str) -> Result<Challenge> {
+        self.settings.permissions().require_publisher(principal)?;
+        let _errand = self.begin_errand(principal, None)?;
+        let url = self.url_in(principal, typed).await?;
         Ok(challenge(&origin_in(url.as_str())?, random_token(SECRET_LENGTH)))
     }
 
     /// The challenge of a claim under way, to show it again.
-    pub fn resume_claim(&self, caller: &Caller, origin: &str, secret: &str) -> Result<Challenge> {
-        self.require_publisher(caller)?;
+    pub fn resume_claim(
+        &self,
+        principal: &Principal,
+        origin: &str,
+        secret: &str,
+    ) -> Result<Challenge> {
+        self.settings.permissions().require_publisher(principal)?;
         if secret.trim().len() != SECRET_LENGTH {
             return Err(Error::Invalid(
                 "`secret` must be the one that starting the claim gave.".to_owned(),
@@ -39,13 +44,13 @@ impl Registry {
     /// Exchanges a published proof for the origin's only token. The new owner has no pinned keys.
     pub async fn finish_claim(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         origin: &str,
         secret: &str,
     ) -> Result<OwnerToken> {
-        let proof = self.resume_claim(caller, origin, secret)?.proof;
+        let proof = self.resume_claim(principal, origin, secret)?.proof;
         let origin = origin_in(origin)?;
-        let _errand = self.begin_errand(caller, Some(&origin))?;
+        let _errand = self.begin_errand(principal, Some(&origin))?;
         let used = || {
             Error::Conflict(
                 "This claim has been used. Start another to get a new token.".to_owned(),
@@ -54,7 +59,8 @@ impl Registry {
         if self.store.is_proof_used(&proof).await? {
             return Err(used());
         }
-        let (method, internal) = match self.look_for_proof(&origin, &proof, caller.reach()).await {
+        let (method, internal) = match self.look_for_proof(&origin, &proof, principal.reach()).await
+        {
             Evidence::Found { method, internal } => (method, internal),
             Evidence::Absent(why) | Evidence::Unknown(why) => {
                 return Err(Error::Unprocessable(why));
@@ -113,12 +119,6 @@ impl Registry {
             self.set_pins(&id, None).await?;
         }
         Ok(())
-    }
-}
-
-impl Owner {
-    fn name(&self) -> String {
-        format!("owner of {}", origin_of(&self.origin))
     }
 }
 

@@ -8,10 +8,10 @@ use foldhash::HashMap;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
+use super::Search;
 use super::follow::Trouble;
 use crate::fetch::trusted_client;
 use crate::index::{Model, Runner, Vectors, obtain_model};
-use crate::registry::Registry;
 
 const LISTINGS_PER_BATCH: usize = 16;
 /// A batch ends early after so many, so that large cards do not hold back what is done.
@@ -21,19 +21,19 @@ const FIRST_RETRY: Duration = Duration::from_secs(5);
 const LONGEST_RETRY: Duration = Duration::from_secs(600);
 const DOWNLOAD_SILENCE: Duration = Duration::from_secs(60);
 
-impl Registry {
+impl Search {
     pub(super) async fn keep_embedded(&self) {
-        let Some(folder) = &self.searcher.model_dir else { return };
+        let Some(folder) = &self.model_dir else { return };
         let mut trouble = Trouble::with("embedding cards");
         let (model, restored) = tokio::join!(self.wait_for_model(folder), self.restore_vectors());
         trouble.note(restored);
-        self.searcher.index.embedder.start(&model);
+        self.index.embedder.start(&model);
         tracing::info!("the model is loaded: search now goes by meaning too");
 
         let runner = Runner::start(&model, 1);
-        let mut applied = self.searcher.applied.subscribe();
+        let mut applied = self.applied.subscribe();
         loop {
-            let ids = self.searcher.index.unembedded(LISTINGS_PER_BATCH);
+            let ids = self.index.unembedded(LISTINGS_PER_BATCH);
             if ids.is_empty() {
                 _ = applied.changed().await;
             } else if trouble.note(self.embed(&ids, &runner).await) != Some(true) {
@@ -43,7 +43,7 @@ impl Registry {
     }
 
     async fn wait_for_model(&self, folder: &Path) -> Arc<Model> {
-        let embedder = &self.searcher.index.embedder;
+        let embedder = &self.index.embedder;
         let mut trouble = Trouble::with("search goes by words alone for now: getting the model");
         let mut pause = FIRST_RETRY;
         let progress = |progress: String| {
@@ -74,7 +74,7 @@ impl Registry {
             let rows = self.store.vectors_after(&last, VECTORS_PER_READ).await?;
             let Some((id, _)) = rows.last() else { return Ok(()) };
             last.clone_from(id);
-            let index = self.searcher.index.clone();
+            let index = self.index.clone();
             let attach = move |(id, bytes): (String, Vec<u8>)| _ = index.attach(&id, &bytes.into());
             spawn_blocking(|| rows.into_iter().for_each(attach)).await?;
         }
@@ -103,7 +103,7 @@ impl Registry {
         if !new.is_empty() {
             self.store.save_vectors(&new).await?;
         }
-        let index = &self.searcher.index;
+        let index = &self.index;
         Ok(made.into_iter().fold(false, |any, (id, vectors, _)| index.attach(&id, &vectors) | any))
     }
 }

@@ -7,8 +7,9 @@ use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::Search;
 use crate::model::ChangeOp;
-use crate::registry::{Registry, Result};
+use crate::registry::Result;
 
 const CHANGES_PER_BATCH: usize = 256;
 /// Other nodes' changes are noticed only by asking.
@@ -50,7 +51,7 @@ impl Trouble {
     }
 }
 
-impl Registry {
+impl Search {
     /// Follows the change rows, loads the model and embeds new cards, until stopped.
     pub async fn keep_index_current(self: Arc<Self>, stop: CancellationToken) {
         let work = async {
@@ -62,6 +63,10 @@ impl Registry {
             )
         };
         stop.run_until_cancelled(work).await;
+    }
+
+    /// Saves the index, so that the next start is quick.
+    pub async fn close(&self) {
         if let Err(error) = self.save_snapshot(0).await {
             tracing::warn!("the index was not saved, so the next start is slower: {error:#}");
         }
@@ -70,7 +75,7 @@ impl Registry {
     /// Applies every change committed so far.
     pub async fn sync_index(&self) -> Result<()> {
         self.apply_changes().await?;
-        let index = self.searcher.index.clone();
+        let index = self.index.clone();
         let write = tokio::spawn(async move { index.write_text().await });
         match timeout(TEXT_WRITE_WAIT, write).await {
             Ok(written) => Ok(written.map_err(anyhow::Error::from)??),
@@ -79,9 +84,9 @@ impl Registry {
     }
 
     async fn apply_changes(&self) -> Result<()> {
-        let _turn = self.searcher.following.lock().await;
+        let _turn = self.following.lock().await;
         loop {
-            let index = self.searcher.index.clone();
+            let index = self.index.clone();
             let changes = self.store.changes_after(index.sequence(), CHANGES_PER_BATCH).await?;
             let Some(sequence) = changes.last().map(|change| change.sequence) else {
                 return Ok(());
@@ -97,7 +102,7 @@ impl Registry {
             gone.append(&mut listed);
             let apply = spawn_blocking(move || index.apply(&listings, &gone, sequence));
             apply.await.map_err(anyhow::Error::from)?;
-            self.searcher.applied.send_replace(sequence);
+            self.applied.send_replace(sequence);
             if is_last {
                 return Ok(());
             }
@@ -119,7 +124,7 @@ impl Registry {
             sleep(TEXT_WRITE_PAUSE).await;
             // A node that is behind would take the newest documents in Meilisearch for obsolete.
             if self.apply_changes().await.is_ok() {
-                trouble.note(self.searcher.index.write_text().await);
+                trouble.note(self.index.write_text().await);
             }
         }
     }
@@ -129,7 +134,7 @@ impl Registry {
         let mut due = Instant::now() + UNSAVED_TIME;
         loop {
             sleep(SNAPSHOT_PAUSE).await;
-            let mut tolerated = self.searcher.index.count() / UNSAVED_SHARE;
+            let mut tolerated = self.index.count() / UNSAVED_SHARE;
             if Instant::now() >= due {
                 (tolerated, due) = (0, Instant::now() + UNSAVED_TIME);
             }
@@ -139,8 +144,8 @@ impl Registry {
 
     /// Saves the index if more than `tolerated` changes are unsaved.
     async fn save_snapshot(&self, tolerated: usize) -> anyhow::Result<()> {
-        let mut saved = self.searcher.saved.lock().await;
-        let index = self.searcher.index.clone();
+        let mut saved = self.saved.lock().await;
+        let index = self.index.clone();
         let sequence = index.sequence();
         if sequence - *saved > tolerated as i64 {
             spawn_blocking(move || index.save()).await??;

@@ -9,11 +9,11 @@ use std::time::Duration;
 
 use tokio::sync::{Mutex, watch};
 
-use super::{Error, Registry, Result};
+use super::{Error, Permissions, Result};
 use crate::fetch::trusted_client;
 use crate::index::{Embedder, Index, Meili, SearchError, Source};
 pub use crate::index::{MeiliSettings, highlights};
-use crate::model::Caller;
+use crate::model::Principal;
 use crate::model::search::{
     AgentResult, Filter, Results, RouteAnswer, RouteRequest, SearchQuery, SkillResult, Stats,
     Suggestion,
@@ -32,7 +32,9 @@ pub struct SearchSettings {
     pub meili: Option<MeiliSettings>,
 }
 
-pub struct Searcher {
+pub struct Search {
+    store: Store,
+    permissions: Permissions,
     index: Arc<Index>,
     model_dir: Option<PathBuf>,
     /// Held while changes are applied, so that they arrive in order.
@@ -42,8 +44,12 @@ pub struct Searcher {
     saved: Mutex<i64>,
 }
 
-impl Searcher {
-    pub async fn open(settings: SearchSettings, store: &Store) -> anyhow::Result<Self> {
+impl Search {
+    pub async fn open(
+        settings: SearchSettings,
+        permissions: Permissions,
+        store: &Store,
+    ) -> anyhow::Result<Self> {
         let SearchSettings { index_dir, model_dir, meili } = settings;
         let source = Source {
             catalog_id: store.catalog_id().to_owned(),
@@ -59,6 +65,8 @@ impl Searcher {
         let open = move || Index::open(&index_dir, source, meili, embedder);
         let index = tokio::task::spawn_blocking(open).await??;
         Ok(Self {
+            store: store.clone(),
+            permissions,
             applied: watch::Sender::new(index.sequence()),
             saved: Mutex::new(index.sequence()),
             index: Arc::new(index),
@@ -78,66 +86,70 @@ impl From<SearchError> for Error {
     }
 }
 
-impl Registry {
+impl Search {
     pub async fn search_agents(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         query: &SearchQuery,
     ) -> Result<Results<AgentResult>> {
-        Ok(self.index_for(caller, query).await?.agents(query).await?)
+        Ok(self.index_for(principal, query).await?.agents(query).await?)
     }
 
     pub async fn search_skills(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         query: &SearchQuery,
     ) -> Result<Results<SkillResult>> {
-        Ok(self.index_for(caller, query).await?.skills(query).await?)
+        Ok(self.index_for(principal, query).await?.skills(query).await?)
     }
 
     pub async fn suggest(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         typed: &str,
         limit: usize,
     ) -> Result<Vec<Suggestion>> {
         let query = SearchQuery { limit, ..SearchQuery::new(typed) };
-        Ok(self.index_for(caller, &query).await?.suggest(typed, limit).await?)
+        Ok(self.index_for(principal, &query).await?.suggest(typed, limit).await?)
     }
 
     /// The listed agents most like a listed one.
     pub async fn similar(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         id: &str,
         limit: usize,
     ) -> Result<Vec<AgentResult>> {
         let query = SearchQuery { limit, ..SearchQuery::default() };
-        self.index_for(caller, &query).await?.similar(id, limit).await?.ok_or(Error::NotFound)
+        self.index_for(principal, &query).await?.similar(id, limit).await?.ok_or(Error::NotFound)
     }
 
     /// A stretch of the listed ids, the oldest first.
     pub async fn listed_ids(
         &self,
-        caller: &Caller,
+        principal: &Principal,
         offset: usize,
         limit: usize,
     ) -> Result<Vec<String>> {
-        Ok(self.index_for(caller, &SearchQuery::default()).await?.ids(offset, limit))
+        Ok(self.index_for(principal, &SearchQuery::default()).await?.ids(offset, limit))
     }
 
-    pub async fn route(&self, caller: &Caller, request: &RouteRequest) -> Result<RouteAnswer> {
+    pub async fn route(
+        &self,
+        principal: &Principal,
+        request: &RouteRequest,
+    ) -> Result<RouteAnswer> {
         let (limit, filters) = (request.limit, request.filters.clone());
         let query = SearchQuery { limit, filters, ..SearchQuery::new(&request.task) };
-        let index = self.index_for(caller, &query).await?;
+        let index = self.index_for(principal, &query).await?;
         if request.task.trim().is_empty() {
             return Err(Error::Invalid("`task` must say what is to be done.".to_owned()));
         }
         Ok(index.route(request).await?)
     }
 
-    pub async fn stats(&self, caller: &Caller) -> Result<Stats> {
-        let index = self.index_for(caller, &SearchQuery::default()).await?;
+    pub async fn stats(&self, principal: &Principal) -> Result<Stats> {
+        let index = self.index_for(principal, &SearchQuery::default()).await?;
         // Read in this order, a change is counted twice rather than missed.
         let committed = self.store.last_sequence().await.unwrap_or(*self.store.changed().borrow());
         let unapplied = usize::try_from(committed - index.sequence()).unwrap_or(0);
@@ -153,8 +165,8 @@ impl Registry {
 
     async fn wait_for_index(&self, at_most: Duration) {
         let committed = *self.store.changed().borrow();
-        if *self.searcher.applied.borrow() < committed {
-            let mut applied = self.searcher.applied.subscribe();
+        if *self.applied.borrow() < committed {
+            let mut applied = self.applied.subscribe();
             let caught_up = applied.wait_for(|applied| *applied >= committed);
             _ = tokio::time::timeout(at_most, caught_up).await;
         }
@@ -162,11 +174,11 @@ impl Registry {
 
     /// The index, for a caller who may read and a query within the limits. Whoever has just
     /// registered a listing normally sees the effect.
-    async fn index_for(&self, caller: &Caller, query: &SearchQuery) -> Result<&Index> {
-        self.require_reader(caller)?;
+    async fn index_for(&self, principal: &Principal, query: &SearchQuery) -> Result<&Index> {
+        self.permissions.require_reader(principal)?;
         query.check()?;
         self.wait_for_index(FRESHNESS_WAIT).await;
-        let index = &self.searcher.index;
+        let index = &self.index;
         query.filters.check_bindings(|binding| index.has_value(Filter::Binding, binding))?;
         Ok(index)
     }

@@ -8,7 +8,8 @@ use utoipa_actix_web::service_config::ServiceConfig;
 
 use super::agents::{ListingList, UrlRequest};
 use crate::model::{
-    ApiKey, AuditEvent, Block, Caller, Complaint, CrawlLoad, Listing, ListingState, Scope, Source,
+    AbuseReport, ApiKey, AuditEvent, Block, CrawlLoad, Listing, ListingState, Principal, Scope,
+    Source,
 };
 use crate::registry::{Registry, Result};
 use crate::web::input::{Json, Query};
@@ -40,10 +41,12 @@ struct WithheldQuery {
 #[get("/api/v1/admin/agents")]
 async fn list_withheld(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     Query(query): Query<WithheldQuery>,
 ) -> Answer<ListingList> {
-    Ok(web::Json(ListingList { listings: registry.withheld_listings(&caller, query.state).await? }))
+    Ok(web::Json(ListingList {
+        listings: registry.withheld_listings(&principal, query.state).await?,
+    }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -58,11 +61,11 @@ struct ApprovalRequest {
 #[post("/api/v1/admin/agents/{id}/approve")]
 async fn approve_agent(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
     Json(body): Json<ApprovalRequest>,
 ) -> Answer<Listing> {
-    registry.approve(&caller, &id, &body.digest).await.map(web::Json)
+    registry.approve(&principal, &id, &body.digest).await.map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -78,11 +81,11 @@ struct HideRequest {
 #[post("/api/v1/admin/agents/{id}/hide")]
 async fn hide_agent(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
     Json(body): Json<HideRequest>,
 ) -> Answer<Listing> {
-    registry.hide(&caller, &id, &body.reason).await.map(web::Json)
+    registry.hide(&principal, &id, &body.reason).await.map(web::Json)
 }
 
 /// Restore a hidden agent
@@ -90,17 +93,17 @@ async fn hide_agent(
 #[post("/api/v1/admin/agents/{id}/restore")]
 async fn restore_agent(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
 ) -> Answer<Listing> {
-    registry.restore(&caller, &id).await.map(web::Json)
+    registry.restore(&principal, &id).await.map(web::Json)
 }
 
 /// List blocked domains
 #[utoipa::path(tag = "admin", responses((status = 200, description = "All of them.", body = Vec<Block>)))]
 #[get("/api/v1/admin/blocks")]
-async fn list_blocks(registry: Data<Registry>, caller: Caller) -> Answer<Vec<Block>> {
-    registry.blocks(&caller).await.map(web::Json)
+async fn list_blocks(registry: Data<Registry>, principal: Principal) -> Answer<Vec<Block>> {
+    registry.blocks(&principal).await.map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -117,10 +120,10 @@ struct BlockRequest {
 #[post("/api/v1/admin/blocks")]
 async fn block_domain(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     Json(body): Json<BlockRequest>,
 ) -> Answer<Block> {
-    registry.block(&caller, &body.domain, &body.reason).await.map(web::Json)
+    registry.block(&principal, &body.domain, &body.reason).await.map(web::Json)
 }
 
 /// Lift a block
@@ -128,17 +131,17 @@ async fn block_domain(
 #[delete("/api/v1/admin/blocks/{domain}")]
 async fn unblock_domain(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     domain: Path<String>,
 ) -> Result<HttpResponse> {
-    registry.unblock(&caller, &domain).await.map(no_content)
+    registry.unblock(&principal, &domain).await.map(no_content)
 }
 
 /// List open reports
-#[utoipa::path(tag = "admin", responses((status = 200, description = "The oldest 200.", body = Vec<Complaint>)))]
+#[utoipa::path(tag = "admin", responses((status = 200, description = "The oldest 200.", body = Vec<AbuseReport>)))]
 #[get("/api/v1/admin/reports")]
-async fn list_reports(registry: Data<Registry>, caller: Caller) -> Answer<Vec<Complaint>> {
-    registry.complaints(&caller).await.map(web::Json)
+async fn list_reports(registry: Data<Registry>, principal: Principal) -> Answer<Vec<AbuseReport>> {
+    registry.complaints(&principal).await.map(web::Json)
 }
 
 /// Close a report
@@ -146,17 +149,17 @@ async fn list_reports(registry: Data<Registry>, caller: Caller) -> Answer<Vec<Co
 #[delete("/api/v1/admin/reports/{id}")]
 async fn close_report(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
 ) -> Result<HttpResponse> {
-    registry.close_complaint(&caller, &id).await.map(no_content)
+    registry.close_complaint(&principal, &id).await.map(no_content)
 }
 
 /// List sources
 #[utoipa::path(tag = "admin", responses((status = 200, description = "Each with its last outcome.", body = Vec<Source>)))]
 #[get("/api/v1/admin/sources")]
-async fn list_sources(registry: Data<Registry>, caller: Caller) -> Answer<Vec<Source>> {
-    registry.sources(&caller).await.map(web::Json)
+async fn list_sources(registry: Data<Registry>, principal: Principal) -> Answer<Vec<Source>> {
+    registry.sources(&principal).await.map(web::Json)
 }
 
 /// Add a source
@@ -166,10 +169,10 @@ async fn list_sources(registry: Data<Registry>, caller: Caller) -> Answer<Vec<So
 #[post("/api/v1/admin/sources")]
 async fn add_source(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     Json(body): Json<UrlRequest>,
 ) -> Answer<Source> {
-    registry.add_source(&caller, &body.url).await.map(web::Json)
+    registry.add_source(&principal, &body.url).await.map(web::Json)
 }
 
 /// Remove a source
@@ -177,17 +180,17 @@ async fn add_source(
 #[delete("/api/v1/admin/sources/{id}")]
 async fn remove_source(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
 ) -> Result<HttpResponse> {
-    registry.remove_source(&caller, &id).await.map(no_content)
+    registry.remove_source(&principal, &id).await.map(no_content)
 }
 
 /// List API keys
 #[utoipa::path(tag = "admin", responses((status = 200, description = "Without their tokens.", body = Vec<ApiKey>)))]
 #[get("/api/v1/admin/keys")]
-async fn list_keys(registry: Data<Registry>, caller: Caller) -> Answer<Vec<ApiKey>> {
-    registry.keys(&caller).await.map(web::Json)
+async fn list_keys(registry: Data<Registry>, principal: Principal) -> Answer<Vec<ApiKey>> {
+    registry.keys(&principal).await.map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -203,10 +206,10 @@ struct KeyRequest {
 #[post("/api/v1/admin/keys")]
 async fn create_key(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     Json(body): Json<KeyRequest>,
 ) -> Answer<ApiKey> {
-    registry.create_key(&caller, &body.name, body.scope).await.map(web::Json)
+    registry.create_key(&principal, &body.name, body.scope).await.map(web::Json)
 }
 
 /// Revoke an API key
@@ -214,17 +217,17 @@ async fn create_key(
 #[delete("/api/v1/admin/keys/{id}")]
 async fn revoke_key(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
 ) -> Result<HttpResponse> {
-    registry.revoke_key(&caller, &id).await.map(no_content)
+    registry.revoke_key(&principal, &id).await.map(no_content)
 }
 
 /// See how far the crawl is behind
 #[utoipa::path(tag = "admin", responses((status = 200, description = "Over all nodes.", body = CrawlLoad)))]
 #[get("/api/v1/admin/crawl")]
-async fn get_crawl_status(registry: Data<Registry>, caller: Caller) -> Answer<CrawlLoad> {
-    registry.require_admin(&caller)?;
+async fn get_crawl_status(registry: Data<Registry>, principal: Principal) -> Answer<CrawlLoad> {
+    crate::registry::require_admin(&principal)?;
     registry.crawl_load().await.map(web::Json)
 }
 
@@ -240,8 +243,8 @@ struct AuditQuery {
 #[get("/api/v1/admin/audit")]
 async fn list_audit_events(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     Query(query): Query<AuditQuery>,
 ) -> Answer<Vec<AuditEvent>> {
-    registry.audit_log(&caller, query.before).await.map(web::Json)
+    registry.audit_log(&principal, query.before).await.map(web::Json)
 }

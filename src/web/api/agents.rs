@@ -8,7 +8,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
 
 use crate::model::{
-    Caller, ComplaintReason, JsonListing, Listing, MAX_CARD_BYTES, Report, Uptime, Version,
+    AbuseReason, JsonListing, Listing, MAX_CARD_BYTES, Principal, Report, Uptime, Version,
 };
 use crate::registry::{ChangePage, Error, Registry, Result};
 use crate::web::input::{Json, Query};
@@ -52,10 +52,10 @@ struct Registration {
 #[post("/api/v1/agents")]
 async fn register_agent(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     Json(body): Json<UrlRequest>,
 ) -> Result<HttpResponse> {
-    let submitted = registry.register(&caller, &body.url).await?;
+    let submitted = registry.register(&principal, &body.url).await?;
     let mut answer =
         HttpResponse::build(if submitted.created { StatusCode::CREATED } else { StatusCode::OK });
     answer.insert_header((header::LOCATION, format!("/api/v1/agents/{}", submitted.listing.id)));
@@ -77,12 +77,12 @@ struct CheckRequest {
 #[post("/api/v1/check")]
 async fn check_card(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     Json(body): Json<CheckRequest, CHECK_BODY_LIMIT>,
 ) -> Result<web::Json<Report>> {
     match (body.url, body.card_text) {
-        (Some(url), None) => registry.check_url(&caller, &url).await.map(web::Json),
-        (None, Some(text)) => registry.check_text(&caller, &text).await.map(web::Json),
+        (Some(url), None) => registry.check_url(&principal, &url).await.map(web::Json),
+        (None, Some(text)) => registry.check_text(&principal, &text).await.map(web::Json),
         _ => Err(Error::Invalid("Give either `url` or `cardText`.".to_owned())),
     }
 }
@@ -94,10 +94,10 @@ async fn check_card(
 #[get("/api/v1/agents/{id}")]
 async fn get_agent(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
 ) -> Result<web::Json<JsonListing>> {
-    registry.json_listing(&caller, &id).await.map(web::Json)
+    registry.json_listing(&principal, &id).await.map(web::Json)
 }
 
 /// Get the card exactly as served
@@ -107,10 +107,10 @@ async fn get_agent(
 #[get("/api/v1/agents/{id}/card")]
 async fn get_card(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
 ) -> Result<HttpResponse> {
-    let bytes = registry.card_bytes(&caller, &id).await?;
+    let bytes = registry.card_bytes(&principal, &id).await?;
     Ok(HttpResponse::Ok().content_type("application/json").body(bytes))
 }
 
@@ -124,10 +124,10 @@ struct VersionList {
 #[get("/api/v1/agents/{id}/versions")]
 async fn list_versions(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
 ) -> Result<web::Json<VersionList>> {
-    Ok(web::Json(VersionList { versions: registry.versions(&caller, &id).await? }))
+    Ok(web::Json(VersionList { versions: registry.versions(&principal, &id).await? }))
 }
 
 /// Get uptime and latency
@@ -135,10 +135,10 @@ async fn list_versions(
 #[get("/api/v1/agents/{id}/uptime")]
 async fn get_uptime(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
 ) -> Result<web::Json<Uptime>> {
-    registry.uptime(&caller, &id).await.map(web::Json)
+    registry.uptime(&principal, &id).await.map(web::Json)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -151,31 +151,31 @@ pub(super) struct ListingList {
 #[get("/api/v1/agents/{id}/duplicates")]
 async fn list_duplicates(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
 ) -> Result<web::Json<ListingList>> {
-    Ok(web::Json(ListingList { listings: registry.duplicates(&caller, &id).await? }))
+    Ok(web::Json(ListingList { listings: registry.duplicates(&principal, &id).await? }))
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct ComplaintRequest {
-    reason: ComplaintReason,
+struct AbuseReportRequest {
+    reason: AbuseReason,
     #[serde(default)]
     #[schema(max_length = 2000, example = "It copies another agent's name.")]
     details: String,
 }
 
 /// Report a listing to the operator
-#[utoipa::path(tag = "agents", request_body = ComplaintRequest, responses((status = 204, description = "Received.")))]
+#[utoipa::path(tag = "agents", request_body = AbuseReportRequest, responses((status = 204, description = "Received.")))]
 #[post("/api/v1/agents/{id}/reports")]
 async fn report_agent(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
-    Json(body): Json<ComplaintRequest>,
+    Json(body): Json<AbuseReportRequest>,
 ) -> Result<HttpResponse> {
-    registry.report_listing(&caller, &id, body.reason, &body.details).await?;
+    registry.report_listing(&principal, &id, body.reason, &body.details).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
@@ -195,11 +195,11 @@ struct ChangesQuery {
 #[get("/api/v1/changes")]
 async fn list_changes(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     Query(query): Query<ChangesQuery>,
 ) -> Result<web::Json<ChangePage>> {
     registry
-        .changes(&caller, query.cursor.as_deref(), query.limit.unwrap_or(500))
+        .changes(&principal, query.cursor.as_deref(), query.limit.unwrap_or(500))
         .await
         .map(web::Json)
 }

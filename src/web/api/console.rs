@@ -9,7 +9,7 @@ use futures_util::StreamExt;
 use serde_json::json;
 use utoipa_actix_web::service_config::ServiceConfig;
 
-use crate::model::Caller;
+use crate::model::Principal;
 use crate::registry::console::{ConsoleMessage, ConsoleTask, Event, Task};
 use crate::registry::{Registry, Result};
 use crate::web::input::Json;
@@ -29,11 +29,11 @@ pub fn routes(config: &mut ServiceConfig) {
 #[post("/api/v1/agents/{id}/messages")]
 async fn send_message(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
     Json(message): Json<ConsoleMessage>,
 ) -> Result<HttpResponse> {
-    let lines = registry.stream_message(&caller, &id, message).await?.map(|event| {
+    let lines = registry.stream_message(&principal, &id, message).await?.map(|event| {
         let line = match event {
             Ok(event) => json!(event),
             Err(error) => json!({"type": "error", "message": error.to_string()}),
@@ -57,11 +57,11 @@ async fn send_message(
 #[post("/api/v1/agents/{id}/tasks/get")]
 async fn get_task(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
     Json(task): Json<ConsoleTask>,
 ) -> Result<web::Json<Task>> {
-    registry.get_task(&caller, &id, task).await.map(web::Json)
+    registry.get_task(&principal, &id, task).await.map(web::Json)
 }
 
 /// Cancel a task at an agent
@@ -71,9 +71,9 @@ async fn get_task(
 #[post("/api/v1/agents/{id}/tasks/cancel")]
 async fn cancel_task(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
     Json(task): Json<ConsoleTask>,
 ) -> Result<web::Json<Task>> {
-    registry.cancel_task(&caller, &id, task).await.map(web::Json)
+    registry.cancel_task(&principal, &id, task).await.map(web::Json)
 }

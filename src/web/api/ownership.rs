@@ -11,7 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
 
 use super::agents::{ListingList, UrlRequest};
-use crate::model::{Caller, Challenge, Listing, OwnerToken};
+use crate::model::{Challenge, Listing, OwnerToken, Principal};
 use crate::registry::{Error, Registry, Result};
 use crate::web::input::Json;
 
@@ -61,10 +61,10 @@ impl FromRequest for OwnerHeader {
 #[post("/api/v1/claims")]
 async fn start_claim(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     Json(body): Json<UrlRequest>,
 ) -> Result<web::Json<Challenge>> {
-    registry.start_claim(&caller, &body.url).await.map(web::Json)
+    registry.start_claim(&principal, &body.url).await.map(web::Json)
 }
 
 /// The challenge can be sent back whole.
@@ -82,10 +82,10 @@ struct FinishClaimRequest {
 #[post("/api/v1/claims/verify")]
 async fn finish_claim(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     Json(body): Json<FinishClaimRequest>,
 ) -> Result<web::Json<OwnerToken>> {
-    registry.finish_claim(&caller, &body.origin, &body.secret).await.map(web::Json)
+    registry.finish_claim(&principal, &body.origin, &body.secret).await.map(web::Json)
 }
 
 /// List what an owner token manages
@@ -93,11 +93,11 @@ async fn finish_claim(
 #[get("/api/v1/owner/agents")]
 async fn list_owned(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     owner: OwnerHeader,
 ) -> Result<web::Json<ListingList>> {
     Ok(web::Json(ListingList {
-        listings: registry.owned_listings(&caller, owner.token().unwrap_or_default()).await?,
+        listings: registry.owned_listings(&principal, owner.token().unwrap_or_default()).await?,
     }))
 }
 
@@ -106,11 +106,11 @@ async fn list_owned(
 #[post("/api/v1/agents/{id}/refresh")]
 async fn refresh_agent(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     owner: OwnerHeader,
     id: Path<String>,
 ) -> Managed {
-    registry.refresh(&caller, owner.token(), &id).await.map(web::Json)
+    registry.refresh(&principal, owner.token(), &id).await.map(web::Json)
 }
 
 /// Pin public keys
@@ -119,12 +119,12 @@ async fn refresh_agent(
 #[put("/api/v1/agents/{id}/keys")]
 async fn pin_keys(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     owner: OwnerHeader,
     id: Path<String>,
     Json(keys): Json<Value>,
 ) -> Managed {
-    registry.pin_keys(&caller, owner.token(), &id, Some(&keys.to_string())).await.map(web::Json)
+    registry.pin_keys(&principal, owner.token(), &id, Some(&keys.to_string())).await.map(web::Json)
 }
 
 /// Remove the pinned keys
@@ -132,11 +132,11 @@ async fn pin_keys(
 #[delete("/api/v1/agents/{id}/keys")]
 async fn unpin_keys(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     owner: OwnerHeader,
     id: Path<String>,
 ) -> Managed {
-    registry.pin_keys(&caller, owner.token(), &id, None).await.map(web::Json)
+    registry.pin_keys(&principal, owner.token(), &id, None).await.map(web::Json)
 }
 
 /// Delist an agent
@@ -146,11 +146,11 @@ async fn unpin_keys(
 #[delete("/api/v1/agents/{id}")]
 async fn delist_agent(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     owner: OwnerHeader,
     id: Path<String>,
 ) -> Managed {
-    registry.delist(&caller, owner.token(), &id).await.map(web::Json)
+    registry.delist(&principal, owner.token(), &id).await.map(web::Json)
 }
 
 /// List a delisted agent again
@@ -158,11 +158,11 @@ async fn delist_agent(
 #[post("/api/v1/agents/{id}/relist")]
 async fn relist_agent(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     owner: OwnerHeader,
     id: Path<String>,
 ) -> Managed {
-    registry.relist(&caller, owner.token(), &id).await.map(web::Json)
+    registry.relist(&principal, owner.token(), &id).await.map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -181,13 +181,13 @@ struct MoveRequest {
 #[post("/api/v1/agents/{id}/move")]
 async fn move_agent(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     owner: OwnerHeader,
     id: Path<String>,
     Json(body): Json<MoveRequest>,
 ) -> Managed {
     registry
-        .move_listing(&caller, owner.token(), &id, &body.url, body.new_owner_token.as_deref())
+        .move_listing(&principal, owner.token(), &id, &body.url, body.new_owner_token.as_deref())
         .await
         .map(web::Json)
 }

@@ -8,7 +8,7 @@ use utoipa::openapi::{ArrayBuilder, ObjectBuilder, Required, Type};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
 
-use crate::model::Caller;
+use crate::model::Principal;
 use crate::model::search::{
     AgentResult, Filter, Mode, Results, RouteAnswer, RouteRequest, SearchQuery, SkillResult, Sort,
     Stats, Suggestion,
@@ -72,11 +72,11 @@ impl IntoParams for FilterParameters {
 #[get("/api/v1/agents")]
 async fn search_agents(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     request: HttpRequest,
 ) -> Result<web::Json<Results<AgentResult>>> {
     let query = SearchQuery::from_query_string(request.query_string())?;
-    registry.search_agents(&caller, &query).await.map(web::Json)
+    registry.search.search_agents(&principal, &query).await.map(web::Json)
 }
 
 /// Search skills
@@ -88,11 +88,11 @@ async fn search_agents(
 #[get("/api/v1/skills")]
 async fn search_skills(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     request: HttpRequest,
 ) -> Result<web::Json<Results<SkillResult>>> {
     let query = SearchQuery::from_query_string(request.query_string())?;
-    registry.search_skills(&caller, &query).await.map(web::Json)
+    registry.search.search_skills(&principal, &query).await.map(web::Json)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -116,12 +116,12 @@ struct SuggestionList {
 #[get("/api/v1/suggest")]
 async fn suggest(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     parameters: Query<SuggestParameters>,
 ) -> Result<web::Json<SuggestionList>> {
     let SuggestParameters { q, limit } = parameters.0;
     let suggestions =
-        registry.suggest(&caller, &q.unwrap_or_default(), limit.unwrap_or(FEW)).await?;
+        registry.search.suggest(&principal, &q.unwrap_or_default(), limit.unwrap_or(FEW)).await?;
     Ok(web::Json(SuggestionList { suggestions }))
 }
 
@@ -144,11 +144,12 @@ struct SimilarList {
 #[get("/api/v1/agents/{id}/similar")]
 async fn list_similar(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
     parameters: Query<SimilarParameters>,
 ) -> Result<web::Json<SimilarList>> {
-    let results = registry.similar(&caller, &id, parameters.0.limit.unwrap_or(FEW)).await?;
+    let results =
+        registry.search.similar(&principal, &id, parameters.0.limit.unwrap_or(FEW)).await?;
     Ok(web::Json(SimilarList { results }))
 }
 
@@ -161,15 +162,15 @@ async fn list_similar(
 #[post("/api/v1/route")]
 async fn route_task(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     Json(request): Json<RouteRequest>,
 ) -> Result<web::Json<RouteAnswer>> {
-    registry.route(&caller, &request).await.map(web::Json)
+    registry.search.route(&principal, &request).await.map(web::Json)
 }
 
 /// Get the catalog's figures
 #[utoipa::path(tag = "search", responses((status = 200, description = "The figures.", body = Stats)))]
 #[get("/api/v1/stats")]
-async fn get_stats(registry: Data<Registry>, caller: Caller) -> Result<web::Json<Stats>> {
-    registry.stats(&caller).await.map(web::Json)
+async fn get_stats(registry: Data<Registry>, principal: Principal) -> Result<web::Json<Stats>> {
+    registry.search.stats(&principal).await.map(web::Json)
 }

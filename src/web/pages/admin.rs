@@ -4,12 +4,12 @@ use actix_web::{get, post, web};
 use askama::Template;
 use serde::Deserialize;
 
-use super::Page;
+use super::PageResult;
+use super::context::{PageContext, Shell, redirect, reply};
 use super::form::Form;
-use super::visit::{Shell, Visit, redirect, reply};
 use super::words::{self, Marked};
 use crate::model::{
-    ApiKey, AuditEvent, Block, Complaint, CrawlLoad, Listing, ListingState, Scope, Source,
+    AbuseReport, ApiKey, AuditEvent, Block, CrawlLoad, Listing, ListingState, Scope, Source,
     search::Stats,
 };
 use crate::registry::{Error, Result};
@@ -36,7 +36,7 @@ enum Content {
     /// The index may be away while the crawl goes on.
     Status(CrawlLoad, Option<Stats>),
     Listings(Vec<Listing>),
-    Reports(Vec<Complaint>),
+    Reports(Vec<AbuseReport>),
     Blocks(Vec<Block>),
     Sources(Vec<Source>),
     Keys(Vec<ApiKey>),
@@ -55,13 +55,13 @@ struct AdminPage<'a> {
 }
 
 #[get("/admin")]
-async fn overview(visit: Visit) -> Page {
-    present(&visit, "status", Ok(None)).await
+async fn overview(context: PageContext) -> PageResult {
+    present(&context, "status", Ok(None)).await
 }
 
 #[get("/admin/{section}")]
-async fn section_page(visit: Visit, section: web::Path<String>) -> Page {
-    present(&visit, &section, Ok(None)).await
+async fn section_page(context: PageContext, section: web::Path<String>) -> PageResult {
+    present(&context, &section, Ok(None)).await
 }
 
 #[derive(Deserialize)]
@@ -80,42 +80,55 @@ enum Action {
 }
 
 #[post("/admin/{section}")]
-async fn act(visit: Visit, section: web::Path<String>, Form(action): Form<Action>) -> Page {
+async fn act(
+    context: PageContext,
+    section: web::Path<String>,
+    Form(action): Form<Action>,
+) -> PageResult {
     title_of(&section)?;
-    match perform(&visit, action).await {
+    match perform(&context, action).await {
         Ok(None) => Ok(redirect(&format!("/admin/{section}?done=1")).finish()),
-        outcome => present(&visit, &section, outcome).await,
+        outcome => present(&context, &section, outcome).await,
     }
 }
 
 /// Gives the new key, if the action makes one.
-async fn perform(Visit { registry, caller, .. }: &Visit, action: Action) -> Result<Option<ApiKey>> {
+async fn perform(
+    PageContext { registry, principal, .. }: &PageContext,
+    action: Action,
+) -> Result<Option<ApiKey>> {
     match action {
-        Action::Approve { id, digest } => drop(registry.approve(caller, &id, &digest).await?),
-        Action::Hide { id, reason } => drop(registry.hide(caller, &id, &reason).await?),
-        Action::Restore { id } => drop(registry.restore(caller, &id).await?),
-        Action::CloseReport { id } => registry.close_complaint(caller, &id).await?,
-        Action::Block { domain, reason } => drop(registry.block(caller, &domain, &reason).await?),
-        Action::Unblock { id } => registry.unblock(caller, &id).await?,
-        Action::AddSource { url } => drop(registry.add_source(caller, &url).await?),
-        Action::RemoveSource { id } => registry.remove_source(caller, &id).await?,
-        Action::RevokeKey { id } => registry.revoke_key(caller, &id).await?,
+        Action::Approve { id, digest } => drop(registry.approve(principal, &id, &digest).await?),
+        Action::Hide { id, reason } => drop(registry.hide(principal, &id, &reason).await?),
+        Action::Restore { id } => drop(registry.restore(principal, &id).await?),
+        Action::CloseReport { id } => registry.close_complaint(principal, &id).await?,
+        Action::Block { domain, reason } => {
+            drop(registry.block(principal, &domain, &reason).await?)
+        }
+        Action::Unblock { id } => registry.unblock(principal, &id).await?,
+        Action::AddSource { url } => drop(registry.add_source(principal, &url).await?),
+        Action::RemoveSource { id } => registry.remove_source(principal, &id).await?,
+        Action::RevokeKey { id } => registry.revoke_key(principal, &id).await?,
         Action::CreateKey { name, scope } => {
-            return registry.create_key(caller, &name, scope).await.map(Some);
+            return registry.create_key(principal, &name, scope).await.map(Some);
         }
     }
     Ok(None)
 }
 
-async fn present(visit: &Visit, section: &str, outcome: Result<Option<ApiKey>>) -> Page {
-    visit.registry.require_admin(&visit.caller)?;
+async fn present(
+    context: &PageContext,
+    section: &str,
+    outcome: Result<Option<ApiKey>>,
+) -> PageResult {
+    crate::registry::require_admin(&context.principal)?;
     let page = AdminPage {
-        shell: visit.shell(title_of(section)?),
+        shell: context.shell(title_of(section)?),
         section,
-        content: content_of(visit, section).await?,
+        content: content_of(context, section).await?,
         new_key: outcome.as_ref().ok().cloned().flatten(),
         problem: outcome.as_ref().err().map(Error::to_string),
-        is_done: !visit.parameter("done").is_empty(),
+        is_done: !context.parameter("done").is_empty(),
     };
     Ok(reply(outcome.as_ref().err(), &page))
 }
@@ -125,22 +138,23 @@ fn title_of(section: &str) -> Result<&'static str> {
     found.map(|(_, title)| title).ok_or(Error::NotFound)
 }
 
-async fn content_of(visit: &Visit, section: &str) -> Result<Content> {
-    let Visit { registry, caller, .. } = visit;
+async fn content_of(context: &PageContext, section: &str) -> Result<Content> {
+    let PageContext { registry, principal, .. } = context;
     Ok(match section {
-        "status" => {
-            Content::Status(registry.crawl_load().await?, registry.stats(caller).await.ok())
-        }
-        "reports" => Content::Reports(registry.complaints(caller).await?),
-        "blocks" => Content::Blocks(registry.blocks(caller).await?),
-        "sources" => Content::Sources(registry.sources(caller).await?),
-        "keys" => Content::Keys(registry.keys(caller).await?),
+        "status" => Content::Status(
+            registry.crawl_load().await?,
+            registry.search.stats(principal).await.ok(),
+        ),
+        "reports" => Content::Reports(registry.complaints(principal).await?),
+        "blocks" => Content::Blocks(registry.blocks(principal).await?),
+        "sources" => Content::Sources(registry.sources(principal).await?),
+        "keys" => Content::Keys(registry.keys(principal).await?),
         "audit" => Content::Audit(
-            registry.audit_log(caller, visit.parameter("before").parse().ok()).await?,
+            registry.audit_log(principal, context.parameter("before").parse().ok()).await?,
         ),
         state => {
             let state: ListingState = state.parse().map_err(|_| Error::NotFound)?;
-            Content::Listings(registry.withheld_listings(caller, state).await?)
+            Content::Listings(registry.withheld_listings(principal, state).await?)
         }
     })
 }

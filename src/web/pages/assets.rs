@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use actix_web::http::header;
 use actix_web::{HttpResponse, get, web};
 
-use super::Page;
+use super::PageResult;
 use crate::model::hash_of;
 use crate::registry::Error;
 
@@ -39,7 +39,7 @@ pub fn version() -> &'static str {
 }
 
 #[get("/static/{name}")]
-async fn asset(name: web::Path<String>) -> Page {
+async fn asset(name: web::Path<String>) -> PageResult {
     let found = ASSETS.into_iter().find(|(known, ..)| *known == *name);
     let (_, media_type, bytes) = found.ok_or(Error::NotFound)?;
     Ok(HttpResponse::Ok()

@@ -5,8 +5,8 @@ use std::ops::Range;
 use actix_web::{HttpResponse, get, web};
 use askama::Template;
 
-use super::Page;
-use super::visit::{Shell, Visit, rendered, show};
+use super::PageResult;
+use super::context::{PageContext, Shell, rendered, show};
 use crate::registry::{Error, Result, VISITS_PER_HOST};
 
 /// The protocol allows 50,000.
@@ -25,20 +25,20 @@ struct CrawlerPage {
 }
 
 #[get("/crawler")]
-async fn crawler(visit: Visit) -> HttpResponse {
-    let settings = visit.registry.settings();
+async fn crawler(context: PageContext) -> HttpResponse {
+    let settings = context.registry.settings();
     show(&CrawlerPage {
-        shell: visit.public_shell("About the crawler"),
+        shell: context.public_shell("About the crawler"),
         refresh_interval: humantime::format_duration(settings.refresh_interval).to_string(),
         probes: settings.probes,
     })
 }
 
 #[get("/robots.txt")]
-async fn robots(visit: Visit) -> String {
+async fn robots(context: PageContext) -> String {
     // Filters and comparisons combine without end.
     let rules = ["/*?", "/admin", "/manage", "/api/"].map(|path| format!("Disallow: {path}\n"));
-    let sitemap_url = visit.url("/sitemap.xml");
+    let sitemap_url = context.url("/sitemap.xml");
     format!("User-agent: *\nAllow: /static/\n{}\nSitemap: {sitemap_url}\n", rules.concat())
 }
 
@@ -56,27 +56,28 @@ impl Sitemap {
     }
 }
 
-async fn sitemap_parts(visit: &Visit) -> Result<Range<usize>> {
-    let agents = visit.registry.stats(&visit.caller).await?.agents;
+async fn sitemap_parts(context: &PageContext) -> Result<Range<usize>> {
+    let agents = context.registry.search.stats(&context.principal).await?.agents;
     Ok(0..agents.div_ceil(AGENTS_PER_SITEMAP).max(1))
 }
 
 #[get("/sitemap.xml")]
-async fn sitemap_index(visit: Visit) -> Page {
-    let parts = sitemap_parts(&visit).await?;
-    let urls = parts.map(|part| visit.url(&format!("/sitemap-{part}.xml"))).collect();
+async fn sitemap_index(context: PageContext) -> PageResult {
+    let parts = sitemap_parts(&context).await?;
+    let urls = parts.map(|part| context.url(&format!("/sitemap-{part}.xml"))).collect();
     Ok(Sitemap { root: "sitemapindex", item: "sitemap", urls }.answer())
 }
 
 #[get("/sitemap-{part:[0-9]{1,4}}.xml")]
-async fn sitemap(visit: Visit, part: web::Path<usize>) -> Page {
-    if !sitemap_parts(&visit).await?.contains(&*part) {
+async fn sitemap(context: PageContext, part: web::Path<usize>) -> PageResult {
+    if !sitemap_parts(&context).await?.contains(&*part) {
         return Err(Error::NotFound.into());
     }
     let offset = *part * AGENTS_PER_SITEMAP;
-    let ids = visit.registry.listed_ids(&visit.caller, offset, AGENTS_PER_SITEMAP).await?;
+    let ids =
+        context.registry.search.listed_ids(&context.principal, offset, AGENTS_PER_SITEMAP).await?;
     let fixed: &[&str] = if offset == 0 { &["/", "/publish", "/claim", "/crawler"] } else { &[] };
-    let agents = ids.iter().map(|id| visit.url(&format!("/agents/{id}")));
-    let urls = fixed.iter().map(|path| visit.url(path)).chain(agents).collect();
+    let agents = ids.iter().map(|id| context.url(&format!("/agents/{id}")));
+    let urls = fixed.iter().map(|path| context.url(path)).chain(agents).collect();
     Ok(Sitemap { root: "urlset", item: "url", urls }.answer())
 }

@@ -3,8 +3,8 @@
 use actix_web::{HttpResponse, get, web};
 use askama::Template;
 
-use super::visit::{Visit, rendered};
-use super::{Page, words};
+use super::context::{PageContext, rendered};
+use super::{PageResult, words};
 use crate::model::search::{AgentResult, SearchQuery, Sort};
 use crate::model::{CardChange, Time, Version};
 
@@ -43,29 +43,29 @@ impl Feed {
 }
 
 #[get("/feed.xml")]
-async fn new_agents(visit: Visit) -> Page {
+async fn new_agents(context: PageContext) -> PageResult {
     let query = SearchQuery { sort: Sort::Newest, limit: ENTRIES, ..SearchQuery::default() };
-    let found = visit.registry.search_agents(&visit.caller, &query).await?;
+    let found = context.registry.search.search_agents(&context.principal, &query).await?;
     let entry = |AgentResult { agent, .. }| Entry {
-        url: visit.url(&format!("/agents/{}", agent.id)),
+        url: context.url(&format!("/agents/{}", agent.id)),
         title: words::name_and_host(&agent.name, &agent.host),
         at: agent.created_at,
         text: agent.description,
     };
     let feed = Feed {
         title: "New agents on agentdex".to_owned(),
-        url: visit.url("/feed.xml"),
-        page_url: visit.url("/?sort=newest"),
+        url: context.url("/feed.xml"),
+        page_url: context.url("/?sort=newest"),
         entries: found.results.into_iter().map(entry).collect(),
     };
     Ok(feed.answer())
 }
 
 #[get("/agents/{id}/feed.xml")]
-async fn agent_changes(visit: Visit, id: web::Path<String>) -> Page {
-    let listing = visit.registry.listing(&visit.caller, &id).await?;
-    let versions = visit.registry.versions(&visit.caller, &id).await?;
-    let page_url = visit.url(&format!("/agents/{id}/history"));
+async fn agent_changes(context: PageContext, id: web::Path<String>) -> PageResult {
+    let listing = context.registry.listing(&context.principal, &id).await?;
+    let versions = context.registry.versions(&context.principal, &id).await?;
+    let page_url = context.url(&format!("/agents/{id}/history"));
     let entry = |version: Version| {
         let warning = if version.breaking { " (breaking)" } else { "" };
         let lines: Vec<String> = version.changes.iter().map(line_for).collect();
@@ -78,7 +78,7 @@ async fn agent_changes(visit: Visit, id: web::Path<String>) -> Page {
     };
     let feed = Feed {
         title: format!("Changes to {}", words::name_and_host(&listing.name, &listing.host)),
-        url: visit.url(&format!("/agents/{id}/feed.xml")),
+        url: context.url(&format!("/agents/{id}/feed.xml")),
         entries: versions.into_iter().take(ENTRIES).map(entry).collect(),
         page_url,
     };

@@ -4,6 +4,7 @@ mod admin;
 mod agent;
 mod assets;
 mod browse;
+mod context;
 mod crawlers;
 mod facts;
 mod feeds;
@@ -11,7 +12,6 @@ mod form;
 mod publisher;
 mod session;
 mod tile;
-mod visit;
 mod words;
 
 use actix_web::body::BoxBody;
@@ -20,7 +20,7 @@ use actix_web::middleware::{Next, from_fn};
 use actix_web::{HttpRequest, HttpResponse, ResponseError, web};
 use askama::Template;
 
-use self::visit::{Shell, Visit, html};
+use self::context::{PageContext, Shell, html};
 use super::problem::answer_to;
 use crate::registry::Error;
 
@@ -44,7 +44,7 @@ pub struct Refusal(#[from] Error);
 
 impl ResponseError for Refusal {}
 
-type Page = Result<HttpResponse, Refusal>;
+type PageResult = Result<HttpResponse, Refusal>;
 
 async fn explain_refusal(
     request: ServiceRequest,
@@ -69,9 +69,9 @@ struct ErrorPage {
 }
 
 pub fn error_page(request: &HttpRequest, error: &Error) -> HttpResponse {
-    let visit = Visit::of(request);
+    let context = PageContext::of(request);
     let title = match error {
-        Error::Unauthenticated(_) => return session::demand(&visit, error),
+        Error::Unauthenticated(_) => return session::demand(&context, error),
         Error::NotFound => "Not in the index",
         Error::Gone(_) => "No longer here",
         Error::Forbidden(_) => "Not allowed",
@@ -81,5 +81,5 @@ pub fn error_page(request: &HttpRequest, error: &Error) -> HttpResponse {
         _ => "That did not work",
     };
     let (status, message) = (error.status_code().as_u16(), error.to_string());
-    html(answer_to(error), &ErrorPage { shell: visit.shell(title), status, message })
+    html(answer_to(error), &ErrorPage { shell: context.shell(title), status, message })
 }

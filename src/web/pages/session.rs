@@ -5,11 +5,11 @@ use actix_web::{HttpResponse, get, post, web};
 use askama::Template;
 use serde::Deserialize;
 
-use super::Page;
+use super::PageResult;
+use super::context::{PageContext, Shell, redirect, reply};
 use super::form::Form;
-use super::visit::{Shell, Visit, redirect, reply};
 use crate::registry::{Error, SESSION_LIFETIME};
-use crate::web::caller::SESSION_COOKIE;
+use crate::web::principal::SESSION_COOKIE;
 
 pub fn routes(config: &mut web::ServiceConfig) {
     config.service(sign_in_form).service(sign_in).service(sign_out);
@@ -24,16 +24,17 @@ struct SignIn<'a> {
 }
 
 /// The form in place of a page that takes a credential. Signing in leads back to that page.
-pub fn demand(visit: &Visit, error: &Error) -> HttpResponse {
-    let wanted = visit.request.uri().path_and_query().filter(|_| visit.request.method().is_safe());
+pub fn demand(context: &PageContext, error: &Error) -> HttpResponse {
+    let wanted =
+        context.request.uri().path_and_query().filter(|_| context.request.method().is_safe());
     let next = wanted.map_or("/", |wanted| wanted.as_str());
-    reply(Some(error), &SignIn { shell: visit.shell("Sign in"), next, problem: None })
+    reply(Some(error), &SignIn { shell: context.shell("Sign in"), next, problem: None })
 }
 
 #[get("/sign-in")]
-async fn sign_in_form(visit: Visit) -> HttpResponse {
-    let next = visit.parameter("next");
-    reply(None, &SignIn { shell: visit.shell("Sign in"), next: &next, problem: None })
+async fn sign_in_form(context: PageContext) -> HttpResponse {
+    let next = context.parameter("next");
+    reply(None, &SignIn { shell: context.shell("Sign in"), next: &next, problem: None })
 }
 
 #[derive(Deserialize)]
@@ -44,32 +45,34 @@ struct Credentials {
 }
 
 #[post("/sign-in")]
-async fn sign_in(visit: Visit, Form(form): Form<Credentials>) -> HttpResponse {
-    match visit.registry.sign_in(&form.token).await {
-        Ok(session) => redirect(on_this_site(&form.next)).cookie(cookie(&visit, session)).finish(),
+async fn sign_in(context: PageContext, Form(form): Form<Credentials>) -> HttpResponse {
+    match context.registry.access.sign_in(context.principal.address, &form.token).await {
+        Ok(session) => {
+            redirect(on_this_site(&form.next)).cookie(cookie(&context, session)).finish()
+        }
         Err(error) => {
-            let (shell, problem) = (visit.shell("Sign in"), Some(error.to_string()));
+            let (shell, problem) = (context.shell("Sign in"), Some(error.to_string()));
             reply(Some(&error), &SignIn { shell, next: &form.next, problem })
         }
     }
 }
 
 #[post("/sign-out")]
-async fn sign_out(visit: Visit) -> Page {
-    if let Some(session) = visit.request.cookie(SESSION_COOKIE) {
-        visit.registry.sign_out(session.value()).await?;
+async fn sign_out(context: PageContext) -> PageResult {
+    if let Some(session) = context.request.cookie(SESSION_COOKIE) {
+        context.registry.access.sign_out(session.value()).await?;
     }
-    let mut removal = cookie(&visit, String::new());
+    let mut removal = cookie(&context, String::new());
     removal.make_removal();
     Ok(redirect("/").cookie(removal).finish())
 }
 
-fn cookie(visit: &Visit, session: String) -> Cookie<'static> {
+fn cookie(context: &PageContext, session: String) -> Cookie<'static> {
     Cookie::build(SESSION_COOKIE, session)
         .path("/")
         .http_only(true)
         .same_site(SameSite::Lax)
-        .secure(visit.registry.settings().public_url.scheme() == "https")
+        .secure(context.registry.settings().public_url.scheme() == "https")
         .max_age(time::Duration::seconds(SESSION_LIFETIME.as_secs() as i64))
         .finish()
 }

@@ -31,7 +31,7 @@ async fn paging_reaches_every_match_once() {
         publish(&publisher, &agent(&publisher, &format!("Clerk {at}"), &description, &skills))
     });
     join_all(urls.map(async |url| app.admin.submit(&url).await.expect(201))).await;
-    app.node.registry.sync_index().await.unwrap();
+    app.node.registry.search.sync_index().await.unwrap();
 
     for (kind, count) in [("agents", AGENTS), ("skills", 2 * AGENTS)] {
         for order in

@@ -170,7 +170,7 @@ impl TestApp {
     /// Registers a new agent as the operator, waits until it is searchable, and returns its id.
     pub async fn register(&self, url: &str) -> String {
         let listing = self.admin.submit(url).await.expect(201);
-        self.node.registry.sync_index().await.unwrap();
+        self.node.registry.search.sync_index().await.unwrap();
         listing["id"].as_str().unwrap().to_owned()
     }
 
@@ -186,7 +186,7 @@ impl TestApp {
 
     /// The names that a search with this query string finds, once the index is current.
     pub async fn found(&self, query: &str) -> Vec<String> {
-        self.node.registry.sync_index().await.unwrap();
+        self.node.registry.search.sync_index().await.unwrap();
         let page = self.admin.get(&format!("/api/v1/agents?{query}")).await.expect(200);
         page["results"]
             .as_array()
@@ -210,7 +210,7 @@ impl TestApp {
         }))
         .await;
         while registry.recheck_owners().await.unwrap() {}
-        registry.sync_index().await.unwrap();
+        registry.search.sync_index().await.unwrap();
     }
 
     pub async fn crawl_after(&self, time: Duration) {

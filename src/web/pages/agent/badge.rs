@@ -5,8 +5,8 @@ use actix_web::{HttpResponse, get, web};
 use askama::Template;
 
 use crate::model::{Listing, ListingState, SignatureStatus};
-use crate::web::pages::Page;
-use crate::web::pages::visit::{Visit, rendered};
+use crate::web::pages::PageResult;
+use crate::web::pages::context::{PageContext, rendered};
 use crate::web::pages::words::{Marked, Tone};
 
 #[derive(Template)]
@@ -40,10 +40,10 @@ impl Badge {
 }
 
 #[get("/agents/{id}/badge.svg")]
-pub async fn badge(visit: Visit, id: web::Path<String>) -> Page {
-    let listing = visit.registry.listing(&visit.caller, &id).await?;
+pub async fn badge(context: PageContext, id: web::Path<String>) -> PageResult {
+    let listing = context.registry.listing(&context.principal, &id).await?;
     // A shared cache must not keep what only a credential may see.
-    let cache = if visit.caller.credential.is_some() { "private" } else { "public" };
+    let cache = if context.principal.scope().is_some() { "private" } else { "public" };
     Ok(HttpResponse::Ok()
         .content_type("image/svg+xml")
         .insert_header((header::CACHE_CONTROL, format!("{cache}, max-age=300")))

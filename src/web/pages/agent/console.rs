@@ -7,8 +7,8 @@ use super::frame::*;
 use super::snippets::examples;
 use crate::model::{AuthKind, HealthStatus, Interface};
 use crate::registry::console::{ConsoleMessage, Part, Secret, Task, example_call};
+use crate::web::pages::context::{reply, show};
 use crate::web::pages::form::Form;
-use crate::web::pages::visit::{reply, show};
 
 const EXAMPLES_OFFERED: usize = 4;
 
@@ -28,11 +28,11 @@ struct Console {
 }
 
 impl Console {
-    async fn open(visit: &Visit, id: &str) -> crate::registry::Result<Self> {
-        let listing = visit.registry.listing(&visit.caller, id).await?;
-        let shell = super::shell_for(visit, &listing, "Try it");
+    async fn open(context: &PageContext, id: &str) -> crate::registry::Result<Self> {
+        let listing = context.registry.listing(&context.principal, id).await?;
+        let shell = super::shell_for(context, &listing, "Try it");
         let (exchange, task_id, context_id, problem) = Default::default();
-        let text = visit.parameter("text");
+        let text = context.parameter("text");
         Ok(Self { shell, listing, text, exchange, task_id, context_id, problem })
     }
 
@@ -51,19 +51,19 @@ impl Console {
 }
 
 #[get("/agents/{id}/try")]
-pub async fn console(visit: Visit, id: web::Path<String>) -> Page {
-    Ok(show(&Console::open(&visit, &id).await?))
+pub async fn console(context: PageContext, id: web::Path<String>) -> PageResult {
+    Ok(show(&Console::open(&context, &id).await?))
 }
 
 #[post("/agents/{id}/try")]
 pub async fn send(
-    visit: Visit,
+    context: PageContext,
     id: web::Path<String>,
     Form(message): Form<ConsoleMessage>,
-) -> Page {
-    let page = Console::open(&visit, &id).await?;
+) -> PageResult {
+    let page = Console::open(&context, &id).await?;
     let ConsoleMessage { text, task_id, context_id, .. } = message.clone();
-    Ok(match visit.registry.send_message(&visit.caller, &id, message).await {
+    Ok(match context.registry.send_message(&context.principal, &id, message).await {
         Ok(task) => {
             let task_id = task.message.task_id.clone().filter(|_| task.state.is_waiting());
             let context_id = task.message.context_id.clone();

@@ -10,8 +10,8 @@ use super::snippets::{self, Snippet};
 use crate::model::search::AgentResult;
 use crate::model::{AuthKind, HealthStatus, KeyBinding, Skill, Uptime, Version};
 use crate::registry::Dossier;
+use crate::web::pages::context::show;
 use crate::web::pages::tile::Tile;
-use crate::web::pages::visit::show;
 
 const SIMILAR_SHOWN: usize = 3;
 const VERSIONS_SHOWN: usize = 3;
@@ -38,20 +38,20 @@ struct Overview {
 }
 
 #[get("/agents/{id}")]
-pub async fn overview(visit: Visit, id: web::Path<String>) -> Page {
-    let Visit { registry, caller, .. } = &visit;
+pub async fn overview(context: PageContext, id: web::Path<String>) -> PageResult {
+    let PageContext { registry, principal, .. } = &context;
     let Dossier { listing, uptime, mut versions, duplicates, is_claimed } =
-        registry.dossier(caller, &id).await?;
+        registry.dossier(principal, &id).await?;
     versions.truncate(VERSIONS_SHOWN);
-    let shell = super::shell_for(&visit, &listing, "");
+    let shell = super::shell_for(&context, &listing, "");
     Ok(show(&Overview {
         facts: facts::of(&listing, shell.now),
         clients: calling::clients(&listing),
         access: calling::access(&listing),
         snippets: snippets::of(&listing),
         // The page goes on without the index.
-        similar: registry.similar(caller, &id, SIMILAR_SHOWN).await.unwrap_or_default(),
-        page_url: visit.url(&format!("/agents/{id}")),
+        similar: registry.search.similar(principal, &id, SIMILAR_SHOWN).await.unwrap_or_default(),
+        page_url: context.url(&format!("/agents/{id}")),
         shell,
         listing,
         uptime,

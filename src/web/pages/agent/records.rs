@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::frame::*;
 use super::shell_for;
 use crate::model::{Version, without_bom};
-use crate::web::pages::visit::show;
+use crate::web::pages::context::show;
 
 #[derive(Template)]
 #[template(path = "agent/history.html")]
@@ -20,10 +20,10 @@ struct History {
 }
 
 #[get("/agents/{id}/history")]
-pub async fn history(visit: Visit, id: web::Path<String>) -> Page {
-    let listing = visit.registry.listing(&visit.caller, &id).await?;
-    let versions = visit.registry.versions(&visit.caller, &id).await?;
-    Ok(show(&History { shell: shell_for(&visit, &listing, "History"), listing, versions }))
+pub async fn history(context: PageContext, id: web::Path<String>) -> PageResult {
+    let listing = context.registry.listing(&context.principal, &id).await?;
+    let versions = context.registry.versions(&context.principal, &id).await?;
+    Ok(show(&History { shell: shell_for(&context, &listing, "History"), listing, versions }))
 }
 
 #[derive(Template)]
@@ -35,13 +35,13 @@ struct RawCard {
 }
 
 #[get("/agents/{id}/card")]
-pub async fn raw_card(visit: Visit, id: web::Path<String>) -> Page {
-    let listing = visit.registry.listing(&visit.caller, &id).await?;
-    let bytes = visit.registry.card_bytes(&visit.caller, &id).await?;
+pub async fn raw_card(context: PageContext, id: web::Path<String>) -> PageResult {
+    let listing = context.registry.listing(&context.principal, &id).await?;
+    let bytes = context.registry.card_bytes(&context.principal, &id).await?;
     let served = String::from_utf8_lossy(without_bom(&bytes));
     let served = served.trim();
     let text = indented(served).unwrap_or_else(|| served.to_owned());
-    Ok(show(&RawCard { shell: shell_for(&visit, &listing, "Card"), listing, text }))
+    Ok(show(&RawCard { shell: shell_for(&context, &listing, "Card"), listing, text }))
 }
 
 /// A layout for a card served on one line, unless deep nesting would make it mostly spaces.

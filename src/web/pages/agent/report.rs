@@ -5,21 +5,21 @@ use askama::Template;
 use serde::Deserialize;
 
 use super::frame::*;
-use crate::model::ComplaintReason;
+use crate::model::AbuseReason;
+use crate::web::pages::context::{redirect, reply, show};
 use crate::web::pages::form::Form;
-use crate::web::pages::visit::{redirect, reply, show};
 
-const REASONS: [(ComplaintReason, &str); 5] = [
-    (ComplaintReason::Impersonation, "It poses as someone else"),
-    (ComplaintReason::Malicious, "It is malicious"),
-    (ComplaintReason::Spam, "It is spam"),
-    (ComplaintReason::Broken, "It does not do what it says"),
-    (ComplaintReason::Other, "Something else"),
+const REASONS: [(AbuseReason, &str); 5] = [
+    (AbuseReason::Impersonation, "It poses as someone else"),
+    (AbuseReason::Malicious, "It is malicious"),
+    (AbuseReason::Spam, "It is spam"),
+    (AbuseReason::Broken, "It does not do what it says"),
+    (AbuseReason::Other, "Something else"),
 ];
 
 #[derive(Deserialize)]
-struct Complaint {
-    reason: ComplaintReason,
+struct AbuseReport {
+    reason: AbuseReason,
     #[serde(default)]
     details: String,
 }
@@ -30,36 +30,44 @@ struct ReportPage {
     shell: Shell,
     listing: Listing,
     /// What was typed, and why it was not taken.
-    refused: Option<(Complaint, String)>,
+    refused: Option<(AbuseReport, String)>,
     is_sent: bool,
 }
 
 impl ReportPage {
-    async fn open(visit: &Visit, id: &str) -> crate::registry::Result<Self> {
-        let listing = visit.registry.listing(&visit.caller, id).await?;
-        let shell = super::shell_for(visit, &listing, "Report");
-        Ok(Self { shell, listing, refused: None, is_sent: !visit.parameter("sent").is_empty() })
+    async fn open(context: &PageContext, id: &str) -> crate::registry::Result<Self> {
+        let listing = context.registry.listing(&context.principal, id).await?;
+        let shell = super::shell_for(context, &listing, "Report");
+        Ok(Self { shell, listing, refused: None, is_sent: !context.parameter("sent").is_empty() })
     }
 
-    fn was_chosen(&self, reason: &ComplaintReason) -> bool {
+    fn was_chosen(&self, reason: &AbuseReason) -> bool {
         self.refused.as_ref().is_some_and(|(typed, _)| typed.reason == *reason)
     }
 }
 
 #[get("/agents/{id}/report")]
-pub async fn report_form(visit: Visit, id: web::Path<String>) -> Page {
-    Ok(show(&ReportPage::open(&visit, &id).await?))
+pub async fn report_form(context: PageContext, id: web::Path<String>) -> PageResult {
+    Ok(show(&ReportPage::open(&context, &id).await?))
 }
 
 #[post("/agents/{id}/report")]
-pub async fn report(visit: Visit, id: web::Path<String>, Form(typed): Form<Complaint>) -> Page {
-    let page = ReportPage::open(&visit, &id).await?;
+pub async fn report(
+    context: PageContext,
+    id: web::Path<String>,
+    Form(typed): Form<AbuseReport>,
+) -> PageResult {
+    let page = ReportPage::open(&context, &id).await?;
     // A browser sends each line break as two characters, but counts it as one.
     let details = typed.details.replace("\r\n", "\n");
-    Ok(match visit.registry.report_listing(&visit.caller, &id, typed.reason, &details).await {
-        Ok(()) => redirect(&format!("/agents/{id}/report?sent=1")).finish(),
-        Err(error) => {
-            reply(Some(&error), &ReportPage { refused: Some((typed, error.to_string())), ..page })
-        }
-    })
+    Ok(
+        match context.registry.report_listing(&context.principal, &id, typed.reason, &details).await
+        {
+            Ok(()) => redirect(&format!("/agents/{id}/report?sent=1")).finish(),
+            Err(error) => reply(
+                Some(&error),
+                &ReportPage { refused: Some((typed, error.to_string())), ..page },
+            ),
+        },
+    )
 }

@@ -6,7 +6,7 @@ use askama::Template;
 
 use crate::model::{AgentCard, AuthKind, BINDING_JSONRPC, Listing};
 use crate::registry::console::{ExampleCall, Generation, Secret, example_call};
-use crate::web::pages::visit::rendered;
+use crate::web::pages::context::rendered;
 use crate::web::pages::words::is_unseen;
 
 const PLACEHOLDER: &str = "YOUR_CREDENTIAL";

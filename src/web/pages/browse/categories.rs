@@ -1,6 +1,6 @@
 //! Broad kinds of work. An agent is in each category that one of its skills' tags belongs to.
 
-use super::results::Shelf;
+use super::results::Collection;
 use crate::model::search::Filter;
 
 pub struct Category {
@@ -11,9 +11,15 @@ pub struct Category {
 }
 
 impl Category {
-    pub fn shelf(&self) -> Shelf {
+    pub fn collection(&self) -> Collection {
         let tags: Vec<&str> = self.tags.split_whitespace().collect();
-        Shelf::new("Category", self.name, format!("/categories/{}", self.slug), Filter::Tag, &tags)
+        Collection::new(
+            "Category",
+            self.name,
+            format!("/categories/{}", self.slug),
+            Filter::Tag,
+            &tags,
+        )
     }
 }
 

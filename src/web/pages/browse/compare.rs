@@ -6,10 +6,10 @@ use askama::Template;
 use crate::model::{Listing, ListingState, Uptime};
 use crate::registry::Error;
 use crate::web::pages::agent::{capabilities, percentage};
+use crate::web::pages::context::{PageContext, Shell, show};
 use crate::web::pages::facts::{self, Fact};
 use crate::web::pages::tile::Sigil;
-use crate::web::pages::visit::{Shell, Visit, show};
-use crate::web::pages::{Page, words};
+use crate::web::pages::{PageResult, words};
 
 const MOST_COMPARED: usize = 4;
 
@@ -43,18 +43,18 @@ impl Comparison {
 }
 
 #[get("/compare")]
-pub async fn compare(visit: Visit) -> Page {
-    let Visit { registry, caller, .. } = &visit;
-    let shell = visit.shell("Compare agents");
-    let mut ids = visit.parameters().filter(|(name, _)| name == "id").map(|(_, id)| id);
+pub async fn compare(context: PageContext) -> PageResult {
+    let PageContext { registry, principal, .. } = &context;
+    let shell = context.shell("Compare agents");
+    let mut ids = context.parameters().filter(|(name, _)| name == "id").map(|(_, id)| id);
     let mut columns = Vec::new();
     for id in ids.by_ref().take(MOST_COMPARED) {
-        let listing = match registry.listing(caller, &id).await {
+        let listing = match registry.listing(principal, &id).await {
             // A saved comparison outlives one of its agents.
             Err(Error::NotFound | Error::Gone(_)) => continue,
             listing => listing?,
         };
-        let uptime = registry.uptime(caller, &id).await?;
+        let uptime = registry.uptime(principal, &id).await?;
         columns.push(Column { facts: facts::of(&listing, shell.now), listing, uptime });
     }
     Ok(show(&Comparison { shell, columns, is_cut: ids.next().is_some() }))

@@ -5,9 +5,9 @@ use askama::Template;
 use super::categories::{self, Category};
 use crate::model::search::{AgentResult, FacetValue, Filter, SearchQuery, Sort, Stats};
 use crate::registry::Result;
+use crate::web::pages::context::{PageContext, Shell, show};
 use crate::web::pages::tile::{Sigil, Tile};
-use crate::web::pages::visit::{Shell, Visit, show};
-use crate::web::pages::{Page, words};
+use crate::web::pages::{PageResult, words};
 
 const SHOWN: usize = 6;
 const TAGS_SHOWN: usize = 20;
@@ -28,9 +28,9 @@ struct Home {
     changed: Vec<AgentResult>,
 }
 
-pub async fn page(visit: &Visit) -> Page {
-    let Visit { registry, caller, .. } = visit;
-    let search = async |query| registry.search_agents(caller, &query).await;
+pub async fn page(context: &PageContext) -> PageResult {
+    let PageContext { registry, principal, .. } = context;
+    let search = async |query| registry.search.search_agents(principal, &query).await;
     let latest = |sort, limit| SearchQuery { sort, limit, ..SearchQuery::default() };
 
     let newest = search(SearchQuery { facets: true, ..latest(Sort::Newest, SHOWN) }).await?;
@@ -43,10 +43,10 @@ pub async fn page(visit: &Visit) -> Page {
 
     let title = "The index of A2A agents";
     Ok(show(&Home {
-        shell: Shell { has_own_search: true, ..visit.public_shell(title) },
-        base_url: visit.url(""),
-        stats: registry.stats(caller).await?,
-        categories: filled_categories(visit).await?,
+        shell: Shell { has_own_search: true, ..context.public_shell(title) },
+        base_url: context.url(""),
+        stats: registry.search.stats(principal).await?,
+        categories: filled_categories(context).await?,
         tags,
         on_top: proven.pop().or_else(|| newest.results.first().cloned()),
         newest: newest.results,
@@ -54,11 +54,12 @@ pub async fn page(visit: &Visit) -> Page {
     }))
 }
 
-async fn filled_categories(visit: &Visit) -> Result<Vec<(&'static Category, usize)>> {
+async fn filled_categories(context: &PageContext) -> Result<Vec<(&'static Category, usize)>> {
     let mut filled = Vec::new();
     for category in &categories::ALL {
-        let query = category.shelf().narrow(SearchQuery { limit: 1, ..SearchQuery::default() })?;
-        let total = visit.registry.search_agents(&visit.caller, &query).await?.total;
+        let query =
+            category.collection().narrow(SearchQuery { limit: 1, ..SearchQuery::default() })?;
+        let total = context.registry.search.search_agents(&context.principal, &query).await?.total;
         filled.extend((total > 0).then_some((category, total)));
     }
     Ok(filled)

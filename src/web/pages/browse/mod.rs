@@ -9,9 +9,9 @@ mod results;
 use actix_web::{HttpResponse, get, web};
 use serde_json::json;
 
-use self::results::Shelf;
-use super::visit::Visit;
-use super::{Page, words};
+use self::results::Collection;
+use super::context::PageContext;
+use super::{PageResult, words};
 use crate::model::search::{Filter, SearchQuery, Suggestion, SuggestionKind};
 use crate::registry::{Error, Result};
 
@@ -23,37 +23,42 @@ pub fn routes(config: &mut web::ServiceConfig) {
 }
 
 #[get("/")]
-async fn front(visit: Visit) -> Page {
-    if visit.parameters().all(|(name, _)| is_tracking(&name)) {
-        return home::page(&visit).await;
+async fn front(context: PageContext) -> PageResult {
+    if context.parameters().all(|(name, _)| is_tracking(&name)) {
+        return home::page(&context).await;
     }
-    results::page(&visit, query_of(&visit)?, None).await
+    results::page(&context, query_of(&context)?, None).await
 }
 
 #[get("/tags/{tag}")]
-async fn tag_page(visit: Visit, tag: web::Path<String>) -> Page {
+async fn tag_page(context: PageContext, tag: web::Path<String>) -> PageResult {
     let tag = Filter::Tag.canonical(&tag);
-    let shelf = Shelf::new("Tag", &tag, words::tag_path(&tag), Filter::Tag, &[&tag]);
-    results::page(&visit, query_of(&visit)?, Some(shelf)).await
+    let collection = Collection::new("Tag", &tag, words::tag_path(&tag), Filter::Tag, &[&tag]);
+    results::page(&context, query_of(&context)?, Some(collection)).await
 }
 
 #[get("/domains/{host}")]
-async fn domain_page(visit: Visit, host: web::Path<String>) -> Page {
+async fn domain_page(context: PageContext, host: web::Path<String>) -> PageResult {
     let host = Filter::Host.canonical(&host);
-    let shelf = Shelf::new("Domain", &host, words::domain_path(&host), Filter::Host, &[&host]);
-    results::page(&visit, query_of(&visit)?, Some(shelf)).await
+    let collection =
+        Collection::new("Domain", &host, words::domain_path(&host), Filter::Host, &[&host]);
+    results::page(&context, query_of(&context)?, Some(collection)).await
 }
 
 #[get("/categories/{slug}")]
-async fn category_page(visit: Visit, slug: web::Path<String>) -> Page {
+async fn category_page(context: PageContext, slug: web::Path<String>) -> PageResult {
     let category = categories::ALL.iter().find(|category| category.slug == *slug);
-    let shelf = category.ok_or(Error::NotFound)?.shelf();
-    results::page(&visit, query_of(&visit)?, Some(shelf)).await
+    let collection = category.ok_or(Error::NotFound)?.collection();
+    results::page(&context, query_of(&context)?, Some(collection)).await
 }
 
 #[get("/suggestions")]
-async fn suggestions(visit: Visit) -> Page {
-    let found = visit.registry.suggest(&visit.caller, &visit.parameter("q"), SUGGESTIONS).await?;
+async fn suggestions(context: PageContext) -> PageResult {
+    let found = context
+        .registry
+        .search
+        .suggest(&context.principal, &context.parameter("q"), SUGGESTIONS)
+        .await?;
     let linked = found.into_iter().map(|Suggestion { kind, text, agent_id }| {
         let href = match (kind, agent_id) {
             (SuggestionKind::Tag, _) => words::tag_path(&text),
@@ -65,8 +70,8 @@ async fn suggestions(visit: Visit) -> Page {
     Ok(HttpResponse::Ok().json(linked.collect::<Vec<_>>()))
 }
 
-fn query_of(visit: &Visit) -> Result<SearchQuery> {
-    Ok(SearchQuery::from_pairs(visit.parameters().filter(|(name, _)| !is_tracking(name)))?)
+fn query_of(context: &PageContext) -> Result<SearchQuery> {
+    Ok(SearchQuery::from_pairs(context.parameters().filter(|(name, _)| !is_tracking(name)))?)
 }
 
 /// Other sites add these to links, and the person who follows one made no mistake.

@@ -5,12 +5,12 @@ use askama::Template;
 use super::facets::{self, Chip, Group};
 use crate::model::search::{AgentResult, Filter, Filters, Results, SearchQuery, Sort};
 use crate::registry::{Error, Result};
+use crate::web::pages::context::{PageContext, Shell, show};
 use crate::web::pages::tile::Tile;
-use crate::web::pages::visit::{Shell, Visit, show};
-use crate::web::pages::{Page, words};
+use crate::web::pages::{PageResult, words};
 
 /// A part of the catalog with an address of its own: a tag, a domain or a category.
-pub struct Shelf {
+pub struct Collection {
     kind: &'static str,
     name: String,
     pub path: String,
@@ -18,7 +18,7 @@ pub struct Shelf {
     values: Vec<String>,
 }
 
-impl Shelf {
+impl Collection {
     pub fn new(
         kind: &'static str,
         name: &str,
@@ -70,33 +70,37 @@ impl Place {
 struct ResultsPage {
     shell: Shell,
     place: Place,
-    shelf: Option<Shelf>,
+    collection: Option<Collection>,
     found: Results<AgentResult>,
     chips: Vec<Chip>,
     groups: Vec<Group>,
     related_tags: Vec<String>,
 }
 
-pub async fn page(visit: &Visit, query: SearchQuery, shelf: Option<Shelf>) -> Page {
+pub async fn page(
+    context: &PageContext,
+    query: SearchQuery,
+    collection: Option<Collection>,
+) -> PageResult {
     let mut asked = SearchQuery { facets: true, ..query.clone() };
-    if let Some(shelf) = &shelf {
-        asked = shelf.narrow(asked)?;
+    if let Some(collection) = &collection {
+        asked = collection.narrow(asked)?;
     }
-    let mut found = visit.registry.search_agents(&visit.caller, &asked).await?;
-    let path = shelf.as_ref().map_or("/", |shelf| &shelf.path).to_owned();
-    let title = match &shelf {
-        Some(shelf) => format!("{}: {}", shelf.kind, shelf.name),
+    let mut found = context.registry.search.search_agents(&context.principal, &asked).await?;
+    let path = collection.as_ref().map_or("/", |collection| &collection.path).to_owned();
+    let title = match &collection {
+        Some(collection) => format!("{}: {}", collection.kind, collection.name),
         None if query.q.is_empty() => "All agents".to_owned(),
         None => format!("Agents for “{}”", words::clipped(&query.q, 80)),
     };
-    let canonical = (shelf.is_some() && found.total > 0).then(|| visit.url(&path));
-    let shell = Shell { canonical, has_own_search: true, ..visit.shell(title) };
+    let canonical = (collection.is_some() && found.total > 0).then(|| context.url(&path));
+    let shell = Shell { canonical, has_own_search: true, ..context.shell(title) };
     let place = Place { query: SearchQuery { facets: false, ..query }, path };
     let counts = found.facets.take().unwrap_or_default();
     let (chips, mut groups) = (facets::chips(&place), facets::groups(&asked.filters, &counts));
     groups.retain(|it| !it.offers.is_empty() || chips.iter().any(|chip| chip.filter == it.filter));
     let related_tags = facets::related_tags(&asked.filters, &counts);
-    Ok(show(&ResultsPage { shell, place, shelf, found, chips, groups, related_tags }))
+    Ok(show(&ResultsPage { shell, place, collection, found, chips, groups, related_tags }))
 }
 
 impl ResultsPage {

@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use crate::model::{Challenge, OwnerToken};
 use crate::registry::Error;
+use crate::web::pages::context::{PageContext, Shell, reply, show};
 use crate::web::pages::form::{Form, given};
-use crate::web::pages::visit::{Shell, Visit, reply, show};
 
 const TITLE: &str = "Claim your agents";
 
@@ -27,9 +27,9 @@ struct Claim {
 }
 
 #[get("/claim")]
-pub async fn claim_form(visit: Visit) -> HttpResponse {
-    let progress = Progress::Starting(visit.parameter("origin"));
-    show(&Claim { shell: visit.public_shell(TITLE), progress, problem: None })
+pub async fn claim_form(context: PageContext) -> HttpResponse {
+    let progress = Progress::Starting(context.parameter("origin"));
+    show(&Claim { shell: context.public_shell(TITLE), progress, problem: None })
 }
 
 #[derive(Deserialize)]
@@ -41,24 +41,24 @@ struct Claimant {
 }
 
 #[post("/claim")]
-pub async fn claim(visit: Visit, Form(typed): Form<Claimant>) -> HttpResponse {
-    let (progress, error) = advance(&visit, typed).await;
+pub async fn claim(context: PageContext, Form(typed): Form<Claimant>) -> HttpResponse {
+    let (progress, error) = advance(&context, typed).await;
     let problem = error.as_ref().map(Error::to_string);
-    reply(error.as_ref(), &Claim { shell: visit.shell(TITLE), progress, problem })
+    reply(error.as_ref(), &Claim { shell: context.shell(TITLE), progress, problem })
 }
 
-async fn advance(visit: &Visit, typed: Claimant) -> (Progress, Option<Error>) {
-    let Visit { registry, caller, .. } = visit;
+async fn advance(context: &PageContext, typed: Claimant) -> (Progress, Option<Error>) {
+    let PageContext { registry, principal, .. } = context;
     let secret = given(&typed.secret);
     let challenge = match secret {
-        Some(secret) => registry.resume_claim(caller, &typed.origin, secret),
-        None => registry.start_claim(caller, &typed.origin).await,
+        Some(secret) => registry.resume_claim(principal, &typed.origin, secret),
+        None => registry.start_claim(principal, &typed.origin).await,
     };
     match (challenge, secret) {
         (Err(error), _) => (Progress::Starting(typed.origin), Some(error)),
         (Ok(challenge), None) => (Progress::Proving(challenge), None),
         (Ok(challenge), Some(secret)) => {
-            match registry.finish_claim(caller, &typed.origin, secret).await {
+            match registry.finish_claim(principal, &typed.origin, secret).await {
                 Ok(token) => (Progress::Done(token), None),
                 Err(used @ Error::Conflict(_)) => (Progress::Starting(typed.origin), Some(used)),
                 Err(error) => (Progress::Proving(challenge), Some(error)),

@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use crate::model::{KeyBinding, Listing, ListingState, Scope};
 use crate::registry::{Error, Result};
+use crate::web::pages::context::{PageContext, Shell, reply};
 use crate::web::pages::form::{Form, given};
-use crate::web::pages::visit::{Shell, Visit, reply};
 use crate::web::pages::words::{self, Marked};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -51,37 +51,38 @@ impl Manage {
 }
 
 #[get("/manage")]
-pub async fn manage_form(visit: Visit) -> HttpResponse {
-    present(&visit, Order { id: visit.parameter("id"), ..Order::default() }, Ok(None)).await
+pub async fn manage_form(context: PageContext) -> HttpResponse {
+    present(&context, Order { id: context.parameter("id"), ..Order::default() }, Ok(None)).await
 }
 
 #[post("/manage")]
-pub async fn manage(visit: Visit, Form(order): Form<Order>) -> HttpResponse {
+pub async fn manage(context: PageContext, Form(order): Form<Order>) -> HttpResponse {
     let outcome = match order.action {
-        Some(action) => perform(&visit, action, &order).await.map(Some),
+        Some(action) => perform(&context, action, &order).await.map(Some),
         None => Ok(None),
     };
-    present(&visit, order, outcome).await
+    present(&context, order, outcome).await
 }
 
 /// Says what was done.
-async fn perform(visit: &Visit, action: Action, order: &Order) -> Result<&'static str> {
-    let Visit { registry, caller, .. } = visit;
+async fn perform(context: &PageContext, action: Action, order: &Order) -> Result<&'static str> {
+    let PageContext { registry, principal, .. } = context;
     let (token, id) = (given(&order.token), &order.id);
     let (outcome, done) = match action {
         Action::Refresh => {
-            (registry.refresh(caller, token, id).await, "The card was fetched again.")
+            (registry.refresh(principal, token, id).await, "The card was fetched again.")
         }
-        Action::Pin => {
-            (registry.pin_keys(caller, token, id, Some(&order.jwks)).await, "The keys are pinned.")
-        }
+        Action::Pin => (
+            registry.pin_keys(principal, token, id, Some(&order.jwks)).await,
+            "The keys are pinned.",
+        ),
         Action::Unpin => {
-            (registry.pin_keys(caller, token, id, None).await, "No key is pinned now.")
+            (registry.pin_keys(principal, token, id, None).await, "No key is pinned now.")
         }
-        Action::Delist => (registry.delist(caller, token, id).await, "The agent is delisted."),
-        Action::Relist => (registry.relist(caller, token, id).await, "The agent is back."),
+        Action::Delist => (registry.delist(principal, token, id).await, "The agent is delisted."),
+        Action::Relist => (registry.relist(principal, token, id).await, "The agent is back."),
         Action::Move => (
-            registry.move_listing(caller, token, id, &order.url, given(&order.new_token)).await,
+            registry.move_listing(principal, token, id, &order.url, given(&order.new_token)).await,
             "The listing has moved, and kept its id. Its new origin’s token manages it.",
         ),
     };
@@ -92,15 +93,15 @@ async fn perform(visit: &Visit, action: Action, order: &Order) -> Result<&'stati
 }
 
 async fn present(
-    visit: &Visit,
+    context: &PageContext,
     order: Order,
     outcome: Result<Option<&'static str>>,
 ) -> HttpResponse {
-    let Visit { registry, caller, .. } = visit;
+    let PageContext { registry, principal, .. } = context;
     let listings = match (given(&order.token), given(&order.id)) {
-        (Some(token), _) => registry.owned_listings(caller, token).await.map(Some),
-        (None, Some(id)) if caller.has(Scope::Admin) => {
-            registry.listing(caller, id).await.map(|listing| Some(vec![listing]))
+        (Some(token), _) => registry.owned_listings(principal, token).await.map(Some),
+        (None, Some(id)) if principal.has(Scope::Admin) => {
+            registry.listing(principal, id).await.map(|listing| Some(vec![listing]))
         }
         _ => Ok(None),
     };
@@ -110,6 +111,6 @@ async fn present(
         Err(error) => (None, failure.or(Some(error))),
     };
     let (shell, problem) =
-        (visit.shell("Manage your agents"), error.as_ref().map(Error::to_string));
+        (context.shell("Manage your agents"), error.as_ref().map(Error::to_string));
     reply(error.as_ref(), &Manage { shell, order, listings, done, problem })
 }

@@ -8,9 +8,9 @@ use super::steps::{self, Step};
 use crate::model::search::AgentSummary;
 use crate::model::{ListingState, MAX_CARD_BYTES, Report};
 use crate::registry::{Error, Result, Submitted};
+use crate::web::pages::context::{PageContext, Shell, reply, show};
 use crate::web::pages::form::{Form, given};
 use crate::web::pages::tile::Tile;
-use crate::web::pages::visit::{Shell, Visit, reply, show};
 use crate::web::pages::words::{self, Marked};
 
 const TITLE: &str = "Publish an agent";
@@ -66,18 +66,21 @@ impl Outcome {
 }
 
 #[get("/publish")]
-pub async fn publish_form(visit: Visit) -> HttpResponse {
-    let typed = Submission { url: visit.parameter("url"), ..Submission::default() };
-    show(&Publish { shell: visit.public_shell(TITLE), typed, outcome: None, problem: None })
+pub async fn publish_form(context: PageContext) -> HttpResponse {
+    let typed = Submission { url: context.parameter("url"), ..Submission::default() };
+    show(&Publish { shell: context.public_shell(TITLE), typed, outcome: None, problem: None })
 }
 
 #[post("/publish")]
-pub async fn publish(visit: Visit, Form(mut typed): Form<Submission, FORM_LIMIT>) -> HttpResponse {
+pub async fn publish(
+    context: PageContext,
+    Form(mut typed): Form<Submission, FORM_LIMIT>,
+) -> HttpResponse {
     // People paste a card into the address field too.
     if typed.url.trim_start().starts_with('{') {
         typed.card = std::mem::take(&mut typed.url);
     }
-    let (outcome, error) = match judge(&visit, &typed).await {
+    let (outcome, error) = match judge(&context, &typed).await {
         Ok(outcome) => (Some(outcome), None),
         Err(Error::Unlistable(report)) => {
             (Some(Outcome::checked((*report).clone(), false)), Some(Error::Unlistable(report)))
@@ -85,16 +88,19 @@ pub async fn publish(visit: Visit, Form(mut typed): Form<Submission, FORM_LIMIT>
         Err(error) => (None, Some(error)),
     };
     let problem = error.as_ref().filter(|_| outcome.is_none()).map(Error::to_string);
-    reply(error.as_ref(), &Publish { shell: visit.shell(TITLE), typed, outcome, problem })
+    reply(error.as_ref(), &Publish { shell: context.shell(TITLE), typed, outcome, problem })
 }
 
-async fn judge(Visit { registry, caller, .. }: &Visit, typed: &Submission) -> Result<Outcome> {
+async fn judge(
+    PageContext { registry, principal, .. }: &PageContext,
+    typed: &Submission,
+) -> Result<Outcome> {
     Ok(match (given(&typed.url), given(&typed.card)) {
         (Some(url), _) if typed.register.is_some() => {
-            Outcome::registered(registry.register(caller, url).await?)
+            Outcome::registered(registry.register(principal, url).await?)
         }
-        (Some(url), _) => Outcome::checked(registry.check_url(caller, url).await?, false),
-        (None, Some(card)) => Outcome::checked(registry.check_text(caller, card).await?, true),
+        (Some(url), _) => Outcome::checked(registry.check_url(principal, url).await?, false),
+        (None, Some(card)) => Outcome::checked(registry.check_text(principal, card).await?, true),
         (None, None) => {
             return Err(Error::Invalid("Give your agent’s address, or paste its card.".to_owned()));
         }

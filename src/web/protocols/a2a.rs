@@ -8,7 +8,7 @@ use serde_json::{Map, json};
 use super::UNTRUSTED_NOTICE;
 use crate::a2a::{Call, Exchange, Fault, FaultKind, Generation, Message, Part, new_id};
 use crate::model::search::{Candidate, RouteRequest};
-use crate::model::{Caller, KEY_SET_PATH, WELL_KNOWN_PATHS};
+use crate::model::{KEY_SET_PATH, Principal, WELL_KNOWN_PATHS};
 use crate::registry::{Error, Registry, Result};
 use crate::web::input::Body;
 
@@ -50,25 +50,25 @@ async fn own_key_set(registry: Data<Registry>) -> HttpResponse {
 
 async fn listing_card(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     id: Path<String>,
     request: HttpRequest,
 ) -> Result<HttpResponse> {
     Ok(card_response()
-        .json(registry.card_for_sdk(&caller, &id, client_generation(&request)).await?))
+        .json(registry.card_for_sdk(&principal, &id, client_generation(&request)).await?))
 }
 
 /// The protocol's errors go in its envelope; a refusal of the caller stays an HTTP error.
 async fn answer(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     request: HttpRequest,
     Body(body): Body,
 ) -> Result<HttpResponse> {
     let (exchange, call) = Exchange::json_rpc(&body, version(&request), &SPOKEN);
     let outcome = match call {
         Ok(Call::Send { message, .. }) if message.task_id.is_none() => {
-            reply_to(&registry, &caller, message).await?.map(|reply| exchange.message(reply))
+            reply_to(&registry, &principal, message).await?.map(|reply| exchange.message(reply))
         }
         Ok(Call::Send { .. } | Call::GetTask(_) | Call::CancelTask(_)) => {
             Err(FaultKind::TaskNotFound
@@ -85,14 +85,14 @@ async fn answer(
 
 async fn reply_to(
     registry: &Registry,
-    caller: &Caller,
+    principal: &Principal,
     message: Message,
 ) -> Result<std::result::Result<Message, Fault>> {
     let question = match question_in(&message) {
         Ok(question) => question,
         Err(fault) => return Ok(Err(fault)),
     };
-    let answer = match registry.route(caller, &question).await {
+    let answer = match registry.search.route(principal, &question).await {
         Err(Error::Invalid(why) | Error::TooLarge(why)) => {
             return Ok(Err(FaultKind::InvalidParams.with(why)));
         }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::model::search::{AgentResult, Candidate, Results, RouteAnswer};
 use crate::model::{AuthKind, Finding, Interface, Listing, Report, Skill};
-use crate::web::doors::UNTRUSTED_NOTICE;
+use crate::web::protocols::UNTRUSTED_NOTICE;
 
 const MAX_TEXT_BYTES: usize = 300;
 const MAX_SKILLS: usize = 40;

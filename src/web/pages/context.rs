@@ -8,19 +8,19 @@ use actix_web::{FromRequest, HttpRequest, HttpResponse, HttpResponseBuilder, web
 use askama::Template;
 
 use super::{Refusal, assets, words};
-use crate::model::{Caller, Scope, Time};
+use crate::model::{Principal, Scope, Time};
 use crate::registry::{Error, Registry};
 use crate::web::problem::answer_to;
 
 const ABOUT: &str = "Find A2A agents by what they can do, and see what is proven about each.";
 
-pub struct Visit {
+pub struct PageContext {
     pub registry: web::Data<Registry>,
-    pub caller: Caller,
+    pub principal: Principal,
     pub request: HttpRequest,
 }
 
-impl FromRequest for Visit {
+impl FromRequest for PageContext {
     type Error = Refusal;
     type Future = Ready<Result<Self, Refusal>>;
 
@@ -29,11 +29,12 @@ impl FromRequest for Visit {
     }
 }
 
-impl Visit {
+impl PageContext {
     pub fn of(request: &HttpRequest) -> Self {
         let registry = request.app_data::<web::Data<Registry>>().expect("the registry is app data");
-        let caller = Caller::extract(request).into_inner().expect("every request has a caller");
-        Self { registry: registry.clone(), caller, request: request.clone() }
+        let principal =
+            Principal::extract(request).into_inner().expect("every request has a caller");
+        Self { registry: registry.clone(), principal, request: request.clone() }
     }
 
     /// The public address of a path.
@@ -57,9 +58,14 @@ impl Visit {
             description: ABOUT.to_owned(),
             canonical: None,
             has_own_search: false,
-            is_signed_in: self.caller.credential.is_some(),
-            is_admin: self.caller.has(Scope::Admin),
-            is_locked: self.registry.require_reader(&self.caller).is_err(),
+            is_signed_in: self.principal.scope().is_some(),
+            is_admin: self.principal.has(Scope::Admin),
+            is_locked: self
+                .registry
+                .settings()
+                .permissions()
+                .require_reader(&self.principal)
+                .is_err(),
             assets: assets::version(),
             now: self.registry.clock().now(),
         }

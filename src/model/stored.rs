@@ -7,14 +7,14 @@ use url::Url;
 use super::{AgentCard, Finding, Health, Interface, ListingState, Time, UptimeLog, Verdict};
 
 #[derive(Clone, Debug)]
-pub struct Entry {
-    pub record: Record,
-    pub watch: Watch,
+pub struct StoredListing {
+    pub record: ListingRecord,
+    pub watch: CrawlState,
 }
 
 /// The large part, which changes only when the card or its standing does.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Record {
+pub struct ListingRecord {
     pub id: String,
     pub card_url: Url,
     pub state: ListingState,
@@ -35,7 +35,7 @@ pub struct Record {
     pub approved_terms: Option<String>,
 }
 
-impl Record {
+impl ListingRecord {
     /// A record with no card yet.
     pub fn new(id: String, card_url: Url, now: Time) -> Self {
         Self {
@@ -59,20 +59,20 @@ impl Record {
 
 /// The small part, rewritten at each visit. It alone is enough for a visit that finds no change.
 #[derive(Clone, Debug)]
-pub struct Watch {
+pub struct CrawlState {
     pub listing_id: String,
     /// Rises with every write and lease; a write made from an older one is refused. 0 is unsaved.
     pub revision: i64,
     /// When a worker should next fetch or probe; none for a listing that is left alone.
     pub due_at: Option<Time>,
-    pub status: WatchStatus,
+    pub status: CrawlStatus,
     pub memory: CrawlMemory,
     pub uptime: UptimeLog,
 }
 
 /// What visits have shown, for readers of the listing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct WatchStatus {
+pub struct CrawlStatus {
     pub fetched_at: Time,
     pub fetch_problem: Option<String>,
     pub health: Health,

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use crate::model::Caller;
+use crate::model::Principal;
 use crate::model::search::{
     AgentResult, DEFAULT_LIMIT, MAX_LIMIT, QueryError, Results, SearchQuery,
 };
@@ -89,7 +89,7 @@ struct Hit<'a> {
 
 async fn search(
     registry: Data<Registry>,
-    caller: Caller,
+    principal: Principal,
     http: HttpRequest,
     body: Body<SearchRequest>,
 ) -> Answer {
@@ -99,7 +99,7 @@ async fn search(
         text.ok_or_else(|| QueryError("`query.text` must say what to look for.".to_owned()))?;
     let page =
         SearchQuery { q: text, ..page(page_size.unwrap_or(DEFAULT_SEARCH_PAGE), page_token)? };
-    let found = find(&registry, &caller, Selection::from_object(query.filter)?, page).await?;
+    let found = find(&registry, &principal, Selection::from_object(query.filter)?, page).await?;
 
     let source = registry.settings().url("/ard");
     let hits = found.results.iter().map(|result| Hit {
@@ -154,11 +154,15 @@ struct FacetRequest {
     min_count: Option<usize>,
 }
 
-async fn explore(registry: Data<Registry>, caller: Caller, body: Body<ExploreRequest>) -> Answer {
+async fn explore(
+    registry: Data<Registry>,
+    principal: Principal,
+    body: Body<ExploreRequest>,
+) -> Answer {
     let ExploreRequest { query, result_type } = body?.0;
     let Query { text, filter, .. } = query.unwrap_or_default();
     let page = SearchQuery { limit: 1, facets: true, ..SearchQuery::new(text.unwrap_or_default()) };
-    let found = find(&registry, &caller, Selection::from_object(filter)?, page).await?;
+    let found = find(&registry, &principal, Selection::from_object(filter)?, page).await?;
 
     // The answer has one member a field, so a field that is named again is still counted once.
     let wanted: BTreeMap<_, _> = result_type.facets.iter().map(|it| (&it.field, it)).collect();
@@ -196,14 +200,14 @@ struct ListResponse<'a> {
     page_token: Option<&'a str>,
 }
 
-async fn list(registry: Data<Registry>, caller: Caller, http: HttpRequest) -> Answer {
+async fn list(registry: Data<Registry>, principal: Principal, http: HttpRequest) -> Answer {
     let ListRequest { filter, order_by, page_size, page_token } =
         serde_urlencoded::from_str(http.query_string())
             .map_err(|error| QueryError(format!("The parameters are not ARD's: {error}.")))?;
     let sort = filter::order(&order_by.unwrap_or_default())?;
     let page = SearchQuery { sort, ..page(page_size.unwrap_or(DEFAULT_LIMIT), page_token)? };
     let selection = Selection::from_expression(&filter.unwrap_or_default())?;
-    let found = find(&registry, &caller, selection, page).await?;
+    let found = find(&registry, &principal, selection, page).await?;
     Ok(HttpResponse::Ok().json(ListResponse {
         items: found.results.iter().map(|result| Entry::of(&result.agent)).collect(),
         total: found.total,
@@ -221,12 +225,15 @@ fn page(size: usize, token: Option<String>) -> Result<SearchQuery, QueryError> {
 
 async fn find(
     registry: &Registry,
-    caller: &Caller,
+    principal: &Principal,
     selection: Selection,
     page: SearchQuery,
 ) -> Result<Results<AgentResult>, ArdError> {
     if selection.excludes_cards {
         return Ok(Results::default());
     }
-    Ok(registry.search_agents(caller, &SearchQuery { filters: selection.filters, ..page }).await?)
+    Ok(registry
+        .search
+        .search_agents(principal, &SearchQuery { filters: selection.filters, ..page })
+        .await?)
 }

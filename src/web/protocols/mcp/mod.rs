@@ -18,7 +18,7 @@ use serde_json::{Map, Value};
 
 use super::UNTRUSTED_NOTICE;
 use crate::model::search::{DEFAULT_ROUTE_LIMIT, Filters, RouteRequest, SearchQuery};
-use crate::model::{Caller, MAX_CARD_BYTES};
+use crate::model::{MAX_CARD_BYTES, Principal};
 use crate::registry::{Error, Registry};
 use views::{AgentDetail, CardCheck, Matches, Routes};
 
@@ -40,8 +40,8 @@ pub(super) fn routes(config: &mut ServiceConfig, registry: &Arc<Registry>) {
         .max_request_body_bytes(MAX_REQUEST_BYTES)
         .allowed_hosts(hosts.map(str::to_owned).collect())
         .on_request_fn(|request, extensions| {
-            if let Some(caller) = request.extensions().get::<Caller>() {
-                extensions.insert(caller.clone());
+            if let Some(principal) = request.extensions().get::<Principal>() {
+                extensions.insert(principal.clone());
             }
         })
         .build();
@@ -114,7 +114,7 @@ impl Tools {
         let (filters, limit) = narrowing(filters, limit)?;
         let (q, cursor) = (query.unwrap_or_default(), given(cursor));
         let query = SearchQuery { q, filters, limit, cursor, ..SearchQuery::default() };
-        shown(self.registry.search_agents(caller(&extensions)?, &query).await)
+        shown(self.registry.search.search_agents(principal(&extensions)?, &query).await)
     }
 
     /// Find the A2A agents that can do a task, the best first, each with the endpoint to call.
@@ -127,7 +127,10 @@ impl Tools {
     ) -> Result<Json<Routes>, String> {
         let (filters, limit) = narrowing(filters, limit)?;
         shown(
-            self.registry.route(caller(&extensions)?, &RouteRequest { task, filters, limit }).await,
+            self.registry
+                .search
+                .route(principal(&extensions)?, &RouteRequest { task, filters, limit })
+                .await,
         )
     }
 
@@ -138,7 +141,7 @@ impl Tools {
         Parameters(AgentArguments { id }): Parameters<AgentArguments>,
         extensions: Extensions,
     ) -> Result<Json<AgentDetail>, String> {
-        match self.registry.listing(caller(&extensions)?, id.trim()).await {
+        match self.registry.listing(principal(&extensions)?, id.trim()).await {
             Err(Error::NotFound) => {
                 Err("No agent has this id. search_agents gives ids.".to_owned())
             }
@@ -154,10 +157,10 @@ impl Tools {
         Parameters(CheckArguments { url, card_text }): Parameters<CheckArguments>,
         extensions: Extensions,
     ) -> Result<Json<CardCheck>, String> {
-        let caller = caller(&extensions)?;
+        let principal = principal(&extensions)?;
         match (given(url), given(card_text)) {
-            (Some(url), None) => shown(self.registry.check_url(caller, &url).await),
-            (None, Some(text)) => shown(self.registry.check_text(caller, &text).await),
+            (Some(url), None) => shown(self.registry.check_url(principal, &url).await),
+            (None, Some(text)) => shown(self.registry.check_text(principal, &text).await),
             _ => Err("Give either `url` or `cardText`.".to_owned()),
         }
     }
@@ -172,9 +175,9 @@ impl ServerHandler for Tools {
     }
 }
 
-fn caller(extensions: &Extensions) -> Result<&Caller, String> {
-    let caller = on_request_extensions(extensions).and_then(Extensions::get);
-    caller.ok_or_else(|| "The caller is unknown.".to_owned())
+fn principal(extensions: &Extensions) -> Result<&Principal, String> {
+    let principal = on_request_extensions(extensions).and_then(Extensions::get);
+    principal.ok_or_else(|| "The caller is unknown.".to_owned())
 }
 
 /// Models fill in arguments that they do not need with blanks.

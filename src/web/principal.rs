@@ -8,7 +8,7 @@ use actix_web::http::header;
 use actix_web::{FromRequest, HttpMessage, HttpRequest, web};
 use ipnet::IpNet;
 
-use crate::model::{Caller, Credential, origin_of};
+use crate::model::{Credential, Principal, origin_of};
 use crate::registry::{Error, Registry, Result};
 
 pub const SESSION_COOKIE: &str = "agentdex_session";
@@ -16,7 +16,7 @@ pub const SESSION_COOKIE: &str = "agentdex_session";
 pub struct TrustedProxies(pub Vec<IpNet>);
 
 /// The gate has put it there.
-impl FromRequest for Caller {
+impl FromRequest for Principal {
     type Error = Error;
     type Future = Ready<Result<Self>>;
 
@@ -58,11 +58,11 @@ pub async fn credential_of(
     if let Some((scheme, token)) = authorization.and_then(|value| value.split_once(' '))
         && scheme.eq_ignore_ascii_case("bearer")
     {
-        return registry.authenticate(token).await.map(Some);
+        return registry.access.authenticate(address_of(request), token).await.map(Some);
     }
     match request.cookie(SESSION_COOKIE) {
         Some(session) if !is_cross_site_action(request, registry) => {
-            registry.resume_session(session.value()).await
+            registry.access.resume_session(session.value()).await
         }
         _ => Ok(None),
     }

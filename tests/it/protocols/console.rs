@@ -1,4 +1,4 @@
-use agentdex::model::Caller;
+use agentdex::model::Principal;
 use agentdex::registry::console::{ConsoleMessage, Part, TaskState};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -20,7 +20,7 @@ async fn agents_of_every_version_and_binding_complete_a_task() {
         let task = demo
             .node
             .registry
-            .send_message(&Caller::operator(), demo.id(name), message)
+            .send_message(&Principal::operator(), demo.id(name), message)
             .await
             .unwrap();
         assert_eq!(task.state, TaskState::Completed, "{name}");
