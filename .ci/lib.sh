@@ -17,6 +17,20 @@ finish() {
 }
 trap finish EXIT
 
+# leave_out TEXT: says that a check was not run, now and at the end of .ci/run.
+leave_out() {
+    echo "Left out: $1" >&2
+    echo "$1" >>"${LEFT_OUT:-/dev/null}"
+}
+
+# has_shared_data CHECK: succeeds if the public test data is there, and otherwise leaves CHECK out.
+# Only the folder is looked for, so a file that is missing from it fails its check.
+has_shared_data() {
+    [ -d "$SHARED" ] && return
+    leave_out "$1, because there is no folder of public test data at $SHARED"
+    return 1
+}
+
 # python_env NAME REQUIREMENT...: prints the bin folder of a virtual environment that holds them.
 python_env() {
     local dir=$TOOLS/python-$1
@@ -37,6 +51,17 @@ node_env() {
         echo "$*" >"$dir/installed"
     fi
     echo "$dir"
+}
+
+# conda_env NAME PACKAGE...: prints the bin folder of an environment that holds them.
+conda_env() {
+    local dir=$TOOLS/conda-$1
+    shift
+    if [ "$(cat "$dir/installed" 2>/dev/null)" != "$*" ]; then
+        rm -rf "$dir" && micromamba create --quiet --yes --prefix "$dir" --channel conda-forge "$@" >&2 || return
+        echo "$*" >"$dir/installed"
+    fi
+    echo "$dir/bin"
 }
 
 # debian_packages PACKAGE...: installs those that are missing.

@@ -1,7 +1,7 @@
 # The official SDKs, and a registry that reaches loopback only.
 . "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 
-DOORS=$ROOT/.ci/doors
+PROTOCOLS=$ROOT/.ci/protocols
 PYTHON_1=$(python_env sdk-1 'a2a-sdk[http-server,signing]==1.4.1' uvicorn)/python
 PYTHON_0_3=$(python_env sdk-0.3 'a2a-sdk[http-server,signing]==0.3.26' uvicorn)/python
 export PYTHONDONTWRITEBYTECODE=1
@@ -10,7 +10,7 @@ export AGENTDEX_ADMIN_TOKEN=a-token-for-these-checks-only
 # Node looks for packages beside the script.
 modules=$(node_env sdk @a2a-js/sdk@1.3.0 express@5)/node_modules
 ln -s "$modules" "$SCRATCH/node_modules"
-cp "$DOORS"/*.mjs "$SCRATCH"
+cp "$PROTOCOLS"/*.mjs "$SCRATCH"
 
 # serve PORT [OPTION...]: starts an empty registry.
 serve() {
