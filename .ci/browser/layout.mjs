@@ -34,7 +34,7 @@ test("publish the first agent", () => visit(REGISTRY, async (page) => {
   await audit(page, "history");
 }, { expectsRefusals: true }));
 
-test("real cards fit a phone, and their pages are accessible", () => visit(REGISTRY, async (page) => {
+test("real cards fit a phone, and their pages are accessible", { skip: !process.env.SHARED }, () => visit(REGISTRY, async (page) => {
   const folder = `${process.env.SHARED}/data/cards/files`;
   const listings = [];
   for (const file of readdirSync(folder)) {

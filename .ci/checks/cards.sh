@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Real cards, served from loopback: each is listed and found, or refused with its cause.
 . "$(dirname "$0")/../lib.sh"
+has_shared_data "reading real cards" || exit 0
 
 port=$(free_port)
 token=cards-check-admin-token

@@ -6,5 +6,6 @@ cd "$ROOT"
 
 start_meilisearch
 MODEL_DIR=$TOOLS/model MEILI_URL=$MEILI_URL cargo test --locked --test it -- --ignored search::
+has_shared_data "relevance on the public sets" || exit 0
 cargo test --locked --bench relevance -- --quick --model-dir "$TOOLS/model" --meili-url "$MEILI_URL" \
     --at-least 0.705,0.90 "$SHARED/data/relevance/toole" "$SHARED/data/relevance/seal"
