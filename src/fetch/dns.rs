@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use hickory_resolver::TokioResolver;
+use hickory_resolver::config::{NameServerConfig, ResolverConfig};
 use hickory_resolver::net::NetError;
 use hickory_resolver::proto::rr::RData;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
@@ -14,19 +15,31 @@ use super::policy::is_localhost;
 use super::{FetchError, NetworkPolicy};
 use crate::model::Reach;
 
+/// A source of DNS answers.
 #[async_trait]
 pub trait Dns: Send + Sync {
+    /// Looks up the IPv4 and IPv6 addresses of a name.
     async fn addresses(&self, name: &str) -> Result<Vec<IpAddr>, FetchError>;
 
-    /// The TXT records of a name, each with its strings joined.
+    /// Looks up the TXT records of a name, and joins the strings of each.
     async fn texts(&self, name: &str) -> Result<Vec<String>, FetchError>;
 }
 
-/// The system's name servers and hosts file, read at the first look-up.
+/// The real resolver. By default it uses the system's name servers and hosts file, which it reads
+/// at the first look-up.
 #[derive(Default)]
 pub struct SystemDns(OnceCell<TokioResolver>);
 
 impl SystemDns {
+    /// Makes a resolver that asks one name server, in place of the system's.
+    pub fn with_name_server(address: SocketAddr) -> Result<Self, FetchError> {
+        let mut server = NameServerConfig::udp_and_tcp(address.ip());
+        server.connections.iter_mut().for_each(|connection| connection.port = address.port());
+        let config = ResolverConfig::from_name_servers(vec![server]);
+        let resolver = TokioResolver::builder_with_config(config, Default::default()).build();
+        Ok(Self(resolver.map_err(|error| FetchError::OwnNetwork(error.to_string()))?.into()))
+    }
+
     async fn resolver(&self) -> Result<&TokioResolver, FetchError> {
         let resolver = self.0.get_or_try_init(async || TokioResolver::builder_tokio()?.build());
         resolver.await.map_err(|error: NetError| FetchError::OwnNetwork(error.to_string()))
@@ -63,6 +76,7 @@ pub(super) struct GuardedResolver {
 }
 
 impl GuardedResolver {
+    /// Returns the addresses of a name that the policy allows, or the refusal if it allows none.
     pub async fn permitted_addresses(&self, name: &str) -> Result<Vec<IpAddr>, FetchError> {
         let mut addresses = if is_localhost(name) {
             vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]

@@ -1,0 +1,164 @@
+//! Fetches over real TLS, from a server whose certificate authority the test makes.
+//!
+//! The registry runs as a process, and trusts that authority through `SSL_CERT_FILE`, as an operator
+//! would arrange. Other systems than Linux ask their own key store instead.
+#![cfg(target_os = "linux")]
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::Arc;
+
+use agentdex::verify::{KeyAlgorithm, SigningKey};
+use openssl::asn1::Asn1Time;
+use openssl::ec::{EcGroup, EcKey};
+use openssl::hash::MessageDigest;
+use openssl::nid::Nid;
+use openssl::pkey::{PKey, Private};
+use openssl::ssl::{SslAcceptor, SslMethod};
+use openssl::x509::extension::{BasicConstraints, SubjectAlternativeName};
+use openssl::x509::{X509, X509Name};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::support::{ADMIN_TOKEN, CARD_PATH, Process, agentdex, card};
+
+const KEY_SET_PATH: &str = "/.well-known/jwks.json";
+
+/// A certificate with its private key.
+struct Identity {
+    certificate: X509,
+    key: PKey<Private>,
+}
+
+impl Identity {
+    /// With no issuer it is a certificate authority, and otherwise a server of that name.
+    fn new(name: &str, issuer: Option<&Identity>) -> anyhow::Result<Self> {
+        let curve = EcGroup::from_curve_name(Nid::X9_62_PRIME256V1)?;
+        let key = PKey::from_ec_key(EcKey::generate(&curve)?)?;
+        let mut subject = X509Name::builder()?;
+        subject.append_entry_by_nid(Nid::COMMONNAME, name)?;
+        let subject = subject.build();
+
+        let mut draft = X509::builder()?;
+        draft.set_version(2)?;
+        draft.set_subject_name(&subject)?;
+        draft.set_issuer_name(issuer.map_or(&subject, |it| it.certificate.subject_name()))?;
+        draft.set_pubkey(&key)?;
+        draft.set_not_before(&*Asn1Time::from_unix(0)?)?;
+        draft.set_not_after(&*Asn1Time::days_from_now(1)?)?;
+        let extension = match issuer {
+            None => BasicConstraints::new().critical().ca().build()?,
+            Some(_) => {
+                SubjectAlternativeName::new().dns(name).build(&draft.x509v3_context(None, None))?
+            }
+        };
+        draft.append_extension(extension)?;
+        draft.sign(issuer.map_or(&key, |it| &it.key), MessageDigest::sha256())?;
+        Ok(Self { certificate: draft.build(), key })
+    }
+}
+
+/// Serves a signed card and its key set at `https://localhost`, with OpenSSL.
+struct HttpsPublisher {
+    origin: String,
+    /// The path of each request that got past the handshake.
+    requests: Arc<Mutex<Vec<String>>>,
+}
+
+impl HttpsPublisher {
+    fn start(certified_name: &str, authority: &Identity) -> Self {
+        let identity = Identity::new(certified_name, Some(authority)).unwrap();
+        let mut tls = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server()).unwrap();
+        tls.set_certificate(&identity.certificate).unwrap();
+        tls.set_private_key(&identity.key).unwrap();
+        let tls = tls.build();
+
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let origin = format!("https://localhost:{}", listener.local_addr().unwrap().port());
+        let key = SigningKey::generate(KeyAlgorithm::Ed25519);
+        let mut card = card("Secure", &format!("{origin}/rpc"));
+        key.sign_card(&mut card, None);
+        let files = HashMap::from([(CARD_PATH, card), (KEY_SET_PATH, key.public_jwks())]);
+
+        let publisher = Self { origin, requests: Arc::default() };
+        let requests = publisher.requests.clone();
+        std::thread::spawn(move || {
+            for connection in listener.incoming().flatten() {
+                // A client that refuses the certificate ends its connection with an error.
+                let _ = answer(&tls, connection, &files, &requests);
+            }
+        });
+        publisher
+    }
+}
+
+fn answer(
+    tls: &SslAcceptor,
+    connection: TcpStream,
+    files: &HashMap<&str, Value>,
+    requests: &Mutex<Vec<String>>,
+) -> anyhow::Result<()> {
+    let mut stream = tls.accept(connection)?;
+    let lines = BufReader::new(Read::by_ref(&mut stream)).lines().map_while(Result::ok);
+    let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+    let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
+    requests.lock().push(path.to_owned());
+    let (status, body) = files.get(path).map_or((404, String::new()), |it| (200, it.to_string()));
+    let length = body.len();
+    write!(stream, "HTTP/1.1 {status} \r\ncontent-type: application/json\r\n")?;
+    write!(stream, "content-length: {length}\r\nconnection: close\r\n\r\n{body}")?;
+    stream.shutdown()?;
+    Ok(())
+}
+
+/// A registry that trusts one new certificate authority and no other.
+fn registry() -> (Process, Identity, TempDir) {
+    let (folder, authority) = (TempDir::new().unwrap(), Identity::new("Trusted", None).unwrap());
+    let roots = folder.path().join("roots.pem");
+    std::fs::write(&roots, authority.certificate.to_pem().unwrap()).unwrap();
+    let mut command = agentdex();
+    command
+        .args(["serve", "--listen=127.0.0.1:0", "--no-semantic", "--log=error"])
+        .args(["--only-allowed", "--allow=localhost", "--admin-token", ADMIN_TOKEN])
+        .arg("--data-dir")
+        .arg(folder.path().join("data"))
+        .env("SSL_CERT_FILE", roots)
+        .env_remove("SSL_CERT_DIR");
+    (Process::run(command), authority, folder)
+}
+
+#[tokio::test]
+async fn a_signed_card_is_registered_and_verified_over_https() {
+    let (registry, authority, _folder) = registry();
+    let site = HttpsPublisher::start("localhost", &authority);
+    let listing = registry.admin.submit(&site.origin).await.expect(201);
+    assert_eq!(listing["cardUrl"], format!("{}{CARD_PATH}", site.origin));
+    assert_eq!(listing["card"]["name"], "Secure");
+    assert_eq!(listing["signature"]["binding"], "origin");
+    assert_eq!(listing["signature"]["verified"], true);
+    assert!(site.requests.lock().iter().any(|path| path == KEY_SET_PATH));
+}
+
+async fn assert_refused(registry: &Process, site: &HttpsPublisher, reason: &str) {
+    let refusal = registry.admin.submit(&site.origin).await;
+    refusal.expect(422);
+    assert!(refusal.text.contains("The TLS handshake failed"), "{}", refusal.text);
+    assert!(refusal.text.contains(reason), "{}", refusal.text);
+    assert_eq!(*site.requests.lock(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_certificate_from_an_unknown_authority_is_refused() {
+    let (registry, _, _folder) = registry();
+    let site = HttpsPublisher::start("localhost", &Identity::new("Unknown", None).unwrap());
+    assert_refused(&registry, &site, "UnknownIssuer").await;
+}
+
+#[tokio::test]
+async fn a_certificate_for_another_name_is_refused() {
+    let (registry, authority, _folder) = registry();
+    let site = HttpsPublisher::start("other.test", &authority);
+    assert_refused(&registry, &site, "not valid for name").await;
+}
