@@ -9,8 +9,9 @@ use crate::model::{AgentCard, Interface, SecurityRequirement, SecurityScheme};
 const FLOWS: [&str; 5] =
     ["authorizationCode", "clientCredentials", "deviceCode", "implicit", "password"];
 
-/// A client that names no version may be of either generation, so the 0.x form keeps
-/// `supportedInterfaces`. The 1.0 SDKs read its older security members too.
+/// Writes the card in the form that clients of the given generation read. A client that names no
+/// version may be of either generation, so the 0.x form keeps `supportedInterfaces`. The 1.0 SDKs
+/// read its older security members too.
 pub fn card_for(card: &AgentCard, client: Generation) -> Value {
     if client == Generation::V1 { current_form(card.clone()) } else { older_form(card) }
 }

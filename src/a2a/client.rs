@@ -1,55 +1,40 @@
-//! The A2A client: sends a message and follows the task that it starts.
+//! The A2A client: calls an agent in whichever generation it turns out to speak.
 
 use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use serde_json::{Value, json};
-use tokio::time::Instant;
 use url::Url;
 
-use super::endpoint::{Endpoint, parse_body};
-use super::follow::follow;
+use super::endpoint::{AgentEndpoint, parse_body};
 use super::sse::SseReader;
-use super::write::Shape;
-use super::{Binding, Event, Fault, Generation, Message, Operation, Secret, probe_target, read};
+use super::write::JsonShape;
+use super::{
+    Binding, CallError, Fault, Generation, Operation, Secret, TaskEvent, probe_target, read,
+};
 use crate::fetch::{FetchError, FetchResponse, Fetcher};
 use crate::model::{AgentCard, Reach};
 
-/// For one call, a whole stream included.
+/// How long one call may take, a whole stream included.
 pub(super) const TIME_LIMIT: Duration = Duration::from_secs(120);
-/// For all that an agent sends in answer to one message.
+/// The most that an agent may send in answer to one message.
 pub(super) const MAX_ANSWER_BYTES: usize = 2 << 20;
 const MAX_FAULT_CHARS: usize = 300;
 
-pub type Events = BoxStream<'static, Result<Event, CallError>>;
+/// The events of an agent's answer, as they arrive.
+pub type TaskEvents = BoxStream<'static, Result<TaskEvent, CallError>>;
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum CallError {
-    #[error("The agent has no JSON-RPC or HTTP+JSON interface.")]
-    NoInterface,
-    #[error("The credential was not sent. {0}")]
-    Credential(&'static str),
-    #[error(transparent)]
-    Fetch(#[from] FetchError),
-    #[error("The agent refused the call (HTTP {0}): it needs a valid credential.")]
-    Refused(u16),
-    #[error("The agent answered with an error: {0}")]
-    Fault(Fault),
-    #[error("The agent's answer (HTTP {0}) is not A2A.")]
-    NotA2a(u16),
-}
-
-/// Calls the first interface of one card that speaks JSON-RPC or HTTP+JSON.
+/// A client for one agent. It calls the card's first JSON-RPC or HTTP+JSON interface.
 #[derive(Clone)]
 pub struct Client {
     fetcher: Fetcher,
-    pub(super) endpoint: Endpoint,
-    streams: bool,
+    pub(super) endpoint: AgentEndpoint,
+    pub(super) streams: bool,
     secret: Secret,
 }
 
 impl Client {
-    /// A blank secret is none.
+    /// Chooses the interface and adds the credential. A blank secret counts as no credential.
     pub async fn new(
         fetcher: &Fetcher,
         card: &AgentCard,
@@ -57,7 +42,9 @@ impl Client {
         secret: &Secret,
     ) -> Result<Self, CallError> {
         let mut endpoint = probe_target(card)
-            .and_then(|interface| Endpoint::new(&interface, reach, TIME_LIMIT, MAX_ANSWER_BYTES))
+            .and_then(|interface| {
+                AgentEndpoint::new(&interface, reach, TIME_LIMIT, MAX_ANSWER_BYTES)
+            })
             .ok_or(CallError::NoInterface)?;
         if !secret.is_blank() {
             let url = &endpoint.url;
@@ -70,40 +57,28 @@ impl Client {
         Ok(Self { fetcher: fetcher.clone(), endpoint, streams, secret: secret.clone() })
     }
 
+    /// Returns the URL of the interface that is called.
     pub fn url(&self) -> &Url {
         &self.endpoint.url
     }
 
-    /// The events end when the task does or waits for the caller, or after the first error.
-    pub async fn send(mut self, message: &Message) -> Result<Events, CallError> {
-        let deadline = Instant::now() + TIME_LIMIT;
-        let params = |shape: Shape| shape.send_params(message);
-        let operation = if self.streams { Operation::Stream } else { Operation::Send };
-        let events = match self.negotiate(operation, params).await {
-            // Many cards claim streaming that their agents lack.
-            Err(CallError::Fault(fault)) if self.streams && fault.kind.is_unsupported() => {
-                self.negotiate(Operation::Send, params).await?
-            }
-            events => events?,
-        };
-        Ok(follow(self, events, deadline, message.task_id.is_some()))
-    }
-
-    pub async fn get_task(mut self, id: &str) -> Result<Events, CallError> {
+    /// Asks for a task, and returns the events that add up to it.
+    pub async fn get_task(mut self, id: &str) -> Result<TaskEvents, CallError> {
         self.negotiate(Operation::GetTask, |_| json!({"id": id})).await
     }
 
-    pub async fn cancel_task(mut self, id: &str) -> Result<Events, CallError> {
+    /// Cancels a task, and returns the events that add up to it.
+    pub async fn cancel_task(mut self, id: &str) -> Result<TaskEvents, CallError> {
         self.negotiate(Operation::CancelTask, |_| json!({"id": id})).await
     }
 
     /// Calls in the card's generation, then in others for as long as the agent does not know the
     /// method. The one that works is kept.
-    async fn negotiate(
+    pub(super) async fn negotiate(
         &mut self,
         operation: Operation,
-        params: impl Fn(Shape) -> Value,
-    ) -> Result<Events, CallError> {
+        params: impl Fn(JsonShape) -> Value,
+    ) -> Result<TaskEvents, CallError> {
         let declared = self.endpoint.dialect;
         let oldest = (declared.binding == Binding::JsonRpc).then_some(Generation::V0_1);
         let others = [Generation::V0_3, Generation::V1].into_iter().chain(oldest);
@@ -124,12 +99,13 @@ impl Client {
         }
     }
 
-    /// Waits for the first event, as a stream may open only to report an error.
+    /// Makes one call in the endpoint's dialect. Waits for the first event, as a stream may open
+    /// only to report an error.
     pub(super) async fn call(
         &self,
         operation: Operation,
         params: Value,
-    ) -> Result<Events, CallError> {
+    ) -> Result<TaskEvents, CallError> {
         let answer = self.endpoint.call(&self.fetcher, operation, &params).await?;
         let status = answer.status();
         if matches!(status, 401..=403) {
@@ -146,7 +122,7 @@ impl Client {
         Ok(stream::iter([Ok(first)]).chain(events).boxed())
     }
 
-    fn read(&self, status: u16, document: &Value) -> Result<Vec<Event>, CallError> {
+    fn read(&self, status: u16, document: &Value) -> Result<Vec<TaskEvent>, CallError> {
         if let Some(mut fault) = Fault::read(self.endpoint.dialect.binding, status, document) {
             let said = self.secret.hide_in(&fault.message);
             fault.message = match said.trim() {

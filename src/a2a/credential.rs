@@ -6,14 +6,15 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 
 use super::CallError;
-use super::endpoint::Endpoint;
+use super::endpoint::AgentEndpoint;
 use crate::model::{AgentCard, SecurityScheme};
 
 /// A card chooses the name of its key's header, and must not get to redirect or frame the request.
 const RESERVED_HEADERS: [&str; 6] =
     ["host", "content-length", "transfer-encoding", "connection", "upgrade", "te"];
 
-/// It can be neither printed nor serialised, so it stays out of logs and answers.
+/// A credential that a caller typed for an agent. It can be neither printed nor serialised, so it
+/// stays out of logs and answers.
 #[derive(Clone, Default, Deserialize)]
 pub struct Secret(String);
 
@@ -30,18 +31,23 @@ impl From<&str> for Secret {
 }
 
 impl Secret {
+    /// Returns whether nothing but white space was typed.
     pub fn is_blank(&self) -> bool {
         self.0.trim().is_empty()
     }
 
-    /// Agents quote a key that they refuse.
+    /// Replaces the credential wherever the text quotes it, as agents do when they refuse a key.
     pub(super) fn hide_in(&self, text: &str) -> String {
         let token = self.0.split_whitespace().next_back();
         token.map_or_else(|| text.to_owned(), |token| text.replace(token, "[credential]"))
     }
 
-    /// Puts it where the card's scheme says, or else sends it as a bearer token.
-    pub(super) fn place(&self, card: &AgentCard, endpoint: &mut Endpoint) -> Result<(), CallError> {
+    /// Adds the credential where the card's scheme says, or else as a bearer token.
+    pub(super) fn place(
+        &self,
+        card: &AgentCard,
+        endpoint: &mut AgentEndpoint,
+    ) -> Result<(), CallError> {
         let secret = self.0.trim();
         if secret.chars().any(char::is_control) {
             return Err(CallError::Credential(

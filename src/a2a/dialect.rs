@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::model::{BINDING_HTTP_JSON, BINDING_JSONRPC, Interface};
 
-/// Versions that look alike on the wire. 0.2 speaks as 0.3 does.
+/// A group of A2A versions that look alike on the wire. 0.2 belongs with 0.3.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Generation {
     #[strum(to_string = "0.1")]
@@ -16,7 +16,8 @@ pub enum Generation {
 }
 
 impl Generation {
-    /// No version, or one that cannot be read, means 0.3 (A2A 1.0, section 3.6.2).
+    /// Returns the generation of a version. No version, or one that cannot be read, means 0.3 (A2A
+    /// 1.0, section 3.6.2).
     pub fn of(version: &str) -> Self {
         let mut numbers = version.split('.').map(str::parse::<u32>);
         match (numbers.next(), numbers.next()) {
@@ -26,12 +27,13 @@ impl Generation {
         }
     }
 
-    /// The one to try when an endpoint does not know this one's methods.
+    /// Returns the generation to try when an endpoint does not know this one's methods.
     pub(super) fn other(self) -> Self {
         if self == Self::V1 { Self::V0_3 } else { Self::V1 }
     }
 }
 
+/// A protocol binding that agentdex can speak.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Binding {
     #[strum(to_string = "JSON-RPC")]
@@ -40,6 +42,7 @@ pub enum Binding {
     Rest,
 }
 
+/// A generation and a binding, which together decide what a request looks like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dialect {
     pub generation: Generation,
@@ -47,7 +50,7 @@ pub struct Dialect {
 }
 
 impl Dialect {
-    /// None for gRPC and for a publisher's own binding.
+    /// Returns the interface's dialect, or `None` for gRPC and for a publisher's own binding.
     pub fn of(interface: &Interface) -> Option<Self> {
         let binding = match interface.protocol_binding.as_str() {
             BINDING_JSONRPC => Binding::JsonRpc,
@@ -73,6 +76,7 @@ impl fmt::Display for Dialect {
     }
 }
 
+/// An A2A operation, whatever its method or path is called in a dialect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray)]
 pub enum Operation {
     Send,

@@ -11,7 +11,7 @@ use crate::model::{Interface, Reach};
 
 /// An interface that can be called, with the limits that hold for each call.
 #[derive(Clone)]
-pub(super) struct Endpoint {
+pub(super) struct AgentEndpoint {
     pub url: Url,
     pub dialect: Dialect,
     pub tenant: Option<String>,
@@ -21,7 +21,8 @@ pub(super) struct Endpoint {
     pub max_bytes: usize,
 }
 
-impl Endpoint {
+impl AgentEndpoint {
+    /// Returns the endpoint of an interface, or `None` if it has no dialect or no HTTP URL.
     pub fn new(
         interface: &Interface,
         reach: Reach,
@@ -33,7 +34,8 @@ impl Endpoint {
         Some(Self { url, dialect, tenant, reach, headers: Vec::new(), timeout, max_bytes })
     }
 
-    /// Frameworks add or drop a final slash with a 307 or 308, so one is followed on the same origin.
+    /// Sends one request. Frameworks add or drop a final slash with a 307 or 308, so one such
+    /// redirect is followed on the same origin.
     pub async fn call(
         &self,
         fetcher: &Fetcher,
@@ -45,7 +47,7 @@ impl Endpoint {
         let location = answer.header("location").filter(|_| matches!(answer.status(), 307 | 308));
         match location.and_then(|location| url.join(location).ok()) {
             Some(next) if next.origin() == url.origin() => {
-                // The answer holds one of the host's turns, which the next request needs.
+                // The answer holds one of the host's request permits, which the next request needs.
                 drop(answer);
                 fetcher.send(self.request(next, operation, params)).await
             }
@@ -53,6 +55,7 @@ impl Endpoint {
         }
     }
 
+    /// Returns the URL of an operation, which in HTTP+JSON has a path of its own.
     pub fn url_for(&self, operation: Operation, params: &Value) -> Url {
         let mut url = self.url.clone();
         if self.dialect.binding == Binding::Rest
@@ -71,6 +74,7 @@ impl Endpoint {
         url
     }
 
+    /// Builds the request for an operation, with its headers and body.
     pub fn request(&self, url: Url, operation: Operation, params: &Value) -> Request {
         let generation = self.dialect.generation;
         let body = match (self.dialect.binding, operation) {
@@ -102,7 +106,7 @@ impl Endpoint {
     }
 }
 
-/// A body as JSON. Plain text becomes a string, and a page of markup nothing.
+/// Reads a body as JSON. Plain text becomes a string, and a page of markup becomes null.
 pub(super) fn parse_body(body: &[u8]) -> Value {
     let text = String::from_utf8_lossy(body);
     let text = text.trim_start_matches('\u{feff}').trim();
@@ -110,7 +114,7 @@ pub(super) fn parse_body(body: &[u8]) -> Value {
         .unwrap_or_else(|_| if text.contains('<') { Value::Null } else { text.into() })
 }
 
-/// A random UUID, which is the only kind of id that some agents accept.
+/// Returns a random UUID, which is the only kind of id that some agents accept.
 pub fn new_id() -> String {
     let mut bytes: [u8; 16] = rand::random();
     (bytes[6], bytes[8]) = (bytes[6] & 0x0f | 0x40, bytes[8] & 0x3f | 0x80);

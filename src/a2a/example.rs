@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde_json::Value;
 use url::Url;
 
-use super::endpoint::Endpoint;
-use super::write::Shape;
+use super::endpoint::AgentEndpoint;
+use super::write::JsonShape;
 use super::{Message, Operation, Part, Secret, probe_target};
 use crate::model::{AgentCard, Interface, Reach};
 
-/// A POST that waits for the whole answer.
+/// An HTTP POST that sends a message to an agent and waits for the whole answer.
 #[derive(Clone, Debug)]
 pub struct ExampleCall {
     pub interface: Interface,
@@ -22,16 +22,17 @@ pub struct ExampleCall {
     pub credential_query: Option<(String, String)>,
 }
 
-/// None if no interface can be called. A secret that is blank or has no place adds nothing.
+/// Builds the request that would send `text`, or `None` if no interface can be called. A secret
+/// that is blank or has no place in the request adds nothing.
 pub fn example_call(card: &AgentCard, text: &str, secret: &Secret) -> Option<ExampleCall> {
     let interface = probe_target(card)?;
-    let mut endpoint = Endpoint::new(&interface, Reach::Public, Duration::ZERO, 0)?;
+    let mut endpoint = AgentEndpoint::new(&interface, Reach::Public, Duration::ZERO, 0)?;
     let is_placed = !secret.is_blank() && secret.place(card, &mut endpoint).is_ok();
     let credential_header = endpoint.headers.first().cloned();
     let last_in_query = endpoint.url.query_pairs().into_owned().last();
 
     let message = Message { parts: vec![Part::text(text)], ..Message::default() };
-    let params = Shape::from(endpoint.dialect).send_params(&message);
+    let params = JsonShape::from(endpoint.dialect).send_params(&message);
     let request =
         endpoint.request(endpoint.url_for(Operation::Send, &params), Operation::Send, &params);
     Some(ExampleCall {

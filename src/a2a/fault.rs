@@ -5,6 +5,7 @@ use strum::VariantArray;
 
 use super::{Binding, Dialect, Generation};
 
+/// The kinds of error that JSON-RPC and A2A define, each with its code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum FaultKind {
@@ -27,6 +28,7 @@ pub enum FaultKind {
 }
 
 impl FaultKind {
+    /// Returns the JSON-RPC error code.
     pub fn code(self) -> i64 {
         self as i64
     }
@@ -35,12 +37,13 @@ impl FaultKind {
         self.into()
     }
 
+    /// Makes an error of this kind with a message.
     pub fn with(self, message: impl Into<String>) -> Fault {
         Fault { kind: self, message: message.into() }
     }
 
-    /// The endpoint did nothing, and may know another generation. Servers that check the method
-    /// as part of the envelope call an unknown one an invalid request.
+    /// Returns whether the endpoint did nothing and may know another generation. Servers that check
+    /// the method as part of the envelope call an unknown one an invalid request.
     pub(super) fn is_wrong_generation(self) -> bool {
         matches!(self, Self::MethodNotFound | Self::VersionNotSupported | Self::InvalidRequest)
     }
@@ -49,7 +52,7 @@ impl FaultKind {
         self == Self::UnsupportedOperation || self.is_wrong_generation()
     }
 
-    /// The HTTP status and its gRPC name.
+    /// Returns the HTTP status and its gRPC name.
     pub fn status(self) -> (u16, &'static str) {
         use FaultKind::*;
         match self {
@@ -63,6 +66,7 @@ impl FaultKind {
     }
 }
 
+/// An error as the A2A protocol carries it from an agent to its caller.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Fault {
@@ -71,7 +75,7 @@ pub struct Fault {
 }
 
 impl Fault {
-    /// The error that an answer holds, if any.
+    /// Reads the error that an answer holds, if any.
     pub(super) fn read(binding: Binding, status: u16, body: &Value) -> Option<Self> {
         // Before 1.0 the members of an HTTP+JSON error stand at the top.
         let error = body.get("error").filter(|error| error.is_object()).unwrap_or(body);
@@ -98,7 +102,7 @@ impl Fault {
         Some(kind.with(message))
     }
 
-    /// The `error` member of an answer.
+    /// Writes the `error` member of an answer.
     pub fn write(&self, dialect: Dialect) -> Value {
         let info = json!([{
             "@type": "type.googleapis.com/google.rpc.ErrorInfo",

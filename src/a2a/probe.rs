@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::endpoint::{Endpoint, new_id, parse_body};
+use super::endpoint::{AgentEndpoint, new_id, parse_body};
 use super::{Binding, Dialect, Fault, FaultKind, Operation};
 use crate::fetch::{FETCH_TIMEOUT, FetchError, Fetcher};
 use crate::model::{AgentCard, Finding, HealthStatus, Interface, Reach, Severity};
@@ -23,13 +23,16 @@ pub enum Probe {
     Skipped { evidence: String, error: Option<FetchError> },
 }
 
-/// The first JSON-RPC or HTTP+JSON interface.
+/// Returns the card's first JSON-RPC or HTTP+JSON interface, which probes and calls go to.
 pub fn probe_target(card: &AgentCard) -> Option<Interface> {
     card.supported_interfaces.iter().find(|interface| Dialect::of(interface).is_some()).cloned()
 }
 
+/// Asks an interface for a task that does not exist, and judges its health by the answer. If it
+/// does not know the card's generation, the other one is tried.
 pub async fn probe(fetcher: &Fetcher, target: &Interface, reach: Reach) -> Probe {
-    let Some(mut endpoint) = Endpoint::new(target, reach, FETCH_TIMEOUT, MAX_ANSWER_BYTES) else {
+    let Some(mut endpoint) = AgentEndpoint::new(target, reach, FETCH_TIMEOUT, MAX_ANSWER_BYTES)
+    else {
         let evidence = "Only JSON-RPC and HTTP+JSON endpoints are probed.".to_owned();
         return Probe::Skipped { evidence, error: None };
     };
@@ -69,7 +72,7 @@ fn unanswered(error: FetchError) -> Probe {
     }
 }
 
-struct Reply {
+struct ProbeResponse {
     status: u16,
     latency: Duration,
     fault: Option<Fault>,
@@ -77,7 +80,7 @@ struct Reply {
     gave_task: bool,
 }
 
-async fn ask(fetcher: &Fetcher, endpoint: &Endpoint) -> Result<Reply, FetchError> {
+async fn ask(fetcher: &Fetcher, endpoint: &AgentEndpoint) -> Result<ProbeResponse, FetchError> {
     let task_id = new_id();
     let mut answer = endpoint.call(fetcher, Operation::GetTask, &json!({"id": task_id})).await?;
     let (status, latency) = (answer.status(), answer.elapsed());
@@ -85,10 +88,13 @@ async fn ask(fetcher: &Fetcher, endpoint: &Endpoint) -> Result<Reply, FetchError
         Err(FetchError::TooLarge(_)) => Value::Null,
         body => parse_body(&body?),
     };
-    Ok(Reply { latency, ..Reply::read(endpoint.dialect.binding, status, &body, &task_id) })
+    Ok(ProbeResponse {
+        latency,
+        ..ProbeResponse::read(endpoint.dialect.binding, status, &body, &task_id)
+    })
 }
 
-impl Reply {
+impl ProbeResponse {
     fn read(binding: Binding, status: u16, body: &Value, task_id: &str) -> Self {
         let task = if binding == Binding::JsonRpc { body.get("result") } else { Some(body) };
         let is_task = |task: &Value| task["status"]["state"].is_string() || task["id"] == task_id;
@@ -168,7 +174,7 @@ mod tests {
     use crate::a2a::Generation;
 
     fn verdict(binding: Binding, status: u16, body: &str) -> &'static str {
-        let reply = Reply::read(binding, status, &parse_body(body.as_bytes()), "t1");
+        let reply = ProbeResponse::read(binding, status, &parse_body(body.as_bytes()), "t1");
         match reply.judge(Dialect { generation: Generation::V1, binding }) {
             Probe::Answered { status, .. } => status.as_str(),
             Probe::Silent { .. } => "silent",

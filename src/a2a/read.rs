@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use super::{Artifact, Event, Message, Part, Task, TaskState};
+use super::{Artifact, Message, Part, Task, TaskEvent, TaskState};
 
 /// The members under which the protobuf dialects wrap an answer.
 const WRAPPERS: [&str; 5] = ["task", "statusUpdate", "artifactUpdate", "message", "msg"];
 
 /// The events in a result, or none if it is no task, message or update.
-pub(super) fn events(result: &Value) -> Option<Vec<Event>> {
+pub(super) fn events(result: &Value) -> Option<Vec<TaskEvent>> {
     let is_bare = result["status"].is_object() || result["artifact"].is_object();
     let wrapped = WRAPPERS.iter().map(|name| &result[name]).find(|inner| inner.is_object());
     let body = wrapped.filter(|_| !is_bare).unwrap_or(result);
@@ -19,9 +19,13 @@ pub(super) fn events(result: &Value) -> Option<Vec<Event>> {
         // 0.1 keeps these flags inside the artifact.
         let flag = |name: &str| body[name] == true || chunk[name] == true;
         let (append, last_chunk) = (flag("append"), flag("lastChunk"));
-        return Some(vec![Event::Artifact { artifact: artifact(0, chunk), append, last_chunk }]);
+        return Some(vec![TaskEvent::Artifact {
+            artifact: artifact(0, chunk),
+            append,
+            last_chunk,
+        }]);
     }
-    message(body).map(|message| vec![Event::Message(message)])
+    message(body).map(|message| vec![TaskEvent::Message(message)])
 }
 
 fn task(body: &Value) -> Task {

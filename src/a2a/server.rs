@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 use strum::VariantArray;
 
-use super::write::Shape;
+use super::write::JsonShape;
 use super::{
-    Binding, Dialect, Event, Fault, FaultKind, Generation, Message, Operation, Task, read,
+    Binding, Dialect, Fault, FaultKind, Generation, Message, Operation, Task, TaskEvent, read,
 };
 use crate::model::without_bom;
 
@@ -23,7 +23,7 @@ pub enum Call {
     ListTasks,
 }
 
-/// How to answer one request: in its dialect, and under its JSON-RPC id.
+/// One request being served. It writes answers in the request's dialect and under its JSON-RPC id.
 #[derive(Clone, Debug)]
 pub struct Exchange {
     pub dialect: Dialect,
@@ -31,7 +31,8 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    /// `version` is the `A2A-Version` header, and `spoken` the generations that the agent offers.
+    /// Reads a JSON-RPC request. `version` is the `A2A-Version` header, and `spoken` the
+    /// generations that the agent offers.
     pub fn json_rpc(
         body: &[u8],
         version: Option<&str>,
@@ -43,7 +44,8 @@ impl Exchange {
         (exchange, call)
     }
 
-    /// `path` is what follows the interface's URL, such as `/message:send`.
+    /// Reads an HTTP+JSON request. `path` is what follows the interface's URL, such as
+    /// `/message:send`.
     pub fn rest(path: &str, body: &[u8], spoken: &[Generation]) -> (Self, Result<Call, Fault>) {
         let (generation, path) = match path.strip_prefix("/v1") {
             Some(rest) => (Generation::V0_3, rest),
@@ -123,32 +125,32 @@ impl Exchange {
         }
     }
 
-    /// The answer to a get or a cancel.
+    /// Writes the answer to a get or a cancel.
     pub fn task(&self, task: &Task) -> Value {
         self.result(self.shape().task(task))
     }
 
-    /// The answer to a send that started a task, and the first event of a stream.
+    /// Writes the answer to a send that started a task, which is also the first event of a stream.
     pub fn started(&self, task: &Task) -> Value {
         self.result(self.shape().wrap("task", self.shape().task(task)))
     }
 
-    /// A direct answer, for which no task was started.
+    /// Writes a direct answer, for which no task was started.
     pub fn message(&self, message: Message) -> Value {
-        self.event(&Message::default(), &Event::Message(message))
+        self.event(&Message::default(), &TaskEvent::Message(message))
     }
 
-    /// An update of the task that `ids` names.
-    pub fn event(&self, ids: &Message, event: &Event) -> Value {
+    /// Writes an update of the task that `ids` names.
+    pub fn event(&self, ids: &Message, event: &TaskEvent) -> Value {
         self.result(self.shape().event(ids, event))
     }
 
-    /// The list for a caller who has no tasks to see.
+    /// Writes the list for a caller who has no tasks to see.
     pub fn no_tasks(&self) -> Value {
         self.result(json!({"tasks": [], "nextPageToken": "", "pageSize": 0, "totalSize": 0}))
     }
 
-    /// The HTTP status and the body.
+    /// Writes an error, as an HTTP status and a body.
     pub fn fault(&self, fault: &Fault) -> (u16, Value) {
         let (status, error) = (fault.kind.status().0, fault.write(self.dialect));
         match (self.dialect.binding, self.dialect.generation) {
@@ -169,7 +171,7 @@ impl Exchange {
         answer
     }
 
-    fn shape(&self) -> Shape {
+    fn shape(&self) -> JsonShape {
         self.dialect.into()
     }
 }

@@ -4,6 +4,7 @@ use std::mem::take;
 
 use crate::model::without_bom;
 
+/// A reader of server-sent events, which is given the stream a chunk at a time.
 #[derive(Default)]
 pub(super) struct SseReader {
     line: Vec<u8>,
@@ -12,7 +13,7 @@ pub(super) struct SseReader {
 }
 
 impl SseReader {
-    /// The data of each event that this chunk completes.
+    /// Reads a chunk, and returns the data of each event that it completes.
     pub fn push(&mut self, chunk: &[u8]) -> Vec<Vec<u8>> {
         let mut events = Vec::new();
         for &byte in chunk {
@@ -26,7 +27,7 @@ impl SseReader {
         events
     }
 
-    /// Some servers close the stream without ending their last event.
+    /// Returns the last event, if the server closed the stream without ending it.
     pub fn finish(&mut self) -> Vec<Vec<u8>> {
         self.push(b"\r\r")
     }

@@ -18,12 +18,12 @@ word_enum! {
 }
 
 impl TaskState {
-    /// The agent is at work, and more will come unasked.
+    /// Returns whether the agent is at work, so that more will come unasked.
     pub fn is_running(self) -> bool {
         matches!(self, Self::Submitted | Self::Working)
     }
 
-    /// The task goes on when the caller sends another message with its id.
+    /// Returns whether the task goes on only when the caller sends another message with its id.
     pub fn is_waiting(self) -> bool {
         matches!(self, Self::InputRequired | Self::AuthRequired)
     }
@@ -50,11 +50,13 @@ pub enum Part {
 }
 
 impl Part {
+    /// Makes a text part.
     pub fn text(text: impl Into<String>) -> Self {
         Self::Text { text: text.into() }
     }
 }
 
+/// What a caller or an agent says, with the task and the context that it belongs to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Message {
@@ -64,7 +66,7 @@ pub struct Message {
 }
 
 impl Message {
-    /// The text parts, a line each.
+    /// Returns the text parts, a line each.
     pub fn text(&self) -> String {
         let texts = self.parts.iter().filter_map(|part| match part {
             Part::Text { text } => Some(text.as_str()),
@@ -74,6 +76,7 @@ impl Message {
     }
 }
 
+/// A result of a task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Artifact {
     pub id: String,
@@ -84,8 +87,7 @@ pub struct Artifact {
 /// One step of an agent's answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
-#[schema(as = TaskEvent)]
-pub enum Event {
+pub enum TaskEvent {
     /// A direct answer, for which no task was started.
     Message(Message),
     /// The task's new state, and in `parts` what the agent said with it.
@@ -110,20 +112,21 @@ pub struct Task {
 }
 
 impl Task {
-    pub fn apply(&mut self, event: Event) {
+    /// Updates the task with one event.
+    pub fn apply(&mut self, event: TaskEvent) {
         match event {
-            Event::Message(message) => {
+            TaskEvent::Message(message) => {
                 // Within a task, a message says nothing about its state.
                 if self.message.task_id.is_none() {
                     self.state = TaskState::Completed;
                 }
-                self.hear(message);
+                self.set_message(message);
             }
-            Event::Status { state, message } => {
+            TaskEvent::Status { state, message } => {
                 self.state = state;
-                self.hear(message);
+                self.set_message(message);
             }
-            Event::Artifact { artifact, append, .. } => {
+            TaskEvent::Artifact { artifact, append, .. } => {
                 let mut open = self.artifacts.iter_mut().rev().take(OPEN_ARTIFACTS);
                 match open.find(|held| held.id == artifact.id) {
                     Some(held) if append => held.extend(artifact.parts),
@@ -134,7 +137,7 @@ impl Task {
         }
     }
 
-    fn hear(&mut self, message: Message) {
+    fn set_message(&mut self, message: Message) {
         self.message = Message {
             task_id: message.task_id.or(self.message.task_id.take()),
             context_id: message.context_id.or(self.message.context_id.take()),
@@ -142,10 +145,10 @@ impl Task {
         };
     }
 
-    /// The events that add up to this task. The state comes last, as it may end a stream.
-    pub(super) fn into_events(self) -> Vec<Event> {
-        let whole = |artifact| Event::Artifact { artifact, append: false, last_chunk: true };
-        let status = Event::Status { state: self.state, message: self.message };
+    /// Returns the events that add up to this task. The state comes last, as it may end a stream.
+    pub(super) fn into_events(self) -> Vec<TaskEvent> {
+        let whole = |artifact| TaskEvent::Artifact { artifact, append: false, last_chunk: true };
+        let status = TaskEvent::Status { state: self.state, message: self.message };
         self.artifacts.into_iter().map(whole).chain([status]).collect()
     }
 }

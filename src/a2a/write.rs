@@ -3,19 +3,19 @@
 use serde_json::{Value, json};
 
 use super::{
-    Artifact, Binding, Dialect, Event, Generation, Message, Part, Task, TaskState, new_id,
+    Artifact, Binding, Dialect, Generation, Message, Part, Task, TaskEvent, TaskState, new_id,
 };
 
 /// The four JSON shapes. Over HTTP+JSON, 0.3 follows its protobuf and not its JSON Schema.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(super) enum JsonShape {
     V0_1,
     V0_3,
     V0_3Proto,
     V1,
 }
 
-impl From<Dialect> for Shape {
+impl From<Dialect> for JsonShape {
     fn from(dialect: Dialect) -> Self {
         match (dialect.generation, dialect.binding) {
             (Generation::V1, _) => Self::V1,
@@ -26,13 +26,13 @@ impl From<Dialect> for Shape {
     }
 }
 
-impl Shape {
-    /// The parameters of a send that waits for the answer.
+impl JsonShape {
+    /// Writes the parameters of a send that waits for the answer.
     pub fn send_params(self, message: &Message) -> Value {
         let body = self.message("user", message);
         match self {
             // The caller names the task.
-            Self::V0_1 => tidy(json!({
+            Self::V0_1 => without_nulls(json!({
                 "id": message.task_id.clone().unwrap_or_else(new_id),
                 "sessionId": message.context_id,
                 "message": body,
@@ -50,10 +50,11 @@ impl Shape {
         if self.is_proto() { json!({member: body}) } else { body }
     }
 
+    /// Writes a task with its status and artifacts.
     pub fn task(self, task: &Task) -> Value {
         let artifacts: Vec<Value> = task.artifacts.iter().map(|it| self.artifact(it)).collect();
         let context = if self == Self::V0_1 { "sessionId" } else { "contextId" };
-        tidy(json!({
+        without_nulls(json!({
             "kind": self.only_0_3("task"),
             "id": task.message.task_id,
             context: task.message.context_id,
@@ -62,16 +63,18 @@ impl Shape {
         }))
     }
 
-    /// `ids` names the task that an update belongs to.
-    pub fn event(self, ids: &Message, event: &Event) -> Value {
+    /// Writes a message or an update. `ids` names the task that an update belongs to.
+    pub fn event(self, ids: &Message, event: &TaskEvent) -> Value {
         let (member, kind, mut body) = match event {
-            Event::Message(message) => return self.wrap("message", self.message("agent", message)),
-            Event::Status { state, message } => {
+            TaskEvent::Message(message) => {
+                return self.wrap("message", self.message("agent", message));
+            }
+            TaskEvent::Status { state, message } => {
                 let last = (self != Self::V1).then_some(!state.is_running());
                 let body = json!({"status": self.status(*state, message), "final": last});
                 ("statusUpdate", "status-update", body)
             }
-            Event::Artifact { artifact, append, last_chunk } => {
+            TaskEvent::Artifact { artifact, append, last_chunk } => {
                 let mut body = json!({"artifact": self.artifact(artifact)});
                 let flags = if self == Self::V0_1 { &mut body["artifact"] } else { &mut body };
                 (flags["append"], flags["lastChunk"]) = (json!(append), json!(last_chunk));
@@ -84,7 +87,7 @@ impl Shape {
             (body["taskId"], body["contextId"]) = (json!(ids.task_id), json!(ids.context_id));
             body["kind"] = json!(self.only_0_3(kind));
         }
-        self.wrap(member, tidy(body))
+        self.wrap(member, without_nulls(body))
     }
 
     fn status(self, state: TaskState, message: &Message) -> Value {
@@ -93,7 +96,7 @@ impl Shape {
             _ => state.as_str(),
         };
         let message = (!message.parts.is_empty()).then(|| self.message("agent", message));
-        tidy(json!({"state": self.word("TASK_STATE", state), "message": message}))
+        without_nulls(json!({"state": self.word("TASK_STATE", state), "message": message}))
     }
 
     fn message(self, role: &str, message: &Message) -> Value {
@@ -102,7 +105,7 @@ impl Shape {
             return json!({"role": role, "parts": parts});
         }
         let member = if self == Self::V0_3Proto { "content" } else { "parts" };
-        tidy(json!({
+        without_nulls(json!({
             "kind": self.only_0_3("message"),
             "messageId": new_id(),
             "taskId": message.task_id,
@@ -114,7 +117,9 @@ impl Shape {
 
     fn artifact(self, artifact: &Artifact) -> Value {
         let id = (self != Self::V0_1).then_some(&artifact.id);
-        tidy(json!({"artifactId": id, "name": artifact.name, "parts": self.parts(&artifact.parts)}))
+        without_nulls(
+            json!({"artifactId": id, "name": artifact.name, "parts": self.parts(&artifact.parts)}),
+        )
     }
 
     fn parts(self, parts: &[Part]) -> Value {
@@ -132,17 +137,17 @@ impl Shape {
             (Part::File { name, media_type, url, base64 }, Self::V1) => {
                 let file =
                     json!({"url": url, "raw": base64, "filename": name, "mediaType": media_type});
-                return tidy(file);
+                return without_nulls(file);
             }
             (Part::File { media_type, url, base64, .. }, Self::V0_3Proto) => {
                 let file =
                     json!({"fileWithUri": url, "fileWithBytes": base64, "mimeType": media_type});
-                ("file", tidy(file))
+                ("file", without_nulls(file))
             }
             (Part::File { name, media_type, url, base64 }, _) => {
                 let file =
                     json!({"uri": url, "bytes": base64, "name": name, "mimeType": media_type});
-                ("file", tidy(file))
+                ("file", without_nulls(file))
             }
         };
         match self {
@@ -171,7 +176,7 @@ impl Shape {
 }
 
 /// Drops the members that are null.
-fn tidy(mut object: Value) -> Value {
+fn without_nulls(mut object: Value) -> Value {
     if let Some(members) = object.as_object_mut() {
         members.retain(|_, value| !value.is_null());
     }
@@ -201,7 +206,7 @@ mod tests {
 
         #[test]
         fn a_task_reads_back_from_every_shape(
-            shape in prop::sample::select(&[Shape::V0_1, Shape::V0_3, Shape::V0_3Proto, Shape::V1][..]),
+            shape in prop::sample::select(&[JsonShape::V0_1, JsonShape::V0_3, JsonShape::V0_3Proto, JsonShape::V1][..]),
             state in prop::sample::select(TaskState::VARIANTS),
             said in prop::collection::vec(part(), 0..3),
             made in prop::collection::vec(part(), 1..3),

@@ -10,10 +10,11 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::WrongUsage;
-use super::client::{Answer, Client, ServerArgs};
+use super::client::{RegistryClient, RegistryResponse, ServerArgs};
 use super::terminal::{plain, print, print_json};
+use super::usage::WrongUsage;
 
+/// The arguments of `agentdex add`.
 #[derive(Args)]
 #[command(after_help = "Exits with 1 when any address is refused.")]
 pub struct AddArgs {
@@ -38,27 +39,28 @@ pub struct AddArgs {
 }
 
 #[derive(Debug, PartialEq, Eq, Serialize)]
-struct Line {
+struct AddressLine {
     #[serde(rename = "line", skip_serializing_if = "Option::is_none")]
     number: Option<usize>,
     url: String,
 }
 
 impl AddArgs {
+    /// Registers each address, and prints what became of it.
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let mut lines: Vec<Line> =
-            self.urls.into_iter().map(|url| Line { number: None, url }).collect();
+        let mut lines: Vec<AddressLine> =
+            self.urls.into_iter().map(|url| AddressLine { number: None, url }).collect();
         if let Some(file) = &self.file {
             let bytes = read(file)
                 .map_err(|error| WrongUsage(format!("cannot read {}: {error}", file.display())))?;
             lines.extend(addresses_in(&bytes));
         }
-        let (client, total) = (&Client::new(self.server)?, lines.len());
+        let (client, total) = (&RegistryClient::new(self.server)?, lines.len());
         let progress =
             if total > 1 { ProgressBar::new(total as u64) } else { ProgressBar::hidden() };
         progress.set_style(ProgressStyle::with_template("{wide_bar} {pos}/{len}, {eta} left")?);
 
-        let register = |line: Line| async move {
+        let register = |line: AddressLine| async move {
             (client.post("/api/v1/agents", &json!({"url": line.url})).await, line)
         };
         let mut answers = stream::iter(lines).map(register).buffer_unordered(self.jobs.into());
@@ -89,7 +91,7 @@ fn read(file: &Path) -> std::io::Result<Vec<u8>> {
     std::io::stdin().read_to_end(&mut bytes).map(|_| bytes)
 }
 
-fn addresses_in(bytes: &[u8]) -> Vec<Line> {
+fn addresses_in(bytes: &[u8]) -> Vec<AddressLine> {
     let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n");
     let line = |(at, text): (usize, &str)| {
         // A `#` inside an address starts its fragment, which means nothing here either.
@@ -97,12 +99,12 @@ fn addresses_in(bytes: &[u8]) -> Vec<Line> {
             .split('#')
             .next()?
             .trim_matches(|c: char| c.is_whitespace() || ",;\"\u{200b}".contains(c));
-        (!url.is_empty()).then(|| Line { number: Some(at + 1), url: url.to_owned() })
+        (!url.is_empty()).then(|| AddressLine { number: Some(at + 1), url: url.to_owned() })
     };
     text.split(['\n', '\r']).enumerate().filter_map(line).collect()
 }
 
-fn outcome_of(answer: &Answer) -> &'static str {
+fn outcome_of(answer: &RegistryResponse) -> &'static str {
     match answer.status {
         201 => "added",
         200 => "refreshed",
@@ -110,14 +112,14 @@ fn outcome_of(answer: &Answer) -> &'static str {
     }
 }
 
-fn as_json(line: &Line, answer: &Answer) -> Value {
+fn as_json(line: &AddressLine, answer: &RegistryResponse) -> Value {
     let mut object = json!(line);
     object["outcome"] = outcome_of(answer).into();
     object[if answer.status < 300 { "listing" } else { "problem" }] = answer.body.clone();
     object
 }
 
-fn as_text(line: &Line, answer: &Answer, client: &Client) -> String {
+fn as_text(line: &AddressLine, answer: &RegistryResponse, client: &RegistryClient) -> String {
     let member = |name: &str| answer.body[name].as_str().unwrap_or_default();
     let mut result = match answer.status {
         200 | 201 => format!(
@@ -143,7 +145,7 @@ mod tests {
     fn a_list_reads_the_same_however_it_was_saved() {
         let text = "\u{feff}# agents\r\n\r\n  a.example  # ours\r\n\"https://b.example/x\",\r\n";
         let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        let line = |number, url: &str| Line { number: Some(number), url: url.to_owned() };
+        let line = |number, url: &str| AddressLine { number: Some(number), url: url.to_owned() };
         for saved in [text.as_bytes(), &utf16, text.replace("\r\n", "\r").as_bytes()] {
             assert_eq!(addresses_in(saved), [line(3, "a.example"), line(4, "https://b.example/x")]);
         }

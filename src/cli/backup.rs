@@ -12,10 +12,11 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use tempfile::NamedTempFile;
 
-use super::WrongUsage;
 use super::storage::StorageArgs;
+use super::usage::WrongUsage;
 use crate::store::Store;
 
+/// The arguments of `agentdex backup`.
 #[derive(Args)]
 pub struct BackupArgs {
     /// The file to write, or - for standard output. It holds the registry's signing key
@@ -26,6 +27,7 @@ pub struct BackupArgs {
 }
 
 impl BackupArgs {
+    /// Writes the backup.
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let (url, database) =
             (self.storage.database_url()?, self.storage.data_dir().database_file());
@@ -77,6 +79,7 @@ async fn write_zipped(database_url: &str, out: impl Write) -> anyhow::Result<u64
     Ok(listings)
 }
 
+/// The arguments of `agentdex restore`.
 #[derive(Args)]
 pub struct RestoreArgs {
     /// A file that `agentdex backup` wrote, or - for standard input
@@ -87,6 +90,7 @@ pub struct RestoreArgs {
 }
 
 impl RestoreArgs {
+    /// Loads the backup into an empty database.
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let (url, backup) = (self.storage.database_url()?, unzipped(&self.file)?);
         let _lock = self.storage.is_sqlite().then(|| self.storage.data_dir().lock()).transpose()?;

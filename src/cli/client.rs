@@ -15,6 +15,7 @@ const TIMEOUT: Duration = Duration::from_secs(90);
 /// How long one call waits in all when it is told to slow down.
 const PATIENCE: Duration = Duration::from_secs(120);
 
+/// The arguments that name a running registry and the credential for it.
 #[derive(Args)]
 #[command(next_help_heading = "Registry")]
 pub struct ServerArgs {
@@ -27,7 +28,8 @@ pub struct ServerArgs {
     token: Option<String>,
 }
 
-/// With no scheme it is `http` on this machine, and `https` anywhere else.
+/// Reads the value of `--server`. With no scheme it is `http` on this machine, and `https` anywhere
+/// else.
 pub fn parse_server(typed: &str) -> Result<Url, String> {
     let typed = typed.trim();
     let parse = |scheme| Url::parse(&format!("{scheme}{typed}")).map_err(|error| error.to_string());
@@ -53,25 +55,26 @@ fn is_local(url: &Url) -> bool {
     })
 }
 
-pub struct Client {
+/// A client of a running registry's JSON API.
+pub struct RegistryClient {
     http: reqwest::Client,
     server: Url,
     token: Option<String>,
 }
 
-/// An answer of any status.
-pub struct Answer {
+/// A registry's response, of any status.
+pub struct RegistryResponse {
     pub status: u16,
     pub body: Value,
 }
 
-impl Answer {
-    /// The `detail` of a problem document.
+impl RegistryResponse {
+    /// Returns the `detail` of a problem document.
     pub fn detail(&self) -> &str {
         self.body["detail"].as_str().unwrap_or("The registry gave no reason.")
     }
 
-    /// The body of a success, or else the registry's reason as the error.
+    /// Returns the body of a success, or else the registry's reason as the error.
     pub fn success(self) -> anyhow::Result<Value> {
         if self.status >= 300 {
             bail!("{}", self.detail());
@@ -80,7 +83,8 @@ impl Answer {
     }
 }
 
-impl Client {
+impl RegistryClient {
+    /// Makes a client for the registry that the arguments name.
     pub fn new(args: ServerArgs) -> anyhow::Result<Self> {
         // A redirected POST becomes a GET, whose 200 would pass for a registration.
         let mut http = trusted_client().timeout(TIMEOUT).redirect(redirect::Policy::none());
@@ -97,16 +101,18 @@ impl Client {
         Ok(Self { http: http.build()?, server: args.server, token })
     }
 
-    /// The address of a path, which may have a query, on the registry.
+    /// Returns the address of a path, which may have a query, on the registry.
     pub fn url(&self, path: &str) -> String {
         format!("{}{path}", self.server.as_str().trim_end_matches('/'))
     }
 
-    pub async fn get(&self, path: &str) -> anyhow::Result<Answer> {
+    /// Sends a GET request to a path.
+    pub async fn get(&self, path: &str) -> anyhow::Result<RegistryResponse> {
         self.send(|| self.request(Method::GET, path)).await
     }
 
-    pub async fn post(&self, path: &str, body: &Value) -> anyhow::Result<Answer> {
+    /// Sends a JSON body to a path.
+    pub async fn post(&self, path: &str, body: &Value) -> anyhow::Result<RegistryResponse> {
         self.send(|| self.request(Method::POST, path).json(body)).await
     }
 
@@ -118,7 +124,7 @@ impl Client {
         }
     }
 
-    async fn send(&self, request: impl Fn() -> RequestBuilder) -> anyhow::Result<Answer> {
+    async fn send(&self, request: impl Fn() -> RequestBuilder) -> anyhow::Result<RegistryResponse> {
         let mut waited = Duration::ZERO;
         loop {
             let response = request().send().await.with_context(|| {
@@ -137,7 +143,7 @@ impl Client {
         }
     }
 
-    async fn read(&self, response: Response) -> anyhow::Result<Answer> {
+    async fn read(&self, response: Response) -> anyhow::Result<RegistryResponse> {
         let (server, status) = (&self.server, response.status().as_u16());
         if let (300..400, Some(target)) = (status, header(&response, "location")) {
             bail!("{server} redirects to {target}; give --server the registry's own address");
@@ -145,7 +151,7 @@ impl Client {
         let body = response.json().await;
         let body = body
             .with_context(|| format!("{server} answered {status}, and not as an agentdex does"))?;
-        let answer = Answer { status, body };
+        let answer = RegistryResponse { status, body };
         match (status, &self.token) {
             (401, None) => bail!("this takes an API key; give --token or set AGENTDEX_TOKEN"),
             (401, Some(_)) => bail!("{}", answer.detail()),

@@ -12,10 +12,12 @@ mod search;
 mod serve;
 mod storage;
 mod terminal;
+mod usage;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use usage::WrongUsage;
 
 /// A registry of A2A agents: it crawls agent cards, verifies their signatures, and finds agents by
 /// their skills.
@@ -63,6 +65,7 @@ enum Command {
 }
 
 impl Cli {
+    /// Runs the command, prints its error if it fails, and returns the exit status.
     pub async fn run(self) -> ExitCode {
         let outcome = match self.command {
             Command::Serve(args) => args.run().await,
@@ -87,8 +90,3 @@ impl Cli {
         })
     }
 }
-
-/// A mistake in the arguments that clap cannot see, such as a file that is not there.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-struct WrongUsage(String);

@@ -5,6 +5,7 @@ use clap::builder::BoolishValueParser;
 
 use crate::fetch::{AllowRule, NetworkPolicy};
 
+/// The arguments that say which networks may be reached.
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Network policy")]
 pub struct NetworkArgs {
@@ -18,11 +19,13 @@ pub struct NetworkArgs {
 }
 
 impl NetworkArgs {
+    /// Also allows the loopback addresses.
     pub fn with_loopback(mut self) -> Self {
         self.allow.extend(["127.0.0.0/8", "::1"].map(|range| range.parse().expect("a CIDR range")));
         self
     }
 
+    /// Returns the network policy that the arguments describe.
     pub fn policy(&self) -> NetworkPolicy {
         NetworkPolicy::new(self.allow.clone(), self.only_allowed)
     }

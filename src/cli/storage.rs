@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 use url::Url;
 
-use super::WrongUsage;
+use super::usage::WrongUsage;
 use crate::app::DataDir;
 
+/// The arguments that say where a registry keeps its data.
 #[derive(Args)]
 #[command(next_help_heading = "Storage")]
 pub struct StorageArgs {
@@ -21,15 +22,18 @@ pub struct StorageArgs {
 }
 
 impl StorageArgs {
+    /// Returns the data folder.
     pub fn data_dir(&self) -> DataDir {
         DataDir::at(&self.data_dir)
     }
 
+    /// Returns whether the records are in the data folder's SQLite database.
     pub fn is_sqlite(&self) -> bool {
         self.database_url.is_none()
     }
 
-    /// Checked here, because clap would quote a refused value with its password.
+    /// Returns the database's URL. It is checked here, because clap would quote a refused value
+    /// with its password.
     pub fn database_url(&self) -> Result<String, WrongUsage> {
         let Some(typed) = &self.database_url else { return Ok(self.data_dir().database_url()) };
         match Url::parse(typed) {

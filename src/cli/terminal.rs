@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write};
 
 use crate::model::changes_direction;
 
-/// The text on one line, without control characters or those that change its direction.
+/// Returns the text on one line, without control characters or those that change its direction.
 pub fn plain(text: &str) -> String {
     let spaced = text.chars().map(|c| if c.is_whitespace() { ' ' } else { c });
     spaced.filter(|&c| !c.is_control() && !changes_direction(c)).collect()

@@ -34,7 +34,8 @@ enum Signing {
     Tampered,
 }
 
-pub(super) struct Agent {
+/// One running demo agent, with its card, keys and tasks.
+pub(super) struct DemoAgent {
     pub card_path: &'static str,
     pub card: Value,
     pub key_set: Option<Value>,
@@ -45,7 +46,8 @@ pub(super) struct Agent {
     pub tasks: Tasks,
 }
 
-impl Agent {
+impl DemoAgent {
+    /// Builds the agent that a file in `agents/` defines, to be served at `origin`.
     pub fn new(definition: &str, origin: &str) -> serde_json::Result<Self> {
         let Definition { speaks, signing, api_key, claimable, scripts, mut card } =
             serde_json::from_str(&definition.replace("{origin}", origin))?;
@@ -69,6 +71,7 @@ impl Agent {
         })
     }
 
+    /// Returns whether its card offers streaming.
     pub fn streams(&self) -> bool {
         self.card["capabilities"]["streaming"] == true
     }

@@ -1,5 +1,6 @@
 //! What a demo agent serves: its card, its keys, an ownership proof and its A2A endpoints.
 
+use std::collections::HashMap;
 use std::convert::Infallible;
 
 use actix_web::http::{Method, StatusCode};
@@ -8,14 +9,17 @@ use bytes::Bytes;
 use futures_util::stream::{self, Stream, StreamExt};
 use serde_json::Value;
 
-use super::AgentsByPort;
-use super::agent::Agent;
-use super::tasks::Reception;
-use crate::a2a::{Call, Event, Exchange, Fault, FaultKind, Generation};
+use super::agent::DemoAgent;
+use super::tasks::SendOutcome;
+use crate::a2a::{Call, Exchange, Fault, FaultKind, Generation, TaskEvent};
 use crate::model::KEY_SET_PATH;
 
 const PROOF_PATH: &str = "/.well-known/agentdex-proof.txt";
 
+/// The demo agents, each under the port that it listens on.
+pub(super) type AgentsByPort = HashMap<u16, DemoAgent>;
+
+/// Answers a request as the agent on whose port it came.
 pub(super) async fn answer(
     request: HttpRequest,
     agents: web::Data<AgentsByPort>,
@@ -48,7 +52,7 @@ fn not_found() -> HttpResponse {
     HttpResponse::NotFound().content_type("text/html").body("<h1>Not Found</h1>")
 }
 
-fn proof(agent: &Agent, method: &Method, body: Bytes) -> HttpResponse {
+fn proof(agent: &DemoAgent, method: &Method, body: Bytes) -> HttpResponse {
     let Some(mut proof) = agent.proof.as_ref().map(|proof| proof.lock()) else {
         return not_found();
     };
@@ -62,7 +66,7 @@ fn proof(agent: &Agent, method: &Method, body: Bytes) -> HttpResponse {
 }
 
 async fn serve(
-    agent: &Agent,
+    agent: &DemoAgent,
     exchange: &Exchange,
     call: Result<Call, Fault>,
 ) -> Result<HttpResponse, Fault> {
@@ -87,12 +91,12 @@ async fn serve(
     Ok(HttpResponse::Ok().json(body))
 }
 
-async fn whole_answer(exchange: &Exchange, reception: Reception, wait: bool) -> Value {
-    match reception {
-        Reception::Answered(message) => exchange.message(message),
-        Reception::Started(mut task, updates) => {
+async fn whole_answer(exchange: &Exchange, outcome: SendOutcome, wait: bool) -> Value {
+    match outcome {
+        SendOutcome::Answered(message) => exchange.message(message),
+        SendOutcome::Started(mut task, updates) => {
             if wait {
-                let events: Vec<Event> = updates.into_stream().collect().await;
+                let events: Vec<TaskEvent> = updates.into_stream().collect().await;
                 events.into_iter().for_each(|event| task.apply(event));
             }
             exchange.started(&task)
@@ -100,10 +104,10 @@ async fn whole_answer(exchange: &Exchange, reception: Reception, wait: bool) -> 
     }
 }
 
-fn streamed_answer(exchange: Exchange, reception: Reception) -> impl Stream<Item = Value> {
-    match reception {
-        Reception::Answered(message) => stream::iter([exchange.message(message)]).left_stream(),
-        Reception::Started(task, updates) => {
+fn streamed_answer(exchange: Exchange, outcome: SendOutcome) -> impl Stream<Item = Value> {
+    match outcome {
+        SendOutcome::Answered(message) => stream::iter([exchange.message(message)]).left_stream(),
+        SendOutcome::Started(task, updates) => {
             let first = exchange.started(&task);
             let updates =
                 updates.into_stream().map(move |event| exchange.event(&task.message, &event));

@@ -8,14 +8,14 @@ mod http;
 mod script;
 mod tasks;
 
-use std::collections::HashMap;
 use std::net::{Ipv4Addr, TcpListener};
 
 use actix_web::dev::ServerHandle;
 use actix_web::{App, HttpServer, web};
 use url::Url;
 
-use agent::Agent;
+use agent::DemoAgent;
+use http::AgentsByPort;
 
 const DEFINITIONS: [&str; 13] = [
     include_str!("agents/images.json"),
@@ -33,20 +33,20 @@ const DEFINITIONS: [&str; 13] = [
     include_str!("agents/weather.json"),
 ];
 
-type AgentsByPort = HashMap<u16, Agent>;
-
+/// The running demo agents.
 pub struct DemoAgents {
     urls: Vec<Url>,
     server: ServerHandle,
 }
 
+/// Starts every demo agent, each on a free loopback port.
 pub async fn start() -> anyhow::Result<DemoAgents> {
     let (mut agents, mut listeners, mut urls) = (AgentsByPort::new(), Vec::new(), Vec::new());
     for definition in DEFINITIONS {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let address = listener.local_addr()?;
         let origin = format!("http://{address}");
-        agents.insert(address.port(), Agent::new(definition, &origin)?);
+        agents.insert(address.port(), DemoAgent::new(definition, &origin)?);
         urls.push(origin.parse()?);
         listeners.push(listener);
     }
@@ -60,11 +60,12 @@ pub async fn start() -> anyhow::Result<DemoAgents> {
 }
 
 impl DemoAgents {
-    /// Each agent's origin.
+    /// Returns each agent's origin.
     pub fn urls(&self) -> Vec<Url> {
         self.urls.clone()
     }
 
+    /// Stops the agents without waiting for their requests.
     pub async fn stop(self) {
         self.server.stop(false).await;
     }

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::a2a::{Artifact, Event, Message, Part, TaskState};
+use crate::a2a::{Artifact, Message, Part, TaskEvent, TaskState};
 use crate::model::cut;
 
 const WORDS_PER_CHUNK: usize = 6;
 const CHUNK_PAUSE: Duration = Duration::from_millis(40);
 
-/// In its texts, `{input}` and `{first sentence}` stand for what the caller wrote last.
+/// How a demo agent answers one kind of message. In its texts, `{input}` and `{first sentence}`
+/// stand for what the caller wrote last.
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub(super) struct Script {
@@ -22,11 +23,11 @@ pub(super) struct Script {
     pub question: Option<String>,
     steps: Vec<String>,
     step_millis: u64,
-    artifact: Product,
+    artifact: ScriptedArtifact,
 }
 
 #[derive(Clone, Default, Deserialize)]
-struct Product {
+struct ScriptedArtifact {
     name: String,
     parts: Vec<Part>,
 }
@@ -39,17 +40,19 @@ impl Default for Script {
 }
 
 impl Script {
+    /// Returns whether this script answers the message.
     pub fn suits(&self, input: &str) -> bool {
         let input = input.to_lowercase();
         self.when.is_empty() || self.when.iter().any(|word| input.contains(word))
     }
 
+    /// Returns the answer, if this script gives one without starting a task.
     pub fn direct_answer(&self, input: &str) -> Option<Part> {
         self.say.as_ref().map(|text| Part::text(fill(text, input)))
     }
 
-    /// The events of the work on the task that `ids` names, each with the pause that follows it.
-    pub fn perform(&self, ids: &Message, input: &str) -> Vec<(Event, Duration)> {
+    /// Returns the events of the task that `ids` names, each with the pause that follows it.
+    pub fn perform(&self, ids: &Message, input: &str) -> Vec<(TaskEvent, Duration)> {
         let pause = Duration::from_millis(self.step_millis);
         let steps =
             self.steps.iter().map(|step| (status(ids, TaskState::Working, Some(step)), pause));
@@ -60,16 +63,16 @@ impl Script {
             let name = Some(self.artifact.name.clone());
             let artifact = Artifact { id: "result".to_owned(), name, parts: vec![piece] };
             let (append, last_chunk) = (place > 0, place + 1 == count);
-            (Event::Artifact { artifact, append, last_chunk }, CHUNK_PAUSE)
+            (TaskEvent::Artifact { artifact, append, last_chunk }, CHUNK_PAUSE)
         });
         let end = (status(ids, TaskState::Completed, None), Duration::ZERO);
         steps.chain(chunks).chain([end]).collect()
     }
 }
 
-pub(super) fn status(ids: &Message, state: TaskState, said: Option<&str>) -> Event {
+pub(super) fn status(ids: &Message, state: TaskState, said: Option<&str>) -> TaskEvent {
     let parts = said.map(Part::text).into_iter().collect();
-    Event::Status { state, message: Message { parts, ..ids.clone() } }
+    TaskEvent::Status { state, message: Message { parts, ..ids.clone() } }
 }
 
 /// Text goes out a few words at a time, as a language model's does.

@@ -8,7 +8,7 @@ use quick_cache::sync::Cache;
 use tokio::sync::broadcast;
 
 use super::script::{Script, status};
-use crate::a2a::{Event, Fault, FaultKind, Message, Task, TaskState, new_id};
+use crate::a2a::{Fault, FaultKind, Message, Task, TaskEvent, TaskState, new_id};
 
 const TASKS_KEPT: usize = 1000;
 /// More than any script makes.
@@ -19,27 +19,29 @@ pub(super) struct Tasks {
     runs: Cache<String, Arc<Run>>,
 }
 
-pub(super) enum Reception {
+pub(super) enum SendOutcome {
     Answered(Message),
     /// The task as it was taken up, and its updates from then on.
     Started(Task, Updates),
 }
 
-pub(super) struct Updates(broadcast::Receiver<Event>);
+pub(super) struct Updates(broadcast::Receiver<TaskEvent>);
 
 struct Run {
     script: Script,
     task: Mutex<Task>,
-    updates: broadcast::Sender<Event>,
+    updates: broadcast::Sender<TaskEvent>,
 }
 
 impl Tasks {
+    /// Makes an empty set of tasks that follow these scripts.
     pub fn new(scripts: Vec<Script>) -> Self {
         Self { scripts, runs: Cache::new(TASKS_KEPT) }
     }
 
-    /// In 0.1 the caller names a new task, and `caller_names_task` allows an unknown id.
-    pub fn receive(&self, message: Message, caller_names_task: bool) -> Result<Reception, Fault> {
+    /// Answers a message directly, or starts or continues a task with it. In 0.1 the caller names a
+    /// new task, and `caller_names_task` allows an unknown id.
+    pub fn receive(&self, message: Message, caller_names_task: bool) -> Result<SendOutcome, Fault> {
         let input = message.text();
         if let Some(id) = &message.task_id {
             match self.run(id) {
@@ -52,7 +54,7 @@ impl Tasks {
             script.ok_or_else(|| FaultKind::InternalError.with("No script suits this."))?;
         let context_id = Some(message.context_id.unwrap_or_else(new_id));
         if let Some(answer) = script.direct_answer(&input) {
-            return Ok(Reception::Answered(Message {
+            return Ok(SendOutcome::Answered(Message {
                 task_id: None,
                 context_id,
                 parts: vec![answer],
@@ -72,13 +74,15 @@ impl Tasks {
             }
             None => run.work(&ids, &input),
         }
-        Ok(Reception::Started(task, Updates(watcher)))
+        Ok(SendOutcome::Started(task, Updates(watcher)))
     }
 
+    /// Returns a task as it is now.
     pub fn get(&self, id: &str) -> Result<Task, Fault> {
         Ok(self.run(id)?.task.lock().clone())
     }
 
+    /// Cancels a task that has not ended, and returns it.
     pub fn cancel(&self, id: &str) -> Result<Task, Fault> {
         let ids = self.get(id)?.message;
         if !self.run(id)?.publish(status(&ids, TaskState::Canceled, None)) {
@@ -93,14 +97,14 @@ impl Tasks {
 }
 
 impl Run {
-    fn resume(self: Arc<Self>, input: &str) -> Result<Reception, Fault> {
+    fn resume(self: Arc<Self>, input: &str) -> Result<SendOutcome, Fault> {
         let mut task = self.task.lock();
         if !task.state.is_waiting() {
             return Err(FaultKind::UnsupportedOperation.with("The task is not waiting for input."));
         }
         let ids = task.message.clone();
         task.apply(status(&ids, TaskState::Working, None));
-        let started = Reception::Started(task.clone(), Updates(self.updates.subscribe()));
+        let started = SendOutcome::Started(task.clone(), Updates(self.updates.subscribe()));
         self.clone().work(&ids, input);
         Ok(started)
     }
@@ -118,7 +122,7 @@ impl Run {
     }
 
     /// False if the task has ended, after which nothing changes it.
-    fn publish(&self, event: Event) -> bool {
+    fn publish(&self, event: TaskEvent) -> bool {
         let mut task = self.task.lock();
         let is_open = task.state.is_running() || task.state.is_waiting();
         if is_open {
@@ -131,12 +135,12 @@ impl Run {
 }
 
 impl Updates {
-    /// Ends when the task does, or waits for its caller.
-    pub fn into_stream(self) -> impl Stream<Item = Event> {
+    /// Returns the updates as a stream, which ends when the task ends or waits for its caller.
+    pub fn into_stream(self) -> impl Stream<Item = TaskEvent> {
         stream::unfold(Some(self.0), |updates| async {
             let mut updates = updates?;
             let event = updates.recv().await.ok()?;
-            let is_last = matches!(event, Event::Status { state, .. } if !state.is_running());
+            let is_last = matches!(event, TaskEvent::Status { state, .. } if !state.is_running());
             Some((event, (!is_last).then_some(updates)))
         })
     }

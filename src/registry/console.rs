@@ -11,9 +11,10 @@ use utoipa::ToSchema;
 
 use super::{Error, Limiter, Registry, Result};
 pub use crate::a2a::{
-    Artifact, Event, ExampleCall, Generation, Message, Part, Secret, Task, TaskState, example_call,
+    Artifact, ExampleCall, Generation, Message, Part, Secret, Task, TaskEvent, TaskState,
+    example_call,
 };
-use crate::a2a::{CallError, Client, Events};
+use crate::a2a::{CallError, Client, TaskEvents};
 use crate::model::{Listing, ListingState, Principal, Reach, Scope, SignatureStatus, site_of};
 
 const CALLS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(30).unwrap();
@@ -87,7 +88,7 @@ impl Registry {
         principal: &Principal,
         id: &str,
         typed: ConsoleMessage,
-    ) -> Result<BoxStream<'static, Result<Event>>> {
+    ) -> Result<BoxStream<'static, Result<TaskEvent>>> {
         if typed.text.trim().is_empty() {
             return Err(Error::Invalid("Write a message in `text`.".to_owned()));
         }
@@ -140,7 +141,7 @@ impl Registry {
         principal: &Principal,
         id: &str,
         task: ConsoleTask,
-        call: impl AsyncFnOnce(Client, &str) -> std::result::Result<Events, CallError>,
+        call: impl AsyncFnOnce(Client, &str) -> std::result::Result<TaskEvents, CallError>,
     ) -> Result<Task> {
         let task_id = given_id(Some(task.task_id))?;
         let task_id =
@@ -183,7 +184,7 @@ fn given_id(id: Option<String>) -> Result<Option<String>> {
     Ok(id.filter(|id| !id.trim().is_empty()))
 }
 
-async fn add_up(mut events: BoxStream<'static, Result<Event>>) -> Result<Task> {
+async fn add_up(mut events: BoxStream<'static, Result<TaskEvent>>) -> Result<Task> {
     let mut task = Task::default();
     while let Some(event) = events.try_next().await? {
         task.apply(event);

@@ -7,6 +7,7 @@ use josekit::jws::alg::rsassa::RsassaJwsAlgorithm;
 use josekit::jws::alg::rsassa_pss::RsassaPssJwsAlgorithm;
 use josekit::jws::{self, JwsVerifier};
 
+/// A JWS algorithm that is accepted. All are asymmetric.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Algorithm {
     /// With the curve, if the name fixes one.
@@ -17,6 +18,7 @@ pub enum Algorithm {
 }
 
 impl Algorithm {
+    /// Returns the algorithm that an `alg` header names, if it is accepted.
     pub fn named(name: &str) -> Option<Self> {
         Some(match name {
             "EdDSA" => Self::EdDsa(None),
@@ -49,7 +51,7 @@ impl Algorithm {
         }
     }
 
-    /// Fails if the key's type or curve is another algorithm's.
+    /// Makes a verifier from a key. Fails if the key's type or curve is another algorithm's.
     pub fn verifier(self, jwk: &Jwk) -> Result<Box<dyn JwsVerifier>, JoseError> {
         Ok(match self {
             Self::EdDsa(_) => Box::new(jws::EdDSA.verifier_from_jwk(jwk)?),

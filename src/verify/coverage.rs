@@ -20,7 +20,7 @@ pub fn uncovered(
             continue;
         }
         let place = Pointer::Root.member(name);
-        let mut walk = Walk { pointers: Vec::new(), bytes: 0, pruned };
+        let mut walk = CoverageWalk { pointers: Vec::new(), bytes: 0, pruned };
         match walk.compare(served, kept, &place) {
             Some(()) => pointers.append(&mut walk.pointers),
             None => pointers.push(place.to_string()),
@@ -30,14 +30,14 @@ pub fn uncovered(
     pointers
 }
 
-struct Walk {
+struct CoverageWalk {
     pointers: Vec<String>,
     bytes: usize,
     /// A `null` element on the signed side is then a hole, not a signed value.
     pruned: bool,
 }
 
-impl Walk {
+impl CoverageWalk {
     /// Gives up, with `None`, once the pointers outgrow their limit.
     fn compare(&mut self, served: &Json, kept: Option<&Json>, place: &Pointer) -> Option<()> {
         let Some(kept) = kept else {

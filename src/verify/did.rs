@@ -13,17 +13,17 @@ use super::{KeySet, KeySetError, PublicKey};
 /// Base58 takes quadratic time, and no supported key is longer.
 const MAX_BASE58_BYTES: usize = 128;
 
-/// The DID in a `kid` such as `did:web:example.com#key-1`.
+/// Returns the DID in a `kid` such as `did:web:example.com#key-1`.
 pub fn without_fragment(kid: &str) -> &str {
     kid.split_once('#').map_or(kid, |(did, _)| did)
 }
 
-/// The key that a `did:key` spells out.
+/// Returns the key that a `did:key` spells out.
 pub fn embedded_key(kid: &str) -> Option<PublicKey> {
     multibase_key(without_fragment(kid).strip_prefix("did:key:")?)
 }
 
-/// Where the document of a `did:web` is served.
+/// Returns the URL at which the document of a `did:web` is served.
 pub fn document_url(kid: &str) -> Option<Url> {
     let name = without_fragment(kid).strip_prefix("did:web:")?;
     let (host, path) = name.split_once(':').unwrap_or((name, ".well-known"));
@@ -34,7 +34,7 @@ pub fn document_url(kid: &str) -> Option<Url> {
     Url::parse(&format!("https://{host}/{}/did.json", path.replace(':', "/"))).ok()
 }
 
-/// The signing keys of a DID document, each under its full id and under the bare DID.
+/// Reads the signing keys of a DID document, each under its full id and under the bare DID.
 pub fn document_keys(did: &str, bytes: &[u8]) -> Result<KeySet, KeySetError> {
     let document = read_json(bytes)?;
     if document["id"] != did {

@@ -17,6 +17,7 @@ use crate::model::Time;
 const RSA_BITS: std::ops::RangeInclusive<usize> = 2048..=8192;
 const MAX_RSA_EXPONENT_BYTES: usize = 8;
 
+/// A public key, with what its publisher says about its use and lifetime.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PublicKey {
     /// The members that RFC 7638 hashes: the type, the curve and the numbers.
@@ -30,7 +31,7 @@ pub struct PublicKey {
 }
 
 impl PublicKey {
-    /// `None` unless the JWK has the members of an OKP, EC or RSA key.
+    /// Reads a JWK. Returns `None` unless it has the members of an OKP, EC or RSA key.
     pub fn from_jwk(jwk: &Value) -> Option<Self> {
         let names: &[&'static str] = match jwk["kty"].as_str()? {
             "OKP" => &["kty", "crv", "x"],
@@ -71,13 +72,13 @@ impl PublicKey {
         }
     }
 
-    /// The RFC 7638 SHA-256 thumbprint.
+    /// Returns the RFC 7638 SHA-256 thumbprint.
     pub fn thumbprint(&self) -> String {
         let members = serde_json::to_vec(&self.material).expect("a map of strings is JSON");
         BASE64URL.encode(Sha256::digest(members))
     }
 
-    /// Why the key proves nothing at this time, if so.
+    /// Returns the reason why the key proves nothing at this time, if there is one.
     pub fn withdrawal(&self, now: Time) -> Option<&'static str> {
         [
             (self.is_leaked, "is published with its private part, so anyone can sign with it"),
@@ -107,7 +108,7 @@ impl PublicKey {
         algorithms.filter_map(Algorithm::named).any(|one| self.verifier(one).is_some())
     }
 
-    /// `None` if the key does not suit the algorithm.
+    /// Makes a verifier for an algorithm. `None` if the key does not suit the algorithm.
     pub(super) fn verifier(&self, algorithm: Algorithm) -> Option<Verifier> {
         let curve = self.material.get("crv").map(String::as_str);
         if !self.may_verify || !algorithm.suits(curve, self.alg.as_deref()) {
@@ -145,6 +146,7 @@ impl PublicKey {
     }
 }
 
+/// A public key that is ready to check signatures of one algorithm.
 pub enum Verifier {
     /// Strict verification refuses the small-order keys for which any message verifies.
     Ed25519(ed25519_dalek::VerifyingKey),
@@ -152,6 +154,7 @@ pub enum Verifier {
 }
 
 impl Verifier {
+    /// Returns whether the signature holds for the message.
     pub fn accepts(&self, message: &[u8], signature: &[u8]) -> bool {
         match self {
             Self::Ed25519(key) => ed25519_dalek::Signature::from_slice(signature)

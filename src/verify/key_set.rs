@@ -5,17 +5,20 @@ use serde_json::{Value, json};
 use super::PublicKey;
 use crate::model::format::Document;
 
-/// Room for dozens of RSA keys with their certificate chains.
+/// The size limit of a key set or a DID document. Room for dozens of RSA keys with their
+/// certificate chains.
 pub const MAX_KEY_SET_BYTES: usize = 256 << 10;
 pub(super) const MAX_KEYS: usize = 256;
 /// Each key with a signature's `kid` is tried against every profile.
 const MAX_KEYS_PER_KID: usize = 4;
 
+/// Public keys, each under its `kid`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct KeySet {
     pub(super) keys: Vec<(String, PublicKey)>,
 }
 
+/// Why a key set cannot be read, pinned or added to.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum KeySetError {
     #[error("the key set is larger than the limit of 256 KiB and {MAX_KEYS} keys")]
@@ -50,12 +53,13 @@ impl KeySet {
         Ok(Self { keys: jwks_in(&read_json(bytes)?)?.iter().filter_map(named).collect() })
     }
 
+    /// Returns the first few keys that have this `kid`.
     pub fn named<'s>(&'s self, kid: &'s str) -> impl Iterator<Item = &'s PublicKey> {
         let named = self.keys.iter().filter(move |(name, _)| name == kid);
         named.map(|(_, key)| key).take(MAX_KEYS_PER_KID)
     }
 
-    /// Roughly the memory that it takes, which can be many times the size of its document.
+    /// Estimates the memory that the set takes, which can be many times the size of its document.
     pub fn footprint(&self) -> usize {
         self.keys.iter().map(|(name, key)| name.len() + key.footprint()).sum()
     }
@@ -77,7 +81,8 @@ pub fn validate_pinned_jwks(text: &str) -> Result<String, KeySetError> {
     }
 }
 
-/// A published JWK Set with one more key. Whatever else it holds is kept, usable here or not.
+/// Returns a published JWK Set with one more key. Whatever else it holds is kept, usable here or
+/// not.
 pub fn with_key_added(published: &[u8], jwk: Value) -> Result<Value, KeySetError> {
     let mut set = read_json(published)?;
     let mut jwks = public_jwks_in(&set)?.to_vec();

@@ -18,6 +18,6 @@ mod verdict;
 pub use key::PublicKey;
 pub use key_set::{KeySet, KeySetError, MAX_KEY_SET_BYTES, validate_pinned_jwks, with_key_added};
 pub use profile::Profile;
-pub use signature::{Fault, Signature, signatures_of};
+pub use signature::{Signature, SignatureError, signatures_of};
 pub use signing::{KeyAlgorithm, SigningError, SigningKey, default_profiles};
-pub use verdict::{Attempt, Candidate, Verification, verify};
+pub use verdict::{Attempt, CandidateKey, Verification, verify};

@@ -8,7 +8,7 @@ use strum::VariantArray;
 
 use super::key::Verifier;
 use super::signature::signing_input;
-use super::{Fault, Profile, Signature};
+use super::{Profile, Signature, SignatureError};
 use crate::model::format::Json;
 
 /// The work that one card may cause, in bytes hashed. Its publisher chooses the number of
@@ -19,6 +19,7 @@ const WORK_PER_CHECK: usize = 512 << 10;
 
 type PerProfile<T> = [OnceCell<T>; Profile::VARIANTS.len()];
 
+/// One card's signed bytes under each profile, each worked out when it is first needed.
 pub struct Payloads<'c, 'a> {
     card: &'c Json<'a>,
     encoded: PerProfile<String>,
@@ -32,26 +33,29 @@ fn profiles() -> impl Iterator<Item = Profile> {
 }
 
 impl<'c, 'a> Payloads<'c, 'a> {
+    /// Prepares to check the signatures of a card.
     pub fn of(card: &'c Json<'a>) -> Self {
         let (encoded, first_alike, uncovered, work) = Default::default();
         Self { card, encoded, first_alike, uncovered, work }
     }
 
+    /// Returns JSON pointers to the values that a profile leaves out.
     pub fn uncovered(&self, profile: Profile) -> &[String] {
         self.uncovered[profile as usize].get_or_init(|| profile.uncovered(self.card))
     }
 
-    /// The matching profile that leaves the least uncovered.
+    /// Returns the profile under which the signature holds. Of several, it is the one that leaves
+    /// the least uncovered.
     pub fn signed_by(
         &self,
         signature: &Signature,
         verifier: &Verifier,
-    ) -> Result<Option<Profile>, Fault> {
+    ) -> Result<Option<Profile>, SignatureError> {
         for profile in profiles().filter(|&profile| self.first_alike(profile) == profile) {
             self.work.update(|done| done + WORK_PER_CHECK + self.encoded(profile).len());
             if self.work.get() > MAX_WORK {
                 let reason = "the signatures before it used up the limit on checks for one card";
-                return Err(Fault::Unverifiable(reason.to_owned()));
+                return Err(SignatureError::Unverifiable(reason.to_owned()));
             }
             let input = signing_input(&signature.protected, self.encoded(profile));
             if verifier.accepts(&input, &signature.bytes) {

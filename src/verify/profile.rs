@@ -7,7 +7,8 @@ use crate::model::format::{Json, Style, canonical_bytes};
 use crate::model::word_enum;
 
 word_enum! {
-    /// Where several match equally well, the first is reported.
+    /// A way of turning a card into the bytes that are signed. Where several match equally well,
+    /// the first is reported.
     pub enum Profile {
         /// RFC 8785 of the card as served.
         Served,
@@ -31,7 +32,7 @@ const SDK03_DEFAULTS: [(&str, &str); 2] =
     [("preferredTransport", "JSONRPC"), ("protocolVersion", "0.3.0")];
 
 impl Profile {
-    /// The part of a card that this profile signs, with every value in its served place.
+    /// Returns the part of a card that this profile signs, with every value in its served place.
     pub fn covered<'a>(self, card: &Json<'a>) -> Json<'a> {
         let stand_ins = self == Self::JsTyped;
         let mut covered = match self {
@@ -51,7 +52,7 @@ impl Profile {
         covered
     }
 
-    /// The bytes that this profile signs.
+    /// Returns the bytes that this profile signs.
     pub fn payload(self, card: &Json) -> Vec<u8> {
         let mut payload = self.covered(card);
         if self.prunes() {
@@ -71,7 +72,7 @@ impl Profile {
         canonical_bytes(&payload, style)
     }
 
-    /// JSON pointers to the outermost served values that this profile leaves out, sorted.
+    /// Returns sorted JSON pointers to the outermost served values that this profile leaves out.
     pub fn uncovered(self, card: &Json) -> Vec<String> {
         let is_implied = |name: &str, value: &Json| {
             let is_default = |text| SDK03_DEFAULTS.contains(&(name, text));

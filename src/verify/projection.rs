@@ -14,6 +14,7 @@ pub struct Projection {
 }
 
 impl Projection {
+    /// Returns the value with only the members that the schema lists for its shape.
     pub fn apply<'a>(self, value: &Json<'a>, shape: Shape) -> Json<'a> {
         match (shape, value) {
             (Shape::List(inner), Json::Array(elements)) => {

@@ -24,19 +24,19 @@ pub struct Signature {
 
 /// Why a signature is not valid.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum SignatureError {
     /// It is malformed, or does not hold.
     Invalid(String),
     /// It could not be checked, which says nothing against it.
     Unverifiable(String),
 }
 
-fn invalid(reason: &str) -> Fault {
-    Fault::Invalid(reason.to_owned())
+fn invalid(reason: &str) -> SignatureError {
+    SignatureError::Invalid(reason.to_owned())
 }
 
-/// One result for each entry; none if the card is unsigned.
-pub fn signatures_of(card: &Json) -> Vec<Result<Signature, Fault>> {
+/// Reads each entry of a card's `signatures`. An unsigned card gives an empty list.
+pub fn signatures_of(card: &Json) -> Vec<Result<Signature, SignatureError>> {
     match card.get("signatures").filter(|signatures| !signatures.is_empty()) {
         None => Vec::new(),
         Some(Json::Array(entries)) => entries.iter().map(Signature::read).collect(),
@@ -45,7 +45,7 @@ pub fn signatures_of(card: &Json) -> Vec<Result<Signature, Fault>> {
 }
 
 impl Signature {
-    pub(super) fn read(entry: &Json) -> Result<Self, Fault> {
+    pub(super) fn read(entry: &Json) -> Result<Self, SignatureError> {
         let (protected, header) = encoded_member(entry, "protected")?;
         let (_, bytes) = encoded_member(entry, "signature")?;
         if header.len() > MAX_HEADER_BYTES {
@@ -60,24 +60,29 @@ impl Signature {
             Some(Some(text)) if text.len() <= MAX_NAME_BYTES && !text.contains('\0') => {
                 Ok(Some(text.to_owned()))
             }
-            Some(_) => Err(Fault::Unverifiable(format!(
+            Some(_) => Err(SignatureError::Unverifiable(format!(
                 "`{member}` must be text of at most {MAX_NAME_BYTES} bytes"
             ))),
         };
         let no_kid = "the protected header has no `kid`, so it names no key";
-        let kid = name("kid")?.ok_or_else(|| Fault::Unverifiable(no_kid.to_owned()))?;
+        let kid = name("kid")?.ok_or_else(|| SignatureError::Unverifiable(no_kid.to_owned()))?;
         Ok(Self { kid, jku: name("jku")?, alg, algorithm, protected: protected.to_owned(), bytes })
     }
 }
 
-fn encoded_member<'j>(entry: &'j Json, name: &str) -> Result<(&'j str, Vec<u8>), Fault> {
+fn encoded_member<'j>(entry: &'j Json, name: &str) -> Result<(&'j str, Vec<u8>), SignatureError> {
     let text = entry.get(name).and_then(Json::as_str);
-    let text = text.ok_or_else(|| Fault::Invalid(format!("the entry has no `{name}` string")))?;
+    let text =
+        text.ok_or_else(|| SignatureError::Invalid(format!("the entry has no `{name}` string")))?;
     let bytes = BASE64URL.decode(text);
-    Ok((text, bytes.map_err(|_| Fault::Invalid(format!("`{name}` is not unpadded base64url")))?))
+    Ok((
+        text,
+        bytes
+            .map_err(|_| SignatureError::Invalid(format!("`{name}` is not unpadded base64url")))?,
+    ))
 }
 
-fn algorithm_of(header: &Json) -> Result<(String, Algorithm), Fault> {
+fn algorithm_of(header: &Json) -> Result<(String, Algorithm), SignatureError> {
     let alg = header.get("alg").and_then(Json::as_str);
     let alg = alg.ok_or_else(|| invalid("the protected header has no `alg`"))?;
     if header.members().iter().any(|(name, _)| name == "crit" || name == "b64") {
@@ -93,7 +98,9 @@ fn algorithm_of(header: &Json) -> Result<(String, Algorithm), Fault> {
     }
     let unknown = || {
         let shown: String = alg.escape_debug().take(40).collect();
-        Fault::Unverifiable(format!("the algorithm `{shown}` is unknown; use EdDSA or ES256"))
+        SignatureError::Unverifiable(format!(
+            "the algorithm `{shown}` is unknown; use EdDSA or ES256"
+        ))
     };
     Ok((alg.to_owned(), Algorithm::named(alg).ok_or_else(unknown)?))
 }

@@ -14,6 +14,7 @@ use super::signature::signing_input;
 use super::{KeySetError, Profile, PublicKey, Signature};
 use crate::model::format::{Document, Json};
 
+/// The kinds of key that agentdex makes and signs with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
 #[strum(ascii_case_insensitive)]
 pub enum KeyAlgorithm {
@@ -24,6 +25,7 @@ pub enum KeyAlgorithm {
     Es256,
 }
 
+/// Why a private key cannot be used for signing.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SigningError {
     #[error("the key is not JSON: {0}; `agentdex keygen` makes a JWK")]
@@ -38,6 +40,7 @@ pub enum SigningError {
     Mismatched,
 }
 
+/// A private key that signs cards.
 #[derive(Clone)]
 pub struct SigningKey {
     /// With `kid`, `alg` and `use`.
@@ -47,7 +50,7 @@ pub struct SigningKey {
 }
 
 impl SigningKey {
-    /// A new key, whose `kid` is its thumbprint.
+    /// Makes a new key, whose `kid` is its thumbprint.
     pub fn generate(algorithm: KeyAlgorithm) -> Self {
         let jwk = match algorithm {
             KeyAlgorithm::Ed25519 => Jwk::generate_ed_key(EdCurve::Ed25519),
@@ -99,25 +102,28 @@ impl SigningKey {
         Ok(Self { public_jwk, secret, signer })
     }
 
+    /// Gives the key another name.
     pub fn with_kid(mut self, kid: &str) -> Self {
         self.public_jwk["kid"] = kid.into();
         self
     }
 
+    /// Returns the name by which signatures refer to the key.
     pub fn kid(&self) -> &str {
         self.public_jwk["kid"].as_str().unwrap_or_default()
     }
 
+    /// Returns the public key as a JWK.
     pub fn public_jwk(&self) -> Value {
         self.public_jwk.clone()
     }
 
-    /// A JWK Set of this one public key.
+    /// Returns a JWK Set of this one public key.
     pub fn public_jwks(&self) -> Value {
         json!({ "keys": [self.public_jwk] })
     }
 
-    /// The text that [`Self::from_private_jwk`] reads.
+    /// Returns the private key, as the text that [`Self::from_private_jwk`] reads.
     pub fn private_jwk(&self) -> String {
         let mut jwk = self.public_jwk();
         jwk["d"] = self.secret.clone();
@@ -159,8 +165,8 @@ impl SigningKey {
     }
 }
 
-/// The profile that the official SDKs of the card's generation check, and `served` beside it if
-/// that one leaves something out.
+/// Returns the profile that the official SDKs of the card's generation check, and `served` beside
+/// it if that one leaves something out.
 pub fn default_profiles(card: &Json) -> Vec<Profile> {
     let is_current = card.get("supportedInterfaces").is_some_and(|list| !list.is_empty());
     let official = if is_current { Profile::Sdk1 } else { Profile::Sdk03 };

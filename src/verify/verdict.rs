@@ -1,13 +1,13 @@
 //! Tries each signature with each of its keys under every profile, and picks the one that counts.
 
 use super::payloads::Payloads;
-use super::{Fault, Profile, PublicKey, Signature};
+use super::{Profile, PublicKey, Signature, SignatureError};
 use crate::model::format::{Document, Json};
 use crate::model::{KeyBinding, SignatureStatus, SignatureVerdict, SignerKey};
 
-/// A key that has a signature's `kid`, and whose it is.
+/// A key that has a signature's `kid`, with its binding to the card.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Candidate {
+pub struct CandidateKey {
     pub key: PublicKey,
     pub binding: KeyBinding,
     /// The key set's URL or the DID.
@@ -15,8 +15,9 @@ pub struct Candidate {
 }
 
 /// A signature with its keys, or the reason why there is nothing to try.
-pub type Attempt = Result<(Signature, Vec<Candidate>), Fault>;
+pub type Attempt = Result<(Signature, Vec<CandidateKey>), SignatureError>;
 
+/// The outcome of checking all of a card's signatures.
 #[derive(Debug, Default)]
 pub struct Verification<'a> {
     /// All but `verified`, which also depends on what the card reader finds in `covered`.
@@ -24,20 +25,22 @@ pub struct Verification<'a> {
     /// What the signature in the verdict covers.
     pub covered: Option<Json<'a>>,
     /// The signatures that are not valid, by their index in the card.
-    pub faults: Vec<(usize, Fault)>,
+    pub faults: Vec<(usize, SignatureError)>,
 }
 
-/// Everything in the verdict comes from one signature: the best binding first, then the fewest
-/// uncovered values. Otherwise a second signature by anyone could vouch for an injected member.
+/// Checks a card's signatures against their keys. Everything in the verdict comes from one
+/// signature: the best binding first, then the fewest uncovered values. Otherwise a second
+/// signature by anyone could vouch for an injected member.
 pub fn verify<'a>(document: &Document<'a>, attempts: &[Attempt]) -> Verification<'a> {
     let payloads = Payloads::of(&document.root);
     let mut faults = Vec::new();
     let mut matches = Vec::new();
     for (index, attempt) in attempts.iter().enumerate() {
         let outcome = match (&document.flaw, attempt) {
-            (Some(flaw), _) => {
-                Err(Fault::Invalid(format!("{}, so readers disagree on the card", flaw.kind)))
-            }
+            (Some(flaw), _) => Err(SignatureError::Invalid(format!(
+                "{}, so readers disagree on the card",
+                flaw.kind
+            ))),
             (None, Ok((signature, candidates))) => best_match(&payloads, signature, candidates),
             (None, Err(fault)) => Err(fault.clone()),
         };
@@ -46,8 +49,12 @@ pub fn verify<'a>(document: &Document<'a>, attempts: &[Attempt]) -> Verification
             Err(fault) => faults.push((index, fault)),
         }
     }
-    let rank = |found: &Match| (found.candidate.binding, payloads.uncovered(found.profile).len());
-    let Some(Match { signature, candidate, profile }) = matches.into_iter().min_by_key(rank) else {
+    let rank = |found: &MatchedSignature| {
+        (found.candidate.binding, payloads.uncovered(found.profile).len())
+    };
+    let Some(MatchedSignature { signature, candidate, profile }) =
+        matches.into_iter().min_by_key(rank)
+    else {
         return Verification { verdict: failure(&faults), covered: None, faults };
     };
     let verdict = SignatureVerdict {
@@ -66,27 +73,28 @@ pub fn verify<'a>(document: &Document<'a>, attempts: &[Attempt]) -> Verification
     Verification { verdict, covered: Some(profile.covered(&document.root)), faults }
 }
 
-fn failure(faults: &[(usize, Fault)]) -> SignatureVerdict {
-    let worst = faults.iter().min_by_key(|(_, fault)| matches!(fault, Fault::Unverifiable(_)));
+fn failure(faults: &[(usize, SignatureError)]) -> SignatureVerdict {
+    let worst =
+        faults.iter().min_by_key(|(_, fault)| matches!(fault, SignatureError::Unverifiable(_)));
     let (status, reason) = match worst {
         None => return SignatureVerdict::default(),
-        Some((_, Fault::Invalid(reason))) => (SignatureStatus::Invalid, reason),
-        Some((_, Fault::Unverifiable(reason))) => (SignatureStatus::Unverifiable, reason),
+        Some((_, SignatureError::Invalid(reason))) => (SignatureStatus::Invalid, reason),
+        Some((_, SignatureError::Unverifiable(reason))) => (SignatureStatus::Unverifiable, reason),
     };
     SignatureVerdict { status, reason: Some(reason.clone()), ..SignatureVerdict::default() }
 }
 
-struct Match<'s> {
+struct MatchedSignature<'s> {
     signature: &'s Signature,
-    candidate: &'s Candidate,
+    candidate: &'s CandidateKey,
     profile: Profile,
 }
 
 fn best_match<'s>(
     payloads: &Payloads,
     signature: &'s Signature,
-    candidates: &'s [Candidate],
-) -> Result<Match<'s>, Fault> {
+    candidates: &'s [CandidateKey],
+) -> Result<MatchedSignature<'s>, SignatureError> {
     let mut best_first: Vec<_> = candidates.iter().collect();
     best_first.sort_by_key(|candidate| candidate.binding);
     let mut some_key_suits = false;
@@ -94,11 +102,11 @@ fn best_match<'s>(
         let Some(verifier) = candidate.key.verifier(signature.algorithm) else { continue };
         some_key_suits = true;
         if let Some(profile) = payloads.signed_by(signature, &verifier)? {
-            return Ok(Match { signature, candidate, profile });
+            return Ok(MatchedSignature { signature, candidate, profile });
         }
     }
     let Signature { kid, alg, .. } = signature;
-    Err(Fault::Invalid(match some_key_suits {
+    Err(SignatureError::Invalid(match some_key_suits {
         true => format!("the card was changed after signing, or the key `{kid}` did not sign it"),
         false => {
             format!("the type, curve, size, `alg` or `use` of the key `{kid}` rules out {alg}")

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
-use crate::cli::WrongUsage;
+use crate::cli::usage::WrongUsage;
 use crate::model::MAX_CARD_BYTES;
 
 /// Reads a file, or standard input for `-`, to just past the limit of a card.
@@ -23,6 +23,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Reads a file as [`read`] does, and requires it to be UTF-8.
 pub fn read_text(path: &Path) -> Result<String> {
     String::from_utf8(read(path)?).with_context(|| format!("{} is not UTF-8", path.display()))
 }

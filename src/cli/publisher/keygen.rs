@@ -11,8 +11,10 @@ use crate::cli::terminal::{self, plain};
 use crate::model::KEY_SET_PATH;
 use crate::verify::{KeyAlgorithm, SigningKey, with_key_added};
 
+/// Where `keygen` writes the private key and `sign` looks for it.
 pub const DEFAULT_KEY_FILE: &str = "agent-key.private.json";
 
+/// The arguments of `agentdex keygen`.
 #[derive(Debug, clap::Args)]
 pub struct KeygenArgs {
     /// Ed25519 or ES256
@@ -34,6 +36,7 @@ fn algorithm(text: &str) -> Result<KeyAlgorithm, &'static str> {
 }
 
 impl KeygenArgs {
+    /// Makes a private key, and adds its public key to the key set.
     pub async fn run(self) -> Result<ExitCode> {
         let (key_file, set_file) = (self.key.display(), self.jwks.display());
         ensure!(

@@ -7,6 +7,7 @@ use crate::model::{AgentCard, Report, SchemaVerdict, SignatureVerdict};
 
 const MAX_POINTERS: usize = 20;
 
+/// Prints a card's verdicts and findings for people to read.
 pub fn print_report(report: &Report) -> anyhow::Result<()> {
     let mut lines = Lines::default();
     lines.report(report);

@@ -17,6 +17,7 @@ use crate::model::Report;
 use crate::model::format::{Document, Json};
 use crate::verify::{Profile, SigningKey, default_profiles};
 
+/// The arguments of `agentdex sign`.
 #[derive(Debug, clap::Args)]
 pub struct SignArgs {
     /// The card's JSON, or - for standard input
@@ -37,6 +38,7 @@ pub struct SignArgs {
     profile: Vec<Profile>,
 }
 
+/// Returns a parser for the name of a signing profile, which lists the names in `--help`.
 pub fn profile_parser() -> impl TypedValueParser<Value = Profile> {
     PossibleValuesParser::new(Profile::VARIANTS).try_map(|name| name.parse::<Profile>())
 }
@@ -47,6 +49,7 @@ fn key_set_url(text: &str) -> Result<Url, &'static str> {
 }
 
 impl SignArgs {
+    /// Signs the card, and notes which official SDKs will reject the result.
     pub async fn run(self) -> Result<ExitCode> {
         let key = SigningKey::from_private_jwk(&files::read_text(&self.key)?);
         let key = key.with_context(|| format!("cannot sign with {}", self.key.display()))?;

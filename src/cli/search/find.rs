@@ -5,13 +5,14 @@ use std::process::ExitCode;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use serde_json::Value;
 
-use super::{table, trust};
-use crate::cli::WrongUsage;
-use crate::cli::client::{Client, ServerArgs};
+use super::display::{table, trust};
+use crate::cli::client::{RegistryClient, ServerArgs};
 use crate::cli::terminal::{plain, print, print_json};
+use crate::cli::usage::WrongUsage;
 use crate::model::search::{AgentResult, AgentSummary, Filter, Results, SearchQuery, SkillResult};
 use crate::model::shortened;
 
+/// The arguments of `agentdex search`.
 #[derive(Args)]
 #[command(after_help = "Exits with 1 when nothing matches.")]
 pub struct SearchArgs {
@@ -98,6 +99,7 @@ impl FromArgMatches for FilterArgs {
 }
 
 impl SearchArgs {
+    /// Searches the registry and prints the results.
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let settings = [
             ("q", self.words.join(" ")),
@@ -110,7 +112,7 @@ impl SearchArgs {
             .map_err(|error| WrongUsage(error.0))?;
         let kind = if self.skills { "skills" } else { "agents" };
         let path = format!("/api/v1/{kind}?{}", query.to_query_string());
-        let answer = Client::new(self.server)?.get(&path).await?.success()?;
+        let answer = RegistryClient::new(self.server)?.get(&path).await?.success()?;
         let outcome = if answer["total"] == 0 { ExitCode::FAILURE } else { ExitCode::SUCCESS };
         if self.json {
             print_json(&answer.to_string())?;

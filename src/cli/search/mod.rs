@@ -1,35 +1,8 @@
 //! `agentdex search` and `show`: reading a running registry from a terminal or a script.
 
+mod display;
 mod find;
 mod show;
 
-use comfy_table::{ContentArrangement, Table, presets};
 pub use find::SearchArgs;
 pub use show::ShowArgs;
-
-use super::terminal::plain;
-use crate::model::SignatureStatus;
-
-/// Columns with no rules between them, wrapped if a width is given. Every cell is a stranger's text.
-fn table<const N: usize>(
-    rows: impl IntoIterator<Item = [String; N]>,
-    width: Option<u16>,
-) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING);
-    if let Some(width) = width {
-        table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
-    }
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell))));
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    table.trim_fmt()
-}
-
-/// A valid signature by someone else's key must not read like the publisher's.
-fn trust(status: SignatureStatus, verified: bool) -> String {
-    match status {
-        SignatureStatus::Valid if verified => "verified".to_owned(),
-        SignatureStatus::Valid => "signed, not verified".to_owned(),
-        other => other.to_string(),
-    }
-}

@@ -7,8 +7,8 @@ use clap::Args;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
-use super::{table, trust};
-use crate::cli::client::{Client, ServerArgs};
+use super::display::{table, trust};
+use crate::cli::client::{RegistryClient, ServerArgs};
 use crate::cli::terminal::{print, print_json};
 use crate::model::search::{AgentResult, Filter, Results, SearchQuery};
 use crate::model::shortened;
@@ -16,6 +16,7 @@ use crate::model::{Listing, ListingState};
 
 const WIDTH: Option<u16> = Some(100);
 
+/// The arguments of `agentdex show`.
 #[derive(Args)]
 pub struct ShowArgs {
     /// The listing's id, the address of its page, or the agent's whole name
@@ -31,8 +32,9 @@ pub struct ShowArgs {
 }
 
 impl ShowArgs {
+    /// Finds the listing and prints it.
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let answer = look_up(&Client::new(self.server)?, self.agent.trim()).await?;
+        let answer = look_up(&RegistryClient::new(self.server)?, self.agent.trim()).await?;
         if self.json {
             print_json(&answer.to_string())?;
         } else {
@@ -42,7 +44,7 @@ impl ShowArgs {
     }
 }
 
-async fn look_up(client: &Client, typed: &str) -> anyhow::Result<Value> {
+async fn look_up(client: &RegistryClient, typed: &str) -> anyhow::Result<Value> {
     let id = typed.rsplit_once("/agents/").map_or(typed, |(_, id)| id.trim_end_matches('/'));
     let path = |id: &str| {
         let id = utf8_percent_encode(&id.to_lowercase(), NON_ALPHANUMERIC).to_string();

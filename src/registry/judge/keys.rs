@@ -6,7 +6,7 @@ use url::Url;
 use super::CardSource;
 use super::key_cache::{FetchedKeys, Freshness, KeyCache, Location};
 use crate::model::{KEY_SET_PATH, KeyBinding, Time};
-use crate::verify::{Attempt, Candidate, Fault, KeySet, Signature, did};
+use crate::verify::{Attempt, CandidateKey, KeySet, Signature, SignatureError, did};
 
 pub struct KeyFinder<'a> {
     cache: &'a KeyCache,
@@ -24,16 +24,20 @@ impl<'a> KeyFinder<'a> {
 
     pub async fn attempts(
         &self,
-        signatures: &[Result<Signature, Fault>],
+        signatures: &[Result<Signature, SignatureError>],
         freshness: Freshness,
     ) -> Vec<Attempt> {
         join_all(signatures.iter().map(|signature| self.attempt(signature, freshness))).await
     }
 
-    async fn attempt(&self, signature: &Result<Signature, Fault>, freshness: Freshness) -> Attempt {
+    async fn attempt(
+        &self,
+        signature: &Result<Signature, SignatureError>,
+        freshness: Freshness,
+    ) -> Attempt {
         let signature = signature.clone()?;
         let kid = signature.kid.as_str();
-        let candidate = |key, binding, source| Candidate { key, binding, source };
+        let candidate = |key, binding, source| CandidateKey { key, binding, source };
         let pinned =
             self.pinned.named(kid).map(|key| candidate(key.clone(), KeyBinding::Pinned, None));
         let mut candidates: Vec<_> = pinned.collect();
@@ -71,7 +75,7 @@ impl<'a> KeyFinder<'a> {
             return Ok((signature, candidates));
         }
         let withdrawal = withdrawal.map(|reason| format!("the key `{kid}` {reason}"));
-        Err(Fault::Unverifiable(
+        Err(SignatureError::Unverifiable(
             withdrawal.or(problem).unwrap_or_else(|| self.nowhere_to_look(kid)),
         ))
     }

@@ -16,7 +16,7 @@ use crate::card::{self, Surroundings};
 use crate::fetch::Fetcher;
 use crate::model::format::{Document, Json};
 use crate::model::{Clock, KeyBinding, Reach, Report, SignatureVerdict};
-use crate::verify::{self, Attempt, Fault, Signature};
+use crate::verify::{self, Attempt, Signature, SignatureError};
 
 /// A larger card is read on a thread that may block, as is every signature.
 const INLINE_BYTES: usize = 32 << 10;
@@ -43,7 +43,7 @@ pub struct Judge {
 
 enum FirstLook {
     Done(Box<Report>),
-    Signed(Vec<Result<Signature, Fault>>),
+    Signed(Vec<Result<Signature, SignatureError>>),
 }
 
 impl Judge {

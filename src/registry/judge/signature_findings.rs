@@ -1,10 +1,10 @@
 //! Tells the publisher what stands between a signed card and `verified`.
 
 use crate::model::{AuthKind, Finding, KeyBinding, Severity, SignatureStatus, Verdict};
-use crate::verify::Fault;
+use crate::verify::SignatureError;
 
 /// `gap` is the essential part of the card that a valid signature leaves out.
-pub fn add(verdict: &mut Verdict, gap: Option<&str>, faults: &[(usize, Fault)]) {
+pub fn add(verdict: &mut Verdict, gap: Option<&str>, faults: &[(usize, SignatureError)]) {
     let is_valid = verdict.signature.status == SignatureStatus::Valid;
     let mut found: Vec<_> =
         faults.iter().map(|(index, fault)| failed(*index, fault, is_valid)).collect();
@@ -35,21 +35,25 @@ pub fn add(verdict: &mut Verdict, gap: Option<&str>, faults: &[(usize, Fault)]) 
     verdict.findings.sort_by_key(|finding| finding.severity);
 }
 
-fn failed(index: usize, fault: &Fault, another_is_valid: bool) -> Finding {
+fn failed(index: usize, fault: &SignatureError, another_is_valid: bool) -> Finding {
     let (severity, code, message) = match fault {
-        Fault::Invalid(reason) | Fault::Unverifiable(reason) if another_is_valid => (
-            Severity::Info,
-            "stale-signature",
-            format!(
-                "Another signature holds. Remove this one if its key is retired; else note that {reason}."
-            ),
-        ),
-        Fault::Invalid(reason) => (
+        SignatureError::Invalid(reason) | SignatureError::Unverifiable(reason)
+            if another_is_valid =>
+        {
+            (
+                Severity::Info,
+                "stale-signature",
+                format!(
+                    "Another signature holds. Remove this one if its key is retired; else note that {reason}."
+                ),
+            )
+        }
+        SignatureError::Invalid(reason) => (
             Severity::Warning,
             "invalid-signature",
             format!("The signature is invalid: {reason}. Sign the card again after every change."),
         ),
-        Fault::Unverifiable(reason) => (
+        SignatureError::Unverifiable(reason) => (
             Severity::Warning,
             "unverifiable-signature",
             format!("The signature could not be checked: {reason}."),

@@ -10,7 +10,7 @@ use serde_json::json;
 use utoipa_actix_web::service_config::ServiceConfig;
 
 use crate::model::Principal;
-use crate::registry::console::{ConsoleMessage, ConsoleTask, Event, Task};
+use crate::registry::console::{ConsoleMessage, ConsoleTask, Task, TaskEvent};
 use crate::registry::{Registry, Result};
 use crate::web::input::Json;
 
@@ -24,7 +24,7 @@ pub fn routes(config: &mut ServiceConfig) {
 /// answer has one event a line, and ends when the task does or waits for input. A failure before
 /// the first event is a 422; a later one is a last line `{"type": "error", "message"}`.
 #[utoipa::path(tag = "console", request_body = ConsoleMessage, responses(
-    (status = 200, description = "The agent's events.", body = Event, content_type = "application/x-ndjson"),
+    (status = 200, description = "The agent's events.", body = TaskEvent, content_type = "application/x-ndjson"),
 ))]
 #[post("/api/v1/agents/{id}/messages")]
 async fn send_message(
