@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Generation;
+use crate::model::format::JsonLimits;
 use crate::model::{AgentCard, Interface, SecurityRequirement, SecurityScheme};
 
 /// 0.3 may list several OAuth flows where 1.0 holds one. The safest comes first.
@@ -13,7 +14,21 @@ const FLOWS: [&str; 5] =
 /// version may be of either generation, so the 0.x form keeps `supportedInterfaces`. The 1.0 SDKs
 /// read its older security members too.
 pub fn card_for(card: &AgentCard, client: Generation) -> Value {
-    if client == Generation::V1 { current_form(card.clone()) } else { older_form(card) }
+    let card = without_excess_params(card.clone());
+    if client == Generation::V1 { current_form(card) } else { older_form(&card) }
+}
+
+/// Leaves out the `params` that are past a card's limit on values. A database can hold such a card
+/// from a release that had no such limit, and its tree would take a hundred times its bytes.
+fn without_excess_params(mut card: AgentCard) -> AgentCard {
+    let mut room = JsonLimits::CARD;
+    for extension in &mut card.capabilities.extensions {
+        match extension.params.as_ref().map(|params| room.check(params.as_str().as_bytes())) {
+            Some(Ok(values)) => room.values = room.values.saturating_sub(values),
+            _ => extension.params = None,
+        }
+    }
+    card
 }
 
 fn current_form(mut card: AgentCard) -> Value {

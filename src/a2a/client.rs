@@ -112,7 +112,7 @@ impl Client {
             return Err(CallError::Refused(status));
         }
         let client = self.clone();
-        let read = move |document: Vec<u8>| client.read(status, &parse_body(&document));
+        let read = move |document: Vec<u8>| client.read(status, &parse_body(&document)?);
         let mut events = documents(answer.into_long_lived())
             .map(move |document| document.map_err(CallError::from).and_then(&read))
             .map_ok(|events| stream::iter(events).map(Ok))

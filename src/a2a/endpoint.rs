@@ -7,6 +7,7 @@ use url::Url;
 
 use super::{Binding, Dialect, Generation, Operation};
 use crate::fetch::{FetchError, FetchResponse, Fetcher, Method, Request};
+use crate::model::format::{JsonExcess, JsonLimits};
 use crate::model::{Interface, Reach};
 
 /// An interface that can be called, with the limits that hold for each call.
@@ -106,12 +107,13 @@ impl AgentEndpoint {
     }
 }
 
-/// Reads a body as JSON. Plain text becomes a string, and a page of markup becomes null.
-pub(super) fn parse_body(body: &[u8]) -> Value {
+/// Reads a body as JSON, within the limits. Plain text becomes a string, and markup becomes null.
+pub(super) fn parse_body(body: &[u8]) -> Result<Value, JsonExcess> {
+    JsonLimits::MESSAGE.check(body)?;
     let text = String::from_utf8_lossy(body);
     let text = text.trim_start_matches('\u{feff}').trim();
-    serde_json::from_str(text)
-        .unwrap_or_else(|_| if text.contains('<') { Value::Null } else { text.into() })
+    Ok(serde_json::from_str(text)
+        .unwrap_or_else(|_| if text.contains('<') { Value::Null } else { text.into() }))
 }
 
 /// Returns a random UUID, which is the only kind of id that some agents accept.

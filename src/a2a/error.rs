@@ -2,6 +2,7 @@
 
 use super::Fault;
 use crate::fetch::FetchError;
+use crate::model::format::JsonExcess;
 
 /// Why a call to an agent failed, in words for the caller.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -18,4 +19,6 @@ pub enum CallError {
     Fault(Fault),
     #[error("The agent's answer (HTTP {0}) is not A2A.")]
     NotA2a(u16),
+    #[error("The agent's answer was not read: {0}.")]
+    Excess(#[from] JsonExcess),
 }

@@ -86,7 +86,7 @@ async fn ask(fetcher: &Fetcher, endpoint: &AgentEndpoint) -> Result<ProbeRespons
     let (status, latency) = (answer.status(), answer.elapsed());
     let body = match answer.body().await {
         Err(FetchError::TooLarge(_)) => Value::Null,
-        body => parse_body(&body?),
+        body => parse_body(&body?).unwrap_or_default(),
     };
     Ok(ProbeResponse {
         latency,
@@ -174,7 +174,8 @@ mod tests {
     use crate::a2a::Generation;
 
     fn verdict(binding: Binding, status: u16, body: &str) -> &'static str {
-        let reply = ProbeResponse::read(binding, status, &parse_body(body.as_bytes()), "t1");
+        let reply =
+            ProbeResponse::read(binding, status, &parse_body(body.as_bytes()).unwrap(), "t1");
         match reply.judge(Dialect { generation: Generation::V1, binding }) {
             Probe::Answered { status, .. } => status.as_str(),
             Probe::Silent { .. } => "silent",

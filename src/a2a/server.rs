@@ -7,7 +7,7 @@ use super::write::JsonShape;
 use super::{
     Binding, Dialect, Fault, FaultKind, Generation, Message, Operation, Task, TaskEvent, read,
 };
-use crate::model::without_bom;
+use crate::model::format::{JsonLimits, from_slice_within};
 
 /// What a caller asks of an agent that has no push notifications and no extended card.
 #[derive(Clone, Debug, PartialEq)]
@@ -177,8 +177,7 @@ impl Exchange {
 }
 
 fn parse(body: &[u8]) -> Result<Value, Fault> {
-    let body = without_bom(body);
-    serde_json::from_slice(body)
+    from_slice_within(body, JsonLimits::MESSAGE)
         .map_err(|error| FaultKind::ParseError.with(format!("The body is not JSON: {error}.")))
 }
 

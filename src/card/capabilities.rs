@@ -1,10 +1,8 @@
 //! The card's capability flags and extensions.
 
-use serde_json::{Map, Value};
-
 use super::findings::Findings;
 use super::node::{Node, folded, item_place};
-use crate::model::format::{Json, Pointer};
+use crate::model::format::{Json, Pointer, RawObject};
 use crate::model::{Capabilities, Extension};
 
 const MAX_EXTENSIONS: usize = 100;
@@ -63,7 +61,7 @@ fn extension(extension: Node, place: &Pointer, findings: &mut Findings) -> Optio
     })
 }
 
-fn params(params: Node, parent: &Pointer, findings: &mut Findings) -> Option<Map<String, Value>> {
+fn params(params: Node, parent: &Pointer, findings: &mut Findings) -> Option<RawObject> {
     if has_reserved_name(params.trusted) {
         let message = format_args!(
             "These parameters are left out, as some parsers refuse a name that starts with \
@@ -72,14 +70,12 @@ fn params(params: Node, parent: &Pointer, findings: &mut Findings) -> Option<Map
         findings.warn("reserved-name", &params.place(parent), message);
         return None;
     }
+    if params.trusted == params.served {
+        return RawObject::of(params.trusted);
+    }
     let mut signed = params.trusted.clone();
-    if params.trusted != params.served {
-        signed.remove_null_elements();
-    }
-    match serde_json::to_value(signed) {
-        Ok(Value::Object(params)) => Some(params),
-        _ => None,
-    }
+    signed.remove_null_elements();
+    RawObject::of(&signed)
 }
 
 fn has_reserved_name(value: &Json) -> bool {

@@ -1,7 +1,7 @@
 //! Whether bytes are an agent card at all, and if not, what they are.
 
 use super::node::Node;
-use crate::model::format::{Document, Json, ParseError};
+use crate::model::format::{Document, Json, JsonExcess, ParseError};
 use crate::model::{MAX_CARD_BYTES, Report, SignatureStatus, without_bom};
 
 const MAX_SIGNATURES: usize = 16;
@@ -76,7 +76,12 @@ fn unparsable(bytes: &[u8], error: &ParseError) -> Refusal {
             "This is HTML, not JSON. Many servers answer any path with a page: serve the card \
              itself at /.well-known/agent-card.json.",
         ),
-        (_, ParseError::TooDeep) => refusal("too-deep", format!("The JSON is too deep: {error}.")),
+        (_, ParseError::Excess(JsonExcess::Depth(_))) => {
+            refusal("too-deep", format!("The JSON is too deep: {error}."))
+        }
+        (_, ParseError::Excess(JsonExcess::Values(_))) => {
+            refusal("too-many-values", format!("The card is too large: {error}."))
+        }
         _ => refusal("not-json", format!("This is not JSON: {error}.")),
     }
 }

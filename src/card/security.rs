@@ -1,5 +1,6 @@
 //! Security schemes and requirements. One that cannot be read means "unknown", never "none".
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::authentication;
@@ -11,6 +12,9 @@ use crate::model::{AgentCard, AuthKind, Scopes, SecurityRequirement, SecuritySch
 
 /// For schemes, and for each list of requirements.
 pub const MAX_SCHEMES: usize = 64;
+/// The most requirements in all lists together, beyond which a list keeps only its first. Four
+/// bytes of a card can name a requirement, which takes 600 in memory.
+const MAX_REQUIREMENTS: usize = 4000;
 /// Stands in a requirement for a scheme that the card does not name legibly.
 pub const UNKNOWN_SCHEME: &str = "unknown";
 
@@ -22,6 +26,7 @@ pub struct Security {
     declared: BTreeMap<String, bool>,
     /// The card has only the 1.0 shape, so its clients do not read `security`.
     is_current: bool,
+    requirements_read: Cell<usize>,
 }
 
 impl Security {
@@ -116,13 +121,18 @@ impl Security {
         findings: &mut Findings,
     ) -> Vec<SecurityRequirement> {
         let mut items: Vec<_> = list.items().collect();
-        if items.len() > MAX_SCHEMES {
-            let message =
-                format_args!("Requirements past the limit of {MAX_SCHEMES} are left out.");
+        let room =
+            MAX_REQUIREMENTS.saturating_sub(self.requirements_read.get()).clamp(1, MAX_SCHEMES);
+        if items.len() > room {
+            let message = format_args!(
+                "Requirements past the limit of {MAX_SCHEMES} in a list, or {MAX_REQUIREMENTS} in \
+                 the card, are left out."
+            );
             findings.warn("too-many-schemes", at, message);
             items.sort_by_key(|(_, item)| !item.is_trusted());
-            items.truncate(MAX_SCHEMES);
+            items.truncate(room);
         }
+        self.requirements_read.update(|read| read + items.len());
         let mut requirements = Vec::new();
         for (index, item) in items {
             let place = item_place(at, index);

@@ -12,10 +12,12 @@ use url::Url;
 
 use super::address::is_global;
 use super::dns::GuardedResolver;
-use super::gate::HostGate;
 use super::{Dns, FetchError, NetworkPolicy, trusted_client};
-use crate::model::Reach;
+use crate::model::{KeyedSemaphore, Reach};
 
+/// The most requests that one host has to serve at once.
+pub const REQUESTS_PER_HOST: usize = 4;
+/// The time that one fetch may take.
 pub const FETCH_TIMEOUT: Duration = Duration::from_secs(15);
 /// Long enough for a probe to reuse its card's connection, short enough to bound open sockets.
 const IDLE_CONNECTION_TIME: Duration = Duration::from_secs(3);
@@ -30,7 +32,7 @@ struct Shared {
     // One pool for each reach, or a public request could reuse a connection made inside.
     public: Client,
     internal: Client,
-    gate: HostGate,
+    hosts: KeyedSemaphore<String>,
 }
 
 pub struct Request {
@@ -76,7 +78,13 @@ impl Fetcher {
                 .build()
         };
         let (public, internal) = (client(Reach::Public)?, client(Reach::Internal)?);
-        Ok(Self(Arc::new(Shared { policy, dns, public, internal, gate: HostGate::default() })))
+        Ok(Self(Arc::new(Shared {
+            policy,
+            dns,
+            public,
+            internal,
+            hosts: KeyedSemaphore::new(REQUESTS_PER_HOST),
+        })))
     }
 
     pub fn policy(&self) -> &NetworkPolicy {
@@ -116,7 +124,8 @@ impl Fetcher {
             Reach::Public => &self.0.public,
             Reach::Internal => &self.0.internal,
         };
-        let turn = self.0.gate.enter(request.url.host_str().unwrap_or_default());
+        let host = request.url.host_str().unwrap_or_default().trim_end_matches('.');
+        let turn = self.0.hosts.acquire(host.to_owned());
         let turn = timeout(request.timeout, turn).await.map_err(|_| FetchError::HostBusy)?;
 
         let mut outgoing = reqwest::Request::new(request.method, request.url);

@@ -5,14 +5,12 @@ mod dns;
 mod download;
 mod error;
 mod fetcher;
-mod gate;
 mod policy;
 
 pub use dns::{Dns, SystemDns};
 pub use download::{Download, Downloaded};
 pub use error::FetchError;
-pub use fetcher::{FETCH_TIMEOUT, FetchResponse, Fetcher, Request};
-pub use gate::REQUESTS_PER_HOST;
+pub use fetcher::{FETCH_TIMEOUT, FetchResponse, Fetcher, REQUESTS_PER_HOST, Request};
 pub use policy::{AllowRule, NetworkPolicy};
 pub use reqwest::Method;
 

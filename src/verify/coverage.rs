@@ -5,6 +5,8 @@ use crate::model::format::{Json, Pointer};
 /// The most pointer text for one top-level member, beyond which all of it is reported as uncovered.
 /// A long name above many dropped values would otherwise be repeated for each.
 const POINTER_BYTES_PER_MEMBER: usize = 128 << 10;
+/// The same for all members together, as a card can have hundreds of such members.
+const POINTER_BYTES_PER_CARD: usize = 4 * POINTER_BYTES_PER_MEMBER;
 
 /// Compares a card with the part that is signed. `is_implied` names the top-level members whose
 /// absence from the payload says as much as their presence.
@@ -14,17 +16,23 @@ pub fn uncovered(
     pruned: bool,
     is_implied: impl Fn(&str, &Json) -> bool,
 ) -> Vec<String> {
-    let mut pointers = Vec::new();
+    let (mut pointers, mut room) = (Vec::new(), POINTER_BYTES_PER_CARD);
     for (name, served, kept) in card.members_paired_with(covered) {
         if is_implied(name, served) {
             continue;
         }
         let place = Pointer::Root.member(name);
-        let mut walk = CoverageWalk { pointers: Vec::new(), bytes: 0, pruned };
+        let mut walk = CoverageWalk {
+            pointers: Vec::new(),
+            bytes: 0,
+            max_bytes: room.min(POINTER_BYTES_PER_MEMBER),
+            pruned,
+        };
         match walk.compare(served, kept, &place) {
             Some(()) => pointers.append(&mut walk.pointers),
             None => pointers.push(place.to_string()),
         }
+        room = room.saturating_sub(walk.bytes);
     }
     pointers.sort_unstable();
     pointers
@@ -33,6 +41,7 @@ pub fn uncovered(
 struct CoverageWalk {
     pointers: Vec<String>,
     bytes: usize,
+    max_bytes: usize,
     /// A `null` element on the signed side is then a hole, not a signed value.
     pruned: bool,
 }
@@ -46,7 +55,7 @@ impl CoverageWalk {
                 self.bytes += pointer.len();
                 self.pointers.push(pointer);
             }
-            return (self.bytes <= POINTER_BYTES_PER_MEMBER).then_some(());
+            return (self.bytes <= self.max_bytes).then_some(());
         };
         for (name, served, kept) in served.members_paired_with(kept) {
             self.compare(served, kept, &place.member(name))?;

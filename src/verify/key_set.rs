@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::PublicKey;
-use crate::model::format::Document;
+use crate::model::format::{Document, JsonExcess, JsonLimits};
 
 /// The size limit of a key set or a DID document. Room for dozens of RSA keys with their
 /// certificate chains.
@@ -23,6 +23,8 @@ pub struct KeySet {
 pub enum KeySetError {
     #[error("the key set is larger than the limit of 256 KiB and {MAX_KEYS} keys")]
     TooLarge,
+    #[error("the key set is refused: {0}")]
+    Excess(JsonExcess),
     #[error("the key set is not JSON: {0}")]
     NotJson(String),
     #[error("this is no JWK Set: it needs a `keys` array, as in {{\"keys\": [{{\"kty\": …}}]}}")]
@@ -101,6 +103,7 @@ pub(super) fn read_json(bytes: &[u8]) -> Result<Value, KeySetError> {
     if bytes.len() > MAX_KEY_SET_BYTES {
         return Err(KeySetError::TooLarge);
     }
+    JsonLimits::MESSAGE.check(bytes).map_err(KeySetError::Excess)?;
     let document = Document::parse(bytes).map_err(|e| KeySetError::NotJson(e.to_string()))?;
     serde_json::to_value(document.root).map_err(|e| KeySetError::NotJson(e.to_string()))
 }

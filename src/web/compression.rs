@@ -5,13 +5,14 @@ use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::http::header::{CONTENT_ENCODING, HeaderValue};
 use actix_web::middleware::Next;
 
-use super::is_for_programs;
+use super::interface::is_for_programs;
 
 /// A new TCP connection sends this much at once, so a smaller answer would arrive no sooner.
 const SMALL_BYTES: u64 = 12_000;
 const IDENTITY: HeaderValue = HeaderValue::from_static("identity");
 
-/// Goes inside `Compress`. A page and its files arrive together, so each of those is compressed.
+/// Marks a program's small answer so that it is not compressed. It goes inside `Compress`. A page and
+/// its files arrive together, so each of those is compressed.
 pub async fn exempt_small<Body: MessageBody>(
     request: ServiceRequest,
     next: Next<Body>,
@@ -24,7 +25,7 @@ pub async fn exempt_small<Body: MessageBody>(
     Ok(response)
 }
 
-/// Goes outside `Compress`: RFC 9110, section 8.4, says not to send `identity`.
+/// Removes that mark, as RFC 9110, section 8.4, says not to send it. It goes outside `Compress`.
 pub async fn unmark<Body: MessageBody>(
     request: ServiceRequest,
     next: Next<Body>,

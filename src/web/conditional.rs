@@ -8,6 +8,7 @@ use actix_web::middleware::Next;
 
 use crate::model::hash_of;
 
+/// Adds an entity tag to a successful GET, and answers 304 if the caller has it.
 pub async fn revalidate(
     mut request: ServiceRequest,
     next: Next<impl MessageBody + 'static>,

@@ -7,7 +7,7 @@ use actix_web::http::Method;
 use actix_web::http::header::{self, HeaderName, HeaderValue};
 use actix_web::middleware::Next;
 
-use super::is_for_programs;
+use super::interface::is_for_programs;
 
 type Defaults = &'static [(&'static str, &'static str)];
 
@@ -43,6 +43,7 @@ const FOR_PREFLIGHTS: Defaults = &[
     ("access-control-max-age", "86400"),
 ];
 
+/// Adds the default headers, and answers CORS preflight requests.
 pub async fn protect(
     request: ServiceRequest,
     next: Next<BoxBody>,

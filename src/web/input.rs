@@ -1,62 +1,45 @@
-//! Request bodies and query strings, read within limits and refused with a clear message.
+//! Extractors for request bodies and query strings, which refuse bad input with a clear message.
 
 use std::future::{Ready, ready};
-use std::time::Duration;
 
-use actix_web::body::{BodyStream, to_bytes_limited};
 use actix_web::dev::Payload;
 use actix_web::{FromRequest, HttpRequest};
 use bytes::Bytes;
+use futures_util::TryStreamExt;
 use futures_util::future::LocalBoxFuture;
 use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
-use crate::model::search::MAX_QUERY_BYTES;
 use crate::model::without_bom;
 use crate::registry::{Error, Result};
 
-/// Room for the longest query, even with every character escaped.
-pub const USUAL_LIMIT: usize = 8 * MAX_QUERY_BYTES;
-const READ_TIMEOUT: Duration = Duration::from_secs(15);
+/// A request's body. The gate has read it within its budget.
+pub struct Body(pub Bytes);
 
-/// A body of at most `LIMIT` bytes.
-pub struct Body<const LIMIT: usize = USUAL_LIMIT>(pub Bytes);
-
-impl<const LIMIT: usize> FromRequest for Body<LIMIT> {
+impl FromRequest for Body {
     type Error = Error;
     type Future = LocalBoxFuture<'static, Result<Self>>;
 
     fn from_request(_: &HttpRequest, payload: &mut Payload) -> Self::Future {
-        let reading = to_bytes_limited(BodyStream::new(payload.take()), LIMIT);
+        let mut payload = payload.take();
         Box::pin(async move {
-            match tokio::time::timeout(READ_TIMEOUT, reading).await {
-                Ok(Ok(Ok(body))) => Ok(Self(body)),
-                Ok(Ok(Err(error))) => {
-                    Err(Error::Invalid(format!("The body could not be read: {error}.")))
-                }
-                Ok(Err(_)) => Err(Error::TooLarge(format!(
-                    "The body is larger than the limit of {} KiB.",
-                    LIMIT / 1024
-                ))),
-                Err(_) => Err(Error::Invalid(format!(
-                    "The body did not arrive within {} s.",
-                    READ_TIMEOUT.as_secs()
-                ))),
-            }
+            // The gate puts the body back as one piece.
+            let body = payload.try_next().await.map_err(anyhow::Error::from)?;
+            Ok(Self(body.unwrap_or_default()))
         })
     }
 }
 
 /// A JSON body, whatever its content type says, that is the request's whole input.
-pub struct Json<T, const LIMIT: usize = USUAL_LIMIT>(pub T);
+pub struct Json<T>(pub T);
 
-impl<T: DeserializeOwned, const LIMIT: usize> FromRequest for Json<T, LIMIT> {
+impl<T: DeserializeOwned> FromRequest for Json<T> {
     type Error = Error;
     type Future = LocalBoxFuture<'static, Result<Self>>;
 
     fn from_request(request: &HttpRequest, payload: &mut Payload) -> Self::Future {
         let (has_parameters, body) =
-            (!request.query_string().is_empty(), Body::<LIMIT>::from_request(request, payload));
+            (!request.query_string().is_empty(), Body::from_request(request, payload));
         Box::pin(async move {
             let Body(body) = body.await?;
             if has_parameters {

@@ -10,6 +10,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
+/// The counts and durations of the requests that one node has answered.
 pub struct Metrics {
     requests: Family<RequestLabels, Counter>,
     durations: Family<[(&'static str, String); 1], Histogram>,
@@ -32,12 +33,13 @@ impl Default for Metrics {
 }
 
 impl Metrics {
+    /// Counts one answered request.
     pub fn count_request(&self, route: String, status: u16, took: Duration) {
         self.durations.get_or_create(&[("route", route.clone())]).observe(took.as_secs_f64());
         self.requests.get_or_create(&RequestLabels { route, status }).inc();
     }
 
-    /// The request metrics, and `gauges` as name, help and value, in the OpenMetrics text format.
+    /// Returns the request metrics and `gauges` (name, help and value) as OpenMetrics text.
     pub fn render(&self, gauges: &[(&str, &str, f64)]) -> String {
         let mut all = Registry::with_prefix("agentdex");
         all.register("http_requests", "Requests answered by this node", self.requests.clone());

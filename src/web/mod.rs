@@ -1,11 +1,14 @@
-//! Thin front doors on the registry's use cases: pages, the JSON API, ARD, MCP and A2A.
+//! The HTTP interfaces to the registry's use cases: pages, the JSON API, ARD, MCP and A2A.
 
 mod api;
+mod budget;
+mod capacity;
 mod compression;
 mod conditional;
 mod gate;
 mod headers;
 mod input;
+mod interface;
 mod metrics;
 mod observe;
 mod operations;
@@ -13,6 +16,8 @@ mod pages;
 mod principal;
 mod problem;
 mod protocols;
+mod refusal;
+mod transport;
 
 use std::io;
 use std::net::TcpListener;
@@ -20,13 +25,11 @@ use std::sync::Arc;
 
 use actix_web::dev::Server;
 use actix_web::middleware::{Compress, NormalizePath, from_fn};
-use actix_web::{App, HttpRequest, HttpServer, web};
+use actix_web::{App, web};
 use ipnet::IpNet;
 use utoipa_actix_web::AppExt;
 
 use crate::registry::Registry;
-
-const SHUTDOWN_SECONDS: u64 = 20;
 
 /// Starts serving on a bound socket. `trusted_proxies` are the peers whose forwarded headers count.
 pub fn serve(
@@ -36,11 +39,14 @@ pub fn serve(
 ) -> io::Result<Server> {
     let proxies = web::Data::new(principal::TrustedProxies(trusted_proxies));
     let metrics = web::Data::new(metrics::Metrics::default());
+    let capacity = web::Data::new(capacity::Capacity::default());
+    let listener_proxies = proxies.clone().into_inner();
     let app = move || {
         let (app, document) = App::new().into_utoipa_app().configure(api::routes).split_for_parts();
         app.app_data(web::Data::from(registry.clone()))
             .app_data(proxies.clone())
             .app_data(metrics.clone())
+            .app_data(capacity.clone())
             .configure(|config| api::reference(config, document, registry.settings()))
             .configure(operations::routes)
             .configure(|config| protocols::routes(config, &registry))
@@ -55,26 +61,7 @@ pub fn serve(
             .wrap(from_fn(compression::unmark))
             .wrap(NormalizePath::trim())
             .wrap(from_fn(observe::observe))
+            .wrap(from_fn(transport::follow_request))
     };
-    let server =
-        HttpServer::new(app).tcp_nodelay(true).disable_signals().shutdown_timeout(SHUTDOWN_SECONDS);
-    Ok(server.listen(listener)?.run())
-}
-
-/// Whether a request is a program's, which gets problem documents and CORS, and not a person's.
-/// It goes by the decoded path, as the router does.
-fn is_for_programs(request: &HttpRequest) -> bool {
-    const ROOTS: [&str; 10] = [
-        "api",
-        "ard",
-        "mcp",
-        "a2a",
-        ".well-known",
-        "openapi.json",
-        "llms.txt",
-        "metrics",
-        "healthz",
-        "readyz",
-    ];
-    request.match_info().as_str().split('/').nth(1).is_some_and(|root| ROOTS.contains(&root))
+    transport::listen(listener, listener_proxies, app)
 }

@@ -11,6 +11,7 @@ use tracing::Instrument;
 
 use super::metrics::Metrics;
 
+/// Gives a request its id, and logs and counts its answer.
 pub async fn observe<Body: MessageBody>(
     request: ServiceRequest,
     next: Next<Body>,

@@ -11,11 +11,20 @@ use ipnet::IpNet;
 use crate::model::{Credential, Principal, origin_of};
 use crate::registry::{Error, Registry, Result};
 
+/// The name of the cookie that holds a session token.
 pub const SESSION_COOKIE: &str = "agentdex_session";
 
+/// The peers whose `X-Forwarded-For` header is believed.
 pub struct TrustedProxies(pub Vec<IpNet>);
 
-/// The gate has put it there.
+impl TrustedProxies {
+    /// Returns whether the address is a trusted proxy's.
+    pub fn contains(&self, address: IpAddr) -> bool {
+        self.0.iter().any(|range| range.contains(&address.to_canonical()))
+    }
+}
+
+/// A handler gets the principal that the gate found.
 impl FromRequest for Principal {
     type Error = Error;
     type Future = Ready<Result<Self>>;
@@ -29,13 +38,11 @@ impl FromRequest for Principal {
     }
 }
 
-/// The peer, or behind trusted proxies the last hop that is not one of them. Anything further left
-/// in `X-Forwarded-For` is the client's own word.
+/// Returns the caller's address: the peer, or behind trusted proxies the last hop that is not one of
+/// them. Anything further left in `X-Forwarded-For` is the client's own word.
 pub fn address_of(request: &HttpRequest) -> IpAddr {
-    let proxies =
-        request.app_data::<web::Data<TrustedProxies>>().map_or(&[][..], |proxies| &proxies.0);
-    let is_proxy =
-        |address: IpAddr| proxies.iter().any(|range| range.contains(&address.to_canonical()));
+    let proxies = request.app_data::<web::Data<TrustedProxies>>();
+    let is_proxy = |address| proxies.is_some_and(|proxies| proxies.contains(address));
     let mut address = request.peer_addr().map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip());
     let lines = request.headers().get_all("x-forwarded-for").rev();
     for hop in lines.flat_map(|line| line.as_bytes().rsplit(|&byte| byte == b',')) {
@@ -48,6 +55,7 @@ pub fn address_of(request: &HttpRequest) -> IpAddr {
     address
 }
 
+/// Returns the credential behind the bearer token or the session cookie, if the request has one.
 pub async fn credential_of(
     request: &HttpRequest,
     registry: &Registry,
@@ -68,7 +76,7 @@ pub async fn credential_of(
     }
 }
 
-/// Whether a browser says that another site made it send a request that can change something.
+/// Returns whether a browser says that another site made it send a request that changes something.
 /// Browsers always say so, in one header or the other; other clients carry no ambient credential.
 pub fn is_cross_site_action(request: &HttpRequest, registry: &Registry) -> bool {
     let header =

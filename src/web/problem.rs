@@ -1,14 +1,14 @@
-//! One mapping from the registry's errors to answers: an RFC 9457 problem document, or a page.
+//! The one mapping from the registry's errors to HTTP statuses and RFC 9457 problem documents.
 
 use actix_web::http::{StatusCode, header};
-use actix_web::{HttpRequest, HttpResponse, HttpResponseBuilder, ResponseError};
+use actix_web::{HttpResponse, HttpResponseBuilder, ResponseError};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{is_for_programs, pages, protocols};
 use crate::model::Report;
 use crate::registry::Error;
 
+/// The media type of a problem document.
 pub const PROBLEM_JSON: &str = "application/problem+json";
 
 /// An RFC 9457 problem document.
@@ -29,6 +29,7 @@ pub struct Problem<'a> {
 }
 
 impl Problem<'_> {
+    /// Returns a problem with no report.
     pub fn new(status: StatusCode, detail: String) -> Self {
         let title = status.canonical_reason().unwrap_or_default();
         Self { r#type: "about:blank", title, status: status.as_u16(), detail, report: None }
@@ -61,7 +62,7 @@ impl ResponseError for Error {
     }
 }
 
-/// The status and headers of an error's answer, in whatever form its body takes.
+/// Returns the status and headers of an error's answer, in whatever form its body takes.
 pub fn answer_to(error: &Error) -> HttpResponseBuilder {
     let mut answer = HttpResponse::build(error.status_code());
     match error {
@@ -77,13 +78,4 @@ pub fn answer_to(error: &Error) -> HttpResponseBuilder {
         _ => &mut answer,
     };
     answer
-}
-
-/// An error in the form of the door that was asked.
-pub fn refuse(request: &HttpRequest, error: &Error) -> HttpResponse {
-    match request.match_info().as_str() {
-        path if path.starts_with("/ard/") => protocols::ard_error(error),
-        _ if is_for_programs(request) => error.error_response(),
-        _ => pages::error_page(request, error),
-    }
 }

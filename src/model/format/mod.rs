@@ -1,26 +1,21 @@
-//! The served JSON as a document, and the one description of a card's members.
+//! The served JSON as a document, its limits, and the one description of a card's members.
 
 mod canonical;
+mod digest;
 mod json;
+mod limits;
 pub mod members;
 mod parse;
 mod pointer;
+mod raw;
 
 pub use canonical::{Style, canonical_bytes};
+pub use digest::digest;
 pub use json::Json;
-pub use parse::{Document, Flaw, FlawKind, MAX_DEPTH, ParseError};
+pub use limits::{JsonError, JsonExcess, JsonLimits, from_slice_within};
+pub use parse::{Document, Flaw, FlawKind, ParseError};
 pub use pointer::Pointer;
-use sha2::{Digest, Sha256};
-
-/// The identity of a card's version: a byte order mark, spacing and member order change nothing.
-/// Bytes that have no RFC 8785 form are hashed as they are.
-pub fn digest(bytes: &[u8]) -> String {
-    let hash = match Document::parse(bytes) {
-        Ok(Document { root, flaw: None }) => Sha256::digest(canonical_bytes(&root, Style::Jcs)),
-        _ => Sha256::digest(bytes),
-    };
-    format!("sha256:{}", hex::encode(hash))
-}
+pub use raw::RawObject;
 
 #[cfg(test)]
 mod tests;

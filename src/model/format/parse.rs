@@ -6,13 +6,13 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
-use super::{Json, Pointer};
+use super::{Json, JsonExcess, JsonLimits, Pointer};
 
-/// The deepest nesting of arrays and objects. The deepest seen in the wild is 12.
-pub const MAX_DEPTH: usize = 64;
+const LIMITS: JsonLimits = JsonLimits::CARD;
 /// Up to this many members, comparing names pairwise beats hashing them.
 const FEW_MEMBERS: usize = 24;
 
+/// A parsed JSON text.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Document<'a> {
     pub root: Json<'a>,
@@ -20,12 +20,14 @@ pub struct Document<'a> {
     pub flaw: Option<Flaw>,
 }
 
+/// A place in a document that parsers read differently.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Flaw {
     pub kind: FlawKind,
     pub pointer: String,
 }
 
+/// What makes a place ambiguous.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum FlawKind {
     /// The last value is kept.
@@ -39,22 +41,23 @@ pub enum FlawKind {
     InfiniteNumber,
 }
 
-/// It never quotes the text, which the caller may have no right to read.
+/// Why a text was not parsed. It never quotes the text, which the caller may have no right to read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ParseError {
     #[error("the text is not UTF-8 (at byte {0}); save it as UTF-8")]
     Encoding(usize),
-    #[error("arrays and objects are nested deeper than the limit of {MAX_DEPTH}")]
-    TooDeep,
+    #[error(transparent)]
+    Excess(#[from] JsonExcess),
     #[error("{problem} at line {line}, column {column}")]
     Syntax { problem: &'static str, line: usize, column: usize },
 }
 
 impl<'a> Document<'a> {
-    /// Reads RFC 8259 JSON, after an optional byte order mark.
+    /// Reads RFC 8259 JSON, after an optional byte order mark, within the limits of a card.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, ParseError> {
         let text = str::from_utf8(bytes).map_err(|e| ParseError::Encoding(e.valid_up_to()))?;
-        let mut parser = Parser { text: text.trim_start_matches('\u{feff}'), at: 0, flaw: None };
+        let text = text.trim_start_matches('\u{feff}');
+        let mut parser = Parser { text, at: 0, values: 0, flaw: None };
         let root = parser.value(&Pointer::Root, 0)?;
         match parser.next_token() {
             None => Ok(Self { root, flaw: parser.flaw }),
@@ -66,6 +69,7 @@ impl<'a> Document<'a> {
 struct Parser<'a> {
     text: &'a str,
     at: usize,
+    values: usize,
     flaw: Option<Flaw>,
 }
 
@@ -73,8 +77,10 @@ type Members<'a> = Vec<(Cow<'a, str>, Json<'a>)>;
 
 impl<'a> Parser<'a> {
     fn value(&mut self, place: &Pointer, depth: usize) -> Result<Json<'a>, ParseError> {
+        self.values += 1;
         match self.next_token() {
-            Some(b'{' | b'[') if depth == MAX_DEPTH => Err(ParseError::TooDeep),
+            _ if self.values > LIMITS.values => Err(JsonExcess::Values(LIMITS.values).into()),
+            Some(b'{' | b'[') if depth == LIMITS.depth => Err(JsonExcess::Depth(depth).into()),
             Some(b'{') => self.object(place, depth + 1),
             Some(b'[') => self.array(place, depth + 1),
             Some(b'"') => self.string(place).map(Json::String),
@@ -91,6 +97,8 @@ impl<'a> Parser<'a> {
         while self.has_item(elements.is_empty(), b']')? {
             elements.push(self.value(&place.element(elements.len()), depth)?);
         }
+        // A vector starts with room for four, which nested lists of one would waste.
+        elements.shrink_to_fit();
         Ok(Json::Array(elements))
     }
 
@@ -112,6 +120,7 @@ impl<'a> Parser<'a> {
         if members.len() > FEW_MEMBERS || !(1..members.len()).all(is_new) {
             members = self.without_duplicates(members, place);
         }
+        members.shrink_to_fit();
         Ok(Json::Object(members))
     }
 

@@ -7,14 +7,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
 
-use crate::model::{
-    AbuseReason, JsonListing, Listing, MAX_CARD_BYTES, Principal, Report, Uptime, Version,
-};
+use crate::model::{AbuseReason, JsonListing, Listing, Principal, Report, Uptime, Version};
 use crate::registry::{ChangePage, Error, Registry, Result};
 use crate::web::input::{Json, Query};
-
-/// A card as a JSON string can take several times its own size.
-const CHECK_BODY_LIMIT: usize = 4 * MAX_CARD_BYTES;
 
 pub fn routes(config: &mut ServiceConfig) {
     config
@@ -78,7 +73,7 @@ struct CheckRequest {
 async fn check_card(
     registry: Data<Registry>,
     principal: Principal,
-    Json(body): Json<CheckRequest, CHECK_BODY_LIMIT>,
+    Json(body): Json<CheckRequest>,
 ) -> Result<web::Json<Report>> {
     match (body.url, body.card_text) {
         (Some(url), None) => registry.check_url(&principal, &url).await.map(web::Json),

@@ -9,7 +9,8 @@ use utoipa::openapi::{Content, ObjectBuilder, OpenApi, Ref, RefOr, ResponseBuild
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use crate::registry::{Error, Settings};
-use crate::web::problem::{PROBLEM_JSON, Problem, refuse};
+use crate::web::problem::{PROBLEM_JSON, Problem};
+use crate::web::refusal::refuse;
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
@@ -105,7 +106,7 @@ fn operations(item: &mut PathItem) -> impl Iterator<Item = (&'static str, &mut O
     all.into_iter().filter_map(|(method, operation)| Some((method, operation.as_mut()?)))
 }
 
-/// 405 where the path is known under another method, else 404.
+/// Answers 405 where the path is known under another method, and else 404.
 pub async fn no_such_route(request: HttpRequest, document: web::Data<OpenApi>) -> HttpResponse {
     let Some(mut item) =
         request.match_pattern().and_then(|pattern| document.paths.paths.get(&pattern).cloned())

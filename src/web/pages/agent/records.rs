@@ -4,10 +4,10 @@ use std::io::Cursor;
 
 use actix_web::{get, web};
 use askama::Template;
-use serde_json::Value;
 
 use super::frame::*;
 use super::shell_for;
+use crate::model::format::Document;
 use crate::model::{Version, without_bom};
 use crate::web::pages::context::show;
 
@@ -47,7 +47,9 @@ pub async fn raw_card(context: PageContext, id: web::Path<String>) -> PageResult
 /// A layout for a card served on one line, unless deep nesting would make it mostly spaces.
 fn indented(served: &str) -> Option<String> {
     let on_one_line = Some(served).filter(|served| !served.contains('\n'))?;
-    let card: Value = serde_json::from_str(on_one_line).ok()?;
+    let Document { root: card, flaw: None } = Document::parse(on_one_line.as_bytes()).ok()? else {
+        return None;
+    };
     let mut room = Cursor::new(vec![0; 4 * served.len()].into_boxed_slice());
     serde_json::to_writer_pretty(&mut room, &card).ok()?;
     Some(String::from_utf8_lossy(&room.get_ref()[..room.position() as usize]).into_owned())

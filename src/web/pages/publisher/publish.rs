@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::steps::{self, Step};
 use crate::model::search::AgentSummary;
-use crate::model::{ListingState, MAX_CARD_BYTES, Report};
+use crate::model::{ListingState, Report};
 use crate::registry::{Error, Result, Submitted};
 use crate::web::pages::context::{PageContext, Shell, reply, show};
 use crate::web::pages::form::{Form, given};
@@ -14,8 +14,6 @@ use crate::web::pages::tile::Tile;
 use crate::web::pages::words::{self, Marked};
 
 const TITLE: &str = "Publish an agent";
-/// Escaping a form's field can treble it.
-const FORM_LIMIT: usize = 3 * MAX_CARD_BYTES + 1024;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -72,10 +70,7 @@ pub async fn publish_form(context: PageContext) -> HttpResponse {
 }
 
 #[post("/publish")]
-pub async fn publish(
-    context: PageContext,
-    Form(mut typed): Form<Submission, FORM_LIMIT>,
-) -> HttpResponse {
+pub async fn publish(context: PageContext, Form(mut typed): Form<Submission>) -> HttpResponse {
     // People paste a card into the address field too.
     if typed.url.trim_start().starts_with('{') {
         typed.card = std::mem::take(&mut typed.url);

@@ -17,13 +17,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::UNTRUSTED_NOTICE;
+use crate::model::Principal;
 use crate::model::search::{DEFAULT_ROUTE_LIMIT, Filters, RouteRequest, SearchQuery};
-use crate::model::{MAX_CARD_BYTES, Principal};
 use crate::registry::{Error, Registry};
+use crate::web::budget::MAX_CARD_BODY_BYTES;
 use views::{AgentDetail, CardCheck, Matches, Routes};
-
-/// Room for the largest card as a JSON string.
-const MAX_REQUEST_BYTES: usize = 3 * MAX_CARD_BYTES;
 
 /// A server is made for each request, and the schemas only once.
 static TOOLS: LazyLock<ToolRouter<Tools>> = LazyLock::new(Tools::tool_router);
@@ -37,7 +35,7 @@ pub(super) fn routes(config: &mut ServiceConfig, registry: &Arc<Registry>) {
         .session_manager(Arc::new(NeverSessionManager::default()))
         .stateful_mode(false)
         .json_response(true)
-        .max_request_body_bytes(MAX_REQUEST_BYTES)
+        .max_request_body_bytes(MAX_CARD_BODY_BYTES)
         .allowed_hosts(hosts.map(str::to_owned).collect())
         .on_request_fn(|request, extensions| {
             if let Some(principal) = request.extensions().get::<Principal>() {
