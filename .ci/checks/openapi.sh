@@ -4,7 +4,7 @@ source "$(dirname "$0")/../lib.sh"
 bin=$(python_env schemathesis schemathesis==4.32.5)
 base=http://127.0.0.1:$(free_port)
 # With no credential the demo reaches only its own agents, whatever address is generated.
-"$AGENTDEX" demo --listen "${base#http://}" --no-semantic --rate-limit 1000000 --admin-token check --log error >/dev/null &
+"$AGENTDEX" demo --listen "${base#http://}" --no-semantic --rate-limit 1000000 --admin-token a-token-for-these-checks-only --log error >/dev/null &
 wait_for "$base/readyz"
 cd "$SCRATCH"
 
@@ -35,5 +35,5 @@ fuzz
 printf '[parameters]\n"path.id" = "%s"\n' "$id" >schemathesis.toml
 fuzz --include-path-regex '\{id\}' --exclude-tag admin --exclude-tag ownership
 # The operator's routes, less those that would fetch a generated address.
-fuzz --header "Authorization: Bearer check" --include-tag admin --include-tag ownership \
+fuzz --header "Authorization: Bearer a-token-for-these-checks-only" --include-tag admin --include-tag ownership \
     --exclude-operation-id add_source --exclude-operation-id finish_claim --exclude-operation-id move_agent

@@ -21,7 +21,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-TOKEN = "drill"
+TOKEN = "a-token-for-these-drills-only"
 SCRATCH = Path(os.environ["SCRATCH"])
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 

@@ -11,7 +11,7 @@ use super::load::{CLIENT, fetch_json, send_all};
 use super::process::Process;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_agentdex");
-pub const TOKEN: &str = "benchmark";
+pub const TOKEN: &str = "a-token-for-benchmarks-only";
 
 pub struct Registry {
     pub process: Process,

@@ -1,6 +1,7 @@
 //! The command line. Exit status: 0 success, 1 the answer is no, 2 wrong usage.
 
 mod add;
+mod admin_token;
 mod backup;
 mod client;
 mod demo;

@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use clap::Args;
 use clap::builder::BoolishValueParser;
 use ipnet::IpNet;
 use tracing_subscriber::EnvFilter;
 use url::Url;
 
+use super::admin_token::check_admin_token;
 use super::client::parse_server;
 use super::network::NetworkArgs;
 use super::process::start_log;
@@ -22,6 +23,7 @@ use crate::model::Clock;
 use crate::registry::Settings;
 use crate::registry::search::SearchSettings;
 
+/// The options of a node.
 #[derive(Args)]
 pub struct NodeArgs {
     /// The address and port to listen on; 0.0.0.0:8080 also takes calls from other machines
@@ -37,7 +39,7 @@ pub struct NodeArgs {
     #[arg(long, env = "AGENTDEX_PUBLIC_URL", value_name = "URL", value_parser = parse_origin)]
     public_url: Option<Url>,
 
-    /// The operator's token [default: made at first start, and kept in the data folder]
+    /// The operator's token, of 16 random characters or more [default: made at first start, and kept in the data folder]
     #[arg(long, env = "AGENTDEX_ADMIN_TOKEN", hide_env_values = true, value_name = "TOKEN", value_parser = parse_token)]
     admin_token: Option<String>,
 
@@ -91,7 +93,7 @@ pub struct NodeArgs {
 }
 
 impl NodeArgs {
-    /// A node's configuration on SQLite and the embedded index. It also starts the log.
+    /// Returns a node's configuration on SQLite and the embedded index. It also starts the log.
     pub fn config(self, data_dir: &DataDir, network: &NetworkArgs) -> anyhow::Result<Config> {
         start_log(self.log);
         // The crawler keeps hundreds of sockets open, and the usual soft limit is 1,024 files.
@@ -99,10 +101,16 @@ impl NodeArgs {
         let listener = TcpListener::bind(&self.listen).with_context(|| {
             format!("cannot listen on {}; give --listen a free HOST:PORT", self.listen)
         })?;
-        let admin_token = match self.admin_token {
-            Some(token) => token,
-            None => data_dir.admin_token()?,
+        let (admin_token, remedy) = match self.admin_token {
+            Some(token) => {
+                (token, "give a random one, such as from `openssl rand -hex 24`".to_owned())
+            }
+            None => (
+                data_dir.admin_token()?,
+                format!("delete {} to have a token made", data_dir.admin_token_file().display()),
+            ),
         };
+        check_admin_token(&admin_token).map_err(|fault| anyhow!("{fault}; {remedy}"))?;
         let settings = Settings {
             public_url: self.public_url.map_or_else(|| local_url(&listener), Ok)?,
             admin_token,
@@ -129,6 +137,7 @@ impl NodeArgs {
         })
     }
 
+    /// Returns whether the admin token was given, and so is not the one in the data folder.
     pub fn has_admin_token(&self) -> bool {
         self.admin_token.is_some()
     }

@@ -13,7 +13,7 @@ use futures_util::StreamExt;
 use super::capacity::{Capacity, Party};
 use super::interface::is_for_programs;
 use super::transport::{BodyLength, Connection};
-use crate::model::format::JsonLimits;
+use crate::model::format::{JsonExcess, JsonLimits};
 use crate::model::search::MAX_QUERY_BYTES;
 use crate::model::{MAX_CARD_BYTES, Share, without_bom};
 use crate::registry::{Error, Result};
@@ -108,8 +108,13 @@ async fn collect(
 /// Goes by the bytes and not by the content type, which the handlers ignore.
 fn check_shape(body: &[u8], is_for_programs: bool) -> Result<()> {
     if is_for_programs || matches!(without_bom(body).trim_ascii_start(), [b'[' | b'{', ..]) {
-        let checked = JsonLimits::MESSAGE.check(body);
-        checked.map_err(|excess| Error::TooLarge(format!("The body is refused: {excess}.")))?;
+        JsonLimits::MESSAGE.check(body).map_err(|excess| {
+            let message = format!("The body is refused: {excess}.");
+            match excess {
+                JsonExcess::Values(_) => Error::TooLarge(message),
+                JsonExcess::Depth(_) => Error::Invalid(message),
+            }
+        })?;
     }
     if !is_for_programs && body.split(|&byte| byte == b'&').nth(MAX_FORM_FIELDS).is_some() {
         return Err(Error::TooLarge(format!(
