@@ -98,9 +98,6 @@ impl NodeArgs {
         start_log(self.log);
         // The crawler keeps hundreds of sockets open, and the usual soft limit is 1,024 files.
         rlimit::increase_nofile_limit(65_536)?;
-        let listener = TcpListener::bind(&self.listen).with_context(|| {
-            format!("cannot listen on {}; give --listen a free HOST:PORT", self.listen)
-        })?;
         let (admin_token, remedy) = match self.admin_token {
             Some(token) => {
                 (token, "give a random one, such as from `openssl rand -hex 24`".to_owned())
@@ -111,6 +108,9 @@ impl NodeArgs {
             ),
         };
         check_admin_token(&admin_token).map_err(|fault| anyhow!("{fault}; {remedy}"))?;
+        let listener = TcpListener::bind(&self.listen).with_context(|| {
+            format!("cannot listen on {}; give --listen a free HOST:PORT", self.listen)
+        })?;
         let settings = Settings {
             public_url: self.public_url.map_or_else(|| local_url(&listener), Ok)?,
             admin_token,

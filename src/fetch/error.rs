@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::io;
 
+/// Why a request failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum FetchError {
@@ -34,6 +35,11 @@ pub enum FetchError {
     Connection(String),
     #[error("The answer was cut short or is not valid HTTP.")]
     Garbled,
+    #[error(
+        "The answer is past the limit on framing: 128 KiB of 1xx answers and headers, or far more \
+         chunks or gzip members than its content needs."
+    )]
+    ExcessFraming,
     #[error("Timed out: no complete answer came within {0} s.")]
     Timeout(u64),
     #[error("The answer is too large: the limit is {} KiB after decompression.", .0 / 1024)]
@@ -51,48 +57,66 @@ pub enum FetchError {
 }
 
 impl FetchError {
-    /// The finding's code.
+    /// Returns the code of the finding that reports it.
     pub fn code(&self) -> &'static str {
         self.into()
     }
 
-    /// The network policy refused it, so nothing was sent.
+    /// Returns whether the network policy refused it, so nothing was sent.
     pub fn is_refusal(&self) -> bool {
         use FetchError::*;
         matches!(self, Scheme | UserInfo | InternalAddress | NeedsCredential | NotAllowed)
     }
 
-    /// The fault is the registry's, so it says nothing about the host.
+    /// Returns whether the fault is the registry's, so it says nothing about the host.
     pub fn is_local(&self) -> bool {
         matches!(self, Self::HostBusy | Self::OwnNetwork(_))
     }
 
-    /// The host gave no HTTP answer.
+    /// Returns whether the host gave no HTTP answer.
     pub fn is_unreachable(&self) -> bool {
         use FetchError::*;
-        matches!(self, NameNotFound | DnsFailure | Tls(_) | Connection(_) | Garbled | Timeout(_))
+        matches!(
+            self,
+            NameNotFound
+                | DnsFailure
+                | Tls(_)
+                | Connection(_)
+                | Garbled
+                | ExcessFraming
+                | Timeout(_)
+        )
     }
 }
 
-impl From<reqwest::Error> for FetchError {
-    fn from(error: reqwest::Error) -> Self {
-        let mut io_error = None;
-        for cause in std::iter::successors(error.source(), |&cause| cause_of(cause)) {
-            if let Some(from_resolver) = cause.downcast_ref::<FetchError>() {
-                return from_resolver.clone();
-            }
-            if let Some(tls) = cause.downcast_ref::<rustls::Error>() {
-                return Self::Tls(tls.to_string());
-            }
-            io_error = cause.downcast_ref::<io::Error>().or(io_error);
+impl From<hyper_util::client::legacy::Error> for FetchError {
+    fn from(error: hyper_util::client::legacy::Error) -> Self {
+        explain(&error, error.is_connect())
+    }
+}
+
+impl From<hyper::Error> for FetchError {
+    fn from(error: hyper::Error) -> Self {
+        explain(&error, false)
+    }
+}
+
+fn explain(error: &(dyn Error + 'static), is_connect: bool) -> FetchError {
+    let mut io_error = None;
+    for cause in std::iter::successors(Some(error), |&cause| cause_of(cause)) {
+        // The resolver and the socket's meter report their own.
+        if let Some(own) = cause.downcast_ref::<FetchError>() {
+            return own.clone();
         }
-        match io_error {
-            Some(cause) if error.is_connect() && is_own_fault(cause) => {
-                Self::OwnNetwork(cause.to_string())
-            }
-            Some(cause) if error.is_connect() => Self::Connection(cause.kind().to_string()),
-            _ => Self::Garbled,
+        if let Some(tls) = cause.downcast_ref::<rustls::Error>() {
+            return FetchError::Tls(tls.to_string());
         }
+        io_error = cause.downcast_ref::<io::Error>().or(io_error);
+    }
+    match io_error.filter(|_| is_connect) {
+        Some(cause) if is_own_fault(cause) => FetchError::OwnNetwork(cause.to_string()),
+        Some(cause) => FetchError::Connection(cause.kind().to_string()),
+        None => FetchError::Garbled,
     }
 }
 

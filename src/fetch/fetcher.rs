@@ -4,23 +4,31 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use reqwest::header::{HeaderName, HeaderValue};
-use reqwest::{Client, Method, redirect};
+use http_body_util::Full;
+use hyper::header::{
+    ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, HeaderName, HeaderValue, USER_AGENT,
+};
+use hyper::http::response::Parts;
+use hyper::{HeaderMap, Method};
+use hyper_util::client::legacy::connect::HttpInfo;
+use rustls::ClientConfig;
+use rustls_platform_verifier::ConfigVerifierExt;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
 use super::address::is_global;
+use super::body::BodyReader;
+use super::client::{GuardedClient, guarded_client};
 use super::dns::GuardedResolver;
-use super::{Dns, FetchError, NetworkPolicy, trusted_client};
+use super::meter::{ReadAllowance, wire_limit};
+use super::{Dns, FetchError, NetworkPolicy};
 use crate::model::{KeyedSemaphore, Reach};
 
 /// The most requests that one host has to serve at once.
 pub const REQUESTS_PER_HOST: usize = 4;
 /// The time that one fetch may take.
 pub const FETCH_TIMEOUT: Duration = Duration::from_secs(15);
-/// Long enough for a probe to reuse its card's connection, short enough to bound open sockets.
-const IDLE_CONNECTION_TIME: Duration = Duration::from_secs(3);
 
 /// The only way to an address that a stranger chose. Clones share connections and host limits.
 #[derive(Clone)]
@@ -30,30 +38,35 @@ struct Shared {
     policy: Arc<NetworkPolicy>,
     dns: Arc<dyn Dns>,
     // One pool for each reach, or a public request could reuse a connection made inside.
-    public: Client,
-    internal: Client,
+    public: GuardedClient,
+    internal: GuardedClient,
+    /// The headers of a request that does not set its own.
+    headers: HeaderMap,
     hosts: KeyedSemaphore<String>,
 }
 
+/// One request to send.
 pub struct Request {
     pub method: Method,
     pub url: Url,
     pub reach: Reach,
-    /// One whose name or value is not valid in HTTP is left out.
+    /// A header whose name or value is not valid in HTTP is left out.
     pub headers: Vec<(String, String)>,
     pub body: Option<Vec<u8>>,
-    /// For the whole exchange, the body included.
+    /// The time for the whole exchange, the body included.
     pub timeout: Duration,
-    /// Of the body, after decompression.
+    /// The limit on the body, after decompression.
     pub max_bytes: usize,
 }
 
 impl Request {
+    /// Returns a request with no body and the usual timeout.
     pub fn new(method: Method, url: Url, reach: Reach, max_bytes: usize) -> Self {
         let (headers, body, timeout) = (Vec::new(), None, FETCH_TIMEOUT);
         Self { method, url, reach, headers, body, timeout, max_bytes }
     }
 
+    /// Adds a header.
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.push((name.to_owned(), value.to_owned()));
         self
@@ -61,38 +74,31 @@ impl Request {
 }
 
 impl Fetcher {
-    pub fn new(
-        policy: NetworkPolicy,
-        dns: Arc<dyn Dns>,
-        user_agent: &str,
-    ) -> reqwest::Result<Self> {
-        let policy = Arc::new(policy);
-        let client = |reach| {
-            trusted_client()
-                .user_agent(user_agent)
-                .dns_resolver(GuardedResolver { dns: dns.clone(), policy: policy.clone(), reach })
-                // A proxy would resolve names itself, past the guard.
-                .no_proxy()
-                .redirect(redirect::Policy::none())
-                .pool_idle_timeout(IDLE_CONNECTION_TIME)
-                .build()
-        };
-        let (public, internal) = (client(Reach::Public)?, client(Reach::Internal)?);
-        Ok(Self(Arc::new(Shared {
-            policy,
-            dns,
-            public,
-            internal,
-            hosts: KeyedSemaphore::new(REQUESTS_PER_HOST),
-        })))
+    /// Returns a fetcher that trusts the system's root certificates.
+    pub fn new(policy: NetworkPolicy, dns: Arc<dyn Dns>, user_agent: &str) -> anyhow::Result<Self> {
+        let (policy, tls) = (Arc::new(policy), Arc::new(ClientConfig::with_platform_verifier()?));
+        let [public, internal] = [Reach::Public, Reach::Internal].map(|reach| {
+            guarded_client(
+                GuardedResolver { dns: dns.clone(), policy: policy.clone(), reach },
+                tls.clone(),
+            )
+        });
+        let headers = HeaderMap::from_iter([
+            (USER_AGENT, user_agent.try_into()?),
+            (ACCEPT, HeaderValue::from_static("*/*")),
+            (ACCEPT_ENCODING, HeaderValue::from_static("gzip")),
+        ]);
+        let hosts = KeyedSemaphore::new(REQUESTS_PER_HOST);
+        Ok(Self(Arc::new(Shared { policy, dns, public, internal, headers, hosts })))
     }
 
+    /// Returns the network policy that it keeps to.
     pub fn policy(&self) -> &NetworkPolicy {
         &self.0.policy
     }
 
-    /// Whether the URL's host is on a network that the operator allows, by its name or by every
-    /// address that it has. The name is looked up only if the policy lets it be reached.
+    /// Returns whether the URL's host is on a network that the operator allows, by its name or by
+    /// every address that it has. The name is looked up only if the policy lets it be reached.
     pub async fn is_on_allowed_network(&self, url: &Url, reach: Reach) -> bool {
         let policy = self.policy();
         match url.domain() {
@@ -105,7 +111,7 @@ impl Fetcher {
         }
     }
 
-    /// The TXT records of `label` under the URL's host, if the policy lets that host be reached.
+    /// Looks up the TXT records of `label` under the URL's host, if the policy lets it be reached.
     pub async fn texts(
         &self,
         label: &str,
@@ -128,7 +134,10 @@ impl Fetcher {
         let turn = self.0.hosts.acquire(host.to_owned());
         let turn = timeout(request.timeout, turn).await.map_err(|_| FetchError::HostBusy)?;
 
-        let mut outgoing = reqwest::Request::new(request.method, request.url);
+        let mut outgoing = hyper::Request::new(Full::from(request.body.unwrap_or_default()));
+        *outgoing.method_mut() = request.method;
+        *outgoing.uri_mut() = request.url.as_str().parse().map_err(|_| FetchError::Garbled)?;
+        *outgoing.headers_mut() = self.0.headers.clone();
         for (name, value) in request.headers {
             if let (Ok(name), Ok(value)) =
                 (HeaderName::try_from(name), HeaderValue::try_from(value))
@@ -136,58 +145,68 @@ impl Fetcher {
                 outgoing.headers_mut().insert(name, value);
             }
         }
-        *outgoing.body_mut() = request.body.map(Into::into);
-        let limits =
-            Limits { sent_at: Instant::now(), time: request.timeout, bytes: request.max_bytes };
-        let response = limits.within_time(client.execute(outgoing)).await?;
-        Ok(FetchResponse { response, limits, bytes_read: 0, turn: Some(turn) })
+        let deadline = Deadline { sent_at: Instant::now(), timeout: request.timeout };
+        let (head, body) = deadline.run(client.request(outgoing)).await?.into_parts();
+        if let Some(allowance) = head.extensions.get::<ReadAllowance>() {
+            allowance.set(wire_limit(request.max_bytes));
+        }
+        let is_gzip = head
+            .headers
+            .get(CONTENT_ENCODING)
+            .is_some_and(|coding| coding.as_bytes().eq_ignore_ascii_case(b"gzip"));
+        let body = BodyReader::new(body, is_gzip, request.max_bytes);
+        Ok(FetchResponse { head, body, deadline, turn: Some(turn) })
     }
 }
 
 #[derive(Clone, Copy)]
-struct Limits {
+struct Deadline {
     sent_at: Instant,
-    time: Duration,
-    bytes: usize,
+    timeout: Duration,
 }
 
-impl Limits {
-    async fn within_time<T>(
+impl Deadline {
+    async fn run<T>(
         self,
-        step: impl Future<Output = reqwest::Result<T>>,
+        step: impl Future<Output = Result<T, impl Into<FetchError>>>,
     ) -> Result<T, FetchError> {
-        match timeout_at(self.sent_at + self.time, step).await {
-            Ok(outcome) => Ok(outcome?),
-            Err(_) => Err(FetchError::Timeout(self.time.as_secs_f32().ceil() as u64)),
+        match timeout_at(self.sent_at + self.timeout, step).await {
+            Ok(outcome) => outcome.map_err(Into::into),
+            Err(_) => Err(FetchError::Timeout(self.timeout.as_secs_f32().ceil() as u64)),
         }
     }
 }
 
 /// An answer whose body is still to be read, within the request's limits of time and size.
 pub struct FetchResponse {
-    response: reqwest::Response,
-    limits: Limits,
-    bytes_read: usize,
+    head: Parts,
+    body: BodyReader,
+    deadline: Deadline,
     turn: Option<OwnedSemaphorePermit>,
 }
 
 impl FetchResponse {
+    /// Returns the HTTP status.
     pub fn status(&self) -> u16 {
-        self.response.status().as_u16()
+        self.head.status.as_u16()
     }
 
+    /// Returns the first header of this name, if it is text.
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.response.headers().get(name)?.to_str().ok()
+        self.head.headers.get(name)?.to_str().ok()
     }
 
-    /// It came from an address that is not globally routable.
+    /// Returns whether it came from an address that is not globally routable.
     pub fn is_internal(&self) -> bool {
-        self.response.remote_addr().is_some_and(|peer| !is_global(peer.ip()))
+        self.head
+            .extensions
+            .get::<HttpInfo>()
+            .is_some_and(|info| !is_global(info.remote_addr().ip()))
     }
 
-    /// The time since the request left, which leaves out any wait for the host's turn.
+    /// Returns the time since the request left, which leaves out any wait for the host's turn.
     pub fn elapsed(&self) -> Duration {
-        self.limits.sent_at.elapsed()
+        self.deadline.sent_at.elapsed()
     }
 
     /// Gives up the host's turn, so that a long stream does not keep the crawler out.
@@ -196,21 +215,14 @@ impl FetchResponse {
         self
     }
 
+    /// Returns the next part of the body, or `None` at its end.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>, FetchError> {
-        let chunk = self.limits.within_time(self.response.chunk()).await?;
-        self.bytes_read += chunk.as_ref().map_or(0, Bytes::len);
-        if self.bytes_read > self.limits.bytes {
-            return Err(FetchError::TooLarge(self.limits.bytes));
-        }
-        Ok(chunk)
+        self.deadline.run(self.body.next()).await
     }
 
+    /// Reads the whole body.
     pub async fn body(&mut self) -> Result<Bytes, FetchError> {
-        let announced = self.response.content_length().unwrap_or(0);
-        if announced > self.limits.bytes as u64 {
-            return Err(FetchError::TooLarge(self.limits.bytes));
-        }
-        let mut body = BytesMut::with_capacity(announced as usize);
+        let mut body = BytesMut::with_capacity(self.body.announced_bytes()?);
         while let Some(chunk) = self.chunk().await? {
             body.extend_from_slice(&chunk);
         }

@@ -1,10 +1,13 @@
 //! Every request to an address that a stranger chose: the network policy, limits and hop records.
 
 mod address;
+mod body;
+mod client;
 mod dns;
 mod download;
 mod error;
 mod fetcher;
+mod meter;
 mod policy;
 
 pub use dns::{Dns, SystemDns};

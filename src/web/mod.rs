@@ -23,7 +23,8 @@ use std::io;
 use std::net::TcpListener;
 use std::sync::Arc;
 
-use actix_web::dev::Server;
+use actix_web::body::MessageBody;
+use actix_web::dev::{Server, ServiceFactory, ServiceRequest, ServiceResponse};
 use actix_web::middleware::{Compress, NormalizePath, from_fn};
 use actix_web::{App, web};
 use ipnet::IpNet;
@@ -37,16 +38,47 @@ pub fn serve(
     listener: TcpListener,
     trusted_proxies: Vec<IpNet>,
 ) -> io::Result<Server> {
-    let proxies = web::Data::new(principal::TrustedProxies(trusted_proxies));
-    let metrics = web::Data::new(metrics::Metrics::default());
-    let capacity = web::Data::new(capacity::Capacity::default());
-    let listener_proxies = proxies.clone().into_inner();
-    let app = move || {
+    let application = Application::new(registry, trusted_proxies);
+    transport::listen(listener, application.proxies.clone().into_inner(), move || {
+        application.build()
+    })
+}
+
+/// The routes and middleware of a node, with the state that its worker threads share.
+#[derive(Clone)]
+pub struct Application {
+    registry: Arc<Registry>,
+    proxies: web::Data<principal::TrustedProxies>,
+    metrics: web::Data<metrics::Metrics>,
+    capacity: web::Data<capacity::Capacity>,
+}
+
+impl Application {
+    /// Returns the application of one registry.
+    pub fn new(registry: Arc<Registry>, trusted_proxies: Vec<IpNet>) -> Self {
+        let proxies = web::Data::new(principal::TrustedProxies(trusted_proxies));
+        Self { registry, proxies, metrics: Default::default(), capacity: Default::default() }
+    }
+
+    /// Builds one worker's copy. The middleware wraps every route, so a new one needs no limits of
+    /// its own.
+    pub fn build(
+        &self,
+    ) -> App<
+        impl ServiceFactory<
+            ServiceRequest,
+            Config = (),
+            Response = ServiceResponse<impl MessageBody + use<>>,
+            Error = actix_web::Error,
+            InitError = (),
+        > + use<>,
+    > {
+        let Self { registry, proxies, metrics, capacity } = self.clone();
         let (app, document) = App::new().into_utoipa_app().configure(api::routes).split_for_parts();
         app.app_data(web::Data::from(registry.clone()))
-            .app_data(proxies.clone())
-            .app_data(metrics.clone())
-            .app_data(capacity.clone())
+            .app_data(proxies)
+            .app_data(metrics)
+            .app_data(capacity)
             .configure(|config| api::reference(config, document, registry.settings()))
             .configure(operations::routes)
             .configure(|config| protocols::routes(config, &registry))
@@ -62,6 +94,5 @@ pub fn serve(
             .wrap(NormalizePath::trim())
             .wrap(from_fn(observe::observe))
             .wrap(from_fn(transport::follow_request))
-    };
-    transport::listen(listener, listener_proxies, app)
+    }
 }

@@ -15,6 +15,7 @@ mod health;
 mod history;
 mod https;
 mod layout;
+mod limits;
 mod name_server;
 mod openapi;
 mod ownership;

@@ -1,0 +1,52 @@
+//! The HTTP client behind the fetcher, which dials only permitted addresses and meters each socket.
+//!
+//! It speaks HTTP/1.1 alone. A fetch is one small request, and HTTP/2 would give a host many more
+//! kinds of frame with which to keep the client busy. It uses no proxy, since a proxy would resolve
+//! names itself, past the guard.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::Full;
+use hyper::Uri;
+use hyper_rustls::HttpsConnector;
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::connect::dns::Name;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use rustls::ClientConfig;
+use tower::util::BoxCloneSyncService;
+use tower::{BoxError, ServiceExt, service_fn};
+
+use super::dns::GuardedResolver;
+use super::error::FetchError;
+use super::meter::MeteredSocket;
+
+/// Long enough for a probe to reuse its card's connection, short enough to bound open sockets.
+const IDLE_CONNECTION_TIME: Duration = Duration::from_secs(3);
+
+type Dialer = BoxCloneSyncService<Uri, TokioIo<MeteredSocket>, BoxError>;
+
+/// A pool of connections to the addresses that one resolver permits.
+pub(super) type GuardedClient = Client<HttpsConnector<Dialer>, Full<Bytes>>;
+
+/// Returns a client with a pool of its own.
+pub(super) fn guarded_client(resolver: GuardedResolver, tls: Arc<ClientConfig>) -> GuardedClient {
+    let resolve = service_fn(move |name: Name| {
+        let resolver = resolver.clone();
+        async move {
+            let addresses = resolver.permitted_addresses(name.as_str()).await?;
+            Ok::<_, FetchError>(addresses.into_iter().map(|ip| SocketAddr::new(ip, 0)))
+        }
+    });
+    let mut tcp = HttpConnector::new_with_resolver(resolve);
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    let dialer = tcp.map_response(|socket| TokioIo::new(MeteredSocket::new(socket.into_inner())));
+    Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .pool_idle_timeout(IDLE_CONNECTION_TIME)
+        .build((Dialer::new(dialer.map_err(BoxError::from)), tls).into())
+}
