@@ -59,7 +59,7 @@ pub(super) enum Phase {
 pub struct Connection {
     pub(super) registration: Registration,
     pub(super) phase: Cell<Phase>,
-    /// Wakes the stream when the phase lets it read again.
+    /// Wakes the stream when it may read a body.
     pub(super) reader: AtomicWaker,
     has_unread_body: Cell<bool>,
     held_until_sent: RefCell<Option<Box<dyn Any>>>,
@@ -79,10 +79,11 @@ impl Connection {
 
     /// Lets the stream read the request's body, whose content may be `max_bytes` long.
     pub fn start_body(&self, length: BodyLength, max_bytes: usize) {
-        self.enter(match length {
+        self.phase.set(match length {
             BodyLength::Exactly(left) => Phase::SizedBody { left },
             BodyLength::Chunked => Phase::ChunkedBody { left: 2 * max_bytes },
         });
+        self.reader.wake();
     }
 
     /// Records that the whole body has come.
@@ -112,18 +113,13 @@ impl Connection {
         if has_ended {
             self.held_until_sent.take();
             self.registration.mark_waiting();
-            self.enter(if self.has_unread_body.get() {
+            self.phase.set(if self.has_unread_body.get() {
                 Phase::Discarding
             } else {
                 Phase::Head { read: 0 }
             });
         }
         has_ended
-    }
-
-    fn enter(&self, phase: Phase) {
-        self.phase.set(phase);
-        self.reader.wake();
     }
 }
 

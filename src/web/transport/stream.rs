@@ -241,8 +241,10 @@ impl AsyncWrite for ClientStream {
     }
 
     /// actix flushes once it has written all that it holds. A TCP socket has nothing to flush.
-    fn poll_flush(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         if self.connection.note_flushed() {
+            // Reading may go on, and nothing else would make actix try.
+            context.waker().wake_by_ref();
             self.write_time_left = WRITE_TIMEOUT;
         }
         Poll::Ready(Ok(()))
