@@ -8,7 +8,7 @@ use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 
 use super::error::FetchError;
-use super::meter::{MIN_PIECE_COST, wire_limit};
+use super::socket::{MIN_PIECE_COST, wire_limit};
 
 /// The compressed bytes that are inflated at a time. They make at most a thousand times as many.
 const GZIP_STEP_BYTES: usize = 256;

@@ -1,4 +1,4 @@
-//! The HTTP client behind the fetcher, which dials only permitted addresses and meters each socket.
+//! The HTTP client behind the fetcher, which dials only permitted addresses and limits what each socket reads.
 //!
 //! It speaks HTTP/1.1 alone. A fetch is one small request, and HTTP/2 would give a host many more
 //! kinds of frame with which to keep the client busy. It uses no proxy, since a proxy would resolve
@@ -22,12 +22,12 @@ use tower::{BoxError, ServiceExt, service_fn};
 
 use super::dns::GuardedResolver;
 use super::error::FetchError;
-use super::meter::MeteredSocket;
+use super::socket::LimitedSocket;
 
 /// Long enough for a probe to reuse its card's connection, short enough to bound open sockets.
 const IDLE_CONNECTION_TIME: Duration = Duration::from_secs(3);
 
-type Dialer = BoxCloneSyncService<Uri, TokioIo<MeteredSocket>, BoxError>;
+type Dialer = BoxCloneSyncService<Uri, TokioIo<LimitedSocket>, BoxError>;
 
 /// A pool of connections to the addresses that one resolver permits.
 pub(super) type GuardedClient = Client<HttpsConnector<Dialer>, Full<Bytes>>;
@@ -44,7 +44,7 @@ pub(super) fn guarded_client(resolver: GuardedResolver, tls: Arc<ClientConfig>) 
     let mut tcp = HttpConnector::new_with_resolver(resolve);
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
-    let dialer = tcp.map_response(|socket| TokioIo::new(MeteredSocket::new(socket.into_inner())));
+    let dialer = tcp.map_response(|socket| TokioIo::new(LimitedSocket::new(socket.into_inner())));
     Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
         .pool_idle_timeout(IDLE_CONNECTION_TIME)

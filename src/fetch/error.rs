@@ -104,7 +104,7 @@ impl From<hyper::Error> for FetchError {
 fn explain(error: &(dyn Error + 'static), is_connect: bool) -> FetchError {
     let mut io_error = None;
     for cause in std::iter::successors(Some(error), |&cause| cause_of(cause)) {
-        // The resolver and the socket's meter report their own.
+        // The resolver and the socket report their own.
         if let Some(own) = cause.downcast_ref::<FetchError>() {
             return own.clone();
         }

@@ -21,7 +21,7 @@ use super::address::is_global;
 use super::body::BodyReader;
 use super::client::{GuardedClient, guarded_client};
 use super::dns::GuardedResolver;
-use super::meter::{ReadAllowance, wire_limit};
+use super::socket::{ReadAllowance, wire_limit};
 use super::{Dns, FetchError, NetworkPolicy};
 use crate::model::{KeyedSemaphore, Reach};
 

@@ -7,8 +7,8 @@ mod dns;
 mod download;
 mod error;
 mod fetcher;
-mod meter;
 mod policy;
+mod socket;
 
 pub use dns::{Dns, SystemDns};
 pub use download::{Download, Downloaded};

@@ -37,25 +37,25 @@ impl ReadAllowance {
 }
 
 /// A socket that fails once it has read its allowance.
-pub(super) struct MeteredSocket {
+pub(super) struct LimitedSocket {
     socket: TcpStream,
     allowance: ReadAllowance,
 }
 
-impl MeteredSocket {
+impl LimitedSocket {
     /// Wraps a connected socket.
     pub fn new(socket: TcpStream) -> Self {
         Self { socket, allowance: ReadAllowance(Arc::new(MAX_HEAD_BYTES.into())) }
     }
 }
 
-impl Connection for MeteredSocket {
+impl Connection for LimitedSocket {
     fn connected(&self) -> Connected {
         self.socket.connected().extra(self.allowance.clone())
     }
 }
 
-impl AsyncRead for MeteredSocket {
+impl AsyncRead for LimitedSocket {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -75,7 +75,7 @@ impl AsyncRead for MeteredSocket {
     }
 }
 
-impl AsyncWrite for MeteredSocket {
+impl AsyncWrite for LimitedSocket {
     fn poll_write(
         self: Pin<&mut Self>,
         context: &mut Context<'_>,
