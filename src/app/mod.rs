@@ -44,10 +44,6 @@ impl Node {
         let registry = Arc::new(
             Registry::open(config.settings, config.search, store, config.dns, config.clock).await?,
         );
-        // With an index server down the rest still works, and the indexer catches up later.
-        if let Err(error) = registry.search.sync_index().await {
-            tracing::warn!(%error, "search is not up to date yet");
-        }
         let supervisor = Supervisor::default();
         let scheduler = Scheduler::start(supervisor.clone()).await?;
         schedule_indexing(&scheduler, &registry.search).await?;

@@ -27,7 +27,7 @@ static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
         .collect()
 });
 
-/// Whether a folded word says nothing about a subject.
+/// Returns whether a folded word says nothing about a subject.
 pub fn is_stop_word(word: &str) -> bool {
     STOP_WORDS.contains(word)
 }
@@ -40,6 +40,7 @@ pub struct Word {
     pub kind: WordKind,
 }
 
+/// How a word was cut from its text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WordKind {
     Plain,
@@ -50,17 +51,18 @@ pub enum WordKind {
 }
 
 impl Word {
+    /// Returns the term that the word is indexed under: its stem.
     pub fn term(&self) -> String {
         stem(&self.text)
     }
 }
 
-/// The words that a card is indexed under.
+/// Returns the words that a card is indexed under.
 pub fn card_words(text: &str) -> Vec<Word> {
     words(text, true)
 }
 
-/// The words that a query looks for. Single characters of a longer unspaced run would match
+/// Returns the words that a query looks for. Single characters of a longer unspaced run would match
 /// nearly everything, so only its pairs count.
 pub fn query_words(text: &str) -> Vec<Word> {
     words(text, false)
@@ -135,7 +137,8 @@ fn push_grams(text: &str, run: Range<usize>, with_singles: bool, words: &mut Vec
     }
 }
 
-/// `getHTTPStatus` gives `get`, `HTTP` and `Status`; a word of one piece, or `PDFs`, gives none.
+/// Splits a camelCase word: `getHTTPStatus` gives `get`, `HTTP` and `Status`. A word of one piece,
+/// or `PDFs`, gives none.
 pub fn camel_case_pieces(word: &str) -> Vec<Range<usize>> {
     if !word.chars().skip(1).any(char::is_uppercase) {
         return Vec::new();
@@ -150,11 +153,12 @@ pub fn camel_case_pieces(word: &str) -> Vec<Range<usize>> {
     bounds.windows(2).filter(|_| bounds.len() > 2).map(|pair| pair[0]..pair[1]).collect()
 }
 
+/// Returns whether a character is ASCII or of the Latin script.
 pub fn is_latin(c: char) -> bool {
     matches!(c, '\0'..='\u{24F}' | '\u{1E00}'..='\u{1EFF}')
 }
 
-/// Lower case, without accents or compatibility forms.
+/// Returns the text in lower case, without accents or compatibility forms.
 pub fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
@@ -188,14 +192,15 @@ fn fold_word(written: &str) -> String {
     folded
 }
 
-/// A name without its case, accents, spaces and punctuation. One with no letters stays as it is.
+/// Returns a name without its case, accents, spaces and punctuation. One with no letters stays as
+/// it is.
 pub fn name_key(name: &str) -> String {
     let folded = fold(name.trim());
     let letters: String = folded.chars().filter(|c| c.is_alphanumeric()).collect();
     if letters.is_empty() { folded } else { letters }
 }
 
-/// The stem of a folded English or Russian word; any other word unchanged.
+/// Returns the stem of a folded English or Russian word, and any other word unchanged.
 pub fn stem(word: &str) -> String {
     fn stemmer(language: Language) -> TextAnalyzer {
         TextAnalyzer::builder(RawTokenizer::default()).filter(Stemmer::new(language)).build()
@@ -215,7 +220,8 @@ pub fn stem(word: &str) -> String {
     })
 }
 
-/// The byte ranges of `text` that match any of a search's terms, in order and never overlapping.
+/// Returns the byte ranges of `text` that match any of a search's terms, in order and never
+/// overlapping.
 pub fn highlights(terms: &[String], text: &str) -> Vec<Range<usize>> {
     // Stemming keeps a word's first letter, and is too dear to run on every word of a page.
     let may_match =

@@ -1,20 +1,31 @@
-//! What a result shows of a listing, packed so that a page of results needs no database read.
+//! What a result shows of an agent, packed so that a page of results needs no database read.
+//!
+//! Every text and list in a result is cut to a limit, so a page has a bounded size.
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::model::search::{AgentSummary, HealthSummary, SignatureSummary, SkillSummary};
-use crate::model::{AuthKind, HealthStatus, Interface, Listing, Skill, cut, time_from_millis};
+use crate::model::search::{
+    AgentSummary, HealthSummary, SearchDocument, SignatureSummary, SkillDocument, SkillSummary,
+};
+use crate::model::{AuthKind, HealthStatus, Interface, cut, time_from_millis};
 
 const MAX_DESCRIPTION_BYTES: usize = 4000;
 const MAX_SKILL_DESCRIPTION_BYTES: usize = 1000;
 const MAX_TAGS: usize = 12;
+/// The limit of a name, a version or a provider.
+const MAX_LABEL_BYTES: usize = 1024;
+/// The limit of all tags together, of an agent or of one skill.
+const MAX_TAG_BYTES: usize = 1024;
+/// The limit of all interfaces that a result shows. The preferred one is always shown.
+const MAX_INTERFACE_BYTES: usize = 4096;
 const MAX_SKILL_IDS: usize = 20;
 const MAX_EXAMPLES: usize = 4;
 const MAX_EXAMPLE_BYTES: usize = 200;
 
+/// An agent as results show it, borrowed from its packed bytes.
 #[derive(Serialize, Deserialize)]
-pub struct Summary<'a> {
+pub struct PackedAgent<'a> {
     pub id: &'a str,
     pub name: &'a str,
     description: &'a str,
@@ -35,6 +46,7 @@ pub struct Summary<'a> {
     skills: Vec<&'a [u8]>,
 }
 
+/// A skill as results show it, borrowed from its packed bytes.
 #[derive(Serialize, Deserialize)]
 pub struct PackedSkill<'a> {
     /// It comes first, so that it can be unpacked alone.
@@ -44,51 +56,58 @@ pub struct PackedSkill<'a> {
     tags: Vec<&'a str>,
 }
 
-impl<'a> Summary<'a> {
-    pub fn pack(listing: &Listing) -> Box<[u8]> {
-        let (card, signature) = (&listing.card, &listing.verdict.signature);
-        let interfaces = card.supported_interfaces.iter().map(|interface| {
+impl<'a> PackedAgent<'a> {
+    /// Packs what results show of a document.
+    pub fn pack(document: &SearchDocument) -> Box<[u8]> {
+        let interfaces = document.interfaces.iter().map(|interface| {
             let Interface { url, protocol_binding, protocol_version, tenant } = interface;
             (&**url, &**protocol_binding, &**protocol_version, tenant.as_deref())
         });
-        let provider = card.provider.as_ref().map(|provider| &*provider.organization);
         let skills: Vec<_> =
-            card.skills.iter().map(|skill| pack(&PackedSkill::of(skill))).collect();
-        let summary = Summary {
-            id: &listing.id,
-            name: &listing.name,
-            description: cut(&card.description, MAX_DESCRIPTION_BYTES),
-            version: &card.version,
-            card_url: &listing.card_url,
-            host: &listing.host,
-            provider: provider.filter(|name| !name.is_empty()),
+            document.skills.iter().map(|skill| pack(&PackedSkill::of(skill))).collect();
+        let summary = PackedAgent {
+            id: &document.id,
+            name: cut(&document.name, MAX_LABEL_BYTES),
+            description: cut(&document.description, MAX_DESCRIPTION_BYTES),
+            version: cut(&document.version, MAX_LABEL_BYTES),
+            card_url: &document.card_url,
+            host: &document.host,
+            provider: Some(cut(&document.provider, MAX_LABEL_BYTES))
+                .filter(|name| !name.is_empty()),
             interfaces: interfaces.collect(),
-            tags: commonest_tags(&card.skills),
-            examples: examples(&card.skills),
-            signature: SignatureSummary {
-                status: signature.status,
-                binding: signature.binding,
-                verified: signature.verified,
-            },
-            auth: listing.verdict.auth.clone(),
-            endpoint_elsewhere: listing.endpoint_elsewhere,
-            created_at: listing.created_at.timestamp_millis(),
-            updated_at: listing.updated_at.timestamp_millis(),
+            tags: commonest_tags(&document.skills),
+            examples: examples(&document.skills),
+            signature: document.signature,
+            auth: document.auth.clone(),
+            endpoint_elsewhere: document.endpoint_elsewhere,
+            created_at: document.created_at,
+            updated_at: document.updated_at,
             skills: skills.iter().map(Vec::as_slice).collect(),
         };
         // Copied, as shrinking in place would keep the buffer's spare half.
         pack(&summary).as_slice().into()
     }
 
+    /// Reads what [`Self::pack`] made.
     pub fn unpack(packed: &'a [u8]) -> Self {
         unpack(packed)
     }
 
-    /// Skills are units from 1.
+    /// Returns the skill that is this unit, counted from 1.
     pub fn skill(&self, unit: usize) -> PackedSkill<'a> {
         unpack(self.skills[unit - 1])
     }
 
+    fn skill_ids(&self) -> impl Iterator<Item = &'a str> {
+        self.skills.iter().map(|packed| unpack(packed))
+    }
+
+    /// Returns the unit of the skill that has this id.
+    pub fn unit_of(&self, skill_id: &str) -> Option<usize> {
+        self.skill_ids().position(|id| id == skill_id).map(|at| at + 1)
+    }
+
+    /// Returns all its interfaces, the preferred one first.
     pub fn interfaces(&self) -> impl Iterator<Item = Interface> {
         self.interfaces.iter().map(|&(url, binding, version, tenant)| Interface {
             url: url.into(),
@@ -98,6 +117,7 @@ impl<'a> Summary<'a> {
         })
     }
 
+    /// Builds the summary that a result holds.
     pub fn agent(&self, status: HealthStatus) -> AgentSummary {
         AgentSummary {
             id: self.id.into(),
@@ -107,7 +127,10 @@ impl<'a> Summary<'a> {
             card_url: self.card_url.into(),
             host: self.host.into(),
             provider: self.provider.map(Into::into),
-            supported_interfaces: self.interfaces().collect(),
+            supported_interfaces: within(MAX_INTERFACE_BYTES, self.interfaces(), |it| {
+                let tenant = it.tenant.as_ref().map_or(0, String::len);
+                it.url.len() + it.protocol_binding.len() + it.protocol_version.len() + tenant
+            }),
             tags: self.tags.iter().map(|&tag| tag.into()).collect(),
             skill_count: self.skills.len(),
             signature: self.signature,
@@ -116,22 +139,23 @@ impl<'a> Summary<'a> {
             endpoint_elsewhere: self.endpoint_elsewhere,
             created_at: time_from_millis(self.created_at),
             updated_at: time_from_millis(self.updated_at),
-            skill_ids: self.skills.iter().take(MAX_SKILL_IDS).map(|it| unpack(it)).collect(),
+            skill_ids: self.skill_ids().take(MAX_SKILL_IDS).map(Into::into).collect(),
             examples: self.examples.iter().map(|&example| example.into()).collect(),
         }
     }
 }
 
 impl<'a> PackedSkill<'a> {
-    fn of(skill: &'a Skill) -> Self {
+    fn of(skill: &'a SkillDocument) -> Self {
         Self {
             id: &skill.id,
-            name: &skill.name,
+            name: cut(&skill.name, MAX_LABEL_BYTES),
             description: cut(&skill.description, MAX_SKILL_DESCRIPTION_BYTES),
-            tags: skill.tags.iter().map(String::as_str).collect(),
+            tags: within(MAX_TAG_BYTES, skill.tags.iter().map(String::as_str), |tag| tag.len()),
         }
     }
 
+    /// Builds the summary that a result holds.
     pub fn summary(&self) -> SkillSummary {
         SkillSummary {
             id: self.id.into(),
@@ -142,6 +166,16 @@ impl<'a> PackedSkill<'a> {
     }
 }
 
+/// Takes the first item, and then as many as fit in so many bytes.
+fn within<T>(limit: usize, items: impl Iterator<Item = T>, bytes: impl Fn(&T) -> usize) -> Vec<T> {
+    let mut total = 0;
+    let kept = items.enumerate().take_while(|(at, item)| {
+        total += bytes(item);
+        *at == 0 || total <= limit
+    });
+    kept.map(|(_, item)| item).collect()
+}
+
 fn pack(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("every list has a known length")
 }
@@ -150,19 +184,19 @@ fn unpack<'a, T: Deserialize<'a>>(packed: &'a [u8]) -> T {
     postcard::from_bytes(packed).expect("summaries are packed here, and saved with a checksum")
 }
 
-/// Each skill's first example comes before any skill's second.
-fn examples(skills: &[Skill]) -> Vec<&str> {
+/// Returns a few sample requests. Each skill's first comes before any skill's second.
+fn examples(skills: &[SkillDocument]) -> Vec<&str> {
     let round = |at| skills.iter().filter_map(move |skill| skill.examples.get(at));
     let examples = (0..MAX_EXAMPLES).flat_map(round).take(MAX_EXAMPLES);
     examples.map(|example: &String| cut(example, MAX_EXAMPLE_BYTES)).collect()
 }
 
-fn commonest_tags(skills: &[Skill]) -> Vec<&str> {
+fn commonest_tags(skills: &[SkillDocument]) -> Vec<&str> {
     let mut seen: HashMap<String, (isize, usize, &str)> = HashMap::default();
     for (place, tag) in skills.iter().flat_map(|skill| &skill.tags).enumerate() {
         seen.entry(tag.to_lowercase()).or_insert((0, place, tag)).0 -= 1;
     }
     let mut tags: Vec<_> = seen.into_values().collect();
     tags.sort_unstable();
-    tags.into_iter().take(MAX_TAGS).map(|(_, _, tag)| tag).collect()
+    within(MAX_TAG_BYTES, tags.into_iter().take(MAX_TAGS).map(|(_, _, tag)| tag), |tag| tag.len())
 }

@@ -2,39 +2,45 @@
 
 use std::cmp::Reverse;
 
-/// Items rank by `major`, and where that is equal by `minor`.
+/// Returns a rank that orders items by `major`, and where that is equal by `minor`.
 pub fn rank(major: u32, minor: u32) -> u64 {
     u64::from(major) << 32 | u64::from(minor)
 }
 
+/// A collector of the highest-ranking items.
 #[derive(Clone)]
-pub struct Top<T> {
+pub struct TopK<T> {
     count: usize,
     kept: Vec<(Reverse<u64>, T)>,
     /// Nothing that ranks lower can still be among the highest.
     floor: u64,
 }
 
-impl<T: Ord> Top<T> {
+impl<T: Ord> TopK<T> {
+    /// Makes a collector that keeps `count` items.
     pub fn new(count: usize) -> Self {
         Self::of_at_least(0, count)
     }
 
+    /// Makes a collector that also refuses every item whose major rank is below `major`.
     pub fn of_at_least(major: u32, count: usize) -> Self {
         Self { count, kept: Vec::new(), floor: rank(major, 0) }
     }
 
-    /// Spares looking up the minor rank of an item that has no chance.
+    /// Returns whether an item of this major rank has a chance, which spares looking up its minor
+    /// rank.
     #[inline(always)]
     pub fn wants(&self, major: u32) -> bool {
         self.has_room_for(rank(major, u32::MAX))
     }
 
+    /// Returns whether an item of this rank could still be among the highest.
     #[inline(always)]
     pub fn has_room_for(&self, rank: u64) -> bool {
         rank >= self.floor
     }
 
+    /// Adds an item, unless it ranks too low.
     #[inline(always)]
     pub fn offer(&mut self, rank: u64, item: T) {
         if self.has_room_for(rank) {
@@ -53,12 +59,13 @@ impl<T: Ord> Top<T> {
         }
     }
 
+    /// Returns the highest items, unsorted.
     pub fn in_any_order(mut self) -> impl Iterator<Item = T> {
         self.trim();
         self.kept.into_iter().map(|(_, item)| item)
     }
 
-    /// The highest first; of equal ranks, the lesser item.
+    /// Returns the highest items, the highest first. Of equal ranks, the lesser item comes first.
     pub fn in_order(mut self) -> Vec<T> {
         self.trim();
         self.kept.sort_unstable();
@@ -79,7 +86,7 @@ mod tests {
         for count in [0, 1, 7, 100, 2000] {
             let mut draw = |item| (random.random_range(0..20), random.random_range(0..3), item);
             let mut items: Vec<(u32, u32, usize)> = (0..1000).rev().map(&mut draw).collect();
-            let mut top = Top::of_at_least(2, count);
+            let mut top = TopK::of_at_least(2, count);
             for &(major, minor, item) in &items {
                 if top.wants(major) {
                     top.offer(rank(major, minor), item);

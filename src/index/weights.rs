@@ -5,11 +5,11 @@
 use foldhash::HashMap;
 
 use super::analysis::{WordKind, card_words, name_key, stem};
-use crate::model::{Listing, Skill};
+use crate::model::search::{SearchDocument, SkillDocument};
 
 const SATURATION: f32 = 1.2;
 const LENGTH_DAMPING: f32 = 0.6;
-/// Constants, not the catalog's means, so that no listing's weights depend on another's.
+/// Constants, not the corpus's means, so that no listing's weights depend on another's.
 const USUAL_CARD_LENGTH: f32 = 70.0;
 const USUAL_SKILL_LENGTH: f32 = 20.0;
 
@@ -23,12 +23,18 @@ const MOST_FROM_SKILLS: f32 = 5.0;
 /// Beyond this many, each skill counts for less: a long list has a near match for anything.
 const PLENTY_OF_SKILLS: f32 = 20.0;
 
-/// Bounds the memory that one card can take. The largest real cards have a few thousand.
-const MAX_TERMS: usize = 20_000;
+/// The card's share in a skill's score.
+const CARD_SHARE: f32 = 0.4;
 
-/// A weight of 1, which one use in a text of the usual length has, as stored in a byte.
+/// These two bound the memory that one card can take. The largest real card has about 2,200
+/// distinct terms, and 8,000 pairs of a term and a skill.
+const MAX_TERMS: usize = 6000;
+const MAX_SKILL_TERMS: usize = 24_000;
+
+/// The byte that stands for a weight of 1, which one use in a text of the usual length has.
 pub const WEIGHT_UNIT: f32 = 100.0;
 
+/// The weights of one term in a card and in its skills.
 pub struct TermWeights {
     pub term: String,
     pub card: u8,
@@ -36,21 +42,21 @@ pub struct TermWeights {
     pub skills: Vec<(u16, u8)>,
 }
 
+/// The weights of all terms of a card.
 pub struct Weights {
     pub terms: Vec<TermWeights>,
     /// For each unit, from 0 to 1: less for one that repeats itself, or is one of very many.
     pub credits: Vec<f32>,
 }
 
-pub fn weigh(listing: &Listing) -> Weights {
+/// Analyses the texts of a document, and weighs each term.
+pub fn weigh(card: &SearchDocument) -> Weights {
     let mut terms = Terms::default();
-    let card = &listing.card;
-    let provider = card.provider.as_ref().map_or("", |provider| &provider.organization);
     let own = terms.count(&[
         (&card.name, NAME),
         (&card.description, PROSE),
-        (provider, PROSE),
-        (host_words(&listing.host), ASIDE),
+        (&card.provider, PROSE),
+        (host_words(&card.host), ASIDE),
     ]);
     let skills: Vec<Counts> = card.skills.iter().map(|skill| terms.count_skill(skill)).collect();
 
@@ -58,12 +64,14 @@ pub fn weigh(listing: &Listing) -> Weights {
     let mut credits = vec![own.credit];
     let mut weights = terms.found;
     let mut from_skills = vec![0.0; weights.len()];
+    let mut skill_terms = 0;
     for (skill, unit) in skills.iter().zip(1..) {
         let credit = skill.credit / crowding;
         credits.push(credit);
+        skill_terms += skill.frequencies.keys().filter(|&&term| term < MAX_TERMS).count();
         for (&term, &frequency) in &skill.frequencies {
             let weight = saturate(frequency, skill.length / USUAL_SKILL_LENGTH, credit);
-            weights[term].skills.push((unit, weight));
+            weights[term].skills.extend((skill_terms <= MAX_SKILL_TERMS).then_some((unit, weight)));
             from_skills[term] += frequency;
         }
     }
@@ -77,7 +85,12 @@ pub fn weigh(listing: &Listing) -> Weights {
     Weights { terms: weights, credits }
 }
 
-/// A host without its top-level domain; nothing for an IP address.
+/// Returns a skill's score with its card's share mixed in.
+pub fn with_card(card: f32, skill: f32) -> f32 {
+    CARD_SHARE * card + (1.0 - CARD_SHARE) * skill
+}
+
+/// Returns a host without its top-level domain; nothing for an IP address.
 fn host_words(host: &str) -> &str {
     let is_address = host.starts_with('[') || host.parse::<std::net::Ipv4Addr>().is_ok();
     if is_address { "" } else { host.rsplit_once('.').map_or(host, |(name, _)| name) }
@@ -113,7 +126,7 @@ impl Terms {
         })
     }
 
-    fn count_skill(&mut self, skill: &Skill) -> Counts {
+    fn count_skill(&mut self, skill: &SkillDocument) -> Counts {
         let is_id_new = name_key(&skill.id) != name_key(&skill.name);
         self.count(&[
             (&skill.name, NAME),

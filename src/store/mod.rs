@@ -14,6 +14,7 @@ mod changes;
 mod connect;
 mod entries;
 mod error;
+mod indexing;
 mod leases;
 mod listings;
 mod moderation;
@@ -27,6 +28,7 @@ mod vectors;
 use std::sync::Arc;
 
 pub use error::StoreError;
+pub use indexing::{DOCUMENTS_PER_QUERY, IndexChange};
 pub use save::{Save, Saved};
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::query::Query;

@@ -5,16 +5,36 @@ use sqlx::AssertSqlSafe;
 use super::rows::placeholders;
 use super::{Result, Store};
 
+/// A page of vectors ends with the row that passes this size.
+const BYTES_PER_PAGE: i64 = 4 << 20;
+const DELETES_PER_WRITE: i64 = 256;
+
 impl Store {
-    /// Listings' ids with their vectors, in the order of the ids.
+    /// Returns the next page of listings' ids with their vectors, in the order of the ids. A page
+    /// has at most `limit` rows and about 4 MiB.
     pub async fn vectors_after(&self, id: &str, limit: i64) -> Result<Vec<(String, Vec<u8>)>> {
-        let sql = "SELECT listing_id, vectors FROM vectors WHERE listing_id > $1 \
-            ORDER BY listing_id LIMIT $2";
-        Ok(sqlx::query_as(sql).bind(id).bind(limit).fetch_all(&self.readers).await?)
+        let sql = "SELECT listing_id, CAST(LENGTH(vectors) AS BIGINT) FROM vectors \
+            WHERE listing_id > $1 ORDER BY listing_id LIMIT $2";
+        let sizes: Vec<(String, i64)> =
+            sqlx::query_as(sql).bind(id).bind(limit).fetch_all(&self.readers).await?;
+        let mut room = BYTES_PER_PAGE;
+        let has_room = |(_, bytes): &&(String, i64)| {
+            room -= bytes;
+            room + bytes > 0
+        };
+        let Some((last, _)) = sizes.iter().take_while(has_room).last() else {
+            return Ok(Vec::new());
+        };
+        let sql = "SELECT listing_id, vectors FROM vectors \
+            WHERE listing_id > $1 AND listing_id <= $2 ORDER BY listing_id";
+        Ok(sqlx::query_as(sql).bind(id).bind(last).fetch_all(&self.readers).await?)
     }
 
-    /// `ids` is short, and not empty.
+    /// Returns the vectors of a few listings, each with its id.
     pub async fn vectors(&self, ids: &[String]) -> Result<Vec<(String, Vec<u8>)>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
         let list = placeholders(1, ids.len());
         let sql = format!("SELECT listing_id, vectors FROM vectors WHERE listing_id IN ({list})");
         let select =
@@ -22,13 +42,31 @@ impl Store {
         Ok(select.fetch_all(&self.readers).await?)
     }
 
+    /// Replaces the vectors of each of these listings that is still listed.
     pub async fn save_vectors(&self, vectors: &[(&str, &[u8])]) -> Result<()> {
-        let sql = "INSERT INTO vectors (listing_id, vectors) VALUES ($1, $2) \
+        let sql = "INSERT INTO vectors (listing_id, vectors) \
+            SELECT id, $2 FROM listings WHERE id = $1 AND state = 'listed' \
             ON CONFLICT (listing_id) DO UPDATE SET vectors = excluded.vectors";
         let mut writing = self.begin().await?;
         for &(id, bytes) in vectors {
             sqlx::query(sql).bind(id).bind(bytes).execute(writing.db()).await?;
         }
         writing.commit().await
+    }
+
+    /// Deletes some vectors of listings that are erased or not listed, and returns whether it found
+    /// any. The search for them runs outside the write, so it keeps no writer waiting.
+    pub async fn delete_unlisted_vectors(&self) -> Result<bool> {
+        let sql = "SELECT listing_id FROM vectors WHERE NOT EXISTS \
+            (SELECT 1 FROM listings WHERE id = listing_id AND state = 'listed') LIMIT $1";
+        let ids: Vec<String> =
+            sqlx::query_scalar(sql).bind(DELETES_PER_WRITE).fetch_all(&self.readers).await?;
+        if ids.is_empty() {
+            return Ok(false);
+        }
+        let sql =
+            format!("DELETE FROM vectors WHERE listing_id IN ({})", placeholders(1, ids.len()));
+        let delete = ids.iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, id| query.bind(id));
+        self.write(delete).await.map(|_| true)
     }
 }

@@ -9,12 +9,14 @@ use strum::{VariantArray, VariantNames};
 use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
 
-use super::{QueryError, nearest};
+use super::error::{QueryError, nearest, spelled_as};
 use crate::model::{
     AuthKind, BINDING_GRPC, BINDING_HTTP_JSON, BINDING_JSONRPC, HealthStatus, SignatureStatus, Time,
 };
 
+/// The most alternatives that one filter may be given.
 pub const MAX_FILTER_VALUES: usize = 100;
+/// The capabilities that the A2A specification names.
 pub const CAPABILITIES: [&str; 3] = ["streaming", "pushNotifications", "extendedAgentCard"];
 const BINDINGS: [&str; 3] = [BINDING_JSONRPC, BINDING_HTTP_JSON, BINDING_GRPC];
 
@@ -58,13 +60,17 @@ pub enum Filter {
 }
 
 impl Filter {
+    /// Every filter.
     pub const ALL: &[Self] = <Self as VariantArray>::VARIANTS;
+    /// The name of every filter.
     pub const NAMES: &[&str] = <Self as VariantNames>::VARIANTS;
 
+    /// Returns its name as a query parameter.
     pub fn as_str(self) -> &'static str {
         self.into()
     }
 
+    /// Returns what it compares, for the API documentation.
     pub fn description(self) -> &'static str {
         match self {
             Self::Tag => "A skill's tag.",
@@ -89,12 +95,17 @@ impl Filter {
         }
     }
 
-    /// Whether searches count their matches by this filter's values.
+    /// Returns whether searches count their matches by this filter's values.
     pub fn has_facet(self) -> bool {
         !matches!(self, Self::Skill | Self::Name | Self::CreatedAfter | Self::UpdatedAfter)
     }
 
-    /// The only values that this filter takes; empty if it takes any.
+    /// Returns whether each skill has its own values of this filter, and not only the agent.
+    pub fn is_of_skills(self) -> bool {
+        matches!(self, Self::Tag | Self::Input | Self::Output)
+    }
+
+    /// Returns the only values that this filter takes, or none if it takes any.
     pub fn fixed_values(self) -> &'static [&'static str] {
         match self {
             Self::Auth => <AuthKind as VariantNames>::VARIANTS,
@@ -105,7 +116,7 @@ impl Filter {
         }
     }
 
-    /// The spelling in which a card's value and a caller's are compared.
+    /// Returns the spelling in which a card's value and a caller's are compared.
     pub fn canonical(self, value: &str) -> String {
         let mut folded = value.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase();
         if !folded.is_ascii() {
@@ -159,14 +170,6 @@ impl Filter {
     }
 }
 
-/// The known word that `value` is, whatever its letter case and punctuation.
-pub(super) fn spelled_as(known: &[&'static str], value: &str) -> Option<&'static str> {
-    fn letters(word: &str) -> impl Iterator<Item = char> {
-        word.chars().filter(|c| c.is_alphanumeric()).map(|c| c.to_ascii_lowercase())
-    }
-    known.iter().copied().find(|word| letters(word).eq(letters(value)))
-}
-
 /// Cards may name bindings of their own, so only a near miss of a standard one is a mistake.
 fn is_near_a_standard_binding(canonical: &str) -> bool {
     let distance = |binding| strsim::osa_distance(&canonical.to_uppercase(), binding);
@@ -214,6 +217,7 @@ impl Filters {
         Ok(())
     }
 
+    /// Removes one value of a filter.
     pub fn remove(&mut self, filter: Filter, value: &str) {
         let value = filter.parse(value).unwrap_or_default();
         self.0.entry(filter).or_default().retain(|held| *held != value);
@@ -229,24 +233,27 @@ impl Filters {
         }
     }
 
+    /// Returns the values given for a filter, in their canonical spelling.
     pub fn values(&self, filter: Filter) -> &[String] {
         self.0.get(&filter).map_or(&[], Vec::as_slice)
     }
 
+    /// Returns whether no filter is in use.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    /// Each filter in use, with its values.
+    /// Returns each filter in use, with its values.
     pub fn iter(&self) -> impl Iterator<Item = (Filter, &[String])> {
         self.0.iter().map(|(filter, values)| (*filter, values.as_slice()))
     }
 
+    /// Returns each value with its filter.
     pub fn pairs(&self) -> impl Iterator<Item = (Filter, &str)> {
         self.iter().flat_map(|(filter, values)| values.iter().map(move |value| (filter, &**value)))
     }
 
-    /// The earliest of the times given for `createdAfter` or `updatedAfter`.
+    /// Returns the earliest of the times given for `createdAfter` or `updatedAfter`.
     pub fn time(&self, filter: Filter) -> Option<Time> {
         self.values(filter).iter().filter_map(|value| parse_time(value)).min()
     }

@@ -1,10 +1,14 @@
-//! Questions to the catalog and their answers, the same through every front door.
+//! Searches and their results, which are the same in every API, and the documents that are searched.
 
+mod document;
+mod error;
 mod filters;
 mod query;
 mod results;
 mod route;
 
+pub use document::*;
+pub use error::*;
 pub use filters::*;
 pub use query::*;
 pub use results::*;

@@ -2,23 +2,18 @@
 
 use strum::VariantNames;
 
-use super::filters::spelled_as;
-use super::{Filter, Filters};
-use crate::model::{cut, word_enum};
+use super::error::{QueryError, spelled_as};
+use super::filters::{Filter, Filters};
+use crate::model::word_enum;
 
-/// The longest task seen in the wild is 19 kB.
+/// The most bytes that a query may have. The longest real task seen has 19 kB.
 pub const MAX_QUERY_BYTES: usize = 32 * 1024;
+/// The number of results on a page, unless the caller asks for another.
 pub const DEFAULT_LIMIT: usize = 20;
+/// The most results that one page may have.
 pub const MAX_LIMIT: usize = 100;
 
 const PARAMETERS: [&str; 6] = ["q", "mode", "sort", "limit", "cursor", "facets"];
-
-/// What other search APIs call our parameters: no spelling distance finds these.
-const SYNONYMS: [(&str, &[&str]); 3] = [
-    ("q", &["query", "search", "text", "keyword", "keywords", "term"]),
-    ("limit", &["size", "count", "pageSize", "perPage"]),
-    ("cursor", &["page", "offset", "pageToken", "after"]),
-];
 
 word_enum! {
     /// `hybrid` ranks by words and meaning, `keyword` by words alone.
@@ -32,50 +27,7 @@ word_enum! {
     pub enum Sort { #[default] Relevance, Newest, Oldest, Updated, Name }
 }
 
-/// Why a query cannot be understood, in a sentence for its sender.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct QueryError(pub String);
-
-impl QueryError {
-    /// `kind` is what the name was meant to be, such as "parameter".
-    pub fn unknown_name(kind: &str, name: &str, known: &[&'static str]) -> Self {
-        let synonym = SYNONYMS
-            .iter()
-            .find(|(ours, theirs)| known.contains(ours) && spelled_as(theirs, name).is_some());
-        let name = excerpt(name);
-        let meant = synonym.map_or_else(|| nearest(name, known), |(ours, _)| ours);
-        Self(format!("Unknown {kind} `{name}`. Did you mean `{meant}`?"))
-    }
-
-    pub fn unknown_value(name: &str, value: &str, known: &[&'static str]) -> Self {
-        let value = excerpt(value);
-        Self(format!(
-            "Unknown value `{value}` for `{name}`. Did you mean `{}`? The values are {}.",
-            nearest(value, known),
-            known.join(", ")
-        ))
-    }
-
-    pub fn expected(name: &str, value: &str, expected: &str) -> Self {
-        Self(format!("`{name}` must be {expected}, not `{}`.", excerpt(value)))
-    }
-}
-
-fn excerpt(text: &str) -> &str {
-    cut(text, 60)
-}
-
-/// The known word most like `typed`.
-pub fn nearest(typed: &str, known: &[&'static str]) -> &'static str {
-    let typed = excerpt(typed).to_lowercase();
-    let likeness = |word: &str| {
-        let word = word.to_lowercase();
-        strsim::jaro_winkler(&typed, &word) + strsim::normalized_damerau_levenshtein(&typed, &word)
-    };
-    known.iter().copied().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
-}
-
+/// Reads the `limit` parameter.
 pub fn parse_limit(value: &str) -> Result<usize, QueryError> {
     let limit = value.trim().parse().ok().filter(|limit| (1..=MAX_LIMIT).contains(limit));
     limit.ok_or_else(|| {
@@ -83,6 +35,7 @@ pub fn parse_limit(value: &str) -> Result<usize, QueryError> {
     })
 }
 
+/// A search for agents or skills.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SearchQuery {
     /// Keywords or a whole task. Blank lists everything that the filters admit.
@@ -112,6 +65,7 @@ impl Default for SearchQuery {
 }
 
 impl SearchQuery {
+    /// Makes a query for a text, with every other setting at its default.
     pub fn new(q: impl Into<String>) -> Self {
         Self { q: q.into(), ..Self::default() }
     }
@@ -121,6 +75,7 @@ impl SearchQuery {
         Self::from_pairs(url::form_urlencoded::parse(query.as_bytes()))
     }
 
+    /// Reads the names and values of a query string.
     pub fn from_pairs(
         pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
     ) -> Result<Self, QueryError> {
@@ -166,7 +121,7 @@ impl SearchQuery {
         parse_limit(&self.limit.to_string()).map(drop)
     }
 
-    /// The pairs that [`Self::from_pairs`] reads as this query, without those at their defaults.
+    /// Returns the pairs that [`Self::from_pairs`] reads as this query, without the defaults.
     pub fn to_pairs(&self) -> Vec<(&'static str, String)> {
         let filters = self.filters.pairs().map(|(filter, value)| (filter.as_str(), value.into()));
         let settings = [
@@ -180,6 +135,7 @@ impl SearchQuery {
         words.into_iter().chain(filters).chain(settings.into_iter().flatten()).collect()
     }
 
+    /// Writes the query as the part of a URL after the `?`.
     pub fn to_query_string(&self) -> String {
         url::form_urlencoded::Serializer::new(String::new()).extend_pairs(self.to_pairs()).finish()
     }

@@ -28,6 +28,16 @@ pub struct Results<T> {
     pub terms: Vec<String>,
 }
 
+impl<T> Results<T> {
+    /// Converts each result, and keeps the rest of the page.
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Results<U> {
+        let Self { results, total, next_cursor, facets, terms } = self;
+        let results = results.into_iter().map(convert).collect();
+        Results { results, total, next_cursor, facets, terms }
+    }
+}
+
+/// For each filter, its commonest values among the matches.
 pub type Facets = BTreeMap<Filter, Vec<FacetValue>>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

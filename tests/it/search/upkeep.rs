@@ -1,11 +1,10 @@
 use std::path::Path;
 
-use agentdex::registry::search::MeiliSettings;
 use serde_json::json;
 use sqlx::{AnyConnection, Connection};
 
 use super::{add, add_samples, agent, publish, route};
-use crate::support::{Publisher, TestApp, User, eventually};
+use crate::support::{Publisher, TestApp, eventually};
 
 #[tokio::test]
 async fn the_index_follows_a_changing_card_by_itself() {
@@ -99,35 +98,4 @@ async fn the_index_of_another_database_is_not_believed() {
     let publisher = Publisher::start();
     add(&second, &publisher, &agent(&publisher, "Brolly", "Rain.", &[("x", "")])).await;
     assert_eq!(second.found("q=rain").await, ["Brolly"]);
-}
-
-#[tokio::test]
-#[ignore = "needs Meilisearch, at MEILI_URL"]
-async fn a_lost_meilisearch_index_is_built_again() {
-    let url = std::env::var("MEILI_URL").unwrap();
-    let meili = MeiliSettings { url: url.clone(), key: None };
-    let app = TestApp::start_with(|config| config.search.meili = Some(meili)).await;
-    let _publisher = add_samples(&app).await;
-    let server = User::anonymous(&url);
-    let index = format!("/indexes/agentdex-{}", app.store().await.catalog_id());
-    let stats = async || server.get(&format!("{index}/stats")).await;
-    for lost in [format!("{index}/documents"), index.clone()] {
-        let task = format!("/tasks/{}", server.delete(&lost).await.expect(202)["taskUid"]);
-        eventually("it is lost", async || server.get(&task).await.text.contains("succeeded")).await;
-        eventually("it is back", async || stats().await.text.contains(r#""numberOfDocuments":5"#))
-            .await;
-        assert_eq!(app.found("q=rain").await, ["Sky Watch"]);
-    }
-}
-
-#[tokio::test]
-async fn with_meilisearch_down_only_search_is_unavailable() {
-    let (absent, publisher) = (Publisher::start(), Publisher::with_agent("Sky Watch"));
-    absent.stop().await;
-    let meili = MeiliSettings { url: absent.url(""), key: None };
-    let app = TestApp::start_with(|config| config.search.meili = Some(meili)).await;
-    let listing = app.admin.submit(&publisher.url("/")).await.expect(201);
-    app.listing(listing["id"].as_str().unwrap()).await;
-    let problem = app.get("/api/v1/agents?q=weather").await.expect(503);
-    assert!(problem["detail"].as_str().unwrap().contains("Meilisearch"), "{problem}");
 }

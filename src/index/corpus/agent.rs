@@ -1,0 +1,104 @@
+//! One agent as the corpus holds it. It never changes: a new card makes a new one.
+
+use serde::{Deserialize, Serialize};
+
+use crate::index::summary::PackedAgent;
+
+/// An analysed agent, whose terms and filter values are numbers in the corpus.
+#[derive(Default, Serialize, Deserialize)]
+pub struct IndexedAgent {
+    pub id: Box<str>,
+    /// A hash of the site that serves its card.
+    pub site: u64,
+    /// A hash of its search document, which also names it in the text index.
+    pub content_hash: u64,
+    /// A hash of the texts that are embedded.
+    pub passages: u64,
+    pub name_key: Box<str>,
+    pub created_at: i64,
+    pub updated_at: i64,
+    pub is_copy: bool,
+    /// The keys that a copy and its original would share.
+    pub copy_keys: Box<[u64]>,
+    /// The key of each pair of a binding and a version that it offers.
+    pub interfaces: Box<[u64]>,
+    /// The card, then each skill.
+    pub units: Box<[Unit]>,
+    /// Its terms with their weights, ordered by term.
+    pub postings: Box<[Posting]>,
+    /// Each filter value once.
+    pub values: Box<[u32]>,
+    /// Tags and media types with the unit that has each, ordered by unit.
+    pub unit_values: Box<[(u16, u32)]>,
+    pub summary: Box<[u8]>,
+}
+
+/// The card as a whole, or one of its skills.
+#[derive(Serialize, Deserialize)]
+pub struct Unit {
+    /// A skill's id and name, as the `skill` filter compares them.
+    pub keys: [u64; 2],
+    pub credit: f32,
+}
+
+/// The weights of one term in one skill and in the card. With unit 0, no skill has the term.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Posting {
+    pub term: u32,
+    pub unit: u16,
+    pub in_skill: u8,
+    pub in_card: u8,
+}
+
+/// How many steps of a term's weight make one step of its impact.
+pub const IMPACT_STEP: u8 = 16;
+
+impl IndexedAgent {
+    /// Returns what results show of it.
+    pub fn summary(&self) -> PackedAgent<'_> {
+        PackedAgent::unpack(&self.summary)
+    }
+
+    /// Returns how many skills it has.
+    pub fn skill_count(&self) -> usize {
+        self.units.len() - 1
+    }
+
+    /// Returns its postings of one term.
+    pub fn postings_of(&self, term: u32) -> &[Posting] {
+        let from = &self.postings[self.postings.partition_point(|posting| posting.term < term)..];
+        &from[..from.iter().take_while(|posting| posting.term == term).count()]
+    }
+
+    /// Returns the postings of each term in turn.
+    pub fn terms(&self) -> impl Iterator<Item = &[Posting]> {
+        self.postings.chunk_by(|a, b| a.term == b.term)
+    }
+
+    /// Returns the tags and media types that a unit itself names.
+    pub fn values_of(&self, unit: usize) -> impl Iterator<Item = u32> + Clone {
+        let start = self.unit_values.partition_point(|&(at, _)| usize::from(at) < unit);
+        let own =
+            self.unit_values[start..].iter().take_while(move |(at, _)| usize::from(*at) == unit);
+        own.map(|&(_, value)| value)
+    }
+}
+
+/// Brings into the processor's cache what [`Entry::postings_of`] will read. The binary searches
+/// take their steps in turn, so that their waits for memory overlap.
+pub fn prefetch_postings<'a>(agents: impl Iterator<Item = &'a IndexedAgent>, term: u32) {
+    let mut windows: Vec<&[Posting]> = agents.map(|agent| &*agent.postings).collect();
+    while windows.iter().any(|window| window.len() > 4) {
+        for window in windows.iter_mut().filter(|window| !window.is_empty()) {
+            let (lower, upper) = window.split_at(window.len() / 2);
+            *window = std::hint::select_unpredictable(upper[0].term < term, upper, lower);
+        }
+    }
+}
+
+/// Returns a term's impact: its weight in the card and its best skill, coarsely. The text index
+/// keeps no more.
+pub fn impact(postings: &[Posting]) -> u8 {
+    let means = postings.iter().map(|posting| posting.in_skill.midpoint(posting.in_card));
+    means.max().map_or(0, |mean| mean / IMPACT_STEP + 1)
+}

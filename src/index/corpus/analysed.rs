@@ -1,0 +1,124 @@
+//! A search document analysed for the corpus. This is the costly part of indexing, and needs no lock.
+
+use foldhash::HashSet;
+use url::Url;
+
+use super::agent::{IndexedAgent, Unit};
+use crate::index::analysis::name_key;
+use crate::index::embedding::{MINILM, passages_digest};
+use crate::index::hash::{content_hash, fingerprint, fingerprint_of, interface_key, skill_key};
+use crate::index::summary::PackedAgent;
+use crate::index::weights::{TermWeights, weigh};
+use crate::model::search::{Filter, SearchDocument};
+use crate::model::{HealthStatus, site_of};
+
+/// Each distinct pair of a binding and a version costs the corpus a bit for every document.
+const MAX_PAIRED_INTERFACES: usize = 16;
+
+/// Each distinct filter value costs memory, and time whenever facets are counted. The largest real
+/// card has about 900.
+const MAX_DISTINCT_VALUES: usize = 2000;
+/// The limit of tags and media types, counted once for each skill that has them.
+const MAX_VALUE_USES: usize = 6000;
+/// The limit of distinct media types, all of which a wildcard filter reads.
+const MAX_MEDIA_TYPES: usize = 128;
+/// A longer filter value is not indexed, which bounds the size of facets and suggestions.
+const MAX_VALUE_BYTES: usize = 512;
+
+/// A search document with its terms weighed and its filter values listed.
+pub struct AnalysedDocument {
+    /// It is complete but for the numbers of its terms and values, which the corpus gives out.
+    pub(super) agent: IndexedAgent,
+    pub(super) health: HealthStatus,
+    pub(super) terms: Vec<TermWeights>,
+    /// Filter values, each with the unit that has it.
+    pub(super) values: Vec<(u16, Filter, String)>,
+}
+
+impl AnalysedDocument {
+    /// Analyses a document.
+    pub fn of(document: &SearchDocument) -> Self {
+        let weights = weigh(document);
+        let skills = document.skills.iter();
+        let keys = skills.map(|skill| [skill_key(&skill.id), skill_key(&skill.name)]);
+        let units = [[0; 2]].into_iter().chain(keys).zip(weights.credits);
+        let agent = IndexedAgent {
+            id: document.id.as_str().into(),
+            content_hash: content_hash(document),
+            site: fingerprint(&document.site),
+            passages: passages_digest(document, &MINILM),
+            name_key: name_key(&document.name).into(),
+            created_at: document.created_at,
+            updated_at: document.updated_at,
+            is_copy: document.endpoint_elsewhere,
+            copy_keys: copy_keys(document).into(),
+            interfaces: interface_keys(document),
+            units: units.map(|(keys, credit)| Unit { keys, credit }).collect(),
+            summary: PackedAgent::pack(document),
+            ..IndexedAgent::default()
+        };
+        Self { agent, health: document.health, terms: weights.terms, values: values(document) }
+    }
+}
+
+fn interface_keys(document: &SearchDocument) -> Box<[u64]> {
+    let (interfaces, mut seen) = (document.interfaces.iter(), HashSet::default());
+    let keys = interfaces.map(|it| interface_key(&it.protocol_binding, &it.protocol_version));
+    keys.filter(|&key| seen.insert(key)).take(MAX_PAIRED_INTERFACES).collect()
+}
+
+/// Returns the keys that a copy shares with its original: an endpoint, or a name at an endpoint's
+/// site. An original has keys only for endpoints on its own site.
+fn copy_keys(document: &SearchDocument) -> Vec<u64> {
+    let Ok(card_url) = Url::parse(&document.card_url) else { return Vec::new() };
+    let mut copy_keys = Vec::new();
+    for interface in &document.interfaces {
+        let Some(url) = interface.http_url() else { continue };
+        if document.endpoint_elsewhere || site_of(&url) == site_of(&card_url) {
+            let place = (url.host_str(), url.port(), url.path().trim_end_matches('/'));
+            copy_keys.push(fingerprint_of(&(place, &interface.tenant)));
+            copy_keys.push(fingerprint_of(&(site_of(&url), name_key(&document.name))));
+        }
+    }
+    copy_keys.sort_unstable();
+    copy_keys.dedup();
+    copy_keys
+}
+
+fn values(document: &SearchDocument) -> Vec<(u16, Filter, String)> {
+    let (mut values, mut distinct, mut media_types) = (Vec::new(), HashSet::default(), 0);
+    let mut add = |unit: u16, filter: Filter, written: &str| {
+        if written.trim().is_empty() || values.len() >= MAX_VALUE_USES {
+            return;
+        }
+        let value = (filter, filter.canonical(written));
+        let is_media_type = matches!(filter, Filter::Input | Filter::Output);
+        let has_room = distinct.len() < MAX_DISTINCT_VALUES
+            && (!is_media_type || media_types < MAX_MEDIA_TYPES);
+        if has_room && value.1.len() <= MAX_VALUE_BYTES && distinct.insert(value.clone()) {
+            media_types += usize::from(is_media_type);
+        }
+        values.extend(distinct.contains(&value).then_some((unit, filter, value.1)));
+    };
+    add(0, Filter::Host, &document.host);
+    add(0, Filter::Provider, &document.provider);
+    add(0, Filter::Signature, document.signature.status.as_str());
+    add(0, Filter::Verified, &document.signature.verified.to_string());
+    document.auth.iter().for_each(|kind| add(0, Filter::Auth, kind.as_str()));
+    for interface in &document.interfaces {
+        add(0, Filter::Binding, &interface.protocol_binding);
+        add(0, Filter::Protocol, &interface.protocol_version);
+    }
+    document.capabilities.iter().for_each(|name| add(0, Filter::Capability, name));
+
+    let skills = document.skills.iter().map(|it| (&it.tags[..], &it.input_modes, &it.output_modes));
+    let defaults = (&[][..], &document.input_modes, &document.output_modes);
+    for (unit, (tags, inputs, outputs)) in (0..).zip([defaults].into_iter().chain(skills)) {
+        tags.iter().for_each(|tag| add(unit, Filter::Tag, tag));
+        for (filter, modes) in [(Filter::Input, inputs), (Filter::Output, outputs)] {
+            // Some cards put a list in one text.
+            modes.iter().flat_map(|it| it.split(',')).for_each(|mode| add(unit, filter, mode));
+        }
+    }
+    values
+}

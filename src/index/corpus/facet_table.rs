@@ -1,0 +1,104 @@
+//! Filter values laid out for counting: a set of slots for each common one, and for each slot a
+//! short row of the rest. Reading every match's agent instead would take five times as long.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use crate::index::slots::{Slot, Slots};
+
+/// A value is common if one listing in this many has it.
+const COMMON_ONE_IN: usize = 50;
+/// A smaller corpus is quick to count, however it is laid out.
+const FEWEST_ROWS_TO_LAY_OUT: usize = 256;
+
+/// Nearly every row is at most this long.
+const USUAL_ROW: usize = 16;
+/// So many values fit in the processor's nearest cache.
+const GATHERED: usize = 2048;
+
+/// The agents' filter values, laid out so that they are quick to count.
+#[derive(Default)]
+pub struct FacetTable {
+    common: HashMap<u32, Slots>,
+    /// For each slot, its part of `rare`.
+    rows: Vec<Range<u32>>,
+    rare: Vec<u32>,
+    rows_added: usize,
+    rows_laid_out: usize,
+    rare_laid_out: usize,
+}
+
+impl FacetTable {
+    /// Lays out the rows of `count` agents. `uses` gives the number of agents for each value.
+    pub fn of<'a>(
+        rows: impl Iterator<Item = (Slot, &'a [u32])>,
+        uses: &[u32],
+        count: usize,
+    ) -> Self {
+        let common = (0..).zip(uses).filter(|&(_, &uses)| uses as usize * COMMON_ONE_IN > count);
+        let common = common.map(|(number, _)| (number, Slots::default())).collect();
+        let mut facet_table = Self { common, rows_laid_out: count, ..Self::default() };
+        rows.for_each(|(slot, values)| facet_table.insert(slot, values));
+        Self { rows_added: 0, rare_laid_out: facet_table.rare.len(), ..facet_table }
+    }
+
+    /// Returns whether so much has changed that laying it out again pays.
+    pub fn needs_rebuild(&self) -> bool {
+        // A replaced row stays in `rare`, however long it is.
+        let most_rare = 2 * self.rare_laid_out + FEWEST_ROWS_TO_LAY_OUT * USUAL_ROW;
+        self.rows_added > FEWEST_ROWS_TO_LAY_OUT.max(self.rows_laid_out / 2)
+            || self.rare.len() > most_rare
+    }
+
+    /// Adds an agent's values.
+    pub fn insert(&mut self, slot: Slot, values: &[u32]) {
+        let start = self.rare.len() as u32;
+        for number in values {
+            match self.common.get_mut(number) {
+                Some(slots) => slots.insert(slot),
+                None => self.rare.push(*number),
+            }
+        }
+        self.rows.resize(self.rows.len().max(slot as usize + 1), 0..0);
+        self.rows[slot as usize] = start..self.rare.len() as u32;
+        self.rows_added += 1;
+    }
+
+    /// Removes an agent's values.
+    pub fn remove(&mut self, slot: Slot) {
+        self.common.values_mut().for_each(|slots| slots.remove(slot));
+    }
+
+    /// Returns the agents that have a value, if it is a common one.
+    pub fn common(&self, number: u32) -> Option<&Slots> {
+        self.common.get(&number)
+    }
+
+    /// Returns, for each of `values` numbers, how many of the slots have it.
+    pub fn count(&self, slots: &Slots, values: usize) -> Vec<u32> {
+        let (mut counts, mut gathered) = (vec![0; values], Vec::with_capacity(2 * GATHERED));
+        let mut count = |gathered: &mut Vec<u32>| {
+            gathered.drain(..).for_each(|number| counts[number as usize] += 1);
+        };
+        // Gathering first keeps the reads independent, so that their cache misses overlap.
+        slots.iter().for_each(|slot| {
+            let row = &self.rows[slot as usize];
+            let (from, end) = (&self.rare[row.start as usize..], gathered.len() + row.len());
+            // A copy of fixed length has no branch to mispredict.
+            match from.first_chunk::<USUAL_ROW>().filter(|_| row.len() <= USUAL_ROW) {
+                Some(row_and_more) => gathered.extend_from_slice(row_and_more),
+                None => gathered.extend_from_slice(&from[..row.len()]),
+            }
+            gathered.truncate(end);
+            if end >= GATHERED {
+                count(&mut gathered);
+            }
+        });
+        count(&mut gathered);
+        for (&number, members) in &self.common {
+            counts[number as usize] = members.count_shared(slots) as u32;
+        }
+        counts
+    }
+}

@@ -1,0 +1,147 @@
+//! Which listings, and which of their skills, the filters admit.
+
+use super::agent::IndexedAgent;
+use super::tables::Corpus;
+use crate::index::analysis::name_key;
+use crate::index::hash::{interface_key, skill_key};
+use crate::index::slots::{Slot, Slots};
+use crate::model::search::{Filter, Filters, Sort};
+use crate::model::{HealthStatus, Visibility};
+
+/// The agents that a caller may see and that pass the filters.
+pub struct Admitted {
+    pub slots: Slots,
+    /// Groups of values, of which a listing has one from each.
+    groups: Vec<(Filter, Vec<u32>)>,
+    skill_keys: Vec<u64>,
+}
+
+impl Corpus {
+    /// Returns the agents that are visible and pass every filter.
+    pub fn admit(&self, visibility: &Visibility, filters: &Filters) -> Admitted {
+        let mut admitted = Admitted {
+            slots: self.visible(visibility).clone(),
+            groups: Vec::new(),
+            skill_keys: Vec::new(),
+        };
+        for (filter, values) in filters.iter() {
+            let each = values.iter();
+            let allowed: Slots = match filter {
+                Filter::Health => each
+                    .filter_map(|status| status.parse::<HealthStatus>().ok())
+                    .fold(Slots::default(), |all, status| all.or(self.with_health(status))),
+                Filter::Name => each.flat_map(|name| self.named(&name_key(name))).collect(),
+                Filter::Skill => {
+                    admitted.skill_keys = each.map(|skill| skill_key(skill)).collect();
+                    admitted.skill_keys.iter().flat_map(|&key| self.by_skill.get(key)).collect()
+                }
+                Filter::CreatedAfter | Filter::UpdatedAfter => {
+                    let sort =
+                        if filter == Filter::UpdatedAfter { Sort::Updated } else { Sort::Newest };
+                    let time = filters.time(filter).unwrap_or_default();
+                    self.after(sort, time.timestamp_millis()).iter().copied().collect()
+                }
+                Filter::Capability => {
+                    admitted.groups.extend(each.map(|it| (filter, self.numbers(filter, it))));
+                    continue;
+                }
+                _ => {
+                    let mut numbers: Vec<_> =
+                        each.flat_map(|it| self.numbers(filter, it)).collect();
+                    numbers.sort_unstable();
+                    numbers.dedup();
+                    admitted.groups.push((filter, numbers));
+                    continue;
+                }
+            };
+            admitted.slots = admitted.slots.and(&allowed);
+        }
+        for (_, numbers) in &admitted.groups {
+            admitted.slots = admitted.slots.and(&self.having_any(numbers));
+        }
+        if let Some(keys) = interface_keys(filters) {
+            let allowed = keys.iter().filter_map(|key| self.by_interface.get(key));
+            admitted.slots = admitted.slots.and(&allowed.fold(Slots::default(), Slots::or));
+        }
+        admitted
+    }
+
+    fn having_any(&self, numbers: &[u32]) -> Slots {
+        let mut slots = Slots::default();
+        for &number in numbers {
+            match self.facet_table.common(number) {
+                Some(members) => slots = slots.or(members),
+                None => self.values.members(number).iter().for_each(|&slot| slots.insert(slot)),
+            }
+        }
+        slots
+    }
+
+    /// The values that satisfy one given value. A media type may be a wildcard on either side.
+    fn numbers(&self, filter: Filter, value: &str) -> Vec<u32> {
+        let find = |value: &str| self.values.find(filter, value);
+        match (filter, value.split_once('/')) {
+            (Filter::Input | Filter::Output, Some((kind, subtype))) => {
+                let mut numbers = match (kind, subtype) {
+                    ("*", _) => self.values.starting_with(filter, ""),
+                    (_, "*") => self.values.starting_with(filter, &format!("{kind}/")),
+                    _ => find(value).into_iter().chain(find(&format!("{kind}/*"))).collect(),
+                };
+                numbers.extend(find("*/*"));
+                numbers
+            }
+            _ => find(value).into_iter().collect(),
+        }
+    }
+
+    /// Returns a test of whether a skill of an admitted agent itself has the tags, media types and
+    /// id asked for. The card's default media types are compared once, and not for each skill.
+    pub fn skill_filter<'a>(
+        &'a self,
+        admitted: &'a Admitted,
+        agent: &'a IndexedAgent,
+    ) -> impl Fn(usize) -> bool + use<'a> {
+        let is_in = |numbers: &[u32], number: u32| numbers.binary_search(&number).is_ok();
+        let groups = admitted.groups.iter().filter(|(filter, _)| filter.is_of_skills());
+        let groups = groups.map(|(filter, numbers)| {
+            (*filter, numbers, agent.values_of(0).any(|default| is_in(numbers, default)))
+        });
+        let (groups, keys) = (groups.collect::<Vec<_>>(), &admitted.skill_keys);
+        move |unit| {
+            let has_group = |&(filter, numbers, by_default): &(Filter, &Vec<u32>, bool)| {
+                let own = agent.values_of(unit).filter(|&it| self.values.filter(it) == filter);
+                let mut own = own.peekable();
+                if own.peek().is_none() { by_default } else { own.any(|it| is_in(numbers, it)) }
+            };
+            (keys.is_empty() || agent.units[unit].keys.iter().any(|key| keys.contains(key)))
+                && groups.iter().all(has_group)
+        }
+    }
+
+    /// Returns the units of an admitted agent's skills that pass the filters by themselves.
+    pub fn admitted_skills<'a>(
+        &'a self,
+        admitted: &'a Admitted,
+        slot: Slot,
+    ) -> impl Iterator<Item = usize> + use<'a> {
+        let agent = self.agent(slot);
+        let admits = self.skill_filter(admitted, agent);
+        (1..agent.units.len()).filter(move |&unit| admits(unit))
+    }
+
+    /// Counts the admitted skills of all admitted agents.
+    pub fn count_admitted_skills(&self, admitted: &Admitted) -> usize {
+        if admitted.skill_keys.is_empty() && !admitted.groups.iter().any(|it| it.0.is_of_skills()) {
+            self.count_skills(&admitted.slots)
+        } else {
+            admitted.slots.iter().map(|slot| self.admitted_skills(admitted, slot).count()).sum()
+        }
+    }
+}
+
+/// A binding and a version are of use only together, on one interface.
+fn interface_keys(filters: &Filters) -> Option<Vec<u64>> {
+    let (bindings, protocols) = (filters.values(Filter::Binding), filters.values(Filter::Protocol));
+    let keys = bindings.iter().flat_map(|it| protocols.iter().map(|at| interface_key(it, at)));
+    Some(keys.collect::<Vec<_>>()).filter(|keys| !keys.is_empty())
+}

@@ -1,0 +1,301 @@
+//! The corpus itself: the agents by slot, and the tables that look them up.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use quick_cache::sync::Cache;
+use strum::VariantArray;
+
+use super::agent::{IndexedAgent, Posting};
+use super::analysed::AnalysedDocument;
+use super::copies::CopyIndex;
+use super::dictionary::Dictionary;
+use super::facet_table::FacetTable;
+use super::order::{Orders, SortKey};
+use super::values::FilterValues;
+use crate::index::embedding::VectorIndex;
+use crate::index::hash::fingerprint;
+use crate::index::slots::{KeyedSlots, Slot, Slots};
+use crate::index::top::{TopK, rank};
+use crate::model::search::Sort;
+use crate::model::{HealthStatus, Visibility};
+
+const FACETS_CACHED: usize = 32;
+
+/// The numbers of the values that facets show, each with its count, in the order shown.
+pub(super) type Commonest = Arc<[(u32, u32)]>;
+
+/// The facets of large sets, by the corpus's revision. Each page of a list has the same ones.
+pub(super) struct FacetCache(pub Cache<(u64, Slots), Commonest>);
+
+impl Default for FacetCache {
+    fn default() -> Self {
+        Self(Cache::new(FACETS_CACHED))
+    }
+}
+
+/// Every listed agent, in memory.
+#[derive(Default)]
+pub struct Corpus {
+    /// Every change up to this one is applied.
+    pub sequence: i64,
+    agents: Vec<Option<Arc<IndexedAgent>>>,
+    vacant: Vec<Slot>,
+    /// The occupied slots. A read on behalf of a caller starts from [`Self::visible`] instead.
+    pub live: Slots,
+    /// The agents that the text index does not hold yet. Searches read their terms from here.
+    pub unwritten: Slots,
+    /// Counts the agents added and removed, so that what is derived can tell when it is behind.
+    pub revision: u64,
+    pub terms: Dictionary,
+    pub values: FilterValues,
+    pub copies: CopyIndex,
+    pub vectors: VectorIndex,
+    orders: Orders,
+    /// Slots by the fingerprint of the id.
+    by_id: HashMap<u64, Slot>,
+    pub by_hash: HashMap<u64, Slot>,
+    /// Slots by name. It is a hash map, since looking for a mistyped name tries a thousand keys.
+    by_name: HashMap<Box<str>, Vec<Slot>>,
+    pub(super) by_skill: KeyedSlots,
+    pub(super) by_interface: HashMap<u64, Slots>,
+    by_health: [Slots; HealthStatus::VARIANTS.len()],
+    pub(super) facet_table: FacetTable,
+    pub(super) facet_cache: FacetCache,
+    /// Each slot's tie-breaker and number of skills, for walks that need nothing else of an agent.
+    ties: Vec<u32>,
+    skill_counts: Vec<u16>,
+}
+
+impl Corpus {
+    /// Returns the agents that a caller may see. Every read starts here, so a new rule of visibility
+    /// needs no other change in the index. The corpus holds only listed agents, which anyone who may
+    /// read at all may see.
+    pub fn visible(&self, visibility: &Visibility) -> &Slots {
+        match visibility {
+            Visibility::Public | Visibility::Owner(_) | Visibility::Everything => &self.live,
+        }
+    }
+
+    /// Returns the slot of the agent with this id, if the caller may see it.
+    pub fn find_visible(&self, visibility: &Visibility, id: &str) -> Option<Slot> {
+        self.find(id).filter(|&slot| self.visible(visibility).contains(slot))
+    }
+
+    /// Counts the skills of some agents.
+    pub fn count_skills(&self, slots: &Slots) -> usize {
+        slots.iter().map(|slot| usize::from(self.skill_counts[slot as usize])).sum()
+    }
+
+    /// Returns the slots in order, starting with the one at `from` if it is still there.
+    pub fn sorted(&self, sort: Sort, from: Option<SortKey>) -> Box<dyn Iterator<Item = Slot> + '_> {
+        self.orders.walk(&self.agents, sort, from)
+    }
+
+    /// Returns the slots created, or with [`Sort::Updated`] changed, after a time in milliseconds.
+    pub(super) fn after(&self, sort: Sort, millis: i64) -> &[Slot] {
+        self.orders.after(&self.agents, sort, millis)
+    }
+
+    /// Returns the agents whose name key starts with `key`, in alphabetical order.
+    pub fn names_starting_with(&self, key: &str) -> impl Iterator<Item = Slot> {
+        self.sorted(Sort::Name, Some(SortKey::before_name(key)))
+            .take_while(move |&slot| self.agent(slot).name_key.starts_with(key))
+    }
+
+    /// Returns the `count` slots with the highest scores, the highest first.
+    pub fn highest(&self, scored: impl Iterator<Item = (Slot, f32)>, count: usize) -> Vec<Slot> {
+        let mut top = TopK::new(count);
+        // The bits of a score that is not negative sort as the score does.
+        scored.for_each(|(slot, score)| {
+            if top.wants(score.to_bits()) {
+                top.offer(rank(score.to_bits(), self.tie(slot)), slot);
+            }
+        });
+        top.in_order()
+    }
+
+    /// Returns how many agents it holds.
+    pub fn count(&self) -> usize {
+        self.by_id.len()
+    }
+
+    /// Returns one more than the highest slot.
+    pub fn capacity(&self) -> usize {
+        self.agents.len()
+    }
+
+    /// Returns the slot of the agent with this id.
+    pub fn find(&self, id: &str) -> Option<Slot> {
+        self.by_id.get(&fingerprint(id)).copied()
+    }
+
+    /// Returns the agent in an occupied slot.
+    pub fn agent(&self, slot: Slot) -> &Arc<IndexedAgent> {
+        self.agents[slot as usize].as_ref().expect("only live slots are passed around")
+    }
+
+    /// Returns a number that orders equal scores alike on every node, which slots would not.
+    pub fn tie(&self, slot: Slot) -> u32 {
+        self.ties[slot as usize]
+    }
+
+    /// Returns the agents with this name key.
+    pub fn named(&self, key: &str) -> impl Iterator<Item = Slot> + use<'_> {
+        self.by_name.get(key).into_iter().flatten().copied()
+    }
+
+    /// Returns the agents in one state of health.
+    pub fn with_health(&self, status: HealthStatus) -> &Slots {
+        &self.by_health[status as usize]
+    }
+
+    /// Returns an agent's health.
+    pub fn health(&self, slot: Slot) -> HealthStatus {
+        let mut statuses = HealthStatus::VARIANTS.iter().copied();
+        statuses.find(|&status| self.with_health(status).contains(slot)).unwrap_or_default()
+    }
+
+    /// Records an agent's health.
+    pub fn set_health(&mut self, slot: Slot, status: HealthStatus) {
+        self.by_health.iter_mut().for_each(|slots| slots.remove(slot));
+        self.by_health[status as usize].insert(slot);
+    }
+
+    /// Adds an agent, in place of any with its id.
+    pub fn insert(&mut self, analysed: AnalysedDocument) {
+        let health = analysed.health;
+        let has_same_passages = |&slot: &Slot| self.agent(slot).passages == analysed.agent.passages;
+        let kept = self.find(&analysed.agent.id).filter(has_same_passages);
+        let embedding = kept.and_then(|slot| self.vectors.remove(slot));
+        self.remove(&analysed.agent.id);
+        let agent = Arc::new(self.number(analysed));
+        let slot = self.place(agent.clone(), health);
+        self.orders.set(&self.agents, slot, true);
+        if let Some(embedding) = embedding {
+            self.vectors.insert(slot, embedding);
+        }
+        self.facet_table.insert(slot, &agent.values);
+        if self.facet_table.needs_rebuild() {
+            self.rebuild_facet_table();
+        }
+    }
+
+    /// Makes an empty corpus with the dictionaries of a snapshot.
+    pub(super) fn with_dictionaries(
+        sequence: i64,
+        terms: Dictionary,
+        values: FilterValues,
+    ) -> Self {
+        Self { sequence, terms, values, ..Self::default() }
+    }
+
+    /// Builds what [`Self::place`] leaves out, once a snapshot's agents are all placed.
+    pub(super) fn finish_loading(&mut self) {
+        self.orders = Orders::of(&self.agents, &self.live);
+        self.rebuild_facet_table();
+    }
+
+    fn rebuild_facet_table(&mut self) {
+        let rows = self.live.iter().map(|slot| (slot, &*self.agent(slot).values));
+        self.facet_table = FacetTable::of(rows, self.values.uses(), self.count());
+    }
+
+    /// Removes the agent with this id, if there is one.
+    pub fn remove(&mut self, id: &str) {
+        let Some(slot) = self.by_id.remove(&fingerprint(id)) else { return };
+        let agent = self.agent(slot).clone();
+        self.orders.set(&self.agents, slot, false);
+        self.set_in_lookups(&agent, slot, false);
+        self.by_hash.remove(&agent.content_hash);
+        self.vectors.remove(slot);
+        let sets = [&mut self.live, &mut self.unwritten].into_iter().chain(&mut self.by_health);
+        sets.for_each(|slots| slots.remove(slot));
+        self.facet_table.remove(slot);
+        self.agents[slot as usize] = None;
+        self.vacant.push(slot);
+    }
+
+    /// Gives the document's terms and values their numbers.
+    fn number(
+        &mut self,
+        AnalysedDocument { agent, terms, values, .. }: AnalysedDocument,
+    ) -> IndexedAgent {
+        let mut postings = Vec::with_capacity(terms.iter().map(|it| it.skills.len().max(1)).sum());
+        for weights in terms {
+            let (term, in_card) = (self.terms.number(&weights.term), weights.card);
+            let skills = if weights.skills.is_empty() { &[(0, 0)] } else { &weights.skills[..] };
+            postings.extend(skills.iter().map(|&(unit, in_skill)| Posting {
+                term,
+                unit,
+                in_skill,
+                in_card,
+            }));
+        }
+        postings.sort_unstable_by_key(|posting| (posting.term, posting.unit));
+
+        let (mut numbers, mut unit_values) = (Vec::new(), Vec::new());
+        for (unit, filter, value) in values {
+            let number = self.values.number(filter, &value);
+            numbers.push(number);
+            unit_values.extend(filter.is_of_skills().then_some((unit, number)));
+        }
+        numbers.sort_unstable();
+        numbers.dedup();
+        unit_values.sort_unstable();
+        unit_values.dedup();
+        let (postings, unit_values) = (postings.into(), unit_values.as_slice().into());
+        IndexedAgent { postings, values: numbers.as_slice().into(), unit_values, ..agent }
+    }
+
+    /// Puts an agent everywhere but in the orders and the facet table.
+    pub(super) fn place(&mut self, agent: Arc<IndexedAgent>, health: HealthStatus) -> Slot {
+        let slot = self.vacant.pop().unwrap_or_else(|| {
+            self.agents.push(None);
+            self.ties.push(0);
+            self.skill_counts.push(0);
+            self.agents.len() as Slot - 1
+        });
+        self.set_in_lookups(&agent, slot, true);
+        self.set_health(slot, health);
+        let id = fingerprint(&*agent.id);
+        self.by_id.insert(id, slot);
+        self.by_hash.insert(agent.content_hash, slot);
+        self.live.insert(slot);
+        self.unwritten.insert(slot);
+        self.skill_counts[slot as usize] = agent.skill_count() as u16;
+        self.ties[slot as usize] = id as u32;
+        self.agents[slot as usize] = Some(agent);
+        slot
+    }
+
+    fn set_in_lookups(&mut self, agent: &IndexedAgent, slot: Slot, is_present: bool) {
+        self.revision += 1;
+        agent.terms().for_each(|postings| self.terms.count(postings[0].term, is_present));
+        agent.values.iter().for_each(|&number| self.values.set(number, slot, is_present));
+        self.copies.set(agent, slot, is_present);
+        let namesakes = self.by_name.entry(agent.name_key.clone()).or_default();
+        if is_present {
+            namesakes.push(slot);
+        } else {
+            namesakes.retain(|&other| other != slot);
+            if namesakes.is_empty() {
+                self.by_name.remove(&agent.name_key);
+            }
+        }
+        for &key in agent.units[1..].iter().flat_map(|skill| &skill.keys) {
+            self.by_skill.set(key, slot, is_present);
+        }
+        for &key in &agent.interfaces {
+            let slots = self.by_interface.entry(key).or_default();
+            if is_present {
+                slots.insert(slot);
+            } else {
+                slots.remove(slot);
+                if slots.iter().next().is_none() {
+                    self.by_interface.remove(&key);
+                }
+            }
+        }
+    }
+}

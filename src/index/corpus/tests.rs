@@ -1,0 +1,94 @@
+//! Whatever is added and removed, the corpus agrees with a plain list of the same listings.
+
+use std::collections::BTreeMap;
+
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
+use super::{AnalysedDocument, Corpus, Snapshot};
+use crate::model::search::{Filter, Filters, SearchDocument, SkillDocument, Sort};
+use crate::model::{HealthStatus, Visibility};
+
+fn random_listing(random: &mut StdRng) -> SearchDocument {
+    let mut listing = SearchDocument {
+        id: format!("agent-{}", random.random_range(0..400)),
+        created_at: random.random_range(0..50),
+        ..SearchDocument::default()
+    };
+    // Squaring makes some tags common and others rare.
+    let tags =
+        (0..3).map(|_| format!("tag{}", random.random_range(0..90u32).pow(2) / 90)).collect();
+    listing.skills.push(SkillDocument { tags, ..SkillDocument::default() });
+    listing
+}
+
+fn assert_agrees(corpus: &Corpus, listings: &BTreeMap<String, SearchDocument>) {
+    let mut by_age: Vec<&SearchDocument> = listings.values().collect();
+    by_age.sort_by_key(|listing| std::cmp::Reverse(listing.created_at));
+    let sorted = corpus.sorted(Sort::Newest, None).map(|slot| &*corpus.agent(slot).id);
+    assert!(sorted.eq(by_age.iter().map(|listing| &*listing.id)));
+
+    let having = |tags: &[&str]| {
+        let has = |it: &SearchDocument, tag: &str| it.skills[0].tags.iter().any(|own| own == tag);
+        listings.values().filter(|it| tags.iter().all(|tag| has(it, tag))).count()
+    };
+    for tag in ["tag0", "tag1", "tag80"] {
+        let mut filters = Filters::default();
+        filters.add(Filter::Tag, tag).unwrap();
+        let matches = corpus.admit(&Visibility::Public, &filters).slots;
+        assert_eq!(matches.count(), having(&[tag]));
+        assert_eq!(corpus.terms.uses_of(tag) as usize, having(&[tag]));
+        for counted in &corpus.agent_facets(&matches)[&Filter::Tag] {
+            assert_eq!(counted.count, having(&[tag, &counted.value]));
+        }
+    }
+}
+
+#[test]
+fn orders_filters_and_facets_stay_true_through_changes_and_a_snapshot() {
+    let mut random = StdRng::seed_from_u64(1);
+    let (mut corpus, mut listings) = (Corpus::default(), BTreeMap::new());
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("catalog");
+    for step in 1..=1500 {
+        let listing = random_listing(&mut random);
+        if random.random_bool(0.25) {
+            corpus.remove(&listing.id);
+            listings.remove(&listing.id);
+        } else {
+            corpus.insert(AnalysedDocument::of(&listing));
+            listings.insert(listing.id.clone(), listing);
+        }
+        if step % 600 == 0 {
+            Snapshot::of(&corpus).write(&path, "test").unwrap();
+            corpus = Snapshot::read(&path, "test", 0).unwrap();
+        }
+        if step % 150 == 0 {
+            assert_agrees(&corpus, &listings);
+        }
+    }
+}
+
+#[test]
+fn remembered_counts_do_not_outlive_a_change() {
+    let tagged = |number: usize, tag: &str| {
+        let mut listing =
+            SearchDocument { id: format!("agent-{number}"), ..SearchDocument::default() };
+        listing
+            .skills
+            .push(SkillDocument { tags: vec![tag.to_owned()], ..SkillDocument::default() });
+        AnalysedDocument::of(&listing)
+    };
+    let counts = |corpus: &Corpus, filter: Filter| -> Vec<usize> {
+        corpus.agent_facets(&corpus.live)[&filter].iter().map(|it| it.count).collect()
+    };
+    let mut corpus = Corpus::default();
+    (0..2500).for_each(|number| corpus.insert(tagged(number, "maps")));
+    assert_eq!(counts(&corpus, Filter::Tag), [2500]);
+
+    corpus.set_health(0, HealthStatus::Down);
+    assert_eq!(counts(&corpus, Filter::Health), [2499, 1]);
+    // The new agent takes the old one's slot, so the set of matches is the same.
+    corpus.insert(tagged(7, "trains"));
+    assert_eq!(counts(&corpus, Filter::Tag), [2499, 1]);
+}

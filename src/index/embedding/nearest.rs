@@ -1,0 +1,69 @@
+//! The vectors of all listings, and a quick, rough search among them by their signs alone.
+
+use super::quantized::{AgentVectors, QueryVector, Signs, VectorsAndSigns};
+use crate::index::simd::vectorized;
+use crate::index::slots::{Slot, Slots};
+use crate::index::top::{TopK, rank};
+
+/// The vectors of every embedded agent.
+#[derive(Default)]
+pub struct VectorIndex {
+    /// Each slot's vectors and signs. The signs lie side by side, as a search reads them all.
+    vectors: Vec<AgentVectors>,
+    signs: Vec<Signs>,
+    pub embedded: Slots,
+}
+
+impl VectorIndex {
+    /// Returns an agent's vectors, if it has them.
+    pub fn get(&self, slot: Slot) -> Option<&AgentVectors> {
+        self.embedded.contains(slot).then(|| &self.vectors[slot as usize])
+    }
+
+    /// Adds or replaces an agent's vectors.
+    pub fn insert(&mut self, slot: Slot, (embedding, signs): VectorsAndSigns) {
+        let at = slot as usize;
+        if at >= self.vectors.len() {
+            self.vectors.resize_with(at + 1, AgentVectors::default);
+            self.signs.resize(at + 1, Signs::default());
+        }
+        self.signs[at] = signs;
+        self.vectors[at] = embedding;
+        self.embedded.insert(slot);
+    }
+
+    /// Takes an agent's vectors out.
+    pub fn remove(&mut self, slot: Slot) -> Option<VectorsAndSigns> {
+        self.get(slot)?;
+        self.embedded.remove(slot);
+        Some((std::mem::take(&mut self.vectors[slot as usize]), self.signs[slot as usize]))
+    }
+
+    /// Returns the `count` slots whose signs agree most with the query's, and brings their vectors
+    /// into the processor's cache. `tie` settles the last places.
+    pub fn roughly_nearest(
+        &self,
+        query: &QueryVector,
+        among: &Slots,
+        count: usize,
+        tie: impl Fn(Slot) -> u32,
+    ) -> Vec<Slot> {
+        let among = among.clone().and(&self.embedded);
+        let (query, mut top) = (query.signs, TopK::new(count));
+        vectorized(
+            #[inline(always)]
+            || {
+                for (slot, signs) in (0..).zip(&self.signs) {
+                    let agreeing = signs.iter().zip(&query).map(|(a, b)| (a ^ b).count_zeros());
+                    let agreeing = agreeing.sum();
+                    if top.wants(agreeing) && among.contains(slot) {
+                        top.offer(rank(agreeing, tie(slot)), slot);
+                    }
+                }
+            },
+        );
+        let nearest: Vec<Slot> = top.in_any_order().collect();
+        nearest.iter().for_each(|&slot| self.vectors[slot as usize].prefetch());
+        nearest
+    }
+}

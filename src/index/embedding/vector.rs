@@ -1,0 +1,41 @@
+//! An embedding at full precision.
+
+/// A direction in a model's space. It is empty or all zeros for a text that the model cannot read.
+#[derive(Clone)]
+pub struct Embedding(pub(super) Vec<f32>);
+
+impl Embedding {
+    /// The embedding of a text that the model cannot read.
+    pub const NONE: Self = Self(Vec::new());
+
+    /// Returns the weighted sum of embeddings, at unit length.
+    pub fn blend<'a>(parts: impl IntoIterator<Item = (&'a Self, f32)>) -> Self {
+        let mut sum = Self::NONE;
+        parts.into_iter().for_each(|(part, weight)| sum.add(&part.0, weight));
+        sum.normalised()
+    }
+
+    /// Multiplies its length.
+    pub fn scaled(mut self, by: f32) -> Self {
+        self.0.iter_mut().for_each(|x| *x *= by);
+        self
+    }
+
+    /// Returns its components as an array, which is all zeros for [`Self::NONE`].
+    pub(super) fn to_array<const DIMENSIONS: usize>(&self) -> [f32; DIMENSIONS] {
+        self.0.first_chunk().copied().unwrap_or([0.0; DIMENSIONS])
+    }
+
+    pub(super) fn add(&mut self, other: &[f32], weight: f32) {
+        self.0.resize(self.0.len().max(other.len()), 0.0);
+        self.0.iter_mut().zip(other).for_each(|(ours, theirs)| *ours += weight * theirs);
+    }
+
+    pub(super) fn normalised(mut self) -> Self {
+        let length = self.0.iter().map(|x| x * x).sum::<f32>().sqrt();
+        if length > 0.0 {
+            self.0.iter_mut().for_each(|x| *x /= length);
+        }
+        self
+    }
+}

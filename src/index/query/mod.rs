@@ -1,0 +1,9 @@
+//! The first step of a search: analysing its text into a [`QueryPlan`].
+
+mod plan;
+mod sentences;
+mod spelling;
+mod words;
+
+pub use plan::{QueryPart, QueryPlan, QueryText};
+pub use words::Intent;

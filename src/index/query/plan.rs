@@ -1,0 +1,199 @@
+//! What a query asks for: its terms and their weights, its sentences, and any name that it spells.
+
+use foldhash::HashSet;
+
+use super::sentences::sentences;
+use super::spelling::for_each_edit;
+use super::words::{Intent, QueryWord, WordAnalyser, text_to_embed, weight_of};
+use crate::index::analysis::{Word, WordKind, name_key, query_words};
+use crate::index::corpus::{Corpus, Posting};
+use crate::index::embedding::{Embedding, EmbeddingModel, QueryVector};
+use crate::index::slots::Slot;
+use crate::model::search::Filter;
+
+/// A few words are meant more literally than a sentence: together they weigh at least this.
+const LEAST_TOTAL_WEIGHT: f32 = 0.2;
+/// A request of several sentences spells out what it wants, so its words count for more.
+const DETAIL_WEIGHT: f32 = 1.2;
+/// Longer queries come from programs, or have enough right words to do without guessing.
+const MAX_WORDS_TO_GUESS: usize = 6;
+/// One camelCase word can have any number of pieces, and each would be guessed at.
+const MAX_PIECES_TO_GUESS: usize = 18;
+const MAX_NAME_BYTES_TO_GUESS: usize = 100;
+/// Of a longer query, the rarest count.
+const MAX_TERMS: usize = 96;
+
+/// Above any score that words and meaning give.
+const EXACT_NAME_BONUS: f32 = 4.0;
+/// Higher still: anyone can name a card after a host, and only its owner can serve one there.
+const HOST_BONUS: f32 = 10.0;
+const NEAR_NAME_BONUS: f32 = 1.0;
+
+/// A query's text, split into sentences and words. Splitting needs no lock on the index.
+pub struct QueryText<'a> {
+    text: &'a str,
+    sentences: Vec<(&'a str, Vec<Word>)>,
+}
+
+impl<'a> QueryText<'a> {
+    /// Splits a text.
+    pub fn split(text: &'a str) -> Self {
+        let sentences = sentences(text).into_iter().map(|it| (it, query_words(it))).collect();
+        Self { text, sentences }
+    }
+}
+
+/// The whole query, or one sentence of it.
+#[derive(Default)]
+pub struct QueryPart {
+    /// Places in [`Plan::terms`], each with its weight.
+    pub weights: Vec<(usize, f32)>,
+    /// The weight of all its words, also those that no listing has.
+    pub total_weight: f32,
+    pub vector: Option<QueryVector>,
+}
+
+/// An analysed query.
+#[derive(Default)]
+pub struct QueryPlan {
+    pub terms: Vec<String>,
+    /// The whole query first; then its sentences, if it has several.
+    pub parts: Vec<QueryPart>,
+    /// What to embed for each sentence: its text with guesses filled in, or nothing for nonsense.
+    pub sentences: Vec<String>,
+    /// Whether it is a few words of which the model knows none. Its vector then comes from its hits.
+    pub is_jargon: bool,
+    text: String,
+    may_misspell_name: bool,
+}
+
+impl QueryPlan {
+    /// Analyses a query. The model, where it is loaded, tells English words from mistakes and
+    /// nonsense.
+    pub fn new(
+        QueryText { text, sentences }: &QueryText,
+        intent: Intent,
+        corpus: &Corpus,
+        model: Option<&EmbeddingModel>,
+    ) -> Self {
+        let words = || sentences.iter().flat_map(|it| &it.1);
+        let pieces = words().filter(|it| it.kind == WordKind::Piece).count();
+        let count = words().count() - pieces;
+        let may_guess = count <= MAX_WORDS_TO_GUESS && pieces <= MAX_PIECES_TO_GUESS;
+        let analyser = WordAnalyser { corpus, model, intent, may_guess };
+        let mut plan = Self { text: text.trim().to_owned(), ..Self::default() };
+        let mut read = Vec::new();
+        for (at, (sentence, words)) in sentences.iter().enumerate() {
+            let last = words.len().checked_sub(1).filter(|_| at + 1 == sentences.len());
+            let analysed_words: Vec<QueryWord> = words
+                .iter()
+                .enumerate()
+                .map(|(at, it)| analyser.read(it, Some(at) == last))
+                .collect();
+            plan.sentences.push(text_to_embed(sentence, words, &analysed_words));
+            read.push(analysed_words);
+        }
+        // One slip spoils one word, whole and in a piece. "rain" is no slip for an agent called "Brain".
+        let absent =
+            read.iter().flatten().filter(|it| !it.is_in_corpus && (count > 1 || !it.is_english));
+        plan.may_misspell_name = (1..=3).contains(&absent.count());
+        plan.is_jargon = may_guess && read.len() == 1 && read[0].iter().all(|it| it.is_jargon);
+        plan.terms = rarest_terms(read.iter().flatten());
+        plan.parts.push(QueryPart::of(read.iter().flatten(), &plan.terms));
+        if read.len() > 1 {
+            plan.parts.extend(
+                read.iter().map(|analysed_words| QueryPart::of(analysed_words.iter(), &plan.terms)),
+            );
+            plan.parts.iter_mut().for_each(|part| part.scale(DETAIL_WEIGHT));
+        }
+        plan
+    }
+
+    /// Makes a plan that finds what is like an agent, from its weightiest terms and its vectors.
+    pub fn like(slot: Slot, corpus: &Corpus) -> Self {
+        let weigh = |postings: &[Posting]| {
+            let listings = corpus.terms.uses()[postings[0].term as usize];
+            let weight = weight_of(listings, corpus) * f32::from(postings[0].in_card);
+            (listings > 1).then(|| (corpus.terms.text(postings[0].term).to_string(), weight))
+        };
+        let mut terms: Vec<_> = corpus.agent(slot).terms().filter_map(weigh).collect();
+        terms.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        let terms: Vec<String> = terms.into_iter().take(12).map(|(term, _)| term).collect();
+        let weights = terms.iter().map(|term| weight_of(corpus.terms.uses_of(term), corpus));
+        let part = QueryPart {
+            total_weight: weights.clone().sum(),
+            weights: weights.enumerate().collect(),
+            vector: corpus.vectors.get(slot).and_then(|vectors| vectors.centre()),
+        };
+        Self { terms, parts: vec![part], ..Self::default() }
+    }
+
+    /// Takes one embedding for each of [`Self::sentences`]. Their blend stands for the whole.
+    pub fn set_embeddings(&mut self, embeddings: &[Embedding]) {
+        let lengths = self.sentences.iter().map(|sentence| (sentence.len() as f32).sqrt());
+        self.parts[0].vector = QueryVector::of(&Embedding::blend(embeddings.iter().zip(lengths)));
+        for (part, embedding) in self.parts[1..].iter_mut().zip(embeddings) {
+            part.vector = QueryVector::of(embedding);
+        }
+    }
+
+    /// Returns the agents that the query names, by name or host, each with what that adds to its
+    /// score.
+    pub fn named(&self, corpus: &Corpus) -> Vec<(Slot, f32)> {
+        let key = name_key(&self.text);
+        let mut named: Vec<(Slot, f32)> = Vec::new();
+        if key.is_empty() {
+            return named;
+        }
+        for (at, slot) in corpus.named(&key).enumerate() {
+            // "C# Helper" and "C++ Helper" share a key.
+            let is_as_typed = at < 100 && corpus.agent(slot).summary().name == self.text;
+            named.push((slot, EXACT_NAME_BONUS + if is_as_typed { 1.0 } else { 0.0 }));
+        }
+        if !self.text.contains(' ') && self.text.contains(['.', ':']) {
+            let hosted =
+                corpus.values.members_of(Filter::Host, &Filter::Host.canonical(&self.text));
+            named.extend(hosted.iter().map(|&slot| (slot, HOST_BONUS)));
+        }
+        let is_guessable = key.len() <= MAX_NAME_BYTES_TO_GUESS && key.chars().count() > 2;
+        if named.is_empty() && self.may_misspell_name && is_guessable {
+            for_each_edit(&key, |key| {
+                named.extend(corpus.named(key).map(|it| (it, NEAR_NAME_BONUS)))
+            });
+        }
+        named.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+        named.dedup_by_key(|(slot, _)| *slot);
+        named
+    }
+}
+
+impl QueryPart {
+    fn of<'a>(analysed_words: impl Iterator<Item = &'a QueryWord>, terms: &[String]) -> Self {
+        let mut part = Self::default();
+        let mut seen = HashSet::default();
+        for analysed in analysed_words.filter(|it| seen.insert(&it.own.0)) {
+            part.total_weight += analysed.own.1;
+            for (term, weight) in &analysed.terms {
+                let place = terms.iter().position(|kept| kept == term);
+                let place = place.filter(|&place| part.weights.iter().all(|it| it.0 != place));
+                part.weights.extend(place.map(|place| (place, *weight)));
+            }
+        }
+        part.scale((LEAST_TOTAL_WEIGHT / part.total_weight.max(1e-6)).max(1.0));
+        part
+    }
+
+    fn scale(&mut self, by: f32) {
+        self.weights.iter_mut().for_each(|(_, weight)| *weight *= by);
+        self.total_weight *= by;
+    }
+}
+
+fn rarest_terms<'a>(analysed_words: impl Iterator<Item = &'a QueryWord>) -> Vec<String> {
+    let mut terms: Vec<&(String, f32)> =
+        analysed_words.flat_map(|analysed| &analysed.terms).collect();
+    terms.sort_by(|a, b| a.0.cmp(&b.0));
+    terms.dedup_by(|a, b| a.0 == b.0);
+    terms.sort_by(|a, b| b.1.total_cmp(&a.1));
+    terms.into_iter().take(MAX_TERMS).map(|(term, _)| term.clone()).collect()
+}

@@ -1,0 +1,180 @@
+//! The index of one node, and every write to it.
+
+use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
+use parking_lot::{Mutex, RwLock};
+
+use super::corpus::{AnalysedDocument, Corpus, Snapshot};
+use super::embedding::{Embedder, StoredVectors};
+use super::hash::{FORMAT, content_hash};
+use super::text::{Segments, TextBatch, TextIndex};
+use crate::model::search::SearchDocument;
+
+/// Within one site, an agent with more skills than this is embedded after the others.
+const MANY_SKILLS: usize = 32;
+
+/// Every listed agent, ready to be searched. Its writes block, so call them off the async threads.
+pub struct Index {
+    pub(super) state: RwLock<IndexState>,
+    /// Embeds queries, once the model is loaded.
+    pub embedder: Embedder,
+    text: Mutex<TextWriter>,
+    snapshot: Mutex<SnapshotFile>,
+    /// Orders the agents that wait for vectors differently on each node, so that nodes share the work.
+    embedding_order: RandomState,
+}
+
+/// What searches read. One lock guards both, because the segments refer to the corpus's slots.
+pub(super) struct IndexState {
+    pub corpus: Corpus,
+    pub segments: Segments,
+}
+
+struct TextWriter {
+    index: TextIndex,
+    /// The hashes of its documents. They are unknown at the start and after a failure.
+    held: Option<HashSet<u64>>,
+    /// The corpus's revision when nothing was left to write.
+    revision: Option<u64>,
+}
+
+struct SnapshotFile {
+    path: PathBuf,
+    /// Names the format and the database.
+    label: String,
+    /// The corpus's sequence number and revision when it was last saved.
+    saved: (i64, u64),
+}
+
+impl Index {
+    /// Opens the index in `folder`. It starts from the snapshot there if that is of this database
+    /// and not ahead of its `last_sequence`, and otherwise empty.
+    pub fn open(
+        folder: &Path,
+        catalog_id: &str,
+        last_sequence: i64,
+        embedder: Embedder,
+    ) -> anyhow::Result<Self> {
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot create the index folder {}", folder.display()))?;
+        let (path, label) = (folder.join("catalog"), format!("{FORMAT} {catalog_id}"));
+        let corpus = Snapshot::read(&path, &label, last_sequence).unwrap_or_else(|error| {
+            if path.exists() {
+                tracing::warn!("rebuilding the index, as its snapshot cannot be used: {error:#}");
+            }
+            Corpus::default()
+        });
+        let index = TextIndex::new(folder.join("text"));
+        let saved = (corpus.sequence, corpus.revision);
+        Ok(Self {
+            state: RwLock::new(IndexState { corpus, segments: Segments::default() }),
+            embedder,
+            text: Mutex::new(TextWriter { index, held: None, revision: None }),
+            snapshot: Mutex::new(SnapshotFile { path, label, saved }),
+            embedding_order: RandomState::default(),
+        })
+    }
+
+    /// Returns the sequence number up to which every change is applied.
+    pub fn sequence(&self) -> i64 {
+        self.state.read().corpus.sequence
+    }
+
+    /// Records that every change up to this sequence number is applied.
+    pub fn set_sequence(&self, sequence: i64) {
+        self.state.write().corpus.sequence = sequence;
+    }
+
+    /// Takes the document's health if the index holds the rest of it already, and says whether so.
+    pub fn refresh(&self, document: &SearchDocument) -> bool {
+        let hash = content_hash(document);
+        let corpus = &mut self.state.write().corpus;
+        let slot = corpus.by_hash.get(&hash).copied();
+        slot.map(|slot| corpus.set_health(slot, document.health)).is_some()
+    }
+
+    /// Adds an agent, in place of any with its id. It is searchable at once.
+    pub fn insert(&self, document: AnalysedDocument) {
+        self.state.write().corpus.insert(document);
+    }
+
+    /// Removes an agent, if the index holds it.
+    pub fn remove(&self, id: &str) {
+        self.state.write().corpus.remove(id);
+    }
+
+    /// Returns the ids of some agents that have no vectors. Sites take turns, in a random order.
+    pub fn next_to_embed(&self, limit: usize) -> Vec<String> {
+        let mut waiting: Vec<_> = {
+            let corpus = &self.state.read().corpus;
+            let slots = corpus.live.clone().without(&corpus.vectors.embedded);
+            let describe = |slot| {
+                let agent = corpus.agent(slot);
+                let order = self.embedding_order.hash_one(agent.content_hash);
+                (agent.skill_count() > MANY_SKILLS, order, agent.site, agent.content_hash)
+            };
+            slots.iter().map(describe).collect()
+        };
+        waiting.sort_unstable();
+        let (mut taken, site_order) = (HashMap::<u64, usize>::default(), RandomState::default());
+        let turns = waiting.into_iter().map(|(_, _, site, hash)| {
+            let round = taken.entry(site).and_modify(|round| *round += 1).or_default();
+            (*round, site_order.hash_one(site), hash)
+        });
+        let mut turns: Vec<_> = turns.filter(|&(round, ..)| round < limit).collect();
+        turns.sort_unstable();
+        let corpus = &self.state.read().corpus;
+        let slots = turns.iter().filter_map(|(_, _, hash)| corpus.by_hash.get(hash));
+        slots.take(limit).map(|&slot| corpus.agent(slot).id.to_string()).collect()
+    }
+
+    /// Takes an agent's vectors if they were made from the text that it has now, and says whether so.
+    pub fn attach(&self, id: &str, stored: &StoredVectors) -> bool {
+        let (digest, vectors) = (stored.digest(), stored.quantized());
+        let corpus = &mut self.state.write().corpus;
+        let slot = corpus.find(id).filter(|&slot| corpus.agent(slot).passages == digest);
+        slot.map(|slot| corpus.vectors.insert(slot, vectors)).is_some()
+    }
+
+    /// Writes the snapshot that the next start reads, if the changes that it lacks are more than
+    /// `tolerated_share` of the agents.
+    pub fn save(&self, tolerated_share: f64) -> anyhow::Result<()> {
+        let mut file = self.snapshot.lock();
+        let (snapshot, current) = {
+            let corpus = &self.state.read().corpus;
+            let current = (corpus.sequence, corpus.revision);
+            // Behind a backlog, the revision moves while the sequence number stands still.
+            let unsaved = (current.1 - file.saved.1).max(current.0.abs_diff(file.saved.0));
+            if unsaved as f64 <= corpus.count() as f64 * tolerated_share {
+                return Ok(());
+            }
+            (Snapshot::of(corpus), current)
+        };
+        snapshot.write(&file.path, &file.label)?;
+        file.saved = current;
+        Ok(())
+    }
+
+    /// Writes one batch of what the text index lacks, and returns whether more is left.
+    pub fn write_text(&self) -> anyhow::Result<bool> {
+        let mut text = self.text.lock();
+        let revision = Some(self.state.read().corpus.revision);
+        if text.held.is_some() && text.revision == revision {
+            return Ok(false);
+        }
+        let batch = text.held.take().map(|held| TextBatch::of(&held, &self.state.read().corpus));
+        let is_last = batch.as_ref().is_some_and(|batch| !batch.is_partial);
+        let mut segments = text.index.write(batch.as_ref())?;
+        text.held = Some(segments.hashes());
+        text.revision = revision.filter(|_| is_last);
+
+        let state = &mut *self.state.write();
+        state.corpus.unwritten = state.corpus.live.clone().without(&segments.bind(&state.corpus));
+        std::mem::swap(&mut state.segments, &mut segments);
+        Ok(!is_last)
+    }
+}
