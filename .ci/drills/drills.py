@@ -91,14 +91,23 @@ def restart_meilisearch() -> str:
         load.wait_for_more(30)
         meilisearch().stop()
         load.wait_for_more(30)
-        status, problem = call(search)
-        assert status == 503 and "Meilisearch" in problem["detail"], (status, problem)
-        assert call(f"{node.base}/agents/{min(set(load.acknowledged))}")[0] == 200
+        for url in (search, f"{node.base}/api/v1/suggest?q=dri"):
+            status, answer = call(url)
+            assert status == 200 and (answer.get("results") or answer.get("suggestions")), (status, answer)
+        hidden = min(set(load.acknowledged))
+        assert call(f"{node.base}/api/v1/admin/agents/{hidden}/hide", {"reason": "Drill"})[0] == 200
         meilisearch().start()
     assert set(load.statuses) == {201}, set(load.statuses)
-    recovery = wait_until("search catches up", lambda: call(search)[1].get("total") == len(load.acknowledged))
-    node.check_agreement(load.acknowledged)
-    return f"search whole {recovery:.1f} s after it is back; {len(load.acknowledged)} acknowledged, none lost"
+    listed, indexes = load.acknowledged - {hidden}, f"{os.environ['MEILI_URL']}/indexes"
+
+    def is_copied() -> bool:
+        names = [index["uid"] for index in call(f"{indexes}?limit=100")[1]["results"] if index["uid"].endswith("-agents")]
+        pages = (call(f"{indexes}/{name}/documents?fields=id&limit=100000")[1] for name in names)
+        return any({row["id"] for row in page["results"]} == listed for page in pages)
+
+    recovery = wait_until("Meilisearch catches up", is_copied)
+    assert call(search)[1]["total"] == len(listed)
+    return f"search never failed; Meilisearch whole {recovery:.1f} s after it is back, with {len(listed)} agents"
 
 
 def full_disk() -> str:

@@ -14,8 +14,6 @@ use set::Set;
 use support::publisher::Publisher;
 use support::registry::Registry;
 
-/// How far Meilisearch's nDCG@5 may lie from the embedded index's.
-const MEILI_TOLERANCE: f64 = 0.03;
 const LEAST_OWN_NAME: f64 = 0.99;
 const LEAST_MISTYPED_NAME: f64 = 0.95;
 
@@ -26,13 +24,10 @@ struct Arguments {
     /// Where the model is kept or downloaded to
     #[arg(long, default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/model"))]
     model_dir: String,
-    /// Also measure with this Meilisearch as the text index
-    #[arg(long)]
-    meili_url: Option<String>,
-    /// Fail below these nDCG@5 figures, one a set, or when names or Meilisearch miss their targets
+    /// Fail below these nDCG@5 figures, one a set, or when names miss their targets
     #[arg(long, value_delimiter = ',')]
     at_least: Vec<f64>,
-    /// Measure names and Meilisearch on a fraction of the set, and leave out keywords and routing
+    /// Measure names on a fraction of the set, and leave out keywords and routing
     #[arg(long)]
     quick: bool,
     /// Passed by cargo.
@@ -63,8 +58,7 @@ async fn run(set: &Set, arguments: &Arguments, least: Option<f64>) -> anyhow::Re
     };
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     let publisher = Publisher::start(set.cards.clone())?;
-    let mut settings = vec!["--no-probes", "--refresh-interval=1day"];
-    settings.extend(["--model-dir", &arguments.model_dir]);
+    let settings = ["--no-probes", "--refresh-interval=1day", "--model-dir", &arguments.model_dir];
     let registry = Registry::start(folder.path(), &settings).await?;
     registry.load(&publisher.urls()).await?;
     registry.wait_until_indexed(set.cards.len()).await?;
@@ -81,17 +75,6 @@ async fn run(set: &Set, arguments: &Arguments, least: Option<f64>) -> anyhow::Re
         let keyword = measure::gains(&registry, set.queries.iter(), "keyword").await?;
         report("nDCG@5 with mode=keyword", mean(&keyword), 0.0);
         print!("{}", Calibration::measure(&registry, &set.queries).await?);
-    }
-    drop(registry);
-
-    if let Some(url) = &arguments.meili_url {
-        settings.extend(["--meili-url", url]);
-        let registry = Registry::start(folder.path(), &settings).await?;
-        registry.wait_until_indexed(set.cards.len()).await?;
-        let meili = measure::gains(&registry, set.queries.iter().step_by(step), "hybrid").await?;
-        let embedded = mean(&Vec::from_iter(hybrid.into_iter().step_by(step)));
-        report("nDCG@5 with Meilisearch", mean(&meili), embedded - MEILI_TOLERANCE);
-        report("nDCG@5 with the embedded index, on the same queries", embedded, 0.0);
     }
     Ok(misses)
 }

@@ -1,4 +1,4 @@
-//! CPU a request through every door, beside bare Meilisearch: `cargo bench --bench speed`.
+//! CPU a request through every API, beside bare Meilisearch: `cargo bench --bench speed`.
 
 mod meilisearch;
 mod row;

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{add, add_samples, agent, each, q, route};
-use crate::support::{TestApp, eventually};
+use crate::support::{Publisher, TestApp, eventually};
 
 fn use_model(config: &mut agentdex::app::Config) {
     config.search.model_dir = Some(std::env::var("MODEL_DIR").expect("MODEL_DIR is set").into());
@@ -97,4 +97,20 @@ async fn vectors_are_kept_in_the_database() {
     let app = app.restart_with(use_model).await;
     embedded(&app).await;
     assert_eq!(app.get("/api/v1/agents?q=billing").await.expect(200), before);
+}
+
+#[tokio::test]
+#[ignore = "needs the model"]
+async fn a_newcomer_is_embedded_before_another_sites_large_cards() {
+    let (app, flood) = (TestApp::start_with(use_model).await, Publisher::start());
+    for at in 0..3 {
+        add(&app, &flood, &super::limits::large_card(&flood, &format!("Flood {at}"), 1000, 9))
+            .await;
+    }
+    let _publisher = add_samples(&app).await;
+    eventually("it is found by meaning", async || {
+        app.found("q=billing").await.contains(&"Ledger".into())
+    })
+    .await;
+    assert!(app.get("/api/v1/stats").await.expect(200)["backlog"].as_u64() >= Some(3));
 }

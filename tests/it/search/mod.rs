@@ -2,7 +2,9 @@
 
 mod command_line;
 mod filters;
+mod limits;
 mod meaning;
+mod meilisearch;
 mod paging;
 mod route;
 mod upkeep;
