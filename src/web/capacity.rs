@@ -99,7 +99,8 @@ impl Default for Capacity {
             Pool { shares: Shares::default(), what, unit, address, key, operator, modest }
         };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let reads_at_once = (2 * cores).max(8);
+        // One for each worker thread, so that another caller waits behind one of them at most.
+        let reads_at_once = cores.max(2);
         // Each list has the share and the total of: an address, a modest caller, a key, the operator.
         // Uploads have no total of their own, as each takes a connection that can be closed.
         let any = usize::MAX;
@@ -121,7 +122,7 @@ impl Default for Capacity {
             ),
             answers: pool("MiB of unread answers", MIB, [(32, 64), (4, 96), (64, 128), (160, 160)]),
             reads_by_address: KeyedSemaphore::new(reads_at_once),
-            anonymous_reads: Semaphore::new(4 * reads_at_once),
+            anonymous_reads: Semaphore::new((4 * reads_at_once).max(32)),
         }
     }
 }
