@@ -11,11 +11,12 @@ const RESERVED_PREFIX: &str = "$serde_json::private::";
 const FLAGS: [&str; 4] =
     ["streaming", "pushnotifications", "extendedagentcard", "statetransitionhistory"];
 
-/// Whether an entry of `capabilities`, served as a list, names one of the protocol's flags.
+/// Returns whether an entry of `capabilities`, served as a list, names one of the protocol's flags.
 pub fn is_flag(word: &str) -> bool {
     FLAGS.contains(&folded(word).as_str())
 }
 
+/// Reads the card's capability flags and extensions.
 pub fn read(card: Node, findings: &mut Findings) -> Capabilities {
     let capabilities = card.get("capabilities");
     let flag = |name| {

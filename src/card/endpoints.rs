@@ -34,7 +34,7 @@ impl Declared<'_> {
     }
 }
 
-/// Whether the card, or the signed part of one, names any endpoint.
+/// Returns whether the card, or the signed part of one, names any endpoint.
 pub fn declares_endpoint(card: &Json) -> bool {
     declared(Node::new(card, card)).next().is_some()
 }
@@ -67,6 +67,7 @@ fn declared(card: Node) -> impl Iterator<Item = Declared> {
     all.filter(|endpoint| !endpoint.url.is_empty())
 }
 
+/// Reads the endpoints that a client could call, the preferred one first.
 pub fn read(card: Node, surroundings: Surroundings, findings: &mut Findings) -> Vec<Interface> {
     let is_signed = surroundings.covered.is_some_and(declares_endpoint);
     let source = if is_signed { card } else { card.as_served() };

@@ -11,6 +11,7 @@ const MAX_FINDINGS: usize = 100;
 const MAX_POINTER_BYTES: usize = 400;
 const MAX_QUOTED_BYTES: usize = 80;
 
+/// Collects the findings on one card.
 #[derive(Default)]
 pub struct Findings {
     list: Vec<Finding>,
@@ -18,19 +19,22 @@ pub struct Findings {
 }
 
 impl Findings {
-    /// Something that makes the card unlistable.
+    /// Adds a finding that makes the card unlistable.
     pub fn error(&mut self, code: &str, place: &Pointer, message: impl Display) {
         self.add(Severity::Error, code, place, message);
     }
 
+    /// Adds a warning.
     pub fn warn(&mut self, code: &str, place: &Pointer, message: impl Display) {
         self.add(Severity::Warning, code, place, message);
     }
 
+    /// Adds a finding that is only for information.
     pub fn inform(&mut self, code: &str, place: &Pointer, message: impl Display) {
         self.add(Severity::Info, code, place, message);
     }
 
+    /// Adds a finding, unless it repeats one or there are too many.
     pub fn add(
         &mut self,
         severity: Severity,
@@ -55,11 +59,12 @@ impl Findings {
         }
     }
 
+    /// Returns whether any finding makes the card unlistable.
     pub fn has_error(&self) -> bool {
         self.list.iter().any(|finding| finding.severity == Severity::Error)
     }
 
-    /// The most severe first.
+    /// Returns the findings, the most severe first.
     pub fn finish(mut self) -> Vec<Finding> {
         self.list.sort_by_key(|finding| finding.severity);
         if self.left_out > 0 {
@@ -71,7 +76,7 @@ impl Findings {
     }
 }
 
-/// The publisher's text as a message may repeat it: short, and with nothing invisible.
+/// Returns the publisher's text as a message may repeat it: short, and with nothing invisible.
 pub fn quoted(text: &str) -> String {
     let shown = cut(text, MAX_QUOTED_BYTES);
     format!("`{}{}`", shown.escape_debug(), if shown.len() < text.len() { "…" } else { "" })

@@ -14,10 +14,12 @@ mod schema;
 mod schemes;
 mod security;
 mod skills;
+mod surroundings;
 mod text_risks;
 mod upgrade;
 
 pub use endpoints::declares_endpoint;
-pub use reader::{Surroundings, read};
+pub use reader::read;
 pub use recognise::{Refusal, parse};
+pub use surroundings::Surroundings;
 pub use upgrade::upgrade;

@@ -22,23 +22,27 @@ pub struct Node<'j> {
 const ABSENT: &Json = &Json::Null;
 
 impl<'j> Node<'j> {
+    /// Pairs a served value with its trusted part.
     pub fn new(served: &'j Json<'j>, trusted: &'j Json<'j>) -> Self {
         Self { served, trusted, name: "" }
     }
 
-    /// Also yields what the signature leaves out.
+    /// Returns the same value, trusting also what the signature leaves out.
     pub fn as_served(self) -> Self {
         Self { trusted: self.served, ..self }
     }
 
+    /// Returns whether a value other than `null` was served.
     pub fn exists(self) -> bool {
         !self.served.is_null()
     }
 
+    /// Returns whether any of it can be trusted.
     pub fn is_trusted(self) -> bool {
         !self.trusted.is_null()
     }
 
+    /// Returns this member's place under its parent.
     pub fn place<'p>(self, parent: &'p Pointer<'p>) -> Pointer<'p>
     where
         'j: 'p,
@@ -46,7 +50,8 @@ impl<'j> Node<'j> {
         parent.member(self.name)
     }
 
-    /// The member under its own or its snake_case name. A signed spelling wins over an unsigned one.
+    /// Returns the member under its own or its snake_case name. A signed spelling wins over an
+    /// unsigned one.
     pub fn get(self, name: &'j str) -> Self {
         let spellings = self.members().filter(|member| {
             (member.name == name || is_snake_case_of(member.name, name)) && member.exists()
@@ -55,12 +60,13 @@ impl<'j> Node<'j> {
         best.unwrap_or(Self { served: ABSENT, trusted: ABSENT, name })
     }
 
-    /// The first of these members that has signed content, or else any content.
+    /// Returns the first of these members that has signed content, or else any content.
     pub fn first_of(self, names: &[&'j str]) -> Self {
         let rank = |member: &Self| (member.trusted.is_empty(), member.served.is_empty());
         names.iter().map(|name| self.get(name)).min_by_key(rank).unwrap_or(self)
     }
 
+    /// Returns the members of an object, in served order.
     pub fn members(self) -> impl Iterator<Item = Self> {
         let is_whole = std::ptr::eq(self.served, self.trusted);
         let part = if is_whole { ABSENT } else { self.trusted };
@@ -71,7 +77,7 @@ impl<'j> Node<'j> {
         })
     }
 
-    /// The elements with their served indexes. A lone value counts as a list of one.
+    /// Returns the elements with their served indexes. A lone value counts as a list of one.
     pub fn items(self) -> impl Iterator<Item = (Option<usize>, Self)> {
         let elements = self.served.elements().iter().enumerate().map(move |(index, served)| {
             (Some(index), Self::new(served, self.trusted.elements().get(index).unwrap_or(ABSENT)))
@@ -80,7 +86,7 @@ impl<'j> Node<'j> {
         elements.chain(is_lone.then_some((None, self))).filter(|(_, item)| item.exists())
     }
 
-    /// Trimmed; empty unless the value is a string or a number.
+    /// Returns the trimmed text, which is empty unless the value is a string or a number.
     pub fn text(self) -> &'j str {
         match self.trusted {
             Json::String(text) => text.trim(),
@@ -89,16 +95,18 @@ impl<'j> Node<'j> {
         }
     }
 
-    /// The text, or that of the first of these members.
+    /// Returns the text, or that of the first of these members.
     pub fn text_or_member(self, names: &[&'j str]) -> &'j str {
         let texts = std::iter::once(self).chain(names.iter().map(|name| self.get(name)));
         texts.map(Self::text).find(|text| !text.is_empty()).unwrap_or_default()
     }
 
+    /// Returns the text of each item that has some.
     pub fn texts(self) -> impl Iterator<Item = &'j str> {
         self.items().map(|(_, item)| item.text()).filter(|text| !text.is_empty())
     }
 
+    /// Returns the value as a boolean, which may also be written as a string.
     pub fn flag(self) -> Option<bool> {
         match self.trusted {
             Json::Bool(flag) => Some(*flag),
@@ -106,7 +114,7 @@ impl<'j> Node<'j> {
         }
     }
 
-    /// An `http` or `https` URL that a page may link to.
+    /// Returns the value as an `http` or `https` URL that a page may link to.
     pub fn link(
         self,
         parent: &Pointer,
@@ -125,22 +133,24 @@ impl<'j> Node<'j> {
     }
 }
 
-/// The place of one of [`Node::items`].
+/// Returns the place of one of [`Node::items`].
 pub fn item_place<'p>(list: &'p Pointer<'p>, index: Option<usize>) -> Pointer<'p> {
     index.map_or(*list, |index| list.element(index))
 }
 
-/// A URL as its publisher wrote it, unless another parser could read that as another address.
+/// Returns a URL as its publisher wrote it, unless another parser could read that as another
+/// address.
 pub fn spelling(text: &str, url: &Url) -> String {
     let is_plain = url.as_str().strip_prefix(text).is_some_and(|rest| matches!(rest, "" | "/"));
     if is_plain { text } else { url.as_str() }.to_owned()
 }
 
+/// Cuts a name, an id or a tag to the length that pages and indexes repeat.
 pub fn label(text: &str) -> String {
     text.char_indices().nth(MAX_LABEL_CHARS).map_or(text, |(end, _)| &text[..end]).to_owned()
 }
 
-/// Lower-case letters and digits, so that `JSON-RPC`, `json_rpc` and `JsonRpc` compare equal.
+/// Keeps only letters and digits, in lower case, so that `JSON-RPC` and `json_rpc` compare equal.
 pub fn folded(text: &str) -> String {
     text.chars().filter(char::is_ascii_alphanumeric).map(|one| one.to_ascii_lowercase()).collect()
 }

@@ -4,30 +4,16 @@ use url::Url;
 
 use super::findings::Findings;
 use super::node::{Node, label};
-use super::{capabilities, endpoints, recognise, schema, security, skills, text_risks};
-use crate::model::format::{Document, Flaw, Json, Pointer};
+use super::{
+    Surroundings, authentication, capabilities, endpoints, recognise, schema, security, skills,
+    text_risks,
+};
+use crate::model::format::{Document, Flaw, Pointer};
 use crate::model::{AgentCard, Provider, Report, Severity, Verdict};
 
 const ROOT: &Pointer = &Pointer::Root;
 
-/// What the reader needs to know beside the document.
-#[derive(Clone, Copy)]
-pub struct Surroundings<'s> {
-    /// What relative URLs resolve against.
-    pub card_url: Option<&'s Url>,
-    /// Whether the network policy lets a card offer this endpoint.
-    pub admits_endpoint: &'s dyn Fn(&Url) -> bool,
-    /// What a valid signature covers. The normalised card is read from this alone, except for
-    /// authentication, which most signers cannot sign in full, and endpoints if it has none.
-    pub covered: Option<&'s Json<'s>>,
-}
-
-impl Surroundings<'_> {
-    /// For a publisher's own file, whose endpoints are theirs to choose.
-    pub const ANYWHERE: Self = Self { card_url: None, admits_endpoint: &|_| true, covered: None };
-}
-
-/// The report on a parsed card, all but its signature.
+/// Returns the report on a parsed card, all but its signature.
 pub fn read(document: &Document, surroundings: Surroundings) -> Report {
     let mut findings = Findings::default();
     let root = Node::new(&document.root, surroundings.covered.unwrap_or(&document.root));
@@ -49,7 +35,9 @@ pub fn read(document: &Document, surroundings: Surroundings) -> Report {
     let schema = schema::check(&document.root, &mut findings);
 
     let base = surroundings.card_url;
-    let security = security::Security::read(root, &mut findings);
+    let mut security = security::Security::read(root, &mut findings);
+    authentication::read(root, &mut security, &mut findings);
+    security.require_unreadable_schemes();
     let card = AgentCard {
         name,
         description: root.get("description").text().to_owned(),

@@ -5,6 +5,7 @@ use crate::model::format::{Document, Json, JsonExcess, ParseError};
 use crate::model::{MAX_CARD_BYTES, Report, SignatureStatus, without_bom};
 
 const MAX_SIGNATURES: usize = 16;
+/// The most skills that a card may have.
 pub(super) const MAX_SKILLS: usize = 1000;
 const A2A_MEMBERS: [&str; 6] = [
     "skills",

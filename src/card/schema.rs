@@ -14,7 +14,8 @@ use crate::model::format::members::{
 };
 use crate::model::format::{Json, Pointer};
 
-/// Findings are given against one version: the one declared, or else the one the card resembles.
+/// Checks a card against the schema of each version. Findings are given against one version: the
+/// one declared, or else the one the card resembles.
 pub fn check(card: &Json, findings: &mut Findings) -> SchemaVerdict {
     let node = Node::new(card, card);
     let (own, interfaces) = (node.get("protocolVersion"), node.get("supportedInterfaces"));
@@ -220,6 +221,7 @@ impl Walk<'_> {
     }
 }
 
+/// Adds a finding for a member that was served under another spelling of its name.
 pub fn report_misspelling(served: &str, name: &str, parent: &Pointer, findings: &mut Findings) {
     let message = format_args!("Clients do not read {}. Rename it to `{name}`.", quoted(served));
     findings.warn("misspelled-member", &parent.member(served), message);

@@ -18,7 +18,8 @@ pub enum Reading {
     Unreadable,
 }
 
-/// The signed form wins; an unsigned one is read only where nothing signed can be.
+/// Reads one security scheme. The signed form wins; an unsigned one is read only where nothing
+/// signed can be.
 pub fn read(scheme: Node, place: &Pointer, findings: &mut Findings) -> Reading {
     let served = scheme.as_served();
     if served.get("in_").exists() {
@@ -78,7 +79,7 @@ fn flat(scheme: Node) -> Reading {
     }
 }
 
-/// The kind that publishers mean by a word such as `Bearer`, `api_key` or `public`.
+/// Returns the kind that publishers mean by a word such as `Bearer`, `api_key` or `public`.
 pub fn kind_named(word: &str) -> AuthKind {
     match folded(word).as_str() {
         "none" | "public" | "anonymous" | "noauth" | "open" => AuthKind::None,
@@ -92,7 +93,8 @@ pub fn kind_named(word: &str) -> AuthKind {
     }
 }
 
-/// `word` is what named the kind, which for HTTP may also name the scheme.
+/// Builds a scheme of a known kind. `word` is what named the kind, which for HTTP may also name the
+/// scheme.
 pub fn build(kind: AuthKind, node: Node, word: &str) -> Option<SecurityScheme> {
     let text = |name| node.get(name).text().to_owned();
     let description = text("description");

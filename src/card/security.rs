@@ -3,21 +3,21 @@
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::authentication;
 use super::findings::{Findings, quoted};
 use super::node::{Node, item_place, label};
 use super::schemes::{self, Reading, kind_named};
 use crate::model::format::{Json, Pointer};
 use crate::model::{AgentCard, AuthKind, Scopes, SecurityRequirement, SecurityScheme};
 
-/// For schemes, and for each list of requirements.
+/// The most schemes in a card, and the most requirements in one list.
 pub const MAX_SCHEMES: usize = 64;
 /// The most requirements in all lists together, beyond which a list keeps only its first. Four
 /// bytes of a card can name a requirement, which takes 600 in memory.
 const MAX_REQUIREMENTS: usize = 4000;
-/// Stands in a requirement for a scheme that the card does not name legibly.
+/// The name that stands in a requirement for a scheme that the card does not name legibly.
 pub const UNKNOWN_SCHEME: &str = "unknown";
 
+/// A card's security schemes and its own requirements.
 #[derive(Default)]
 pub struct Security {
     pub schemes: BTreeMap<String, SecurityScheme>,
@@ -30,19 +30,22 @@ pub struct Security {
 }
 
 impl Security {
+    /// Reads the members of A2A 0.2 and later.
     pub fn read(card: Node, findings: &mut Findings) -> Self {
         let is_current = card.get("supportedInterfaces").exists() && !card.get("url").exists();
         let mut security = Self { is_current, ..Self::default() };
         security.read_schemes(card.get("securitySchemes"), findings);
         security.requirements = security.requirements_of(card, &Pointer::Root, findings);
-        authentication::read(card, &mut security, findings);
-
-        let is_unreadable =
-            |(name, is_open): (&String, &bool)| !is_open && !security.schemes.contains_key(name);
-        if security.requirements.is_empty() && security.declared.iter().any(is_unreadable) {
-            security.requirements.push(requiring(UNKNOWN_SCHEME.into()));
-        }
         security
+    }
+
+    /// Keeps a card with no requirement from passing as open if one of its schemes is unreadable.
+    pub fn require_unreadable_schemes(&mut self) {
+        let is_unreadable =
+            |(name, is_open): (&String, &bool)| !is_open && !self.schemes.contains_key(name);
+        if self.requirements.is_empty() && self.declared.iter().any(is_unreadable) {
+            self.requirements.push(requiring(UNKNOWN_SCHEME.into()));
+        }
     }
 
     fn read_schemes(&mut self, schemes: Node, findings: &mut Findings) {
@@ -85,7 +88,7 @@ impl Security {
         }
     }
 
-    /// The requirements of the card or of a skill.
+    /// Reads the requirements of the card or of a skill.
     pub fn requirements_of(
         &self,
         holder: Node,
@@ -177,6 +180,7 @@ impl Security {
     }
 }
 
+/// Adds the finding for a requirement that admits anyone and is not signed.
 pub fn report_unsigned_access(place: &Pointer, findings: &mut Findings) {
     let message = "This admits anyone, and the signature does not cover it, so it is left out. Sign \
         the card as served, as `agentdex sign` does.";
@@ -207,11 +211,12 @@ fn schemes_of(requirement: Node) -> BTreeMap<String, Scopes> {
     if is_unreadable { requiring(UNKNOWN_SCHEME.into()).schemes } else { schemes }
 }
 
+/// Returns a requirement of one scheme, with no scopes.
 pub fn requiring(scheme: String) -> SecurityRequirement {
     SecurityRequirement { schemes: BTreeMap::from([(scheme, Scopes::default())]) }
 }
 
-/// The ways in which a caller can authenticate, to the agent or to one of its skills.
+/// Returns the ways in which a caller can authenticate, to the agent or to one of its skills.
 pub fn auth_kinds(card: &AgentCard) -> Vec<AuthKind> {
     let of_skills = card.skills.iter().flat_map(|skill| &skill.security_requirements);
     let mut kinds = BTreeSet::new();

@@ -15,6 +15,7 @@ const MAX_ENTRIES: usize = 100;
 const EXAMPLE_MEMBERS: [&str; 8] =
     ["input", "prompt", "query", "text", "request", "example", "description", "name"];
 
+/// Reads the card's skills, and gives each an id of its own.
 pub fn read(card: Node, security: &Security, findings: &mut Findings) -> Vec<Skill> {
     let mut list = SkillList::default();
     let skills = card.get("skills");
@@ -131,6 +132,7 @@ fn examples(examples: Node, skill: &Pointer, findings: &mut Findings) -> Vec<Str
     limited(texts, &examples.place(skill), findings)
 }
 
+/// Reads a list of input or output modes as media types.
 pub fn modes(modes: Node, parent: &Pointer, findings: &mut Findings) -> Vec<String> {
     let place = modes.place(parent);
     let mut first_word = None;

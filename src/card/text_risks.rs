@@ -50,7 +50,8 @@ fn any_of(patterns: &[&str], ignore_case: bool) -> Regex {
     builder.unicode(false).case_insensitive(ignore_case).build().expect("the patterns are valid")
 }
 
-/// Looks at every name and string, since a calling model may be handed the whole card.
+/// Adds findings for text that could mislead a reader. It looks at every name and string, since a
+/// calling model may be handed the whole card.
 pub fn scan(value: &Json, place: &Pointer, findings: &mut Findings) {
     match value {
         Json::String(text) => {

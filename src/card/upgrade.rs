@@ -5,8 +5,8 @@ use super::{Surroundings, read};
 use crate::model::format::Document;
 use crate::model::{AgentCard, Finding, SecurityRequirement, SecurityScheme, Skill, origin_of};
 
-/// The normalised card with each required member filled in, and a note on each loss and guess.
-/// `None` if the document is some other format.
+/// Returns the normalised card with each required member filled in, and a note on each loss and
+/// guess. It returns `None` if the document is some other format.
 pub fn upgrade(document: &Document) -> Option<(AgentCard, Vec<String>)> {
     let report = read(document, Surroundings::ANYWHERE);
     let mut card = report.card?;

@@ -31,6 +31,7 @@ const RESERVED: [&str; 20] = [
 static RESERVED_NETS: LazyLock<[IpNet; RESERVED.len()]> =
     LazyLock::new(|| RESERVED.map(|range| range.parse().expect("a CIDR range")));
 
+/// Returns whether an address is unicast and globally routable.
 pub fn is_global(address: IpAddr) -> bool {
     let address = unwrap_ipv4(address);
     // IPv6 global unicast is 2000::/3 and nothing else.
@@ -41,6 +42,7 @@ pub fn is_global(address: IpAddr) -> bool {
     is_unicast && !RESERVED_NETS.iter().any(|net| net.contains(&address))
 }
 
+/// Returns whether an address is link-local, as the metadata services of clouds are.
 pub fn is_link_local(address: IpAddr) -> bool {
     match unwrap_ipv4(address) {
         IpAddr::V4(v4) => v4.is_link_local(),
@@ -48,7 +50,7 @@ pub fn is_link_local(address: IpAddr) -> bool {
     }
 }
 
-/// The IPv4 address that an IPv4-mapped or NAT64 address really reaches.
+/// Returns the IPv4 address that an IPv4-mapped or NAT64 address really reaches.
 pub fn unwrap_ipv4(address: IpAddr) -> IpAddr {
     const NAT64: Ipv6Addr = Ipv6Addr::new(0x64, 0xff9b, 0, 0, 0, 0, 0, 0);
     match address {

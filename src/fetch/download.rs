@@ -29,6 +29,7 @@ pub struct Download<'a> {
 }
 
 impl<'a> Download<'a> {
+    /// Returns an unconditional download that follows redirects.
     pub fn new(url: &'a Url, reach: Reach, max_bytes: usize) -> Self {
         Self {
             url,
@@ -60,18 +61,19 @@ pub struct Downloaded {
 }
 
 impl Downloaded {
+    /// Returns whether the status is 2xx.
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
     }
 
-    /// The pause that an overloaded or rate-limiting server asks for, within reason.
+    /// Returns the pause that an overloaded or rate-limiting server asks for, within reason.
     pub fn asked_to_wait(&self) -> Option<Duration> {
         self.retry_after
             .filter(|_| matches!(self.status, 429 | 503))
             .map(|wait| wait.min(LONGEST_RETRY_AFTER))
     }
 
-    /// Nobody on the public path could have changed it.
+    /// Returns whether nobody on the public path could have changed it.
     pub fn is_secure(&self) -> bool {
         self.internal || self.url.scheme() == "https"
     }

@@ -53,6 +53,7 @@ pub struct NetworkPolicy {
 }
 
 impl NetworkPolicy {
+    /// Returns the policy that `--allow` and `--only-allowed` describe.
     pub fn new(allow: Vec<AllowRule>, only_allowed: bool) -> Self {
         Self { allow, only_allowed, open_origins: Vec::new() }
     }
@@ -67,14 +68,14 @@ impl NetworkPolicy {
         if is_open { Reach::Internal } else { reach }
     }
 
-    /// Whether an `--allow` rule names the URL's host.
+    /// Returns whether an `--allow` rule names the URL's host.
     pub fn allows(&self, url: &Url) -> bool {
         literal_address(url).is_some_and(|address| self.allows_address(address))
             || url.domain().is_some_and(|name| self.allows_name(name))
     }
 
-    /// Whether a card may offer this endpoint. It needs no look-up, and a public endpoint stays
-    /// usable under `--only-allowed`: callers can reach it, though the registry will not.
+    /// Returns whether a card may offer this endpoint. It needs no look-up, and a public endpoint
+    /// stays usable under `--only-allowed`: callers can reach it, though the registry will not.
     pub fn admits_endpoint(&self, url: &Url, reach: Reach) -> bool {
         let inside = reach == Reach::Internal;
         match (literal_address(url), url.domain()) {

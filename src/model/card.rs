@@ -8,8 +8,11 @@ use utoipa::ToSchema;
 use super::format::RawObject;
 use super::word_enum;
 
+/// The name of the JSON-RPC binding.
 pub const BINDING_JSONRPC: &str = "JSONRPC";
+/// The name of the HTTP+JSON binding.
 pub const BINDING_HTTP_JSON: &str = "HTTP+JSON";
+/// The name of the gRPC binding.
 pub const BINDING_GRPC: &str = "GRPC";
 
 /// An agent card in the A2A 1.0 shape. All of its text is the publisher's, and untrusted.
@@ -40,6 +43,7 @@ pub struct AgentCard {
     pub skills: Vec<Skill>,
 }
 
+/// One endpoint of an agent, with the binding and version that it speaks.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Interface {
@@ -61,6 +65,7 @@ pub struct Provider {
     pub url: String,
 }
 
+/// The optional parts of A2A that an agent supports.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Capabilities {
@@ -74,6 +79,7 @@ pub struct Capabilities {
     pub extensions: Vec<Extension>,
 }
 
+/// An extension of A2A that an agent supports.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Extension {
     pub uri: String,
@@ -86,6 +92,7 @@ pub struct Extension {
     pub params: Option<RawObject>,
 }
 
+/// One thing that an agent can do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Skill {
@@ -111,11 +118,13 @@ pub struct SecurityRequirement {
     pub schemes: BTreeMap<String, Scopes>,
 }
 
+/// The scopes that a requirement asks of one scheme.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Scopes {
     pub list: Vec<String>,
 }
 
+/// A way in which a caller can authenticate to an agent.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub enum SecurityScheme {
     #[serde(rename = "apiKeySecurityScheme")]
@@ -156,6 +165,7 @@ pub enum SecurityScheme {
     },
 }
 
+/// The URLs and scopes of one OAuth 2 flow.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", default)]
 pub struct OAuthFlow {
@@ -178,6 +188,7 @@ word_enum! {
 }
 
 impl SecurityScheme {
+    /// Returns the kind of authentication that it is.
     pub fn kind(&self) -> AuthKind {
         match self {
             Self::ApiKey { .. } => AuthKind::ApiKey,

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use super::Json;
 
+/// A canonical form of JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     /// RFC 8785.
@@ -14,6 +15,7 @@ pub enum Style {
     PythonFloats,
 }
 
+/// Writes a value in a canonical form.
 pub fn canonical_bytes(value: &Json, style: Style) -> Vec<u8> {
     let mut out = String::with_capacity(4096);
     write_value(value, style, &mut out);

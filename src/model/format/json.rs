@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::ser::{Error, Serialize, Serializer};
 use serde_json::value::RawValue;
 
+/// A JSON value.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Json<'a> {
     Null,
@@ -18,17 +19,19 @@ pub enum Json<'a> {
 }
 
 impl<'a> Json<'a> {
-    /// The member of that name, unless it is `null`.
+    /// Returns the member of that name, unless it is `null`.
     pub fn get(&self, name: &str) -> Option<&Json<'a>> {
         let (_, value) = self.members().iter().find(|(key, _)| key == name)?;
         Some(value).filter(|value| !value.is_null())
     }
 
+    /// Returns the member of that name, to be changed.
     pub fn get_mut(&mut self, name: &str) -> Option<&mut Json<'a>> {
         let Self::Object(members) = self else { return None };
         members.iter_mut().find(|(key, _)| key == name).map(|(_, value)| value)
     }
 
+    /// Takes the member of that name out of an object.
     pub fn remove(&mut self, name: &str) -> Option<Json<'a>> {
         let Self::Object(members) = self else { return None };
         let index = members.iter().position(|(key, _)| key == name)?;
@@ -42,12 +45,13 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// Empty unless this is an object.
+    /// Returns the members of an object, and none for any other value.
     pub fn members(&self) -> &[(Cow<'a, str>, Json<'a>)] {
         if let Self::Object(members) = self { members } else { &[] }
     }
 
-    /// Each member with its counterpart in `part`, which holds some of them in the same order.
+    /// Pairs each member with its counterpart in `part`, which holds some of them in the same
+    /// order.
     pub fn members_paired_with<'j>(
         &'j self,
         part: &'j Json<'a>,
@@ -58,12 +62,12 @@ impl<'a> Json<'a> {
         })
     }
 
-    /// Empty unless this is an array.
+    /// Returns the elements of an array, and none for any other value.
     pub fn elements(&self) -> &[Json<'a>] {
         if let Self::Array(elements) = self { elements } else { &[] }
     }
 
-    /// The elements of an array, or the values of an object.
+    /// Returns the elements of an array, or the values of an object.
     pub fn children_mut(&mut self) -> impl Iterator<Item = &mut Json<'a>> {
         let (elements, members) = match self {
             Self::Array(elements) => (elements.as_mut_slice(), Default::default()),
@@ -73,7 +77,8 @@ impl<'a> Json<'a> {
         elements.iter_mut().chain(members.iter_mut().map(|(_, value)| value))
     }
 
-    /// At every depth. Pruning leaves such holes, so that the other elements keep their indexes.
+    /// Removes `null` elements at every depth. Pruning leaves such holes, so that the other
+    /// elements keep their indexes.
     pub fn remove_null_elements(&mut self) {
         if let Self::Array(elements) = self {
             elements.retain(|element| !element.is_null());
@@ -81,19 +86,22 @@ impl<'a> Json<'a> {
         self.children_mut().for_each(Self::remove_null_elements);
     }
 
+    /// Returns the text of a string.
     pub fn as_str(&self) -> Option<&str> {
         if let Self::String(text) = self { Some(text) } else { None }
     }
 
+    /// Returns whether it is `null`.
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }
 
+    /// Returns whether it is an object.
     pub fn is_object(&self) -> bool {
         matches!(self, Self::Object(_))
     }
 
-    /// True for `null`, `""`, `[]` and `{}`.
+    /// Returns whether it is `null`, `""`, `[]` or `{}`.
     pub fn is_empty(&self) -> bool {
         match self {
             Self::Null => true,
@@ -104,7 +112,7 @@ impl<'a> Json<'a> {
         }
     }
 
-    /// The type, as a message names it.
+    /// Returns the type, as a message names it.
     pub fn type_name(&self) -> &'static str {
         match self {
             Self::Null => "null",

@@ -9,29 +9,40 @@ use super::Json;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Versions(u8);
 
+/// No version.
 pub const NONE: Versions = Versions(0);
+/// A2A 0.1.
 pub const V0_1: Versions = Versions(0b0001);
+/// A2A 0.2.
 pub const V0_2: Versions = Versions(0b0010);
+/// A2A 0.3.
 pub const V0_3: Versions = Versions(0b0100);
+/// A2A 1.0.
 pub const V1_0: Versions = Versions(0b1000);
+/// Every version before 1.0.
 pub const V0_X: Versions = Versions(0b0111);
+/// Every version.
 pub const ALL: Versions = Versions(0b1111);
 const V0_2_AND_3: Versions = Versions(0b0110);
 const SINCE_0_2: Versions = Versions(0b1110);
 const SINCE_0_3: Versions = Versions(0b1100);
 
+/// Each version with its name, the oldest first.
 pub const VERSION_NAMES: [(Versions, &str); 4] =
     [(V0_1, "0.1"), (V0_2, "0.2"), (V0_3, "0.3"), (V1_0, "1.0")];
 
 impl Versions {
+    /// Returns whether it holds any of these versions.
     pub fn has(self, any_of: Self) -> bool {
         self & any_of != NONE
     }
 
+    /// Returns the set without these versions.
     pub fn without(self, others: Self) -> Self {
         Self(self.0 & !others.0)
     }
 
+    /// Returns the names of its versions, the oldest first.
     pub fn names(self) -> impl Iterator<Item = &'static str> {
         VERSION_NAMES.into_iter().filter(move |(one, _)| self.has(*one)).map(|(_, name)| name)
     }
@@ -51,6 +62,7 @@ impl BitOr for Versions {
     }
 }
 
+/// What a member's value must be.
 #[derive(Clone, Copy, Debug)]
 pub enum Shape {
     Text,
@@ -66,6 +78,7 @@ pub enum Shape {
     Scheme,
 }
 
+/// An object with known members.
 #[derive(Debug)]
 pub struct Record {
     /// What messages and finding codes call it.
@@ -75,6 +88,7 @@ pub struct Record {
     pub one_of: bool,
 }
 
+/// One member of a record, with the versions that know it and those that require it.
 #[derive(Debug)]
 pub struct Member {
     pub name: &'static str,
@@ -86,12 +100,13 @@ pub struct Member {
 }
 
 impl Record {
+    /// Returns the member of that name.
     pub fn member(&self, name: &str) -> Option<&Member> {
         self.members.iter().find(|member| member.name == name)
     }
 }
 
-/// Whether `served` is `name` as protobuf spells it, such as `icon_url` for `iconUrl`.
+/// Returns whether `served` is `name` as protobuf spells it, such as `icon_url` for `iconUrl`.
 pub fn is_snake_case_of(served: &str, name: &str) -> bool {
     let snake_case = name.bytes().flat_map(|byte| {
         let underscore = byte.is_ascii_uppercase().then_some(b'_');
@@ -120,6 +135,7 @@ const LEGACY_SECURITY: Shape = List(&Map(&TEXTS));
 const REQUIREMENTS: Member =
     member("securityRequirements", List(&Object(&REQUIREMENT)), V1_0, NONE);
 
+/// The shape of a whole card.
 pub const CARD: Shape = Object(&record(
     "card",
     &[
@@ -226,6 +242,7 @@ pub struct SchemeKind {
     pub wrapper: &'static Member,
 }
 
+/// The kinds of security scheme.
 pub const SCHEME_KINDS: [SchemeKind; 5] = [
     SchemeKind { type_name: "apiKey", wrapper: &WRAPPERS[0] },
     SchemeKind { type_name: "http", wrapper: &WRAPPERS[1] },
@@ -237,7 +254,7 @@ pub const SCHEME_KINDS: [SchemeKind; 5] = [
 /// A scheme in 1.0.
 pub const WRAPPED_SCHEME: Shape = Object(&Record { one_of: true, ..record("scheme", WRAPPERS) });
 
-/// The wrapper whose content a scheme from before 1.0 has, going by its `type`.
+/// Returns the wrapper whose content a scheme from before 1.0 has, going by its `type`.
 pub fn wrapper_for_type(scheme: &Json) -> Option<&'static Member> {
     let type_name = scheme.get("type")?.as_str()?;
     SCHEME_KINDS.iter().find(|kind| kind.type_name == type_name).map(|kind| kind.wrapper)
@@ -278,6 +295,7 @@ const OAUTH2: Record = record(
 const OPEN_ID: Record =
     record("scheme", &[DESCRIPTION, member("openIdConnectUrl", Text, ALL, ALL)]);
 
+/// The OAuth 2 flows of a scheme.
 pub const FLOWS: Record = Record {
     noun: "flows",
     one_of: true,

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 
+/// A place in a document, as a chain of steps from its root.
 #[derive(Clone, Copy, Debug)]
 pub enum Pointer<'a> {
     Root,
@@ -10,15 +11,17 @@ pub enum Pointer<'a> {
 }
 
 impl<'a> Pointer<'a> {
+    /// Returns the place of a member of this object.
     pub fn member(&'a self, name: &'a str) -> Self {
         Self::Member(self, name)
     }
 
+    /// Returns the place of an element of this array.
     pub fn element(&'a self, index: usize) -> Self {
         Self::Element(self, index)
     }
 
-    /// The member's name, if this points at a member.
+    /// Returns the member's name, if this points at a member.
     pub fn name(&self) -> Option<&'a str> {
         if let Self::Member(_, name) = self { Some(name) } else { None }
     }
