@@ -96,3 +96,20 @@ fn is_within_params(place: &Pointer) -> bool {
         Pointer::Member(parent, _) | Pointer::Element(parent, _) => is_within_params(parent),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_pointers_of_many_long_names_stay_near_the_size_of_the_card() {
+        let card = |inner: Vec<_>| {
+            let member = |number| (format!("{number:01000}").into(), Json::Object(inner.clone()));
+            Json::Object((0..500).map(member).collect())
+        };
+        let dropped = (0..100).map(|number| (number.to_string().into(), Json::Bool(true)));
+        let pointers = uncovered(&card(dropped.collect()), &card(Vec::new()), false, |_, _| false);
+        assert!(pointers.concat().len() < POINTER_BYTES_PER_CARD + 500 * 1001);
+        assert!(pointers.contains(&format!("/{:01000}", 499)));
+    }
+}

@@ -125,3 +125,17 @@ pub(super) fn jwks_in(set: &Value) -> Result<&[Value], KeySetError> {
         None => Err(KeySetError::NotASet),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_set_or_did_document_of_too_many_values_is_refused() {
+        let text = format!(r#"{{"keys": [], "a": [{}0]}}"#, "[],".repeat(20_000));
+        assert_eq!(
+            read_json(text.as_bytes()),
+            Err(KeySetError::Excess(JsonExcess::Values(20_000)))
+        );
+    }
+}

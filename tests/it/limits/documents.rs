@@ -129,3 +129,24 @@ async fn gzip_is_read_across_members_and_refused_when_cut_short() {
     assert_eq!(report_on(&zipped).await["card"]["name"], "Zipped");
     assert_eq!(report_on(&zipped[..zipped.len() - 4]).await["findings"][0]["code"], "garbled");
 }
+
+#[tokio::test]
+async fn an_agents_answer_of_too_many_values_is_not_read() {
+    let (app, site) = (TestApp::start().await, Publisher::start());
+    let card = card("Wordy", &site.url("/rpc"));
+    let id = app.register(&site.serve(CARD_PATH, Reply::json(&card))).await;
+    let answer = format!(r#"{{"result": [{}0]}}"#, "[],".repeat(20_000));
+    let event =
+        Reply::bytes(format!("data: {answer}\n\n")).header("content-type", "text/event-stream");
+    for reply in [Reply::bytes(answer), event] {
+        site.serve("/rpc", reply);
+        let refusal = app
+            .admin
+            .post(&format!("/api/v1/agents/{id}/messages"), json!({"text": "Rain?"}))
+            .await;
+        assert!(
+            refusal.expect(422)["detail"].as_str().unwrap().contains("limit of 20000"),
+            "{refusal:?}"
+        );
+    }
+}
