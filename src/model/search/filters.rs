@@ -20,6 +20,7 @@ pub const MAX_FILTER_VALUES: usize = 100;
 pub const CAPABILITIES: [&str; 3] = ["streaming", "pushNotifications", "extendedAgentCard"];
 const BINDINGS: [&str; 3] = [BINDING_JSONRPC, BINDING_HTTP_JSON, BINDING_GRPC];
 
+/// A property by which a search can be narrowed.
 #[derive(
     Clone,
     Copy,

@@ -40,12 +40,14 @@ impl<T> Results<T> {
 /// For each filter, its commonest values among the matches.
 pub type Facets = BTreeMap<Filter, Vec<FacetValue>>;
 
+/// One value of a filter, and how many matches have it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct FacetValue {
     pub value: String,
     pub count: usize,
 }
 
+/// An agent that a search found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AgentResult {
@@ -62,6 +64,7 @@ pub struct AgentResult {
     pub matched_skills: Option<Vec<SkillSummary>>,
 }
 
+/// A skill that a search found, with its agent.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SkillResult {
@@ -111,6 +114,7 @@ pub struct AgentSummary {
     pub examples: Vec<String>,
 }
 
+/// What checking the card's signature found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct SignatureSummary {
     pub status: SignatureStatus,
@@ -118,12 +122,13 @@ pub struct SignatureSummary {
     pub verified: bool,
 }
 
-/// The listing has the evidence.
+/// What the latest probe found. The listing has the evidence.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct HealthSummary {
     pub status: HealthStatus,
 }
 
+/// A skill as results show it. A long description or list of tags is cut short.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct SkillSummary {
     pub id: String,
@@ -152,6 +157,7 @@ word_enum! {
     pub enum SemanticState { Ready, Loading, Off }
 }
 
+/// Counts of the listed agents, and the state of the index.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Stats {

@@ -7,8 +7,10 @@ use utoipa::ToSchema;
 use super::{Filters, QueryError, parse_limit};
 use crate::model::{AuthKind, Interface};
 
+/// The number of candidates, unless the caller asks for another.
 pub const DEFAULT_ROUTE_LIMIT: usize = 5;
 
+/// A task for which an agent is wanted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "Map<String, Value>")]
 pub struct RouteRequest {
@@ -23,6 +25,7 @@ pub struct RouteRequest {
 }
 
 impl RouteRequest {
+    /// Makes a request with no filters and the default limit.
     pub fn new(task: impl Into<String>) -> Self {
         Self { task: task.into(), filters: Filters::default(), limit: DEFAULT_ROUTE_LIMIT }
     }
@@ -52,12 +55,14 @@ impl TryFrom<Map<String, Value>> for RouteRequest {
     }
 }
 
+/// The agents that fit a task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct RouteAnswer {
     /// The best first; empty when nothing is near.
     pub candidates: Vec<Candidate>,
 }
 
+/// An agent, skill and interface to call for a task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Candidate {

@@ -30,7 +30,7 @@ async fn a_card_of_real_size_is_searchable_to_its_last_word_and_a_larger_one_is_
     let mut real = large_card(&publisher, "Real", 365, 12);
     for skill in real["skills"].as_array_mut().unwrap() {
         skill["examples"] =
-            json!(["Sends the monthly report to every regional office. ".repeat(8)]);
+            json!(["Sends the monthly report to every regional office. ".repeat(9)]);
     }
     assert!(real.to_string().len() > 211_000);
     add(&app, &publisher, &real).await;
