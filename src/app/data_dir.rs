@@ -7,12 +7,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use tempfile::NamedTempFile;
 
-use crate::model::random_token;
+use crate::model::generate_token;
 use crate::store::Store;
 
+/// The folder in which a node keeps its files.
 pub struct DataDir(PathBuf);
 
 impl DataDir {
+    /// Names the folder, without touching it.
     pub fn at(path: &Path) -> Self {
         Self(path.to_owned())
     }
@@ -41,27 +43,32 @@ impl DataDir {
         Ok(lock)
     }
 
+    /// Returns the path of the SQLite database.
     pub fn database_file(&self) -> PathBuf {
         self.0.join("agentdex.db")
     }
 
+    /// Returns the URL of the SQLite database.
     pub fn database_url(&self) -> String {
         Store::sqlite_url(&self.database_file())
     }
 
+    /// Returns the folder of the node's search index.
     pub fn index_dir(&self) -> PathBuf {
         self.0.join("index")
     }
 
+    /// Returns the folder to which the model is downloaded.
     pub fn model_dir(&self) -> PathBuf {
         self.0.join("model")
     }
 
+    /// Returns the path of the generated admin token.
     pub fn admin_token_file(&self) -> PathBuf {
         self.0.join("admin-token")
     }
 
-    /// The kept admin token, which the first call makes.
+    /// Returns the kept admin token, which the first call makes.
     pub fn admin_token(&self) -> anyhow::Result<String> {
         let path = self.admin_token_file();
         match fs::read_to_string(&path) {
@@ -74,7 +81,7 @@ impl DataDir {
                 Ok(token.trim().to_owned())
             }
             Err(error) if error.kind() == ErrorKind::NotFound => {
-                let token = format!("adx_admin_{}", random_token(40));
+                let token = generate_token("admin");
                 // A temporary file is readable by its owner alone, and appears whole or not at all.
                 let mut file = NamedTempFile::new_in(&self.0)?;
                 writeln!(file, "{token}")?;

@@ -18,6 +18,7 @@ use crate::registry::{Registry, Settings};
 use crate::store::Store;
 use crate::web;
 
+/// Everything that a node is built from.
 pub struct Config {
     pub listener: TcpListener,
     pub trusted_proxies: Vec<IpNet>,
@@ -32,6 +33,7 @@ pub struct Config {
 pub struct Node {
     pub address: SocketAddr,
     pub registry: Arc<Registry>,
+    store: Store,
     server: ServerHandle,
     supervisor: Supervisor,
     scheduler: Scheduler,
@@ -39,10 +41,12 @@ pub struct Node {
 }
 
 impl Node {
+    /// Opens the database and the index, and starts to serve.
     pub async fn start(config: Config) -> anyhow::Result<Self> {
         let store = Store::open(&config.database_url).await.context("cannot open the database")?;
         let registry = Arc::new(
-            Registry::open(config.settings, config.search, store, config.dns, config.clock).await?,
+            Registry::open(config.settings, config.search, store.clone(), config.dns, config.clock)
+                .await?,
         );
         let supervisor = Supervisor::default();
         let scheduler = Scheduler::start(supervisor.clone()).await?;
@@ -51,12 +55,15 @@ impl Node {
         let address = config.listener.local_addr()?;
         let running = web::serve(registry.clone(), config.listener, config.trusted_proxies)?;
         let server = running.handle();
-        tokio::spawn(running);
-        Ok(Self { address, registry, server, supervisor, scheduler, workers: None })
+        supervisor.spawn("http", async { _ = running.await });
+        let writer = store.clone();
+        supervisor.spawn("saves", async move { writer.writer_failure().await });
+        Ok(Self { address, registry, store, server, supervisor, scheduler, workers: None })
     }
 
+    /// Starts crawling.
     pub async fn start_jobs(&mut self) -> anyhow::Result<()> {
-        self.workers = Some(Workers::start(&self.scheduler, self.registry.clone()).await?);
+        self.workers = Some(Workers::start(&self.scheduler, &self.registry).await?);
         Ok(())
     }
 
@@ -73,6 +80,6 @@ impl Node {
             workers.give_up_leases().await;
         }
         self.registry.search.close().await;
-        self.registry.close().await;
+        self.store.close().await;
     }
 }

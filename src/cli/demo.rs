@@ -38,12 +38,12 @@ impl DemoArgs {
 async fn start(config: Config, urls: &[Url]) -> anyhow::Result<Node> {
     let mut node = Node::start(config).await?;
     for url in urls {
-        let listed = node.registry.register(&Principal::operator(), url.as_str()).await;
+        let listed = node.registry.submissions.register(&Principal::operator(), url.as_str()).await;
         listed.with_context(|| format!("cannot list {url}"))?;
     }
     node.registry.search.sync_index().await?;
     node.start_jobs().await?;
-    let settings = node.registry.settings();
+    let settings = &node.registry.settings;
     print(&format!(
         "agentdex is running at {} with {} invented agents.\n\
          The admin token is {}\n\n\

@@ -59,6 +59,10 @@ pub struct NodeArgs {
     #[arg(long, env = "AGENTDEX_SITE_QUOTA", value_name = "N", default_value_t = 200)]
     site_quota: u32,
 
+    /// MiB that the cards of one registrable domain may have together, beyond 32 KiB each
+    #[arg(long, env = "AGENTDEX_SITE_BUDGET", value_name = "MIB", default_value_t = 16)]
+    site_budget: u32,
+
     /// Believe X-Forwarded-For from this address or CIDR range (repeats)
     #[arg(long, env = "AGENTDEX_TRUSTED_PROXY", value_name = "RANGE", value_delimiter = ',', value_parser = parse_range)]
     trusted_proxy: Vec<IpNet>,
@@ -121,6 +125,7 @@ impl NodeArgs {
             private: self.private,
             require_approval: self.require_approval,
             site_quota: self.site_quota,
+            site_budget: u64::from(self.site_budget) << 20,
             requests_per_minute: self.rate_limit,
             ard_peers: self.ard_peer,
         };

@@ -62,12 +62,13 @@ impl ServeArgs {
             let mut node = Node::start(config).await?;
             for source in self.source.iter().flat_map(|urls| urls.split_whitespace()) {
                 node.registry
-                    .add_source(&Principal::operator(), source)
+                    .sources
+                    .add(&Principal::operator(), source)
                     .await
                     .with_context(|| format!("--source {source}"))?;
             }
             node.start_jobs().await?;
-            print(&format!("agentdex is running at {}", node.registry.settings().url("/")))?;
+            print(&format!("agentdex is running at {}", node.registry.settings.url("/")))?;
             if !has_admin_token {
                 print(&format!("The admin token is in {}", data_dir.admin_token_file().display()))?;
             }

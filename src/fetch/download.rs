@@ -12,7 +12,8 @@ use crate::model::{Hop, Reach, Validators};
 const MAX_REDIRECTS: usize = 5;
 const MAX_URL_BYTES: usize = 2048;
 const MAX_VALIDATOR_BYTES: usize = 256;
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(6 * 3600);
+/// The longest pause that a server can ask for.
+pub const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(6 * 3600);
 
 /// What to download.
 #[derive(Clone, Debug)]

@@ -52,6 +52,10 @@ pub enum FetchError {
     BadRedirect,
     #[error("The registry has too many requests waiting for this host. Try again shortly.")]
     HostBusy,
+    #[error(
+        "Callers have had this site fetched as often as its limit allows. Try again in a minute."
+    )]
+    SiteLimit,
     #[error("The registry's own network is not working ({0}).")]
     OwnNetwork(String),
 }
@@ -70,7 +74,7 @@ impl FetchError {
 
     /// Returns whether the fault is the registry's, so it says nothing about the host.
     pub fn is_local(&self) -> bool {
-        matches!(self, Self::HostBusy | Self::OwnNetwork(_))
+        matches!(self, Self::HostBusy | Self::SiteLimit | Self::OwnNetwork(_))
     }
 
     /// Returns whether the host gave no HTTP answer.

@@ -126,6 +126,7 @@ impl Fetcher {
     /// Sends one request and returns when the answer's head has come.
     pub async fn send(&self, request: Request) -> Result<FetchResponse, FetchError> {
         self.policy().check_url(&request.url, request.reach)?;
+        super::Meter::count_request(&request.url)?;
         let client = match self.policy().reach_for(&request.url, request.reach) {
             Reach::Public => &self.0.public,
             Reach::Internal => &self.0.internal,

@@ -7,13 +7,15 @@ mod dns;
 mod download;
 mod error;
 mod fetcher;
+mod meter;
 mod policy;
 mod socket;
 
 pub use dns::{Dns, SystemDns};
-pub use download::{Download, Downloaded};
+pub use download::{Download, Downloaded, LONGEST_RETRY_AFTER};
 pub use error::FetchError;
 pub use fetcher::{FETCH_TIMEOUT, FetchResponse, Fetcher, REQUESTS_PER_HOST, Request};
+pub use meter::{ChargeSite, Meter};
 pub use policy::{AllowRule, NetworkPolicy};
 pub use reqwest::Method;
 

@@ -1,9 +1,9 @@
 //! All background work. Cron only wakes jobs; due times and leases are in the database.
 
-mod crawl;
+mod dispatcher;
 mod hosts;
 mod index;
-mod leads;
+mod queues;
 mod scheduler;
 mod supervisor;
 mod workers;

@@ -1,44 +1,77 @@
-//! The jobs that nodes share through the database.
+//! The jobs that nodes share through the database, and their schedule.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Scheduler, Trigger::Seconds, crawl, hosts, leads};
-use crate::registry::Registry;
+use super::Scheduler;
+use super::Trigger::Seconds;
+use super::dispatcher::{Dispatcher, Queue};
+use super::hosts::Hosts;
+use super::queues::{DueListings, LEASE};
+use crate::registry::{Registry, Result};
 
-const GOODBYE_TIME: Duration = Duration::from_secs(3);
+const SHUTDOWN_TIME: Duration = Duration::from_secs(3);
 
-/// The running workers of one node.
+/// The running crawl of one node.
 pub struct Workers {
-    crawler: Arc<crawl::Crawler>,
+    listings: Arc<Dispatcher<DueListings>>,
 }
 
 impl Workers {
-    pub async fn start(jobs: &Scheduler, registry: Arc<Registry>) -> anyhow::Result<Self> {
-        registry.adopt_refresh_interval().await?;
-        let stop = jobs.supervisor.clone();
-        let hosts = Arc::new(hosts::Hosts::new(registry.settings().clone()));
-        let crawler = Arc::new(crawl::Crawler::new(registry.clone(), hosts.clone(), stop.clone()));
-        let leads = Arc::new(leads::LeadFollower::new(registry.clone(), hosts, stop));
-        jobs.add("crawl", Seconds(1), &crawler, crawl::Crawler::dispatch).await?;
-        jobs.add("leases", Seconds(3), &crawler, crawl::Crawler::renew_leases).await?;
-        jobs.add("leads", Seconds(1), &leads, leads::LeadFollower::dispatch).await?;
-        jobs.add("sources", Seconds(1), &registry, async |it| it.crawl_due_source().await).await?;
-        jobs.add("proofs", Seconds(1), &registry, async |it| it.recheck_owners().await).await?;
-        jobs.add("tidy", Seconds(60), &registry, async |it| it.tidy().await.map(|()| false))
-            .await?;
-        jobs.add("rederive", Seconds(60), &registry, async |it| {
-            it.rederive().await.map(|()| false)
+    /// Adds the jobs to a scheduler, which starts them.
+    pub async fn start(jobs: &Scheduler, registry: &Registry) -> anyhow::Result<Self> {
+        let (maintenance, hosts) =
+            (&registry.maintenance, Arc::new(Hosts::new(registry.settings.clone())));
+        maintenance.adopt_refresh_interval().await?;
+
+        let listings =
+            dispatch(jobs, "crawl", DueListings::new(registry.crawler.clone()), &hosts).await?;
+        dispatch(jobs, "discovery", registry.discovery.clone(), &hosts).await?;
+        dispatch(jobs, "sources", registry.sources.clone(), &hosts).await?;
+        dispatch(jobs, "proofs", registry.claims.clone(), &hosts).await?;
+
+        jobs.add("leases", Seconds(3), &listings, renew_leases).await?;
+        jobs.add("hosts", Seconds(5), &hosts, async |it| {
+            it.forget_idle();
+            Ok(false)
         })
         .await?;
-        Ok(Self { crawler })
+        jobs.add("clock", Seconds(3), maintenance, async |it| {
+            it.undo_clock_jumps().await.map(|()| false)
+        })
+        .await?;
+        jobs.add("tidy", Seconds(60), maintenance, async |it| it.tidy().await.map(|()| false))
+            .await?;
+        jobs.add("rejudge", Seconds(60), maintenance, async |it| {
+            it.rejudge_after_upgrade().await.map(|()| false)
+        })
+        .await?;
+        Ok(Self { listings })
     }
 
     /// Gives this node's leases up, so that another node takes them at once.
     pub async fn give_up_leases(self) {
-        let given_up = tokio::time::timeout(GOODBYE_TIME, self.crawler.give_up_leases()).await;
-        if !matches!(given_up, Ok(Ok(()))) {
+        let given_up = self.listings.queue.extend_leases(Duration::ZERO);
+        if !matches!(tokio::time::timeout(SHUTDOWN_TIME, given_up).await, Ok(Ok(()))) {
             tracing::warn!("leases were not given up; they run out by themselves");
         }
     }
+}
+
+async fn dispatch<Q: Queue>(
+    jobs: &Scheduler,
+    name: &'static str,
+    queue: Q,
+    hosts: &Arc<Hosts>,
+) -> anyhow::Result<Arc<Dispatcher<Q>>> {
+    let dispatcher = Dispatcher::new(queue, hosts, &jobs.supervisor);
+    jobs.add(name, Seconds(1), &dispatcher, Dispatcher::dispatch).await?;
+    Ok(dispatcher)
+}
+
+async fn renew_leases(listings: Arc<Dispatcher<DueListings>>) -> Result<bool> {
+    if listings.is_busy() {
+        listings.queue.extend_leases(LEASE).await?;
+    }
+    Ok(false)
 }

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 
 use super::{Scope, Time, word_enum};
 
+/// A key that the operator has made for a program or a person.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ApiKey {
@@ -30,11 +31,14 @@ pub struct Block {
 }
 
 word_enum! {
+    /// Why a visitor reports a listing.
+    #[schema(as = ComplaintReason)]
     pub enum AbuseReason { Spam, Impersonation, Malicious, Broken, Other }
 }
 
 /// A visitor's open report about a listing.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[schema(as = Complaint)]
 #[serde(rename_all = "camelCase")]
 pub struct AbuseReport {
     pub id: String,
@@ -45,6 +49,7 @@ pub struct AbuseReport {
     pub created_at: Time,
 }
 
+/// One entry of the audit log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 pub struct AuditEvent {
     pub number: i64,
@@ -60,7 +65,8 @@ pub struct AuditEvent {
 #[serde(rename_all = "camelCase")]
 pub struct Source {
     pub id: String,
-    pub url: String,
+    #[schema(value_type = String)]
+    pub url: Url,
     #[serde(skip)]
     pub cursor: Option<String>,
     #[schema(value_type = Option<String>, format = DateTime)]
@@ -70,6 +76,7 @@ pub struct Source {
 }
 
 word_enum! {
+    /// What a discovered URL is expected to serve.
     pub enum DiscoveredKind { Card, Manifest }
 }
 
@@ -80,6 +87,8 @@ pub struct DiscoveredUrl {
     pub kind: DiscoveredKind,
     /// It was named from an allowed internal network, so it may lead into one.
     pub internal: bool,
+    /// The site whose manifest named it, unless the operator chose the source.
+    pub found_on: Option<String>,
     /// The scope of whoever set off the discovery.
     pub scope: Option<Scope>,
     pub found_at: Time,
@@ -89,12 +98,13 @@ pub struct DiscoveredUrl {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CrawlLoad {
-    /// Listings past their due time that no worker has taken.
+    /// Listings past their due time that no worker has taken, or whose fetch was put off.
     pub overdue: i64,
     /// How long the oldest of them has waited.
     pub lag_seconds: f64,
     /// Listings that workers hold now.
     pub leased: i64,
     /// Discovered URLs still to be tried.
-    pub leads: i64,
+    #[serde(rename = "leads")]
+    pub discovered_urls: i64,
 }

@@ -23,8 +23,16 @@ impl Clock {
     pub fn advance(&self, by: Duration) {
         self.ahead_millis.fetch_add(by.as_millis() as i64, Ordering::Relaxed);
     }
+
+    /// Moves this clock and all its clones back.
+    pub fn set_back(&self, by: Duration) {
+        self.ahead_millis.fetch_sub(by.as_millis() as i64, Ordering::Relaxed);
+    }
 }
 
 pub fn time_from_millis(millis: i64) -> Time {
     DateTime::from_timestamp_millis(millis).unwrap_or_default()
 }
+
+/// How far ahead of this node's clock a stored time may be before it counts as a wrong clock's.
+pub const CLOCK_SKEW: Duration = Duration::from_secs(5);

@@ -60,3 +60,13 @@ pub struct Change {
     #[schema(value_type = String, format = DateTime)]
     pub at: Time,
 }
+
+/// One page of a card's versions, the newest first. A page ends early when its diffs are large.
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = VersionList)]
+pub struct VersionPage {
+    pub versions: Vec<Version>,
+    /// The `cursor` of the next page; null on the last.
+    pub next_cursor: Option<String>,
+}

@@ -7,19 +7,20 @@ use utoipa::ToSchema;
 use super::{AgentCard, Health, Time, Verdict, word_enum};
 
 word_enum! {
-    /// Only `listed` is searchable. `retired`: the card is gone. `delisted`: by its owner.
+    /// The state of a listing. Only `listed` is searchable. `retired`: the card is gone. `delisted`: by its owner.
     /// `hidden`: by the operator. `pending`: waiting for the operator's approval.
     #[derive(Default)]
     pub enum ListingState { #[default] Listed, Retired, Delisted, Hidden, Pending }
 }
 
 impl ListingState {
-    /// Someone took it out, so it is not crawled and no fetch brings it back.
+    /// Returns whether someone took the listing out. It is then not crawled, and no fetch brings it back.
     pub fn is_withdrawn(self) -> bool {
         matches!(self, Self::Delisted | Self::Hidden)
     }
 }
 
+/// The card that one URL serves, and what is known about it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Listing<Card = AgentCard> {
@@ -47,9 +48,16 @@ pub struct Listing<Card = AgentCard> {
     /// When the origin last served or confirmed the card.
     #[schema(value_type = String, format = DateTime)]
     pub fetched_at: Time,
-    /// Why the latest fetch failed. The last good card stays listed meanwhile.
+    /// Why the latest fetch failed, or is overdue. The last good card stays listed meanwhile.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fetch_problem: Option<String>,
+    /// When its refresh was due, if that is late.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub overdue_since: Option<Time>,
+    /// When the next crawl is or was due.
+    #[serde(skip)]
+    pub due_at: Option<Time>,
     /// Identifies the current version of the card.
     pub digest: String,
     pub health: Health,
@@ -61,5 +69,15 @@ pub struct Listing<Card = AgentCard> {
     pub verdict: Verdict,
 }
 
-/// A listing that is only passed on as JSON, which spares taking its card apart.
+/// A listing that is only passed on as JSON, which spares parsing its card.
 pub type JsonListing = Listing<Box<RawValue>>;
+
+/// One page of listings. A page ends early when its cards are large.
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = ListingList)]
+pub struct ListingPage {
+    pub listings: Vec<Listing>,
+    /// The `cursor` of the next page; null on the last.
+    pub next_cursor: Option<String>,
+}

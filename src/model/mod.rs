@@ -3,6 +3,7 @@
 mod admin;
 mod card;
 mod clock;
+mod event;
 pub mod format;
 mod health;
 mod history;
@@ -11,6 +12,7 @@ mod listing;
 mod ownership;
 mod principal;
 mod report;
+mod retention;
 pub mod search;
 mod secret;
 mod shares;
@@ -18,10 +20,13 @@ mod site;
 mod stored;
 mod text;
 mod uptime;
+mod visibility;
+mod word_enum;
 
 pub use admin::*;
 pub use card::*;
 pub use clock::*;
+pub use event::*;
 pub use health::*;
 pub use history::*;
 pub use keyed_semaphore::*;
@@ -29,32 +34,12 @@ pub use listing::*;
 pub use ownership::*;
 pub use principal::*;
 pub use report::*;
+pub use retention::*;
 pub use secret::*;
 pub use shares::*;
 pub use site::*;
 pub use stored::*;
 pub use text::*;
 pub use uptime::*;
-
-/// Declares an enum of fixed words, spelled the same in JSON, query strings, SQL and pages.
-macro_rules! word_enum {
-    ($(#[$meta:meta])* pub enum $name:ident { $($body:tt)* }) => {
-        #[derive(
-            Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash,
-            serde::Serialize, serde::Deserialize, utoipa::ToSchema,
-            strum::Display, strum::EnumString, strum::IntoStaticStr,
-            strum::VariantNames, strum::VariantArray,
-        )]
-        #[serde(rename_all = "kebab-case")]
-        #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
-        $(#[$meta])*
-        pub enum $name { $($body)* }
-
-        impl $name {
-            pub fn as_str(self) -> &'static str {
-                self.into()
-            }
-        }
-    };
-}
-pub(crate) use word_enum;
+pub use visibility::*;
+pub(crate) use word_enum::word_enum;

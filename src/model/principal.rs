@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::IpNet;
 
-use super::{Owner, origin_of, word_enum};
+use super::{Owner, word_enum};
 
 word_enum! {
     /// What a credential permits. Each scope includes those before it.
@@ -122,27 +122,5 @@ pub fn network_of(address: IpAddr) -> IpAddr {
     match address.to_canonical() {
         v6 @ IpAddr::V6(_) => IpNet::new_assert(v6, 64).network(),
         v4 => v4,
-    }
-}
-
-/// Which listings a read may return. Every read of listings, in the store or the index, takes one.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Visibility {
-    /// Listed agents, and what remains of retired ones.
-    Public,
-    /// Also the pending and delisted listings of this origin, for its owner.
-    Owner(String),
-    /// Every listing in every state, for the operator and the registry's own work.
-    Everything,
-}
-
-impl Visibility {
-    /// Returns what a principal who may read at all may see.
-    pub fn of(principal: &Principal) -> Self {
-        match principal.owner() {
-            _ if principal.has(Scope::Admin) => Self::Everything,
-            Some(owner) => Self::Owner(origin_of(&owner.origin)),
-            None => Self::Public,
-        }
     }
 }

@@ -1,24 +1,29 @@
-//! A listing as it is stored: its record, and the crawler's watch over it.
+//! A listing as it is stored: its record, and its crawl state.
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{AgentCard, Finding, Health, Interface, ListingState, Time, UptimeLog, Verdict};
+use super::{
+    AgentCard, Finding, Health, Interface, ListingState, Time, UptimeLog, Verdict, host_of,
+};
 
+/// Both rows of a stored listing.
 #[derive(Clone, Debug)]
 pub struct StoredListing {
     pub record: ListingRecord,
-    pub watch: CrawlState,
+    pub crawl: CrawlState,
 }
 
-/// The large part, which changes only when the card or its standing does.
+/// The large part of a listing, which changes only when its card or its state does.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ListingRecord {
     pub id: String,
     pub card_url: Url,
     pub state: ListingState,
     pub state_reason: Option<String>,
+    /// Why its card is gone. It outlasts a withdrawal, so that ending one revives nothing.
+    pub retired_reason: Option<String>,
     pub internal: bool,
     pub created_at: Time,
     pub updated_at: Time,
@@ -36,13 +41,14 @@ pub struct ListingRecord {
 }
 
 impl ListingRecord {
-    /// A record with no card yet.
+    /// Returns a record with no card yet.
     pub fn new(id: String, card_url: Url, now: Time) -> Self {
         Self {
             id,
             card_url,
             state: ListingState::Pending,
             state_reason: None,
+            retired_reason: None,
             internal: false,
             created_at: now,
             updated_at: now,
@@ -57,7 +63,7 @@ impl ListingRecord {
     }
 }
 
-/// The small part, rewritten at each visit. It alone is enough for a visit that finds no change.
+/// The small part of a listing, rewritten at each crawl. A crawl that finds no change needs no more.
 #[derive(Clone, Debug)]
 pub struct CrawlState {
     pub listing_id: String,
@@ -65,12 +71,41 @@ pub struct CrawlState {
     pub revision: i64,
     /// When a worker should next fetch or probe; none for a listing that is left alone.
     pub due_at: Option<Time>,
+    /// When a fetch that has been put off was due.
+    pub postponed_from: Option<Time>,
     pub status: CrawlStatus,
     pub memory: CrawlMemory,
     pub uptime: UptimeLog,
 }
 
-/// What visits have shown, for readers of the listing.
+impl CrawlState {
+    /// Returns the state of a listing that has not been crawled yet.
+    pub fn new(listing_id: String, card_url: Url, now: Time) -> Self {
+        Self {
+            listing_id,
+            revision: 0,
+            due_at: Some(now),
+            postponed_from: None,
+            status: CrawlStatus::default(),
+            memory: CrawlMemory::new(card_url, now),
+            uptime: UptimeLog::default(),
+        }
+    }
+
+    /// Sets the health back to `unchecked`, with the reason if there is one.
+    pub fn forget_health(&mut self, evidence: Option<String>) {
+        self.status.health = Health { evidence, ..Health::default() };
+        (self.status.probe_finding, self.memory.silent_since) = (None, None);
+    }
+
+    /// Returns whether the probed endpoint is on the host that serves the card.
+    pub fn probes_card_host(&self) -> bool {
+        let endpoint = self.memory.probe_target.as_ref().and_then(Interface::http_url);
+        endpoint.is_some_and(|endpoint| host_of(&endpoint) == host_of(&self.memory.card_url))
+    }
+}
+
+/// What crawling has shown, for readers of the listing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CrawlStatus {
     pub fetched_at: Time,
@@ -80,7 +115,7 @@ pub struct CrawlStatus {
     pub probe_finding: Option<Finding>,
 }
 
-/// What the crawler carries from one visit to the next.
+/// What the crawler carries from one crawl to the next.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CrawlMemory {
     pub card_url: Url,
@@ -94,7 +129,7 @@ pub struct CrawlMemory {
     pub signed: bool,
     pub retired: bool,
     pub probe_target: Option<Interface>,
-    /// The next visit is for a probe, and fetches only if `fetch_due_at` has come.
+    /// The next crawl is for a probe, and fetches only if `fetch_due_at` has come.
     pub probe_pending: bool,
     pub fetch_due_at: Time,
     pub fetch_failures: u32,
@@ -105,6 +140,7 @@ pub struct CrawlMemory {
 }
 
 impl CrawlMemory {
+    /// Returns the memory of a card that is due now.
     pub fn new(card_url: Url, now: Time) -> Self {
         Self {
             card_url,
@@ -124,7 +160,7 @@ impl CrawlMemory {
     }
 }
 
-/// What makes a request conditional.
+/// The headers that make a request conditional.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Validators {
     pub etag: Option<String>,

@@ -48,8 +48,8 @@ struct Tally {
 impl<const MILLIS: i64, const KEPT: i64> Tallies<MILLIS, KEPT> {
     fn record(&mut self, at: Time, latency: Option<Duration>) {
         let period = at.timestamp_millis() / MILLIS;
-        self.0.retain(|tally| tally.period > period - KEPT);
-        // A clock that steps back adds to the newest tally.
+        self.0.retain(|tally| (period - KEPT + 1..=period + 1).contains(&tally.period));
+        // A clock that steps back a little adds to the newest tally. Later ones were a wrong clock's.
         if self.0.last().is_none_or(|newest| newest.period < period) {
             self.0.push(Tally { period, ..Tally::default() });
         }

@@ -1,65 +1,124 @@
-//! Who a caller is, and what that permits.
+//! Finding out who a caller is.
 
 use std::net::IpAddr;
 use std::time::Duration;
 
 use subtle::ConstantTimeEq;
 
-use super::{Allowance, Error, Limiter, Result, Settings};
-use crate::model::{Clock, Credential, Principal, hash_of, random_token};
+use super::guesses::Guesses;
+use super::{Allowance, Error, RateLimiter, Result, Settings};
+use crate::model::{
+    Clock, Credential, Owner, Principal, Scope, generated_kind, hash_of, random_token,
+};
 use crate::store::Store;
 
+/// How long a browser stays signed in.
 pub const SESSION_LIFETIME: Duration = Duration::from_secs(12 * 3600);
 
-/// Turns tokens and sessions into credentials, and limits the rate of callers who have none.
+/// Turns tokens and sessions into credentials, and limits the rate of callers who have no scope.
 pub struct Access {
     store: Store,
     clock: Clock,
     admin_token_hash: String,
-    requests: Limiter<IpAddr>,
+    requests: RateLimiter<IpAddr>,
+    guesses: Guesses,
 }
 
 impl Access {
     pub(super) fn new(settings: &Settings, store: Store, clock: Clock) -> Self {
-        let requests = Limiter::new(settings.requests_per_minute, "requests from one address");
-        Self { store, clock, admin_token_hash: hash_of(&settings.admin_token), requests }
+        Self {
+            admin_token_hash: hash_of(&settings.admin_token),
+            requests: RateLimiter::new(settings.requests_per_minute, "requests from one address"),
+            guesses: Guesses::new(settings.requests_per_minute.get()),
+            store,
+            clock,
+        }
     }
 
     /// Counts one request. A principal with a scope has no limit.
     pub fn check_rate_limit(&self, principal: &Principal) -> Result<Option<Allowance>> {
-        principal.scope().is_none().then(|| self.requests.spend(&principal.network())).transpose()
+        principal.scope().is_none().then(|| self.requests.check(&principal.network())).transpose()
     }
 
-    /// The credential behind the admin token or an API key.
-    pub async fn authenticate(&self, _address: IpAddr, token: &str) -> Result<Credential> {
-        let credential = self.credential_by_hash(&hash_of(token.trim())).await?;
+    /// Returns the credential behind the admin token, an API key or an owner token.
+    ///
+    /// After too many wrong tokens from an address, only generated ones are looked at. Those cannot
+    /// be guessed, so nobody locks their holders out.
+    pub async fn authenticate(&self, address: IpAddr, token: &str) -> Result<Credential> {
+        let (kind, hash) = (generated_kind(token.trim()), hash_of(token.trim()));
+        let credential = match kind {
+            Some("owner") if !self.is_admin_token(&hash) => {
+                self.store.owner(&hash).await?.map(|owner| Credential::OwnerToken(Box::new(owner)))
+            }
+            Some(_) => self.scoped_credential(&hash).await?,
+            None => {
+                self.guesses.check(address)?;
+                self.is_admin_token(&hash).then_some(Credential::AdminToken)
+            }
+        };
         credential.ok_or_else(|| {
+            self.guesses.count(address);
             Error::Unauthenticated("This token is unknown or was revoked.".to_owned())
         })
     }
 
-    /// Exchanges a credential for a session token, so that a browser never keeps the credential.
+    /// Returns the principal with an owner token, if one is given, in place of any that it has.
+    pub async fn as_manager(
+        &self,
+        mut principal: Principal,
+        token: Option<&str>,
+    ) -> Result<Principal> {
+        match self.owner(token).await {
+            Ok(Some(owner)) => {
+                principal.credentials.retain(|held| held.scope().is_some());
+                principal.credentials.push(Credential::OwnerToken(Box::new(owner)));
+            }
+            // The operator needs no owner token, so a void one is no obstacle.
+            Err(error) if !principal.has(Scope::Admin) => return Err(error),
+            _ => {}
+        }
+        Ok(principal)
+    }
+
+    /// Returns the holder of an owner token, if one is given.
+    pub async fn owner(&self, token: Option<&str>) -> Result<Option<Owner>> {
+        let Some(token) = token else { return Ok(None) };
+        let void = "This owner token is unknown or void. Claim the origin again for a new one.";
+        let owner = self.store.owner(&hash_of(token.trim())).await?;
+        owner.ok_or_else(|| Error::Unauthenticated(void.to_owned())).map(Some)
+    }
+
+    /// Exchanges the admin token or a key for a session token, so that a browser keeps neither.
     pub async fn sign_in(&self, address: IpAddr, token: &str) -> Result<String> {
-        self.authenticate(address, token).await?;
+        if self.authenticate(address, token).await?.scope().is_none() {
+            let advice =
+                "An owner token does not sign in. Use it on the page that manages your agents.";
+            return Err(Error::Unauthenticated(advice.to_owned()));
+        }
         let (session, expires_at) = (random_token(40), self.clock.now() + SESSION_LIFETIME);
         self.store.add_session(&hash_of(&session), &hash_of(token.trim()), expires_at).await?;
         Ok(session)
     }
 
+    /// Ends a session.
     pub async fn sign_out(&self, session: &str) -> Result<()> {
         Ok(self.store.remove_session(&hash_of(session)).await?)
     }
 
-    /// None once the session has ended or its credential is revoked.
+    /// Returns a session's credential, or none once it has ended or its key is revoked.
     pub async fn resume_session(&self, session: &str) -> Result<Option<Credential>> {
         match self.store.session(&hash_of(session), self.clock.now()).await? {
-            Some(hash) => self.credential_by_hash(&hash).await,
+            Some(hash) => self.scoped_credential(&hash).await,
             None => Ok(None),
         }
     }
 
-    async fn credential_by_hash(&self, hash: &str) -> Result<Option<Credential>> {
-        if hash.as_bytes().ct_eq(self.admin_token_hash.as_bytes()).into() {
+    fn is_admin_token(&self, hash: &str) -> bool {
+        hash.as_bytes().ct_eq(self.admin_token_hash.as_bytes()).into()
+    }
+
+    async fn scoped_credential(&self, hash: &str) -> Result<Option<Credential>> {
+        if self.is_admin_token(hash) {
             return Ok(Some(Credential::AdminToken));
         }
         let key = self.store.key(hash).await?;

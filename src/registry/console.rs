@@ -6,20 +6,24 @@ use std::sync::Arc;
 
 use futures_util::stream::{BoxStream, StreamExt, TryStreamExt};
 use serde::Deserialize;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use utoipa::ToSchema;
 
-use super::{Error, Limiter, Registry, Result};
+use super::{Error, Listings, RateLimiter, Result};
 pub use crate::a2a::{
     Artifact, ExampleCall, Generation, Message, Part, Secret, Task, TaskEvent, TaskState,
     example_call,
 };
 use crate::a2a::{CallError, Client, TaskEvents};
-use crate::model::{Listing, ListingState, Principal, Reach, Scope, SignatureStatus, site_of};
+use crate::fetch::Fetcher;
+use crate::model::{
+    Exhausted, Listing, ListingState, Principal, Reach, Scope, Share, ShareLimits, Shares,
+    SignatureStatus, site_of,
+};
 
 const CALLS_PER_MINUTE: NonZeroU32 = NonZeroU32::new(30).unwrap();
 const CALLS_PER_SITE_PER_MINUTE: NonZeroU32 = NonZeroU32::new(60).unwrap();
-const CALLS_AT_ONCE: usize = 128;
+const RUNNING: ShareLimits = ShareLimits { each: 32, total: 112 };
+const RUNNING_FOR_OPERATOR: ShareLimits = ShareLimits { each: 128, total: 128 };
 const MAX_TEXT_BYTES: usize = 32 << 10;
 const MAX_ID_BYTES: usize = 512;
 
@@ -47,41 +51,44 @@ pub struct ConsoleTask {
     pub credential: Option<Secret>,
 }
 
-pub(super) struct Console {
-    by_caller: Limiter<IpAddr>,
-    by_site: Limiter<String>,
-    running: Arc<Semaphore>,
-}
-
-impl Default for Console {
-    fn default() -> Self {
-        Self {
-            by_caller: Limiter::new(CALLS_PER_MINUTE, "calls to agents from one address"),
-            by_site: Limiter::new(CALLS_PER_SITE_PER_MINUTE, "calls to the agents of one site"),
-            running: Arc::new(Semaphore::new(CALLS_AT_ONCE)),
-        }
-    }
+/// Relays a visitor's messages to a listed agent.
+pub struct Console {
+    listings: Arc<Listings>,
+    fetcher: Fetcher,
+    by_address: RateLimiter<IpAddr>,
+    by_site: RateLimiter<String>,
+    running: Shares<String>,
 }
 
 impl Console {
-    pub fn forget_idle(&self) {
-        self.by_caller.forget_idle();
-        self.by_site.forget_idle();
+    pub(super) fn new(listings: Arc<Listings>, fetcher: Fetcher) -> Self {
+        Self {
+            listings,
+            fetcher,
+            by_address: RateLimiter::new(CALLS_PER_MINUTE, "calls to agents from one address"),
+            by_site: RateLimiter::new(CALLS_PER_SITE_PER_MINUTE, "calls to the agents of one site"),
+            running: Shares::default(),
+        }
     }
 
-    /// The call runs for as long as the permit is held.
-    fn admit(&self, principal: &Principal, client: &Client) -> Result<OwnedSemaphorePermit> {
+    /// Counts a call, which runs for as long as the share is held.
+    fn admit(&self, principal: &Principal, client: &Client) -> Result<Share<String>> {
         if !principal.has(Scope::Publish) {
-            self.by_caller.spend(&principal.network())?;
-            self.by_site.spend(&site_of(client.url()).to_owned())?;
+            self.by_address.check(&principal.network())?;
+            self.by_site.check(&site_of(client.url()).to_owned())?;
         }
-        self.running.clone().try_acquire_owned().map_err(|_| {
-            Error::Unavailable(format!("{CALLS_AT_ONCE} calls to agents are running, which is the limit. Try again shortly."))
+        let limits = if principal.has(Scope::Admin) { RUNNING_FOR_OPERATOR } else { RUNNING };
+        self.running.acquire(principal.party(), 1, limits).map_err(|exhausted| {
+            let calls = match exhausted {
+                Exhausted::OwnShare => format!("{} of your calls", limits.each),
+                Exhausted::Total => format!("{} calls", limits.total),
+            };
+            Error::Unavailable(format!(
+                "{calls} to agents are running, which is the limit. Try again shortly."
+            ))
         })
     }
-}
 
-impl Registry {
     /// Sends a message. The events end when the task does or waits for input, or with an error.
     pub async fn stream_message(
         &self,
@@ -116,6 +123,7 @@ impl Registry {
         add_up(self.stream_message(principal, id, typed).await?).await
     }
 
+    /// Asks the agent how a task stands.
     pub async fn get_task(
         &self,
         principal: &Principal,
@@ -126,6 +134,7 @@ impl Registry {
             .await
     }
 
+    /// Asks the agent to cancel a task.
     pub async fn cancel_task(
         &self,
         principal: &Principal,
@@ -155,12 +164,13 @@ impl Registry {
         principal: &Principal,
         id: &str,
         secret: Option<Secret>,
-    ) -> Result<(Client, OwnedSemaphorePermit)> {
-        let (listing, secret) = (self.listing(principal, id).await?, secret.unwrap_or_default());
+    ) -> Result<(Client, Share<String>)> {
+        let (listing, secret) =
+            (self.listings.get(principal, id).await?, secret.unwrap_or_default());
         check_callable(&listing, &secret)?;
         let reach = Reach::following(listing.internal && principal.reach() == Reach::Internal);
         let client = Client::new(&self.fetcher, &listing.card, reach, &secret).await?;
-        let permit = self.console.admit(principal, &client)?;
+        let permit = self.admit(principal, &client)?;
         Ok((client, permit))
     }
 }

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use crate::model::Report;
 use crate::model::search::QueryError;
-use crate::store::StoreError;
+use crate::model::{Report, Unseen};
+use crate::store::{Inadmissible, StoreError};
 
+/// The outcome of a use case.
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Each message is safe to show to the caller.
+/// Why a use case failed. Each message is safe to show to the caller.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
@@ -46,14 +47,25 @@ impl From<QueryError> for Error {
 
 impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
-        match error {
-            StoreError::Database(_) | StoreError::NoConnection | StoreError::Closed => {
-                tracing::warn!(%error, "the database is unavailable");
-                Self::Unavailable(
-                    "The database is unavailable or full. Try again shortly.".to_owned(),
-                )
-            }
-            other => Self::Internal(other.into()),
+        if !error.is_unavailable() {
+            return Self::Internal(error.into());
         }
+        tracing::warn!(%error, "the database is unavailable");
+        Self::Unavailable("The database is unavailable or full. Try again shortly.".to_owned())
+    }
+}
+
+impl From<Unseen> for Error {
+    fn from(unseen: Unseen) -> Self {
+        match unseen {
+            Unseen::Absent => Self::NotFound,
+            Unseen::Delisted => Self::Gone("Its owner has delisted this agent.".to_owned()),
+        }
+    }
+}
+
+impl From<Inadmissible> for Error {
+    fn from(refusal: Inadmissible) -> Self {
+        Self::Forbidden(refusal.to_string())
     }
 }

@@ -1,32 +1,31 @@
-//! The cards that the registry serves: its own, signed with its own key, and each listing's in a
-//! form that the official SDKs can read.
+//! The registry's own agent card, signed with its own key.
 
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use serde_json::{Value, json};
 
-use super::{Registry, Result, Settings};
+use super::Settings;
 use crate::a2a::{Generation, card_for};
 use crate::model::format::Document;
 use crate::model::{
-    AgentCard, BINDING_JSONRPC, Capabilities, Interface, KEY_SET_PATH, Principal, Scopes,
-    SecurityRequirement, SecurityScheme, SignatureStatus, Skill,
+    AgentCard, BINDING_JSONRPC, Capabilities, Interface, KEY_SET_PATH, Scopes, SecurityRequirement,
+    SecurityScheme, Skill,
 };
 use crate::store::Store;
 use crate::verify::{KeyAlgorithm, Profile, SigningKey};
 
 const KEY_SETTING: &str = "signing-key";
 
-pub(super) struct Identity {
+/// The registry's own card and public key.
+pub struct Identity {
     key_set: Bytes,
     current_card: Bytes,
     older_card: Bytes,
 }
 
 impl Identity {
-    /// The key is made at first start and kept in the database, so all nodes sign alike.
-    pub async fn open(settings: &Settings, store: &Store) -> anyhow::Result<Self> {
+    /// Signs the card. The key is made at first start and kept in the database, so all nodes sign alike.
+    pub(super) async fn open(settings: &Settings, store: &Store) -> anyhow::Result<Self> {
         let proposed = SigningKey::generate(KeyAlgorithm::Ed25519).private_jwk();
         let stored = store.setting_or_insert(KEY_SETTING, &proposed).await?;
         let key = SigningKey::from_private_jwk(&stored)?;
@@ -46,44 +45,17 @@ impl Identity {
             )?,
         })
     }
-}
 
-impl Registry {
-    pub fn own_card(&self, client: Generation) -> Bytes {
-        let Identity { current_card, older_card, .. } = &self.identity;
+    /// Returns the signed card in the form that this generation of client reads.
+    pub fn card(&self, client: Generation) -> Bytes {
+        let Self { current_card, older_card, .. } = self;
         if client == Generation::V1 { current_card.clone() } else { older_card.clone() }
     }
 
-    pub fn own_key_set(&self) -> Bytes {
-        self.identity.key_set.clone()
+    /// Returns the public key as a JWK Set.
+    pub fn key_set(&self) -> Bytes {
+        self.key_set.clone()
     }
-
-    /// A listing's normalised card. It keeps the publisher's signatures if an SDK would check them
-    /// against the same bytes as at the origin.
-    pub async fn card_for_sdk(
-        &self,
-        principal: &Principal,
-        id: &str,
-        client: Generation,
-    ) -> Result<Value> {
-        let listing = self.listing(principal, id).await?;
-        let mut card = card_for(&listing.card, client);
-        if listing.verdict.signature.status != SignatureStatus::Unsigned {
-            let served = self.card_bytes(principal, id).await?;
-            if let Some(signatures) = signatures_that_carry_over(&served, &card.to_string()) {
-                card["signatures"] = signatures;
-            }
-        }
-        Ok(card)
-    }
-}
-
-fn signatures_that_carry_over(served: &[u8], rewritten: &str) -> Option<Value> {
-    let served = Document::parse(served).ok()?.root;
-    let rewritten = Document::parse(rewritten.as_bytes()).ok()?.root;
-    let signs_alike = |profile: &Profile| profile.payload(&served) == profile.payload(&rewritten);
-    let signatures = served.get("signatures")?;
-    [Profile::Sdk1, Profile::Sdk03].iter().any(signs_alike).then(|| json!(signatures))
 }
 
 fn own_card(settings: &Settings) -> AgentCard {

@@ -8,6 +8,7 @@ use url::Url;
 use super::Permissions;
 use crate::fetch::NetworkPolicy;
 
+/// The operator's settings.
 #[derive(Clone)]
 pub struct Settings {
     /// The origin at which callers reach the registry.
@@ -22,6 +23,8 @@ pub struct Settings {
     pub require_approval: bool,
     /// Listings that one site may have, unless the operator adds them.
     pub site_quota: u32,
+    /// Bytes that the cards of one site may have together, beyond each card's allowance.
+    pub site_budget: u64,
     /// For each caller with no credential.
     pub requests_per_minute: NonZeroU32,
     /// The bases of other ARD registries, offered as referrals.
@@ -34,12 +37,13 @@ impl Settings {
         Permissions { is_private: self.private }
     }
 
-    /// The public address of a path that starts with `/`.
+    /// Returns the public address of a path that starts with `/`.
     pub fn url(&self, path: &str) -> String {
         format!("{}{path}", self.public_url.as_str().trim_end_matches('/'))
     }
 
-    /// Under a refresh interval, so that each refresh sees a withdrawn key.
+    /// Returns how long a key set is cached: under a refresh interval, so that each refresh sees a
+    /// withdrawn key.
     pub(super) fn key_set_lifetime(&self) -> Duration {
         (self.refresh_interval / 2).min(Duration::from_secs(300))
     }

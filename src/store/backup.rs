@@ -1,6 +1,6 @@
 //! The backup format: lines of JSON, the same from SQLite and PostgreSQL.
 
-use std::io::{BufRead, Write};
+use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 
 use anyhow::{Context, bail, ensure};
 use base64::Engine;
@@ -14,21 +14,16 @@ use super::connect::MIGRATOR;
 use super::rows::placeholders;
 use super::{Store, StoreError};
 
-/// Parents before children. Vectors, leads and sessions are left out: they can be made again.
-const TABLES: [&str; 12] = [
-    "catalog",
-    "settings",
-    "listings",
-    "watches",
-    "versions",
-    "changes",
-    "owners",
-    "sources",
-    "api_keys",
-    "blocks",
-    "complaints",
-    "audit",
-];
+/// Returns the tables that a backup holds as of a migration, parents before children. Vectors,
+/// discovered URLs and sessions are left out, because they can be made again.
+fn tables(migration: i64) -> Vec<&'static str> {
+    let own: &[_] = match migration {
+        ..=5 => &["versions", "complaints", "audit"],
+        _ => &["abuse_reports", "events"],
+    };
+    let lasting = ["catalog", "settings", "listings", "watches", "changes", "owners", "sources"];
+    [&lasting[..], &["api_keys", "blocks"], own].concat()
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -72,7 +67,7 @@ impl Store {
         };
         put(Line::AgentdexBackup(migration))?;
         let (mut rows, mut listings) = (0, 0);
-        for table in TABLES {
+        for table in tables(migration) {
             let mut stream =
                 sqlx::query(AssertSqlSafe(format!("SELECT * FROM {table}"))).fetch(&mut *snapshot);
             while let Some(row) = stream.try_next().await? {
@@ -86,40 +81,84 @@ impl Store {
     }
 
     /// Loads a backup into a database with no listings, wholly or not at all.
-    pub async fn restore(&self, input: impl BufRead) -> anyhow::Result<u64> {
-        let mut lines = input.lines().map(|line| anyhow::Ok(serde_json::from_str::<Line>(&line?)?));
-        let Some(Ok(Line::AgentdexBackup(migration))) = lines.next() else {
-            bail!("this is not an agentdex backup, or it is no longer gzipped");
-        };
+    pub async fn restore(&self, mut input: impl BufRead) -> anyhow::Result<u64> {
+        let migration = read_header(&mut input)?;
         ensure!(migration <= newest_migration(), "this backup is from a newer release of agentdex");
+        if migration == newest_migration() {
+            self.restore_rows(input).await
+        } else {
+            self.restore_rows(migrated(input, migration).await?).await
+        }
+    }
 
-        let mut writing = self.begin().await?;
-        let db = writing.db();
+    async fn restore_rows(&self, rows: impl BufRead) -> anyhow::Result<u64> {
+        let mut transaction = self.begin().await?;
+        let db = transaction.db();
         let held: i64 =
             sqlx::query_scalar("SELECT COUNT(*) FROM listings").fetch_one(&mut *db).await?;
         ensure!(held == 0, "the database already holds {held} listings; restore into an empty one");
-        for table in TABLES.iter().rev() {
-            sqlx::query(AssertSqlSafe(format!("DELETE FROM {table}"))).execute(&mut *db).await?;
-        }
-        let (mut rows, mut listings) = (0, 0);
-        loop {
-            match lines.next().transpose().context("the backup is damaged")? {
-                Some(Line::Row(table, cells)) => {
-                    insert(db, &table, cells).await?;
-                    rows += 1;
-                    listings += u64::from(table == "listings");
-                }
-                // Reading to the end makes gzip compare its checksum.
-                Some(Line::End(count)) if count == rows && lines.next().is_none() => break,
-                _ => bail!("the backup is cut short or damaged"),
-            }
-        }
+        let listings = load(db, rows, newest_migration()).await?;
         // Indexes and feed cursors may be ahead of the backup; a new id voids them.
         sqlx::query("DELETE FROM settings WHERE name = 'catalog-id'").execute(&mut *db).await?;
-        // The untried leads are gone, and a feed names a card only once, so feeds start again.
+        // The untried URLs are gone, and a feed names a card only once, so feeds start again.
         sqlx::query("UPDATE sources SET cursor = NULL").execute(&mut *db).await?;
-        writing.commit().await?;
+        transaction.commit().await?;
         Ok(listings)
+    }
+}
+
+/// Reads a backup's first line, and returns the number of the newest migration that it has.
+fn read_header(input: &mut impl BufRead) -> anyhow::Result<i64> {
+    match input.lines().next().and_then(|line| serde_json::from_str(&line.ok()?).ok()) {
+        Some(Line::AgentdexBackup(migration)) => Ok(migration),
+        _ => bail!("this is not an agentdex backup, or it is no longer gzipped"),
+    }
+}
+
+/// Returns the rows of an older backup in the newest format. They pass through a temporary database,
+/// so that the migrations are the only code that knows the way from one format to the next.
+async fn migrated(rows: impl BufRead, migration: i64) -> anyhow::Result<impl BufRead> {
+    let folder = tempfile::tempdir()?;
+    // A temporary file is readable by its owner alone, and the rows hold the signing key.
+    let database = tempfile::NamedTempFile::new_in(&folder)?;
+    let url = Store::sqlite_url(database.path());
+    let mut db = AnyConnection::connect(&url).await?;
+    MIGRATOR.run_to(migration, &mut db).await?;
+    let mut transaction = db.begin().await?;
+    load(&mut transaction, rows, migration).await?;
+    transaction.commit().await?;
+    MIGRATOR.run(&mut db).await?;
+    db.close().await?;
+
+    let mut file = BufWriter::new(tempfile::tempfile()?);
+    Store::back_up(&url, &mut file).await?;
+    file.rewind()?;
+    let mut rows = BufReader::new(file.into_inner()?);
+    read_header(&mut rows)?;
+    Ok(rows)
+}
+
+/// Replaces the content of the backed-up tables, and returns the number of listings.
+async fn load(db: &mut AnyConnection, rows: impl BufRead, migration: i64) -> anyhow::Result<u64> {
+    let tables = tables(migration);
+    for table in tables.iter().rev() {
+        sqlx::query(AssertSqlSafe(format!("DELETE FROM {table}"))).execute(&mut *db).await?;
+    }
+    let mut lines = rows.lines().map(|line| anyhow::Ok(serde_json::from_str::<Line>(&line?)?));
+    let (mut rows, mut listings) = (0, 0);
+    loop {
+        match lines.next().transpose().context("the backup is damaged")? {
+            Some(Line::Row(table, cells)) if tables.contains(&table.as_str()) => {
+                insert(db, &table, cells).await?;
+                rows += 1;
+                listings += u64::from(table == "listings");
+            }
+            // Reading to the end makes gzip compare its checksum.
+            Some(Line::End(count)) if count == rows && lines.next().is_none() => {
+                return Ok(listings);
+            }
+            _ => bail!("the backup is cut short or damaged"),
+        }
     }
 }
 
@@ -152,10 +191,7 @@ async fn insert(
     // The names come from the file and go into SQL.
     let is_plain = |name: &str| name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
     let columns: Vec<&str> = cells.iter().map(|(column, _)| column.as_str()).collect();
-    ensure!(
-        TABLES.contains(&table) && columns.iter().all(|name| is_plain(name)),
-        "the backup is damaged"
-    );
+    ensure!(columns.iter().all(|name| is_plain(name)), "the backup is damaged");
     let sql = format!(
         "INSERT INTO {table} ({}) VALUES ({})",
         columns.join(", "),

@@ -1,14 +1,15 @@
-//! The change rows, which the indexes and the change feed follow.
+//! The change feed: the event log compacted to one row a listing, which indexes and mirrors follow.
 
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
 use super::rows::Columns;
-use super::{Result, Store, Writing};
+use super::transaction::WriteTransaction;
+use super::{Result, Store};
 use crate::model::{Change, ChangeOp, Time};
 
 impl Store {
-    /// Oldest first. Numbers are given out under the catalog's lock, so none can appear late.
+    /// Returns changes, the oldest first. They are numbered under the catalog's lock, so none appears late.
     pub async fn changes_after(&self, sequence: i64, limit: usize) -> Result<Vec<Change>> {
         let sql = "SELECT listing_id, sequence, card_url, changed_at FROM changes \
             WHERE sequence > $1 ORDER BY sequence LIMIT CAST($2 AS BIGINT)";
@@ -17,12 +18,13 @@ impl Store {
         rows.iter().map(change_from).collect()
     }
 
+    /// Returns the number of the newest change, by any node.
     pub async fn last_sequence(&self) -> Result<i64> {
         Ok(sqlx::query_scalar("SELECT last_sequence FROM catalog").fetch_one(&self.readers).await?)
     }
 }
 
-impl Writing {
+impl WriteTransaction {
     /// Moves the listing's change row to the end, as an upsert or a delete according to its state.
     pub(super) async fn announce(&mut self, id: &str, at: Time) -> Result<()> {
         let sql = "INSERT INTO changes (listing_id, sequence, card_url, changed_at) \

@@ -10,7 +10,9 @@ use sqlx::migrate::Migrator;
 use sqlx::{AnyPool, ConnectOptions, Executor};
 use tokio::sync::{Mutex, watch};
 
-use super::{Result, Store, Writer, save};
+use super::save_queue::SaveQueue;
+use super::transaction::Writer;
+use super::{Result, Store};
 use crate::model::random_token;
 
 pub(super) static MIGRATOR: Migrator = sqlx::migrate!();
@@ -27,7 +29,7 @@ const POSTGRES_SESSION: &str =
     "SET idle_in_transaction_session_timeout = '30s'; SET client_min_messages = warning";
 
 impl Store {
-    /// The URL of a SQLite file, which is created when missing.
+    /// Returns the URL of a SQLite file, which is created when missing.
     pub fn sqlite_url(file: &Path) -> String {
         format!(
             "sqlite:{}?mode=rwc",
@@ -35,6 +37,7 @@ impl Store {
         )
     }
 
+    /// Connects to a database, and migrates it to the newest format.
     pub async fn open(url: &str) -> Result<Self> {
         sqlx::any::install_default_drivers();
         let writer = Writer { pool: connect(url, 1).await?, changed: watch::Sender::new(0) };
@@ -43,7 +46,7 @@ impl Store {
         let readers = connect(url, READERS).await?;
         let standing = if is_sqlite(url) { Some(readers.acquire().await?.detach()) } else { None };
         let standing_reader = Arc::new(Mutex::new(standing));
-        let saves = save::start_queue(writer.clone());
+        let saves = SaveQueue::start(writer.clone());
         let mut store =
             Self { readers, standing_reader, writer, saves, catalog_id: Arc::default() };
         store.catalog_id = store.setting_or_insert("catalog-id", &random_token(12)).await?.into();

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use sqlx::migrate::MigrateError;
 
-/// It can be cloned, because one failed commit answers many saves.
+pub(super) type Result<T> = std::result::Result<T, StoreError>;
+
+/// A failure of the store. It can be cloned, because one failed commit answers many saves.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("{0}")]
@@ -24,6 +26,20 @@ pub enum StoreError {
 }
 
 impl StoreError {
+    /// Returns whether the database is away, busy or full, so that the same request may work later.
+    /// Anything else is a fault in a query or a stored value.
+    pub fn is_unavailable(&self) -> bool {
+        use sqlx::Error::{Database, Io, PoolClosed, Protocol, Tls, WorkerCrashed};
+        match self {
+            Self::NoConnection | Self::Closed => true,
+            Self::NewerFormat(_) | Self::Damaged(_) => false,
+            Self::Database(error) => match &**error {
+                Database(error) => error.code().is_some_and(|code| is_passing(&code)),
+                other => matches!(other, Io(_) | Tls(_) | Protocol(_) | PoolClosed | WorkerCrashed),
+            },
+        }
+    }
+
     pub(super) fn damaged(cause: impl ToString) -> Self {
         Self::Damaged(cause.to_string())
     }
@@ -44,5 +60,18 @@ impl From<MigrateError> for StoreError {
             MigrateError::VersionMissing(version) => Self::NewerFormat(version),
             other => sqlx::Error::from(other).into(),
         }
+    }
+}
+
+/// Tells by its code whether an error comes from the database's condition and not from the query.
+fn is_passing(code: &str) -> bool {
+    /// Connection, transaction state, authorisation, unknown database, rollback, resources, locks,
+    /// shutdown and system errors.
+    const SQLSTATE_CLASSES: [&str; 9] = ["08", "25", "28", "3D", "40", "53", "55", "57", "58"];
+    /// BUSY, LOCKED, NOMEM, READONLY, IOERR, FULL, CANTOPEN and PROTOCOL.
+    const SQLITE_CODES: [u32; 8] = [5, 6, 7, 8, 10, 13, 14, 15];
+    match code.len() {
+        5 => SQLSTATE_CLASSES.iter().any(|class| code.starts_with(class)),
+        _ => code.parse::<u32>().is_ok_and(|extended| SQLITE_CODES.contains(&(extended & 0xff))),
     }
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
 
-use super::rows::{Columns, placeholders};
+use super::rows::{Columns, placeholders, unless_damaged};
 use super::{Result, Store};
 use crate::model::search::{CAPABILITIES, SearchDocument, SignatureSummary, SkillDocument};
 use crate::model::{CrawlStatus, Interface, Provider, Verdict};
@@ -108,6 +108,7 @@ impl SearchedCapabilities {
 fn document_from(row: &AnyRow) -> Result<SearchDocument> {
     let card: SearchedCard = row.json("card")?;
     let Verdict { signature, auth, .. } = row.json("verdict")?;
+    let status: Option<CrawlStatus> = unless_damaged(row.try_get("id")?, row.json("status"));
     let document = SearchDocument {
         id: row.try_get("id")?,
         name: card.name,
@@ -131,7 +132,7 @@ fn document_from(row: &AnyRow) -> Result<SearchDocument> {
         endpoint_elsewhere: row.flag("endpoint_elsewhere")?,
         created_at: row.try_get("created_at")?,
         updated_at: row.try_get("updated_at")?,
-        health: row.json::<CrawlStatus>("status")?.health.status,
+        health: status.unwrap_or_default().health.status,
     };
     Ok(document.bounded())
 }

@@ -1,158 +1,194 @@
-//! Reading listings as callers see them.
+//! Reading listings as callers see them. Every read takes what the reader may see.
 
-use bytes::Bytes;
 use serde::Deserialize;
 use sqlx::any::AnyRow;
-use sqlx::{Any, AssertSqlSafe, Executor, Row};
+use sqlx::{AssertSqlSafe, Row};
 
-use super::rows::{Columns, placeholders};
-use super::{Result, Store};
+use super::database::Statement;
+use super::rows::{Columns, placeholders, readable, rows_that_fit, unless_damaged, uptime_from};
+use super::{ROWS_PER_PAGE, Result, Store};
 use crate::model::{
-    AgentCard, CrawlStatus, JsonListing, Listing, ListingState, UptimeLog, Verdict, Version,
+    AgentCard, CrawlStatus, JsonListing, Listing, ListingPage, ListingState, Unseen, UptimeLog,
+    Verdict, Visibility,
 };
 
 macro_rules! select_listings {
     ($rest:literal) => {
         concat!(
-            "SELECT id, card_url, host, state, state_reason, internal, endpoint_elsewhere, \
-             created_at, updated_at, digest, verdict, card, status \
+            "SELECT id, card_url, origin, host, state, state_reason, internal, endpoint_elsewhere, \
+             created_at, updated_at, digest, verdict, card, status, \
+             COALESCE(postponed_from, due_at) AS due_at \
              FROM listings JOIN watches ON listing_id = id ",
             $rest
         )
     };
 }
 
+/// Selects the ids and sizes from which a page is cut, with a limit and an offset.
+macro_rules! select_page {
+    ($rest:literal) => {
+        concat!(
+            "SELECT id, CAST(OCTET_LENGTH(card) + OCTET_LENGTH(verdict) AS BIGINT) AS bytes FROM listings ",
+            $rest
+        )
+    };
+}
+
+const ONE_LISTING: &str = select_listings!("WHERE id = CAST($1 AS TEXT)");
 /// Ids in one statement. A fixed count keeps it prepared; a short list repeats its last id.
 const IDS_PER_QUERY: usize = 64;
+const DUPLICATES_PER_PAGE: i64 = 10;
+const OWNED_PER_PAGE: i64 = 1000;
+
+/// What was read of a listing, or why the reader gets nothing.
+pub(super) type Seen<T> = std::result::Result<T, Unseen>;
 
 impl Store {
-    /// The listing, in whatever state.
-    pub async fn listing(&self, id: &str) -> Result<Option<Listing>> {
-        self.listing_row(id).await?.as_ref().map(listing_from).transpose()
+    /// Returns one listing.
+    pub async fn listing(&self, visibility: &Visibility, id: &str) -> Result<Seen<Listing>> {
+        self.read_visible(visibility, ONE_LISTING, id, listing_from).await
     }
 
-    pub async fn json_listing(&self, id: &str) -> Result<Option<JsonListing>> {
+    /// Returns one listing with its card as unparsed JSON.
+    pub async fn json_listing(
+        &self,
+        visibility: &Visibility,
+        id: &str,
+    ) -> Result<Seen<JsonListing>> {
         #[derive(Deserialize)]
         struct Named {
             name: String,
         }
         let read =
-            |row: AnyRow| with_card(&row, row.json::<Named>("card")?.name, row.json("card")?);
-        self.listing_row(id).await?.map(read).transpose()
+            |row: &AnyRow| with_card(row, row.json::<Named>("card")?.name, row.json("card")?);
+        self.read_visible(visibility, ONE_LISTING, id, read).await
     }
 
-    async fn listing_row(&self, id: &str) -> Result<Option<AnyRow>> {
-        self.look_up(sqlx::query(select_listings!("WHERE id = CAST($1 AS TEXT)")).bind(id)).await
+    /// Returns a listing's state.
+    pub async fn state(&self, visibility: &Visibility, id: &str) -> Result<Seen<ListingState>> {
+        let sql = "SELECT state, origin FROM listings WHERE id = $1";
+        self.read_visible(visibility, sql, id, |row| row.parsed("state")).await
     }
 
-    /// Those that exist, in whatever state and in no particular order.
-    pub async fn listings(&self, ids: &[impl AsRef<str>]) -> Result<Vec<Listing>> {
+    /// Returns a listing's probe results.
+    pub async fn uptime_log(&self, visibility: &Visibility, id: &str) -> Result<Seen<UptimeLog>> {
+        let sql = "SELECT state, origin, uptime FROM listings JOIN watches ON listing_id = id \
+            WHERE id = CAST($1 AS TEXT)";
+        let read = |row: &AnyRow| Ok(unless_damaged(id, uptime_from(row)).unwrap_or_default());
+        self.read_visible(visibility, sql, id, read).await
+    }
+
+    /// Returns those of the listings that exist and may be seen, in no particular order.
+    pub async fn listings(
+        &self,
+        visibility: &Visibility,
+        ids: &[impl AsRef<str>],
+    ) -> Result<Vec<Listing>> {
         let sql = format!(select_listings!("WHERE id IN ({})"), placeholders(1, IDS_PER_QUERY));
         let mut listings = Vec::with_capacity(ids.len());
         for chunk in ids.chunks(IDS_PER_QUERY) {
             let padded = (0..IDS_PER_QUERY).map(|at| chunk[at.min(chunk.len() - 1)].as_ref());
             let select =
                 padded.fold(sqlx::query(AssertSqlSafe(sql.as_str())), |query, id| query.bind(id));
-            listings.extend(all_listings(select.fetch_all(&self.readers).await?));
+            let read = |row: &AnyRow| {
+                admits(visibility, row)?.ok().map(|()| listing_from(row)).transpose()
+            };
+            listings.extend(
+                readable(&select.fetch_all(&self.readers).await?, read).into_iter().flatten(),
+            );
         }
         Ok(listings)
     }
 
-    /// Listings that are not `listed`, the most recently changed first.
-    pub async fn withheld_listings(&self, state: ListingState, limit: i64) -> Result<Vec<Listing>> {
-        let sql = select_listings!(
-            "WHERE state <> 'listed' AND state = $1 ORDER BY updated_at DESC LIMIT $2"
+    /// Returns a page of the listings in a state other than `listed`, the latest changed first.
+    pub async fn withheld_listings(
+        &self,
+        visibility: &Visibility,
+        state: ListingState,
+        offset: u32,
+    ) -> Result<ListingPage> {
+        let sql = select_page!(
+            "WHERE state <> 'listed' AND state = $1 ORDER BY updated_at DESC, id LIMIT $2 OFFSET $3"
         );
-        Ok(all_listings(
-            sqlx::query(sql).bind(state.as_str()).bind(limit).fetch_all(&self.readers).await?,
-        ))
+        self.listing_page(visibility, sqlx::query(sql).bind(state.as_str()), ROWS_PER_PAGE, offset)
+            .await
     }
 
-    /// Other listed agents whose preferred endpoint is the same as this one's, originals first.
-    pub async fn listings_sharing_endpoint(&self, id: &str, limit: i64) -> Result<Vec<Listing>> {
-        let sql = select_listings!(
+    /// Returns a page of the other listed agents with this one's preferred endpoint, originals first.
+    pub async fn listings_sharing_endpoint(
+        &self,
+        visibility: &Visibility,
+        id: &str,
+        offset: u32,
+    ) -> Result<ListingPage> {
+        let sql = select_page!(
             "WHERE endpoint = (SELECT endpoint FROM listings WHERE id = $1) AND id <> $1 \
-             AND state = 'listed' ORDER BY endpoint_elsewhere, created_at LIMIT $2"
+             AND state = 'listed' ORDER BY endpoint_elsewhere, created_at, id LIMIT $2 OFFSET $3"
         );
-        Ok(all_listings(sqlx::query(sql).bind(id).bind(limit).fetch_all(&self.readers).await?))
+        self.listing_page(visibility, sqlx::query(sql).bind(id), DUPLICATES_PER_PAGE, offset).await
     }
 
-    /// The listings of one origin, in whatever state, oldest first.
+    /// Returns a page of the listings of one origin, the oldest first.
     pub async fn listings_of_origin(
         &self,
+        visibility: &Visibility,
         site: &str,
         origin: &str,
-        limit: i64,
-    ) -> Result<Vec<Listing>> {
-        let sql = select_listings!("WHERE site = $1 AND origin = $2 ORDER BY created_at LIMIT $3");
-        Ok(all_listings(
-            sqlx::query(sql).bind(site).bind(origin).bind(limit).fetch_all(&self.readers).await?,
-        ))
+        offset: u32,
+    ) -> Result<ListingPage> {
+        let sql = select_page!(
+            "WHERE site = $1 AND origin = $2 ORDER BY created_at, id LIMIT $3 OFFSET $4"
+        );
+        let select = sqlx::query(sql).bind(site).bind(origin);
+        self.listing_page(visibility, select, OWNED_PER_PAGE, offset).await
     }
 
-    /// The ids of the listings served from a domain or any name under it.
-    pub async fn ids_under_domain(&self, domain: &str) -> Result<Vec<String>> {
-        let sql = "SELECT id FROM listings \
-            WHERE host = $1 OR substr(host, length(host) - length($1)) = '.' || $1";
-        Ok(sqlx::query_scalar(sql).bind(domain).fetch_all(&self.readers).await?)
+    /// Reads the sizes first, so that no more cards are loaded than fit in a page.
+    async fn listing_page(
+        &self,
+        visibility: &Visibility,
+        select: Statement<'_>,
+        most: i64,
+        offset: u32,
+    ) -> Result<ListingPage> {
+        let sizes = select.bind(most + 1).bind(i64::from(offset)).fetch_all(&self.readers).await?;
+        let shown = rows_that_fit(&sizes)?.min(most as usize);
+        let ids: Vec<String> = readable(&sizes[..shown], |row| Ok(row.try_get("id")?));
+        let mut listings = self.listings(visibility, &ids).await?;
+        listings.sort_by_cached_key(|listing| ids.iter().position(|id| *id == listing.id));
+        let next_cursor = (shown < sizes.len()).then(|| (offset as usize + shown).to_string());
+        Ok(ListingPage { listings, next_cursor })
     }
 
-    pub async fn count_of_site(&self, site: &str) -> Result<i64> {
-        count_of_site(&self.readers, site).await
+    /// Looks up a listing's row, which must have `state` and `origin`. `$1` is the id.
+    pub(super) async fn visible_row(
+        &self,
+        visibility: &Visibility,
+        sql: &'static str,
+        id: &str,
+    ) -> Result<Seen<AnyRow>> {
+        // PostgreSQL refuses a NUL in text, and no id has one.
+        let found = self.look_up(sqlx::query(sql).bind(if id.contains('\0') { "" } else { id }));
+        let Some(row) = found.await? else { return Ok(Err(Unseen::Absent)) };
+        Ok(admits(visibility, &row)?.map(|()| row))
     }
 
-    pub async fn state(&self, id: &str) -> Result<Option<ListingState>> {
-        let select = sqlx::query("SELECT state FROM listings WHERE id = $1").bind(id);
-        self.look_up(select).await?.map(|row| row.parsed("state")).transpose()
-    }
-
-    /// The bytes last served, with the listing's state.
-    pub async fn card_body(&self, id: &str) -> Result<Option<(ListingState, Bytes)>> {
-        let select = sqlx::query("SELECT state, body FROM listings WHERE id = $1").bind(id);
-        let read =
-            |row: AnyRow| Ok((row.parsed("state")?, row.try_get::<Vec<u8>, _>("body")?.into()));
-        self.look_up(select).await?.map(read).transpose()
-    }
-
-    /// Newest first.
-    pub async fn versions(&self, id: &str) -> Result<Vec<Version>> {
-        let sql = "SELECT number, digest, seen_at, changes FROM versions \
-            WHERE listing_id = $1 ORDER BY number DESC";
-        let rows = sqlx::query(sql).bind(id).fetch_all(&self.readers).await?;
-        let version = |row: &AnyRow| {
-            let (number, digest) = (row.try_get("number")?, row.try_get("digest")?);
-            Ok(Version::new(number, digest, row.time("seen_at")?, row.json("changes")?))
-        };
-        rows.iter().map(version).collect()
-    }
-
-    pub async fn uptime_log(&self, id: &str) -> Result<UptimeLog> {
-        let select = sqlx::query("SELECT uptime FROM watches WHERE listing_id = $1").bind(id);
-        self.look_up(select)
-            .await?
-            .as_ref()
-            .map_or(Ok(UptimeLog::default()), super::entries::uptime_from)
+    pub(super) async fn read_visible<T>(
+        &self,
+        visibility: &Visibility,
+        sql: &'static str,
+        id: &str,
+        read: impl FnOnce(&AnyRow) -> Result<T>,
+    ) -> Result<Seen<T>> {
+        match self.visible_row(visibility, sql, id).await? {
+            Ok(row) => read(&row).map(Ok),
+            Err(unseen) => Ok(Err(unseen)),
+        }
     }
 }
 
-/// In whatever state, so that listing and retiring in turn cannot fill the database.
-pub(super) async fn count_of_site(
-    db: impl Executor<'_, Database = Any>,
-    site: &str,
-) -> Result<i64> {
-    Ok(sqlx::query_scalar("SELECT COUNT(*) FROM listings WHERE site = $1")
-        .bind(site)
-        .fetch_one(db)
-        .await?)
-}
-
-/// A damaged record is logged and left out, so that it cannot hold up the others.
-fn all_listings(rows: Vec<AnyRow>) -> Vec<Listing> {
-    let read = |row: &AnyRow| {
-        let id = row.try_get::<&str, _>("id").unwrap_or_default();
-        listing_from(row).inspect_err(|error| tracing::error!(id, "{error}")).ok()
-    };
-    rows.iter().filter_map(read).collect()
+fn admits(visibility: &Visibility, row: &AnyRow) -> Result<Seen<()>> {
+    Ok(visibility.admits(row.parsed("state")?, row.try_get("origin")?))
 }
 
 fn listing_from(row: &AnyRow) -> Result<Listing> {
@@ -161,11 +197,12 @@ fn listing_from(row: &AnyRow) -> Result<Listing> {
 }
 
 fn with_card<Card>(row: &AnyRow, name: String, card: Card) -> Result<Listing<Card>> {
-    let status: CrawlStatus = row.json("status")?;
+    let id: String = row.try_get("id")?;
+    let status: CrawlStatus = unless_damaged(&id, row.json("status")).unwrap_or_default();
     let mut verdict: Verdict = row.json("verdict")?;
     verdict.findings.extend(status.probe_finding);
     Ok(Listing {
-        id: row.try_get("id")?,
+        id,
         name,
         card_url: row.try_get("card_url")?,
         host: row.try_get("host")?,
@@ -177,6 +214,8 @@ fn with_card<Card>(row: &AnyRow, name: String, card: Card) -> Result<Listing<Car
         updated_at: row.time("updated_at")?,
         fetched_at: status.fetched_at,
         fetch_problem: status.fetch_problem,
+        overdue_since: None,
+        due_at: row.optional_time("due_at")?,
         digest: row.try_get("digest")?,
         health: status.health,
         listable: true,

@@ -12,9 +12,10 @@ use super::capacity::{Capacity, Party};
 use super::interface::is_for_programs;
 use super::principal::{address_of, credential_of, is_cross_site_action};
 use super::refusal::refuse;
+use super::services::service;
 use super::transport::Connection;
 use crate::model::{Principal, Share};
-use crate::registry::{Allowance, Error, Registry, Result};
+use crate::registry::{Access, Allowance, Error, Result, Settings};
 
 /// An answer of up to this size takes nothing from the pool of answers. Its connection bounds it.
 const SMALL_ANSWER_BYTES: u64 = 32 << 10;
@@ -88,20 +89,20 @@ fn is_sign_in(request: &HttpRequest) -> bool {
 }
 
 async fn check_caller(request: &HttpRequest) -> Result<(Principal, Option<Allowance>)> {
-    let registry = request.app_data::<web::Data<Registry>>().expect("the registry is app data");
-    let credential = credential_of(request, registry).await;
+    let (access, settings) = (service::<Access>(request), service::<Settings>(request));
+    let credential = credential_of(request).await;
     // A wrong token counts as an anonymous request.
     let principal = Principal {
         address: address_of(request),
         credentials: credential.iter().flatten().cloned().collect(),
     };
-    let allowance = registry.access.check_rate_limit(&principal)?;
+    let allowance = access.check_rate_limit(&principal)?;
     credential?;
     request.extensions_mut().insert(principal.clone());
     if !is_sign_in(request) {
-        registry.settings().permissions().require_reader(&principal)?;
+        settings.permissions().require_reader(&principal)?;
     }
-    if !is_for_programs(request) && is_cross_site_action(request, registry) {
+    if !is_for_programs(request) && is_cross_site_action(request) {
         return Err(Error::Forbidden("This form was sent from another site.".to_owned()));
     }
     Ok((principal, allowance))

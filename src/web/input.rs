@@ -77,6 +77,23 @@ fn parse_query<T: DeserializeOwned + IntoParams>(query: &str) -> Result<T> {
             "Unknown parameter `{name:.60}`. This route takes `{known}`."
         )));
     }
+    parse_values(query)
+}
+
+fn parse_values<T: DeserializeOwned>(query: &str) -> Result<T> {
     serde_urlencoded::from_str(query)
         .map_err(|error| Error::Invalid(format!("A parameter has a wrong value: {error}.")))
+}
+
+/// A query string in which an unknown parameter is ignored. It is for routes that need no
+/// parameter, to which callers may add their own to get past a cache.
+pub struct LenientQuery<T>(pub T);
+
+impl<T: DeserializeOwned> FromRequest for LenientQuery<T> {
+    type Error = Error;
+    type Future = Ready<Result<Self>>;
+
+    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
+        ready(parse_values(request.query_string()).map(Self))
+    }
 }

@@ -17,6 +17,7 @@ mod principal;
 mod problem;
 mod protocols;
 mod refusal;
+mod services;
 mod transport;
 
 use std::io;
@@ -75,11 +76,11 @@ impl Application {
     > {
         let Self { registry, proxies, metrics, capacity } = self.clone();
         let (app, document) = App::new().into_utoipa_app().configure(api::routes).split_for_parts();
-        app.app_data(web::Data::from(registry.clone()))
+        app.configure(|config| services::register(config, &registry))
             .app_data(proxies)
             .app_data(metrics)
             .app_data(capacity)
-            .configure(|config| api::reference(config, document, registry.settings()))
+            .configure(|config| api::reference(config, document, &registry.settings))
             .configure(operations::routes)
             .configure(|config| protocols::routes(config, &registry))
             .configure(pages::routes)

@@ -8,8 +8,9 @@ use actix_web::http::header;
 use actix_web::{FromRequest, HttpMessage, HttpRequest, web};
 use ipnet::IpNet;
 
+use super::services::service;
 use crate::model::{Credential, Principal, origin_of};
-use crate::registry::{Error, Registry, Result};
+use crate::registry::{Access, Error, Result, Settings};
 
 /// The name of the cookie that holds a session token.
 pub const SESSION_COOKIE: &str = "agentdex_session";
@@ -56,21 +57,18 @@ pub fn address_of(request: &HttpRequest) -> IpAddr {
 }
 
 /// Returns the credential behind the bearer token or the session cookie, if the request has one.
-pub async fn credential_of(
-    request: &HttpRequest,
-    registry: &Registry,
-) -> Result<Option<Credential>> {
+pub async fn credential_of(request: &HttpRequest) -> Result<Option<Credential>> {
     let authorization =
         request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
     // Another scheme, such as a proxy's Basic, is not meant for the registry.
     if let Some((scheme, token)) = authorization.and_then(|value| value.split_once(' '))
         && scheme.eq_ignore_ascii_case("bearer")
     {
-        return registry.access.authenticate(address_of(request), token).await.map(Some);
+        return service::<Access>(request).authenticate(address_of(request), token).await.map(Some);
     }
     match request.cookie(SESSION_COOKIE) {
-        Some(session) if !is_cross_site_action(request, registry) => {
-            registry.access.resume_session(session.value()).await
+        Some(session) if !is_cross_site_action(request) => {
+            service::<Access>(request).resume_session(session.value()).await
         }
         _ => Ok(None),
     }
@@ -78,14 +76,14 @@ pub async fn credential_of(
 
 /// Returns whether a browser says that another site made it send a request that changes something.
 /// Browsers always say so, in one header or the other; other clients carry no ambient credential.
-pub fn is_cross_site_action(request: &HttpRequest, registry: &Registry) -> bool {
+pub fn is_cross_site_action(request: &HttpRequest) -> bool {
     let header =
         |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
     match (header("sec-fetch-site"), header("origin")) {
         _ if request.method().is_safe() => false,
         (Some(site), _) => !matches!(site, "same-origin" | "none"),
         (None, Some(origin)) => {
-            origin != origin_of(&registry.settings().public_url)
+            origin != origin_of(&service::<Settings>(request).public_url)
                 && origin.split_once("://").map(|(_, host)| host) != header("host")
         }
         (None, None) => false,

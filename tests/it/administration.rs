@@ -42,7 +42,7 @@ async fn approval_is_tied_to_the_reviewed_card_and_lapses_when_the_endpoint_chan
 }
 
 #[tokio::test]
-async fn a_hidden_listing_leaks_through_no_door() {
+async fn a_hidden_listing_leaks_through_no_interface() {
     let (app, site) = (TestApp::start().await, Publisher::start());
     let mut secret = site.card("Xylograph");
     secret["skills"][0]["tags"] = json!(["xylotag"]);
@@ -108,7 +108,7 @@ async fn a_block_covers_names_under_the_domain_and_lifting_it_restores_only_what
     assert_eq!(app.found("").await.len(), 2);
     let log = app.admin.get("/api/v1/admin/audit").await.expect(200);
     let actions: Vec<_> = log.as_array().unwrap().iter().map(|event| &event["action"]).collect();
-    assert_eq!(actions, ["unblock", "block", "hide"]);
+    assert_eq!(actions, ["unblock", "block", "hide", "register", "register", "register"]);
 }
 
 #[tokio::test]

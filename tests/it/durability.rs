@@ -117,7 +117,7 @@ async fn a_card_that_a_feed_named_just_before_the_backup_is_listed_after_the_res
     upstream.register(&site.url(CARD_PATH)).await;
     let feed = json!({"url": format!("{}/api/v1/changes", upstream.base)});
     mirror.admin.post("/api/v1/admin/sources", feed).await.expect(200);
-    mirror.node.registry.crawl_due_source().await.unwrap();
+    mirror.crawl_sources().await;
     let mut backup = Vec::new();
     Store::back_up(&mirror.database_url, &mut backup).await.unwrap();
 
@@ -131,11 +131,18 @@ async fn a_card_that_a_feed_named_just_before_the_backup_is_listed_after_the_res
 #[tokio::test]
 async fn upkeep_with_nothing_to_do_takes_no_lock() {
     let app = TestApp::start().await;
-    app.node.registry.rederive().await.unwrap();
+    app.node.registry.maintenance.rejudge_after_upgrade().await.unwrap();
     let mut database = sqlx::AnyConnection::connect(&app.database_url).await.unwrap();
     let mut writer = database.begin().await.unwrap();
     sqlx::query("UPDATE catalog SET last_sequence = 0").execute(&mut *writer).await.unwrap();
-    let upkeep = async { app.node.registry.rederive().await.and(app.node.registry.tidy().await) };
+    let upkeep = async {
+        app.node
+            .registry
+            .maintenance
+            .rejudge_after_upgrade()
+            .await
+            .and(app.node.registry.maintenance.tidy().await)
+    };
     tokio::time::timeout(Duration::from_secs(60), upkeep).await.unwrap().unwrap();
 }
 
@@ -165,10 +172,10 @@ async fn after_an_upgrade_verdicts_are_derived_again_from_the_stored_bytes() {
         .execute(&mut database)
         .await
         .unwrap();
-    app.store().await.put_setting("derived-by", "0.0.1").await.unwrap();
+    app.store().await.put_setting("judged-by", "0.0.1").await.unwrap();
     assert_eq!(app.listing(&id).await["name"], "Misread");
 
-    app.node.registry.rederive().await.unwrap();
+    app.node.registry.maintenance.rejudge_after_upgrade().await.unwrap();
     assert_eq!(app.listing(&id).await, before);
     assert_eq!(site.requests(CARD_PATH).len(), 1);
     assert_eq!(

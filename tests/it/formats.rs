@@ -8,6 +8,7 @@ use std::io::BufReader;
 use std::path::Path;
 
 use agentdex::app::DataDir;
+use agentdex::model::Visibility;
 use agentdex::store::Store;
 use flate2::read::GzDecoder;
 use serde_json::Value;
@@ -45,9 +46,10 @@ async fn assert_whole(format: &Path, database_url: String) {
     }
 
     let store = Store::open(&database_url).await.unwrap();
-    let entry = store.entry(text("pinnedAgent")).await.unwrap().unwrap();
+    let entry =
+        store.stored_listing(&Visibility::Everything, text("pinnedAgent")).await.unwrap().unwrap();
     assert!(entry.record.pinned_keys.is_some());
-    assert_eq!(entry.watch.uptime.summary(entry.watch.status.fetched_at).last_90_days.checks, 2);
+    assert_eq!(entry.crawl.uptime.summary(entry.crawl.status.fetched_at).last_90_days.checks, 2);
 }
 
 fn unzipped(file: &Path) -> BufReader<GzDecoder<File>> {

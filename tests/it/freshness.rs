@@ -145,10 +145,13 @@ async fn a_lease_keeps_others_out_until_it_runs_out() {
     let (app, _site, _) = listed("Leased").await;
     let registry = &app.node.registry;
     app.clock.advance(30 * MINUTE);
-    let crashed = registry.lease_due(7, MINUTE, 10).await.unwrap();
-    assert_eq!((crashed.len(), registry.lease_due(8, MINUTE, 10).await.unwrap().len()), (1, 0));
+    let crashed = registry.crawler.lease_due(7, MINUTE, 10).await.unwrap();
+    assert_eq!(
+        (crashed.len(), registry.crawler.lease_due(8, MINUTE, 10).await.unwrap().len()),
+        (1, 0)
+    );
     app.clock.advance(MINUTE);
-    assert_eq!(registry.lease_due(8, MINUTE, 10).await.unwrap().len(), 1);
+    assert_eq!(registry.crawler.lease_due(8, MINUTE, 10).await.unwrap().len(), 1);
 }
 
 #[tokio::test]
@@ -157,11 +160,11 @@ async fn a_slow_visit_cannot_overwrite_a_newer_submission() {
     let registry = &app.node.registry;
     site.serve(CARD_PATH, Reply::json(&site.card("Second")));
     app.clock.advance(30 * MINUTE);
-    let watch = registry.lease_due(7, MINUTE, 1).await.unwrap().remove(0);
-    let (_, late) = registry.visit(watch).await.unwrap();
+    let crawl = registry.crawler.lease_due(7, MINUTE, 1).await.unwrap().remove(0);
+    let (_, late) = registry.crawler.crawl(crawl).await.unwrap();
     site.serve(CARD_PATH, Reply::json(&site.card("Third")));
     app.admin.submit(&site.url(CARD_PATH)).await.expect(200);
-    registry.finish_visit(late).await.unwrap();
+    registry.crawler.finish(late).await.unwrap();
     assert_eq!(app.listing(&id).await["name"], "Third");
 }
 

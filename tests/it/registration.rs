@@ -74,7 +74,7 @@ async fn one_host_has_many_agents_and_a_mistyped_tenant_lists_no_neighbour() {
     let (app, site) = (TestApp::start().await, Publisher::start());
     site.serve(CARD_PATH, Reply::json(&card("Root", &site.url("/tenant10/rpc"))));
     site.serve(&format!("/a{CARD_PATH}"), Reply::json(&site.card("A")));
-    site.serve("/card?tenant=b", Reply::json(&site.card("Same")));
+    site.serve("/card?tenant=b", Reply::json(&card("Same", &site.url("/rpc?tenant=b"))));
     site.serve("/card?tenant=c", Reply::json(&site.card("Same")));
     for path in ["/a/", "/card?tenant=b", "/card?tenant=c", "/tenant10"] {
         app.register(&site.url(path)).await;

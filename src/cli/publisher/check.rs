@@ -18,10 +18,9 @@ use crate::cli::network::NetworkArgs;
 use crate::cli::terminal::{self, plain};
 use crate::cli::usage::WrongUsage;
 use crate::fetch::{Fetcher, SystemDns};
+use crate::judge::{Address, CardSource, Inspector, Judge};
 use crate::model::format::Document;
 use crate::model::{Clock, Reach, Report, Severity, SignatureStatus};
-use crate::registry::inspect::{Address, Inspector};
-use crate::registry::judge::{CardSource, Judge};
 use crate::verify::{Profile, default_profiles, validate_pinned_jwks};
 
 /// Longer than any one check.

@@ -1,5 +1,6 @@
 //! robots.txt (RFC 9309), which applies to whatever was discovered and not submitted.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use quick_cache::Weighter;
@@ -7,9 +8,9 @@ use quick_cache::sync::Cache;
 use texting_robots::Robot;
 use url::Url;
 
-use crate::fetch::{Download, FetchError};
-use crate::model::{Reach, Time, origin_of};
-use crate::registry::Registry;
+use crate::fetch::{Download, FetchError, Fetcher};
+use crate::model::{CLOCK_SKEW, Clock, Reach, Time, origin_of};
+use crate::registry::Settings;
 
 /// RFC 9309 asks crawlers to read at least this much.
 const MAX_BYTES: usize = 500 * 1024;
@@ -18,31 +19,32 @@ const MAX_ANCHORED_RULES: usize = 256;
 const BYTES_PER_ANCHORED_RULE: usize = 20 << 10;
 const USUAL_ORIGINS_KEPT: usize = 4096;
 const CACHE_BYTES: u64 = 64 << 20;
+/// The reason given for a card that robots.txt rules out.
 pub(in crate::registry) const DISALLOWED: &str =
     "The site's robots.txt keeps the crawler from this card.";
 
 type Key = (String, Reach);
 
-pub(super) struct RobotsCache(Cache<Key, Arc<Fetched>, ByMemory>);
-
-impl Default for RobotsCache {
-    fn default() -> Self {
-        Self(Cache::with_weighter(USUAL_ORIGINS_KEPT, CACHE_BYTES, ByMemory))
-    }
+/// Fetches and caches robots.txt files.
+pub(in crate::registry) struct Robots {
+    fetcher: Fetcher,
+    clock: Clock,
+    settings: Arc<Settings>,
+    cache: Cache<Key, Arc<CachedFile>, ByMemory>,
 }
 
 #[derive(Clone)]
 struct ByMemory;
 
-impl Weighter<Key, Arc<Fetched>> for ByMemory {
-    fn weight(&self, _: &Key, fetched: &Arc<Fetched>) -> u64 {
+impl Weighter<Key, Arc<CachedFile>> for ByMemory {
+    fn weight(&self, _: &Key, fetched: &Arc<CachedFile>) -> u64 {
         1024 + fetched.rules.as_ref().map_or(0, |rules| rules.memory as u64)
     }
 }
 
-struct Fetched {
+struct CachedFile {
     rules: Result<Rules, FetchError>,
-    expires_at: Time,
+    validity: Range<Time>,
 }
 
 /// The default, for a missing or unreadable file, allows everything.
@@ -71,25 +73,32 @@ impl Rules {
     }
 }
 
-impl Registry {
-    /// An error means that the rules cannot be known now, so nothing may be fetched.
-    pub(in crate::registry) async fn robots_allow(
-        &self,
-        url: &Url,
-        reach: Reach,
-    ) -> Result<bool, FetchError> {
-        let (cache, key) = (&self.crawler.robots.0, (origin_of(url), reach));
-        cache.remove_if(&key, |fetched| fetched.expires_at <= self.clock.now());
+impl Robots {
+    /// Makes an empty cache.
+    pub fn new(fetcher: Fetcher, clock: Clock, settings: &Arc<Settings>) -> Self {
+        let cache = Cache::with_weighter(USUAL_ORIGINS_KEPT, CACHE_BYTES, ByMemory);
+        Self { fetcher, clock, settings: settings.clone(), cache }
+    }
+
+    /// Returns whether the crawler may fetch a URL. An error means that this cannot be known now.
+    pub async fn allow(&self, url: &Url, reach: Reach) -> Result<bool, FetchError> {
+        let (cache, key) = (&self.cache, (origin_of(url), reach));
+        let now = self.clock.now();
+        cache.remove_if(&key, |fetched| !fetched.validity.contains(&now));
         let read = async {
             let rules = self.read_robots(url, reach).await;
+            // One caller's limit says nothing about the file, so it is not cached.
+            if let Err(FetchError::SiteLimit) = rules {
+                return Err(FetchError::SiteLimit);
+            }
             let lifetime = if rules.is_ok() {
                 self.settings.longest_back_off()
             } else {
                 self.settings.short_retry()
             };
-            Ok::<_, FetchError>(Arc::new(Fetched {
+            Ok::<_, FetchError>(Arc::new(CachedFile {
                 rules,
-                expires_at: self.clock.now() + lifetime,
+                validity: now - CLOCK_SKEW..self.clock.now() + lifetime,
             }))
         };
         let fetched = cache.get_or_insert_async(&key, read).await?;

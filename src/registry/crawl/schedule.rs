@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::fetch::{Downloaded, LONGEST_RETRY_AFTER};
+use crate::model::{CLOCK_SKEW, CrawlState, Time};
 use crate::registry::Settings;
 
 /// However short a card's `max-age`, it is not fetched more often than this.
@@ -11,7 +13,44 @@ const LONGEST_BACK_OFF_INTERVALS: u32 = 4;
 const FIRST_PROBE_RETRY: Duration = Duration::from_secs(2);
 const SHORT_RETRY: Duration = Duration::from_secs(60);
 
-pub(super) fn after_success(settings: &Settings, max_age: Option<Duration>) -> Duration {
+/// Notes that the origin has served or confirmed the card, and schedules the next fetch.
+pub(in crate::registry) fn note_fetched(
+    crawl: &mut CrawlState,
+    page: &Downloaded,
+    settings: &Settings,
+    now: Time,
+) {
+    let memory = &mut crawl.memory;
+    if page.is_success() {
+        memory.validators = page.validators.clone();
+    }
+    (memory.fetch_failures, memory.missing_since) = (0, None);
+    memory.fetch_due_at = now + after_success(settings, page.max_age);
+    (crawl.status.fetched_at, crawl.status.fetch_problem) = (now, None);
+}
+
+/// Makes the next crawl a probe, due now. The card has just been fetched.
+pub(in crate::registry) fn schedule_probe_now(
+    crawl: &mut CrawlState,
+    settings: &Settings,
+    now: Time,
+) {
+    (crawl.memory.probe_pending, crawl.postponed_from) = (settings.probes, None);
+    crawl.due_at = Some(if settings.probes { now } else { crawl.memory.fetch_due_at });
+}
+
+/// Brings back to now the times that a clock which ran ahead has left in a crawl state.
+pub(super) fn forget_future_times(crawl: &mut CrawlState, settings: &Settings, now: Time) {
+    let memory = &mut crawl.memory;
+    let is_from_future = crawl.status.fetched_at > now + CLOCK_SKEW;
+    if is_from_future || memory.fetch_due_at > now + settings.longest_wait() {
+        memory.fetch_due_at = now;
+        crawl.status.fetched_at = crawl.status.fetched_at.min(now);
+    }
+    memory.missing_since = memory.missing_since.map(|since| since.min(now));
+}
+
+fn after_success(settings: &Settings, max_age: Option<Duration>) -> Duration {
     let shortest = SHORTEST_MAX_AGE.min(settings.refresh_interval);
     let longest = settings.max_refresh_interval.max(settings.refresh_interval);
     // Many hosts send `max-age=0` with everything, so it says nothing about the card.
@@ -31,23 +70,29 @@ pub(super) fn before_probe_retry(settings: &Settings, was_answering: bool) -> Du
     }
 }
 
-/// Only ever earlier, so that a promised interval holds while imports spread out over time.
+/// Shortens a delay a little, so that a promised interval holds while imports spread out over time.
 fn jittered(delay: Duration) -> Duration {
     delay.mul_f64(rand::random_range(0.85..1.0))
 }
 
 impl Settings {
-    /// How long to give a fault that may well be passing.
+    /// Returns how long to give a fault that may well be passing.
     pub(in crate::registry) fn short_retry(&self) -> Duration {
         SHORT_RETRY.min(self.refresh_interval)
     }
 
-    /// One refresh interval after the first failure, then two, then four.
+    /// Returns one refresh interval after the first failure, then two, then four.
     pub fn back_off(&self, failures: u32) -> Duration {
         self.refresh_interval
             * 2_u32.saturating_pow(failures.saturating_sub(1)).min(LONGEST_BACK_OFF_INTERVALS)
     }
 
+    /// Returns the longest that a listing ever waits for its next crawl.
+    pub(in crate::registry) fn longest_wait(&self) -> Duration {
+        self.longest_back_off().max(self.max_refresh_interval).max(LONGEST_RETRY_AFTER)
+    }
+
+    /// Returns the wait after many failures in a row.
     pub fn longest_back_off(&self) -> Duration {
         self.refresh_interval * LONGEST_BACK_OFF_INTERVALS
     }

@@ -3,15 +3,19 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use url::Url;
 
-use crate::model::without_bom;
-use crate::registry::address::Address;
+use crate::judge::Address;
+use crate::model::format::{JsonLimits, from_slice_within};
 
 /// AI Catalog lets catalogs nest this deep.
 pub(super) const MAX_DEPTH: usize = 4;
+/// A relative URL is short, but grows by the length of its base. No document is larger than this.
+const MAX_URL_BYTES: usize = 8 << 20;
 
+/// A document that names agents.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Directory {
     /// An ARD or AI Catalog manifest.
@@ -22,60 +26,91 @@ pub enum Directory {
     List { cards: Vec<Url>, rows: usize },
 }
 
-/// Tells the kinds apart by shape. `base` is where the document was served.
+/// The members that matter, in any object of any of the documents. They stay unparsed text, so that
+/// reading takes little more memory than the bytes, and one of the wrong type spoils nothing else.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+struct Members<'a> {
+    entries: Raw<'a>,
+    changes: Raw<'a>,
+    agents: Raw<'a>,
+    next_cursor: Raw<'a>,
+    r#type: Raw<'a>,
+    media_type: Raw<'a>,
+    data: Raw<'a>,
+    url: Raw<'a>,
+    card_url: Raw<'a>,
+    #[serde(rename = "wellKnownURI")]
+    well_known_uri: Raw<'a>,
+}
+
+type Raw<'a> = Option<&'a RawValue>;
+
+fn read<'a, T: Deserialize<'a>>(value: Raw<'a>) -> Option<T> {
+    serde_json::from_str(value?.get()).ok()
+}
+
+fn members(value: Raw<'_>) -> Members<'_> {
+    read(value.filter(|value| value.get().starts_with('{'))).unwrap_or_default()
+}
+
+/// Reads a document, telling the kinds apart by shape. `base` is where it was served.
 pub fn read_directory(body: &[u8], base: &Url) -> Option<Directory> {
-    let document: Value = serde_json::from_slice(without_bom(body)).ok()?;
-    let urls = |rows: &[Value], member: &str| {
-        rows.iter().filter_map(|row| url_in(&row[member], base)).collect()
-    };
-    if let Some(entries) = document["entries"].as_array() {
+    let document = members(from_slice_within(body, JsonLimits::DIRECTORY).ok());
+    let mut urls = Urls { base, room: MAX_URL_BYTES };
+    if let Some(entries) = read::<Vec<Raw>>(document.entries) {
         let (mut cards, mut catalogs) = (Vec::new(), Vec::new());
-        collect_entries(entries, base, 1, &mut cards, &mut catalogs);
+        urls.collect_entries(entries, 1, &mut cards, &mut catalogs);
         Some(Directory::Manifest { cards, catalogs })
-    } else if let Some(rows) = document["changes"].as_array() {
-        let next_cursor = document["nextCursor"]
-            .as_str()
+    } else if let Some(rows) = read::<Vec<Raw>>(document.changes) {
+        let cards = rows.iter().filter_map(|&row| urls.resolve(members(row).card_url)).collect();
+        let next_cursor = read::<String>(document.next_cursor)
             .filter(|cursor| cursor.len() <= 256 && !cursor.contains('\0'));
-        Some(Directory::Feed {
-            cards: urls(rows, "cardUrl"),
-            rows: rows.len(),
-            next_cursor: next_cursor.map(Into::into),
-        })
+        Some(Directory::Feed { cards, rows: rows.len(), next_cursor })
     } else {
-        let rows = document["agents"].as_array()?;
-        Some(Directory::List { cards: urls(rows, "wellKnownURI"), rows: rows.len() })
+        let rows: Vec<Raw> = read(document.agents)?;
+        let cards =
+            rows.iter().filter_map(|&row| urls.resolve(members(row).well_known_uri)).collect();
+        Some(Directory::List { cards, rows: rows.len() })
     }
 }
 
-fn collect_entries(
-    entries: &[Value],
-    base: &Url,
-    depth: usize,
-    cards: &mut Vec<Url>,
-    catalogs: &mut Vec<Url>,
-) {
-    for entry in entries {
-        // Older files say `mediaType`, and the types are spelled several ways.
-        let kind = entry["type"]
-            .as_str()
-            .or(entry["mediaType"].as_str())
-            .unwrap_or_default()
-            .to_ascii_lowercase();
-        if kind.contains("catalog") || kind.contains("ard+json") && !kind.contains("card") {
-            catalogs.extend(url_in(&entry["url"], base));
-            if let Some(inline) = entry["data"]["entries"].as_array().filter(|_| depth < MAX_DEPTH)
-            {
-                collect_entries(inline, base, depth + 1, cards, catalogs);
+/// Resolves the URLs of one document, until they have used up their room.
+struct Urls<'a> {
+    base: &'a Url,
+    room: usize,
+}
+
+impl Urls<'_> {
+    fn collect_entries(
+        &mut self,
+        entries: Vec<Raw>,
+        depth: usize,
+        cards: &mut Vec<Url>,
+        catalogs: &mut Vec<Url>,
+    ) {
+        for entry in entries.into_iter().map(members) {
+            // Older files say `mediaType`, and the types are spelled several ways.
+            let kind = read::<String>(entry.r#type).or_else(|| read(entry.media_type));
+            let kind = kind.unwrap_or_default().to_ascii_lowercase();
+            if kind.contains("catalog") || kind.contains("ard+json") && !kind.contains("card") {
+                catalogs.extend(self.resolve(entry.url));
+                if let Some(inline) =
+                    read(members(entry.data).entries).filter(|_| depth < MAX_DEPTH)
+                {
+                    self.collect_entries(inline, depth + 1, cards, catalogs);
+                }
+            } else if ["a2a", "agent-card", "agentcard"].iter().any(|word| kind.contains(word)) {
+                cards.extend(self.resolve(entry.url));
             }
-        } else if kind.contains("a2a") || kind.contains("agent-card") || kind.contains("agentcard")
-        {
-            cards.extend(url_in(&entry["url"], base));
         }
     }
-}
 
-fn url_in(value: &Value, base: &Url) -> Option<Url> {
-    resolve(value.as_str()?, base)
+    fn resolve(&mut self, reference: Raw) -> Option<Url> {
+        let url = resolve(&read::<String>(reference.filter(|_| self.room > 0))?, self.base)?;
+        self.room = self.room.saturating_sub(url.as_str().len());
+        Some(url)
+    }
 }
 
 fn resolve(reference: &str, base: &Url) -> Option<Url> {
@@ -83,7 +118,7 @@ fn resolve(reference: &str, base: &Url) -> Option<Url> {
     Some(Address::parse(url.as_str()).ok()?.url)
 }
 
-/// The target of a page's first `<link rel="ard">` or `rel="ai-catalog"`.
+/// Returns the target of a page's first `<link rel="ard">` or `rel="ai-catalog"`.
 pub(super) fn linked_manifest(html: &str, base: &Url) -> Option<Url> {
     static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         [

@@ -1,29 +1,61 @@
 //! Finding an origin's manifest and walking its nested catalogs.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 use url::Url;
 
 use super::documents::{Directory, MAX_DEPTH, linked_manifest, read_directory};
-use crate::fetch::{Download, Downloaded};
-use crate::model::{DiscoveredKind, DiscoveredUrl, Reach, Scope, site_of};
-use crate::registry::Registry;
+use crate::fetch::{Download, Downloaded, Fetcher};
+use crate::model::{Clock, DiscoveredKind, DiscoveredUrl, Reach, Scope, site_of};
+use crate::registry::Settings;
+use crate::registry::crawl::Robots;
+use crate::registry::fetch_limits::FetchLimits;
 
 const MANIFEST_PATHS: [&str; 2] = ["/.well-known/ard.json", "/.well-known/ai-catalog.json"];
 pub(super) const MAX_DOCUMENT_BYTES: usize = 8 << 20;
 const MAX_CATALOGS: usize = 50;
 
-impl Registry {
-    /// The agents that the manifest of the lead's origin names.
-    pub(super) async fn leads_of_origin(&self, lead: &DiscoveredUrl) -> Vec<DiscoveredUrl> {
-        match self.find_manifest(&lead.url, Reach::following(lead.internal)).await {
-            Some(page) => self.leads_of_manifest(page, lead.scope).await,
+/// Fetches manifests, and finds the URLs that they name.
+pub(in crate::registry) struct Manifests {
+    pub clock: Clock,
+    pub settings: Arc<Settings>,
+    pub fetcher: Fetcher,
+    pub robots: Arc<Robots>,
+    pub limits: Arc<FetchLimits>,
+}
+
+impl Manifests {
+    /// Returns a URL as one that a document has just named.
+    pub(super) fn discovered(
+        &self,
+        url: Url,
+        kind: DiscoveredKind,
+        named_by: &Downloaded,
+        scope: Option<Scope>,
+    ) -> DiscoveredUrl {
+        let found_on = (scope != Some(Scope::Admin)).then(|| site_of(&named_by.url).to_owned());
+        DiscoveredUrl {
+            url,
+            kind,
+            internal: named_by.internal,
+            found_on,
+            scope,
+            found_at: self.clock.now(),
+        }
+    }
+
+    /// Returns the cards that an origin's manifest names.
+    pub(super) async fn urls_of_origin(&self, origin: &DiscoveredUrl) -> Vec<DiscoveredUrl> {
+        match self.find(&origin.url, Reach::following(origin.internal)).await {
+            Some(page) => self.urls_in(page, origin.scope).await,
             None => Vec::new(),
         }
     }
 
-    pub(super) async fn find_manifest(&self, origin: &Url, reach: Reach) -> Option<Downloaded> {
+    /// Returns an origin's manifest, from a well-known path or a link on its home page.
+    pub(super) async fn find(&self, origin: &Url, reach: Reach) -> Option<Downloaded> {
         for path in MANIFEST_PATHS {
             if let Some(page) = self.manifest_at(&origin.join(path).ok()?, reach).await {
                 return Some(page);
@@ -34,15 +66,18 @@ impl Registry {
         self.manifest_at(&linked, Reach::following(home.internal)).await
     }
 
-    pub(super) async fn leads_of_manifest(
+    /// Returns the cards that a manifest and its nested catalogs name.
+    pub(super) async fn urls_in(
         &self,
         root: Downloaded,
         scope: Option<Scope>,
     ) -> Vec<DiscoveredUrl> {
         let site = site_of(&root.url).to_owned();
         // A stranger's manifest gets no more requests sent to other sites than submitting would.
-        let may_visit = |url: &Url| {
-            scope >= Some(Scope::Publish) || site_of(url) == site || self.spend_on_site(url).is_ok()
+        let may_fetch = |url: &Url| {
+            scope >= Some(Scope::Publish)
+                || site_of(url) == site
+                || self.limits.charge_site(url).is_ok()
         };
         let most = if scope == Some(Scope::Admin) {
             usize::MAX
@@ -51,7 +86,7 @@ impl Registry {
         };
 
         let mut seen = HashSet::from_iter([root.url.clone()]);
-        let (mut leads, mut catalogs_read) = (Vec::new(), 0);
+        let (mut urls, mut catalogs_read) = (Vec::new(), 0);
         let mut waiting: VecDeque<(Url, bool, usize)> = VecDeque::new();
         let mut current = Some((root, 1));
         loop {
@@ -62,11 +97,12 @@ impl Registry {
                 let fresh = cards
                     .into_iter()
                     .filter(|url| seen.insert(url.clone()))
-                    .take(most - leads.len())
-                    .filter(may_visit);
-                let found: Vec<DiscoveredUrl> =
-                    fresh.map(|url| self.lead(url, DiscoveredKind::Card, &page, scope)).collect();
-                leads.extend(found);
+                    .take(most - urls.len())
+                    .filter(may_fetch);
+                let found: Vec<DiscoveredUrl> = fresh
+                    .map(|url| self.discovered(url, DiscoveredKind::Card, &page, scope))
+                    .collect();
+                urls.extend(found);
                 let nested = catalogs
                     .into_iter()
                     .take(MAX_CATALOGS)
@@ -76,11 +112,11 @@ impl Registry {
             let Some((url, internal, depth)) =
                 waiting.pop_front().filter(|_| catalogs_read < MAX_CATALOGS)
             else {
-                return leads;
+                return urls;
             };
             catalogs_read += 1;
             let reach = Reach::following(internal);
-            if may_visit(&url) && self.robots_allow(&url, reach).await == Ok(true) {
+            if self.robots.allow(&url, reach).await == Ok(true) {
                 current = self.served(&url, reach).await.map(|page| (page, depth));
             }
         }

@@ -1,14 +1,22 @@
 //! The operator's sources, crawled again each refresh interval.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use url::Url;
 
+use super::Manifests;
 use super::documents::{Directory, read_directory};
 use super::manifests::MAX_DOCUMENT_BYTES;
-use crate::fetch::{Download, Downloaded};
-use crate::model::{DiscoveredKind, DiscoveredUrl, Principal, Reach, Scope, Source, hash_of};
-use crate::registry::address::Address;
-use crate::registry::draft::plausible_id;
-use crate::registry::{Error, Registry, Result};
+use crate::fetch::{Download, Downloaded, Fetcher};
+use crate::judge::Address;
+use crate::model::format::JsonLimits;
+use crate::model::{
+    Action, Actor, Clock, DiscoveredKind, DiscoveredUrl, Principal, Reach, Scope, Source, hash_of,
+};
+use crate::registry::input::{plausible_id, require_found, url_argument};
+use crate::registry::{Error, Result, Settings, require_admin};
+use crate::store::Store;
 
 const LIST_PAGE_ROWS: usize = 100;
 /// Ends a source that never does. A feed goes on from its cursor at the next crawl.
@@ -16,49 +24,70 @@ const MAX_PAGES: usize = 2000;
 /// The operator chose the source, so its URLs are free of the site quota.
 const SCOPE: Option<Scope> = Some(Scope::Admin);
 
-impl Registry {
-    /// A manifest, a domain that has one, a change feed or a list of agents. It is crawled at once.
-    pub async fn add_source(&self, principal: &Principal, typed: &str) -> Result<Source> {
-        crate::registry::require_admin(principal)?;
-        let url = self.url_in(principal, typed).await?;
+/// Manages and crawls the operator's sources.
+pub struct Sources {
+    pub(in crate::registry) store: Store,
+    pub(in crate::registry) clock: Clock,
+    pub(in crate::registry) settings: Arc<Settings>,
+    pub(in crate::registry) fetcher: Fetcher,
+    pub(in crate::registry) manifests: Arc<Manifests>,
+}
+
+impl Sources {
+    /// Adds a manifest, a domain that has one, a change feed or a list of agents. It is due at once.
+    pub async fn add(&self, principal: &Principal, typed: &str) -> Result<Source> {
+        require_admin(principal)?;
+        let url = url_argument(&self.fetcher, typed, principal.reach()).await?;
         let id = hash_of(url.as_str())[..12].to_owned();
-        self.store.add_source(&id, url.as_str()).await?;
-        self.audit(&principal.name(), "add-source", &id).await?;
-        Ok(Source { id, url: url.into(), cursor: None, crawled_at: None, outcome: None })
+        let event = Actor::of(principal).did(Action::AddSource, &id, self.clock.now());
+        self.store.add_source(url.as_str(), event).await?;
+        Ok(Source { id, url, cursor: None, crawled_at: None, outcome: None })
     }
 
-    /// The listings that it gave stay.
-    pub async fn remove_source(&self, principal: &Principal, id: &str) -> Result<()> {
-        crate::registry::require_admin(principal)?;
-        let was_there = self.store.remove_source(plausible_id(id)?).await?;
-        self.audit_removal(principal, was_there, "remove-source", id).await
+    /// Removes a source. The listings that it gave stay.
+    pub async fn remove(&self, principal: &Principal, id: &str) -> Result<()> {
+        require_admin(principal)?;
+        let event =
+            Actor::of(principal).did(Action::RemoveSource, plausible_id(id)?, self.clock.now());
+        require_found(self.store.remove_source(event).await?)
     }
 
-    pub async fn sources(&self, principal: &Principal) -> Result<Vec<Source>> {
-        crate::registry::require_admin(principal)?;
-        Ok(self.store.sources().await?)
+    /// Returns a page of sources, each with its last outcome.
+    pub async fn list(&self, principal: &Principal, offset: u32) -> Result<Vec<Source>> {
+        require_admin(principal)?;
+        Ok(self.store.sources(offset).await?)
     }
 
-    /// Crawls one source that is due. False if there was none.
-    pub async fn crawl_due_source(&self) -> Result<bool> {
+    /// Takes up to `limit` sources that are due.
+    pub async fn take_due(&self, limit: usize) -> Result<Vec<Source>> {
         let now = self.clock.now();
-        let due = self.store.take_due_sources(now, now + self.settings.refresh_interval, 1).await?;
-        let Some(mut source) = due.into_iter().next() else { return Ok(false) };
-        source.outcome = Some(match self.crawl_source(&mut source).await {
+        Ok(self
+            .store
+            .take_due_sources(now, now + self.settings.refresh_interval, limit as i64)
+            .await?)
+    }
+
+    /// Has a source crawled after a delay.
+    pub async fn postpone(&self, source: &Source, delay: Duration) -> Result<()> {
+        Ok(self.store.reschedule_source(&source.id, self.clock.now() + delay).await?)
+    }
+
+    /// Crawls a source, and stores the outcome.
+    pub async fn crawl(&self, mut source: Source) -> Result<()> {
+        source.crawled_at = Some(self.clock.now());
+        source.outcome = Some(match self.queue_urls(&mut source).await {
             Ok(found) => format!("It gave {found} URLs."),
             Err(error) => error.to_string(),
         });
-        source.crawled_at = Some(now);
-        self.store.finish_source(&source).await?;
-        Ok(true)
+        Ok(self.store.finish_source(&source).await?)
     }
 
-    async fn crawl_source(&self, source: &mut Source) -> Result<usize> {
-        let url = Url::parse(&source.url).map_err(anyhow::Error::from)?;
+    async fn queue_urls(&self, source: &mut Source) -> Result<usize> {
+        let url = source.url.clone();
         let permitted = self.fetcher.policy().check_url(&url, Reach::Internal);
         permitted.map_err(|refusal| Error::Unprocessable(refusal.to_string()))?;
         let mut page = if Address::from(url.clone()).is_origin() {
-            let manifest = self.find_manifest(&url, Reach::Internal).await;
+            let manifest = self.manifests.find(&url, Reach::Internal).await;
             manifest.ok_or_else(|| {
                 Error::Unprocessable("No manifest was found on this domain.".to_owned())
             })?
@@ -74,9 +103,9 @@ impl Registry {
         for _ in 0..MAX_PAGES {
             let (cards, next_query, next_cursor) = match read_directory(&page.body, &page.url) {
                 Some(Directory::Manifest { .. }) => {
-                    let leads = self.leads_of_manifest(page, SCOPE).await;
-                    self.store.add_leads(&leads, stale).await?;
-                    return Ok(leads.len());
+                    let urls = self.manifests.urls_in(page, SCOPE).await;
+                    self.store.add_discovered_urls(&urls, stale, i64::MAX).await?;
+                    return Ok(urls.len());
                 }
                 Some(Directory::Feed { cards, rows, next_cursor }) => {
                     let is_further = rows > 0 && next_cursor != source.cursor;
@@ -110,11 +139,11 @@ impl Registry {
                 }
             };
             found += cards.len();
-            let leads: Vec<DiscoveredUrl> = cards
+            let urls: Vec<DiscoveredUrl> = cards
                 .into_iter()
-                .map(|url| self.lead(url, DiscoveredKind::Card, &page, SCOPE))
+                .map(|url| self.manifests.discovered(url, DiscoveredKind::Card, &page, SCOPE))
                 .collect();
-            self.store.add_leads(&leads, stale).await?;
+            self.store.add_discovered_urls(&urls, stale, i64::MAX).await?;
             source.cursor = next_cursor;
             let Some(query) = next_query else { break };
             page = self.source_page(source, with_query(&url, query)).await?;
@@ -133,6 +162,9 @@ impl Registry {
             source.cursor = None;
         }
         if page.is_success() {
+            let within_limits = JsonLimits::DIRECTORY.check(&page.body);
+            within_limits
+                .map_err(|excess| Error::Unprocessable(format!("It cannot be read: {excess}.")))?;
             Ok(page)
         } else {
             Err(Error::Unprocessable(format!("It answers {}.", page.status)))

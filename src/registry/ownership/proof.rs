@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use url::Url;
 
-use crate::fetch::{Download, FetchError};
+use crate::fetch::{Download, FetchError, Fetcher};
 use crate::model::{Owner, ProofMethod, Reach, hash_of};
-use crate::registry::Registry;
 
 pub(super) const FILE_PATH: &str = "/.well-known/agentdex-proof.txt";
 pub(super) const DNS_LABEL: &str = "_agentdex";
@@ -28,8 +27,14 @@ pub(super) fn proof_for(origin: &str, secret: &str) -> String {
     format!("agentdex-proof={}", hash_of(format!("{origin}\n{secret}")))
 }
 
-impl Registry {
-    pub(super) async fn look_for_proof(&self, origin: &Url, proof: &str, reach: Reach) -> Evidence {
+/// Looks for the proofs that owners publish.
+pub(in crate::registry) struct ProofFinder {
+    pub fetcher: Fetcher,
+}
+
+impl ProofFinder {
+    /// Looks in both places.
+    pub(super) async fn find(&self, origin: &Url, proof: &str, reach: Reach) -> Evidence {
         match tokio::join!(self.in_file(origin, proof, reach), self.in_dns(origin, proof, reach)) {
             (found @ Evidence::Found { .. }, _) | (_, found @ Evidence::Found { .. }) => found,
             (
@@ -41,7 +46,7 @@ impl Registry {
         }
     }
 
-    /// True only on definite answers: an origin that is away has dropped nothing.
+    /// Returns true only on definite answers, because an origin that is away has dropped nothing.
     pub(super) async fn has_dropped_proof(&self, owner: &Owner) -> bool {
         let (origin, proof, reach) =
             (&owner.origin, &owner.proof, Reach::following(owner.internal));

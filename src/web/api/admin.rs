@@ -6,15 +6,18 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
 
-use super::agents::{ListingList, UrlRequest};
+use super::agents::UrlRequest;
+use super::paging::OffsetQuery;
 use crate::model::{
-    AbuseReport, ApiKey, AuditEvent, Block, CrawlLoad, Listing, ListingState, Principal, Scope,
-    Source,
+    AbuseReport, ApiKey, AuditEvent, Block, CrawlLoad, Listing, ListingPage, ListingState,
+    Principal, Scope, Source,
 };
-use crate::registry::{Registry, Result};
-use crate::web::input::{Json, Query};
+use crate::registry::{
+    ApiKeys, Blocked, Blocks, Moderation, Monitoring, Reports, Result, Sources, require_admin,
+};
+use crate::web::input::{Json, LenientQuery, Query};
 
-type Answer<T> = Result<web::Json<T>>;
+type JsonResult<T> = Result<web::Json<T>>;
 
 pub fn routes(config: &mut ServiceConfig) {
     config.service(list_withheld).service(approve_agent).service(hide_agent).service(restore_agent);
@@ -34,19 +37,22 @@ fn no_content((): ()) -> HttpResponse {
 struct WithheldQuery {
     #[param(inline)]
     state: ListingState,
+    /// The `nextCursor` of the page before.
+    cursor: Option<String>,
 }
 
 /// List pending, hidden, delisted or retired agents
-#[utoipa::path(tag = "admin", params(WithheldQuery), responses((status = 200, description = "The latest 200.", body = ListingList)))]
+#[utoipa::path(tag = "admin", params(WithheldQuery), responses((status = 200, description = "A page of them, the latest changed first.", body = ListingPage)))]
 #[get("/api/v1/admin/agents")]
 async fn list_withheld(
-    registry: Data<Registry>,
+    moderation: Data<Moderation>,
     principal: Principal,
     Query(query): Query<WithheldQuery>,
-) -> Answer<ListingList> {
-    Ok(web::Json(ListingList {
-        listings: registry.withheld_listings(&principal, query.state).await?,
-    }))
+) -> JsonResult<ListingPage> {
+    moderation
+        .withheld_listings(&principal, query.state, query.cursor.as_deref())
+        .await
+        .map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -60,12 +66,12 @@ struct ApprovalRequest {
 #[utoipa::path(tag = "admin", request_body = ApprovalRequest, responses((status = 200, description = "The listing.", body = Listing)))]
 #[post("/api/v1/admin/agents/{id}/approve")]
 async fn approve_agent(
-    registry: Data<Registry>,
+    moderation: Data<Moderation>,
     principal: Principal,
     id: Path<String>,
     Json(body): Json<ApprovalRequest>,
-) -> Answer<Listing> {
-    registry.approve(&principal, &id, &body.digest).await.map(web::Json)
+) -> JsonResult<Listing> {
+    moderation.approve(&principal, &id, &body.digest).await.map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -76,34 +82,38 @@ struct HideRequest {
     reason: String,
 }
 
-/// Hide an agent from every door
+/// Hide an agent from everyone
 #[utoipa::path(tag = "admin", request_body = HideRequest, responses((status = 200, description = "The listing.", body = Listing)))]
 #[post("/api/v1/admin/agents/{id}/hide")]
 async fn hide_agent(
-    registry: Data<Registry>,
+    moderation: Data<Moderation>,
     principal: Principal,
     id: Path<String>,
     Json(body): Json<HideRequest>,
-) -> Answer<Listing> {
-    registry.hide(&principal, &id, &body.reason).await.map(web::Json)
+) -> JsonResult<Listing> {
+    moderation.hide(&principal, &id, &body.reason).await.map(web::Json)
 }
 
 /// Restore a hidden agent
 #[utoipa::path(tag = "admin", responses((status = 200, description = "The listing.", body = Listing)))]
 #[post("/api/v1/admin/agents/{id}/restore")]
 async fn restore_agent(
-    registry: Data<Registry>,
+    moderation: Data<Moderation>,
     principal: Principal,
     id: Path<String>,
-) -> Answer<Listing> {
-    registry.restore(&principal, &id).await.map(web::Json)
+) -> JsonResult<Listing> {
+    moderation.restore(&principal, &id).await.map(web::Json)
 }
 
 /// List blocked domains
-#[utoipa::path(tag = "admin", responses((status = 200, description = "All of them.", body = Vec<Block>)))]
+#[utoipa::path(tag = "admin", params(OffsetQuery), responses((status = 200, description = "A page of them, by domain.", body = Vec<Block>)))]
 #[get("/api/v1/admin/blocks")]
-async fn list_blocks(registry: Data<Registry>, principal: Principal) -> Answer<Vec<Block>> {
-    registry.blocks(&principal).await.map(web::Json)
+async fn list_blocks(
+    blocks: Data<Blocks>,
+    principal: Principal,
+    LenientQuery(query): LenientQuery<OffsetQuery>,
+) -> JsonResult<Vec<Block>> {
+    blocks.list(&principal, query.offset).await.map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -116,50 +126,58 @@ struct BlockRequest {
 }
 
 /// Block a domain and every name under it
-#[utoipa::path(tag = "admin", request_body = BlockRequest, responses((status = 200, description = "Its listings are hidden.", body = Block)))]
+#[utoipa::path(tag = "admin", request_body = BlockRequest, responses((status = 200, description = "Its listings are hidden.", body = Blocked)))]
 #[post("/api/v1/admin/blocks")]
 async fn block_domain(
-    registry: Data<Registry>,
+    blocks: Data<Blocks>,
     principal: Principal,
     Json(body): Json<BlockRequest>,
-) -> Answer<Block> {
-    registry.block(&principal, &body.domain, &body.reason).await.map(web::Json)
+) -> JsonResult<Blocked> {
+    blocks.add(&principal, &body.domain, &body.reason).await.map(web::Json)
 }
 
 /// Lift a block
 #[utoipa::path(tag = "admin", responses((status = 204, description = "What it hid is back.")))]
 #[delete("/api/v1/admin/blocks/{domain}")]
 async fn unblock_domain(
-    registry: Data<Registry>,
+    blocks: Data<Blocks>,
     principal: Principal,
     domain: Path<String>,
 ) -> Result<HttpResponse> {
-    registry.unblock(&principal, &domain).await.map(no_content)
+    blocks.remove(&principal, &domain).await.map(no_content)
 }
 
 /// List open reports
-#[utoipa::path(tag = "admin", responses((status = 200, description = "The oldest 200.", body = Vec<AbuseReport>)))]
+#[utoipa::path(tag = "admin", params(OffsetQuery), responses((status = 200, description = "A page of them, the oldest first.", body = Vec<AbuseReport>)))]
 #[get("/api/v1/admin/reports")]
-async fn list_reports(registry: Data<Registry>, principal: Principal) -> Answer<Vec<AbuseReport>> {
-    registry.complaints(&principal).await.map(web::Json)
+async fn list_reports(
+    reports: Data<Reports>,
+    principal: Principal,
+    LenientQuery(query): LenientQuery<OffsetQuery>,
+) -> JsonResult<Vec<AbuseReport>> {
+    reports.list(&principal, query.offset).await.map(web::Json)
 }
 
 /// Close a report
 #[utoipa::path(tag = "admin", responses((status = 204, description = "Closed.")))]
 #[delete("/api/v1/admin/reports/{id}")]
 async fn close_report(
-    registry: Data<Registry>,
+    reports: Data<Reports>,
     principal: Principal,
     id: Path<String>,
 ) -> Result<HttpResponse> {
-    registry.close_complaint(&principal, &id).await.map(no_content)
+    reports.close(&principal, &id).await.map(no_content)
 }
 
 /// List sources
-#[utoipa::path(tag = "admin", responses((status = 200, description = "Each with its last outcome.", body = Vec<Source>)))]
+#[utoipa::path(tag = "admin", params(OffsetQuery), responses((status = 200, description = "Each with its last outcome.", body = Vec<Source>)))]
 #[get("/api/v1/admin/sources")]
-async fn list_sources(registry: Data<Registry>, principal: Principal) -> Answer<Vec<Source>> {
-    registry.sources(&principal).await.map(web::Json)
+async fn list_sources(
+    sources: Data<Sources>,
+    principal: Principal,
+    LenientQuery(query): LenientQuery<OffsetQuery>,
+) -> JsonResult<Vec<Source>> {
+    sources.list(&principal, query.offset).await.map(web::Json)
 }
 
 /// Add a source
@@ -168,29 +186,33 @@ async fn list_sources(registry: Data<Registry>, principal: Principal) -> Answer<
 #[utoipa::path(tag = "admin", request_body = UrlRequest, responses((status = 200, description = "It is crawled at once.", body = Source)))]
 #[post("/api/v1/admin/sources")]
 async fn add_source(
-    registry: Data<Registry>,
+    sources: Data<Sources>,
     principal: Principal,
     Json(body): Json<UrlRequest>,
-) -> Answer<Source> {
-    registry.add_source(&principal, &body.url).await.map(web::Json)
+) -> JsonResult<Source> {
+    sources.add(&principal, &body.url).await.map(web::Json)
 }
 
 /// Remove a source
 #[utoipa::path(tag = "admin", responses((status = 204, description = "The listings that it gave stay.")))]
 #[delete("/api/v1/admin/sources/{id}")]
 async fn remove_source(
-    registry: Data<Registry>,
+    sources: Data<Sources>,
     principal: Principal,
     id: Path<String>,
 ) -> Result<HttpResponse> {
-    registry.remove_source(&principal, &id).await.map(no_content)
+    sources.remove(&principal, &id).await.map(no_content)
 }
 
 /// List API keys
-#[utoipa::path(tag = "admin", responses((status = 200, description = "Without their tokens.", body = Vec<ApiKey>)))]
+#[utoipa::path(tag = "admin", params(OffsetQuery), responses((status = 200, description = "Without their tokens.", body = Vec<ApiKey>)))]
 #[get("/api/v1/admin/keys")]
-async fn list_keys(registry: Data<Registry>, principal: Principal) -> Answer<Vec<ApiKey>> {
-    registry.keys(&principal).await.map(web::Json)
+async fn list_keys(
+    api_keys: Data<ApiKeys>,
+    principal: Principal,
+    LenientQuery(query): LenientQuery<OffsetQuery>,
+) -> JsonResult<Vec<ApiKey>> {
+    api_keys.list(&principal, query.offset).await.map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -205,30 +227,33 @@ struct KeyRequest {
 #[utoipa::path(tag = "admin", request_body = KeyRequest, responses((status = 200, description = "With its token, shown this once.", body = ApiKey)))]
 #[post("/api/v1/admin/keys")]
 async fn create_key(
-    registry: Data<Registry>,
+    api_keys: Data<ApiKeys>,
     principal: Principal,
     Json(body): Json<KeyRequest>,
-) -> Answer<ApiKey> {
-    registry.create_key(&principal, &body.name, body.scope).await.map(web::Json)
+) -> JsonResult<ApiKey> {
+    api_keys.create(&principal, &body.name, body.scope).await.map(web::Json)
 }
 
 /// Revoke an API key
 #[utoipa::path(tag = "admin", responses((status = 204, description = "Revoked on all nodes.")))]
 #[delete("/api/v1/admin/keys/{id}")]
 async fn revoke_key(
-    registry: Data<Registry>,
+    api_keys: Data<ApiKeys>,
     principal: Principal,
     id: Path<String>,
 ) -> Result<HttpResponse> {
-    registry.revoke_key(&principal, &id).await.map(no_content)
+    api_keys.revoke(&principal, &id).await.map(no_content)
 }
 
 /// See how far the crawl is behind
 #[utoipa::path(tag = "admin", responses((status = 200, description = "Over all nodes.", body = CrawlLoad)))]
 #[get("/api/v1/admin/crawl")]
-async fn get_crawl_status(registry: Data<Registry>, principal: Principal) -> Answer<CrawlLoad> {
-    crate::registry::require_admin(&principal)?;
-    registry.crawl_load().await.map(web::Json)
+async fn get_crawl_status(
+    monitoring: Data<Monitoring>,
+    principal: Principal,
+) -> JsonResult<CrawlLoad> {
+    require_admin(&principal)?;
+    monitoring.crawl_load().await.map(web::Json)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -242,9 +267,9 @@ struct AuditQuery {
 #[utoipa::path(tag = "admin", params(AuditQuery), responses((status = 200, description = "200 events, newest first.", body = Vec<AuditEvent>)))]
 #[get("/api/v1/admin/audit")]
 async fn list_audit_events(
-    registry: Data<Registry>,
+    moderation: Data<Moderation>,
     principal: Principal,
     Query(query): Query<AuditQuery>,
-) -> Answer<Vec<AuditEvent>> {
-    registry.audit_log(&principal, query.before).await.map(web::Json)
+) -> JsonResult<Vec<AuditEvent>> {
+    moderation.audit_log(&principal, query.before).await.map(web::Json)
 }

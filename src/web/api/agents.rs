@@ -7,9 +7,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
 
-use crate::model::{AbuseReason, JsonListing, Listing, Principal, Report, Uptime, Version};
-use crate::registry::{ChangePage, Error, Registry, Result};
-use crate::web::input::{Json, Query};
+use super::paging::CursorQuery;
+use crate::model::{
+    AbuseReason, JsonListing, Listing, ListingPage, Principal, Report, Uptime, VersionPage,
+};
+use crate::registry::{ChangePage, Error, Listings, Reports, Result, Submissions};
+use crate::web::input::{Json, LenientQuery, Query};
 
 pub fn routes(config: &mut ServiceConfig) {
     config
@@ -46,11 +49,11 @@ struct Registration {
 ))]
 #[post("/api/v1/agents")]
 async fn register_agent(
-    registry: Data<Registry>,
+    submissions: Data<Submissions>,
     principal: Principal,
     Json(body): Json<UrlRequest>,
 ) -> Result<HttpResponse> {
-    let submitted = registry.register(&principal, &body.url).await?;
+    let submitted = submissions.register(&principal, &body.url).await?;
     let mut answer =
         HttpResponse::build(if submitted.created { StatusCode::CREATED } else { StatusCode::OK });
     answer.insert_header((header::LOCATION, format!("/api/v1/agents/{}", submitted.listing.id)));
@@ -71,13 +74,13 @@ struct CheckRequest {
 #[utoipa::path(tag = "publish", request_body = CheckRequest, responses((status = 200, description = "The report.", body = Report)))]
 #[post("/api/v1/check")]
 async fn check_card(
-    registry: Data<Registry>,
+    submissions: Data<Submissions>,
     principal: Principal,
     Json(body): Json<CheckRequest>,
 ) -> Result<web::Json<Report>> {
     match (body.url, body.card_text) {
-        (Some(url), None) => registry.check_url(&principal, &url).await.map(web::Json),
-        (None, Some(text)) => registry.check_text(&principal, &text).await.map(web::Json),
+        (Some(url), None) => submissions.check_url(&principal, &url).await.map(web::Json),
+        (None, Some(text)) => submissions.check_text(&principal, &text).await.map(web::Json),
         _ => Err(Error::Invalid("Give either `url` or `cardText`.".to_owned())),
     }
 }
@@ -88,72 +91,73 @@ async fn check_card(
 #[utoipa::path(tag = "agents", responses((status = 200, description = "The listing.", body = Listing)))]
 #[get("/api/v1/agents/{id}")]
 async fn get_agent(
-    registry: Data<Registry>,
+    listings: Data<Listings>,
     principal: Principal,
     id: Path<String>,
 ) -> Result<web::Json<JsonListing>> {
-    registry.json_listing(&principal, &id).await.map(web::Json)
+    listings.get_json(&principal, &id).await.map(web::Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct CardQuery {
+    /// The `digest` of a version. The answer is 404 if its bytes are no longer kept.
+    digest: Option<String>,
 }
 
 /// Get the card exactly as served
 ///
 /// For verifying its signature yourself. It may hold endpoints that no signature covers.
-#[utoipa::path(tag = "agents", responses((status = 200, description = "The served bytes.", body = Object)))]
+#[utoipa::path(tag = "agents", params(CardQuery), responses((status = 200, description = "The served bytes.", body = Object)))]
 #[get("/api/v1/agents/{id}/card")]
 async fn get_card(
-    registry: Data<Registry>,
+    listings: Data<Listings>,
     principal: Principal,
     id: Path<String>,
+    LenientQuery(query): LenientQuery<CardQuery>,
 ) -> Result<HttpResponse> {
-    let bytes = registry.card_bytes(&principal, &id).await?;
+    let bytes = listings.card_bytes(&principal, &id, query.digest.as_deref()).await?;
     Ok(HttpResponse::Ok().content_type("application/json").body(bytes))
 }
 
-#[derive(Serialize, ToSchema)]
-struct VersionList {
-    versions: Vec<Version>,
-}
-
 /// List a card's versions
-#[utoipa::path(tag = "agents", responses((status = 200, description = "The latest 50, newest first.", body = VersionList)))]
+#[utoipa::path(tag = "agents", params(CursorQuery), responses((status = 200, description = "A page of at most 50, the newest first.", body = VersionPage)))]
 #[get("/api/v1/agents/{id}/versions")]
 async fn list_versions(
-    registry: Data<Registry>,
+    listings: Data<Listings>,
     principal: Principal,
     id: Path<String>,
-) -> Result<web::Json<VersionList>> {
-    Ok(web::Json(VersionList { versions: registry.versions(&principal, &id).await? }))
+    LenientQuery(query): LenientQuery<CursorQuery>,
+) -> Result<web::Json<VersionPage>> {
+    listings.versions(&principal, &id, query.cursor.as_deref()).await.map(web::Json)
 }
 
 /// Get uptime and latency
 #[utoipa::path(tag = "agents", responses((status = 200, description = "By hour and by day, in UTC.", body = Uptime)))]
 #[get("/api/v1/agents/{id}/uptime")]
 async fn get_uptime(
-    registry: Data<Registry>,
+    listings: Data<Listings>,
     principal: Principal,
     id: Path<String>,
 ) -> Result<web::Json<Uptime>> {
-    registry.uptime(&principal, &id).await.map(web::Json)
-}
-
-#[derive(Serialize, ToSchema)]
-pub(super) struct ListingList {
-    pub listings: Vec<Listing>,
+    listings.uptime(&principal, &id).await.map(web::Json)
 }
 
 /// List other listings with the same endpoint
-#[utoipa::path(tag = "agents", responses((status = 200, description = "Those on the endpoint's own site first.", body = ListingList)))]
+#[utoipa::path(tag = "agents", params(CursorQuery), responses((status = 200, description = "Those on the endpoint's own site first.", body = ListingPage)))]
 #[get("/api/v1/agents/{id}/duplicates")]
 async fn list_duplicates(
-    registry: Data<Registry>,
+    listings: Data<Listings>,
     principal: Principal,
     id: Path<String>,
-) -> Result<web::Json<ListingList>> {
-    Ok(web::Json(ListingList { listings: registry.duplicates(&principal, &id).await? }))
+    LenientQuery(query): LenientQuery<CursorQuery>,
+) -> Result<web::Json<ListingPage>> {
+    listings.duplicates(&principal, &id, query.cursor.as_deref()).await.map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = ComplaintRequest)]
 struct AbuseReportRequest {
     reason: AbuseReason,
     #[serde(default)]
@@ -165,12 +169,12 @@ struct AbuseReportRequest {
 #[utoipa::path(tag = "agents", request_body = AbuseReportRequest, responses((status = 204, description = "Received.")))]
 #[post("/api/v1/agents/{id}/reports")]
 async fn report_agent(
-    registry: Data<Registry>,
+    reports: Data<Reports>,
     principal: Principal,
     id: Path<String>,
     Json(body): Json<AbuseReportRequest>,
 ) -> Result<HttpResponse> {
-    registry.report_listing(&principal, &id, body.reason, &body.details).await?;
+    reports.add(&principal, &id, body.reason, &body.details).await?;
     Ok(HttpResponse::NoContent().finish())
 }
 
@@ -189,11 +193,11 @@ struct ChangesQuery {
 #[utoipa::path(tag = "agents", params(ChangesQuery), responses((status = 200, description = "Oldest first.", body = ChangePage)))]
 #[get("/api/v1/changes")]
 async fn list_changes(
-    registry: Data<Registry>,
+    listings: Data<Listings>,
     principal: Principal,
     Query(query): Query<ChangesQuery>,
 ) -> Result<web::Json<ChangePage>> {
-    registry
+    listings
         .changes(&principal, query.cursor.as_deref(), query.limit.unwrap_or(500))
         .await
         .map(web::Json)

@@ -11,7 +11,7 @@ use utoipa_actix_web::service_config::ServiceConfig;
 
 use crate::model::Principal;
 use crate::registry::console::{ConsoleMessage, ConsoleTask, Task, TaskEvent};
-use crate::registry::{Registry, Result};
+use crate::registry::{Result, console::Console};
 use crate::web::input::Json;
 
 pub fn routes(config: &mut ServiceConfig) {
@@ -28,12 +28,12 @@ pub fn routes(config: &mut ServiceConfig) {
 ))]
 #[post("/api/v1/agents/{id}/messages")]
 async fn send_message(
-    registry: Data<Registry>,
+    console: Data<Console>,
     principal: Principal,
     id: Path<String>,
     Json(message): Json<ConsoleMessage>,
 ) -> Result<HttpResponse> {
-    let lines = registry.stream_message(&principal, &id, message).await?.map(|event| {
+    let lines = console.stream_message(&principal, &id, message).await?.map(|event| {
         let line = match event {
             Ok(event) => json!(event),
             Err(error) => json!({"type": "error", "message": error.to_string()}),
@@ -56,12 +56,12 @@ async fn send_message(
 ))]
 #[post("/api/v1/agents/{id}/tasks/get")]
 async fn get_task(
-    registry: Data<Registry>,
+    console: Data<Console>,
     principal: Principal,
     id: Path<String>,
     Json(task): Json<ConsoleTask>,
 ) -> Result<web::Json<Task>> {
-    registry.get_task(&principal, &id, task).await.map(web::Json)
+    console.get_task(&principal, &id, task).await.map(web::Json)
 }
 
 /// Cancel a task at an agent
@@ -70,10 +70,10 @@ async fn get_task(
 ))]
 #[post("/api/v1/agents/{id}/tasks/cancel")]
 async fn cancel_task(
-    registry: Data<Registry>,
+    console: Data<Console>,
     principal: Principal,
     id: Path<String>,
     Json(task): Json<ConsoleTask>,
 ) -> Result<web::Json<Task>> {
-    registry.cancel_task(&principal, &id, task).await.map(web::Json)
+    console.cancel_task(&principal, &id, task).await.map(web::Json)
 }

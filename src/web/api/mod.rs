@@ -4,6 +4,7 @@ mod admin;
 mod agents;
 mod console;
 mod ownership;
+mod paging;
 mod reference;
 mod search;
 

@@ -1,19 +1,20 @@
 //! Claiming an origin, and managing its listings.
 
-use std::future::{Ready, ready};
-
 use actix_web::dev::Payload;
 use actix_web::web::{self, Data, Path};
 use actix_web::{FromRequest, HttpRequest, delete, get, post, put};
+use futures_util::future::LocalBoxFuture;
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
 
-use super::agents::{ListingList, UrlRequest};
-use crate::model::{Challenge, Listing, OwnerToken, Principal};
-use crate::registry::{Error, Registry, Result};
-use crate::web::input::Json;
+use super::agents::UrlRequest;
+use super::paging::CursorQuery;
+use crate::model::{Challenge, Listing, ListingPage, OwnerToken, Principal};
+use crate::registry::{Access, Claims, Error, Management, Moves, Result};
+use crate::web::input::{Json, LenientQuery};
+use crate::web::services::service;
 
 type Managed = Result<web::Json<Listing>>;
 
@@ -30,29 +31,26 @@ pub fn routes(config: &mut ServiceConfig) {
 /// A header of its own, because a private registry needs `Authorization` for a key.
 #[derive(IntoParams)]
 #[into_params(names("Owner-Token"), parameter_in = Header)]
+#[expect(dead_code, reason = "it exists for the OpenAPI document")]
 struct OwnerHeader(
     /// The token of the listing's origin. The admin token needs none.
     Option<String>,
 );
 
-impl OwnerHeader {
-    fn token(&self) -> Option<&str> {
-        self.0.as_deref()
-    }
-}
+/// The request's principal, with the credential in its `Owner-Token` header.
+struct Manager(Principal);
 
-impl FromRequest for OwnerHeader {
+impl FromRequest for Manager {
     type Error = Error;
-    type Future = Ready<Result<Self>>;
+    type Future = LocalBoxFuture<'static, Result<Self>>;
 
     fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        ready(Ok(Self(
-            request
-                .headers()
-                .get("owner-token")
-                .and_then(|value| value.to_str().ok())
-                .map(Into::into),
-        )))
+        let request = request.clone();
+        Box::pin(async move {
+            let token = request.headers().get("owner-token").and_then(|value| value.to_str().ok());
+            let principal = Principal::extract(&request).await?;
+            service::<Access>(&request).as_manager(principal, token).await.map(Self)
+        })
     }
 }
 
@@ -60,11 +58,11 @@ impl FromRequest for OwnerHeader {
 #[utoipa::path(tag = "ownership", request_body = UrlRequest, responses((status = 200, description = "What to publish.", body = Challenge)))]
 #[post("/api/v1/claims")]
 async fn start_claim(
-    registry: Data<Registry>,
+    claims: Data<Claims>,
     principal: Principal,
     Json(body): Json<UrlRequest>,
 ) -> Result<web::Json<Challenge>> {
-    registry.start_claim(&principal, &body.url).await.map(web::Json)
+    claims.start(&principal, &body.url).await.map(web::Json)
 }
 
 /// The challenge can be sent back whole.
@@ -81,36 +79,33 @@ struct FinishClaimRequest {
 #[utoipa::path(tag = "ownership", request_body = FinishClaimRequest, responses((status = 200, description = "The token, shown this once.", body = OwnerToken)))]
 #[post("/api/v1/claims/verify")]
 async fn finish_claim(
-    registry: Data<Registry>,
+    claims: Data<Claims>,
     principal: Principal,
     Json(body): Json<FinishClaimRequest>,
 ) -> Result<web::Json<OwnerToken>> {
-    registry.finish_claim(&principal, &body.origin, &body.secret).await.map(web::Json)
+    claims.finish(&principal, &body.origin, &body.secret).await.map(web::Json)
 }
 
 /// List what an owner token manages
-#[utoipa::path(tag = "ownership", params(OwnerHeader), responses((status = 200, description = "Delisted ones included.", body = ListingList)))]
+#[utoipa::path(tag = "ownership", params(CursorQuery, OwnerHeader), responses((status = 200, description = "Delisted ones included.", body = ListingPage)))]
 #[get("/api/v1/owner/agents")]
 async fn list_owned(
-    registry: Data<Registry>,
-    principal: Principal,
-    owner: OwnerHeader,
-) -> Result<web::Json<ListingList>> {
-    Ok(web::Json(ListingList {
-        listings: registry.owned_listings(&principal, owner.token().unwrap_or_default()).await?,
-    }))
+    management: Data<Management>,
+    Manager(principal): Manager,
+    LenientQuery(query): LenientQuery<CursorQuery>,
+) -> Result<web::Json<ListingPage>> {
+    management.owned_listings(&principal, query.cursor.as_deref()).await.map(web::Json)
 }
 
 /// Fetch the card now
 #[utoipa::path(tag = "ownership", params(OwnerHeader), responses((status = 200, description = "The listing; `fetchProblem` says if the fetch failed.", body = Listing)))]
 #[post("/api/v1/agents/{id}/refresh")]
 async fn refresh_agent(
-    registry: Data<Registry>,
-    principal: Principal,
-    owner: OwnerHeader,
+    management: Data<Management>,
+    Manager(principal): Manager,
     id: Path<String>,
 ) -> Managed {
-    registry.refresh(&principal, owner.token(), &id).await.map(web::Json)
+    management.refresh(&principal, &id).await.map(web::Json)
 }
 
 /// Pin public keys
@@ -118,25 +113,23 @@ async fn refresh_agent(
     responses((status = 200, description = "The listing, judged with the keys.", body = Listing)))]
 #[put("/api/v1/agents/{id}/keys")]
 async fn pin_keys(
-    registry: Data<Registry>,
-    principal: Principal,
-    owner: OwnerHeader,
+    management: Data<Management>,
+    Manager(principal): Manager,
     id: Path<String>,
     Json(keys): Json<Value>,
 ) -> Managed {
-    registry.pin_keys(&principal, owner.token(), &id, Some(&keys.to_string())).await.map(web::Json)
+    management.pin_keys(&principal, &id, Some(&keys.to_string())).await.map(web::Json)
 }
 
 /// Remove the pinned keys
 #[utoipa::path(tag = "ownership", params(OwnerHeader), responses((status = 200, description = "The listing.", body = Listing)))]
 #[delete("/api/v1/agents/{id}/keys")]
 async fn unpin_keys(
-    registry: Data<Registry>,
-    principal: Principal,
-    owner: OwnerHeader,
+    management: Data<Management>,
+    Manager(principal): Manager,
     id: Path<String>,
 ) -> Managed {
-    registry.pin_keys(&principal, owner.token(), &id, None).await.map(web::Json)
+    management.pin_keys(&principal, &id, None).await.map(web::Json)
 }
 
 /// Delist an agent
@@ -145,24 +138,22 @@ async fn unpin_keys(
 #[utoipa::path(tag = "ownership", params(OwnerHeader), responses((status = 200, description = "The listing.", body = Listing)))]
 #[delete("/api/v1/agents/{id}")]
 async fn delist_agent(
-    registry: Data<Registry>,
-    principal: Principal,
-    owner: OwnerHeader,
+    management: Data<Management>,
+    Manager(principal): Manager,
     id: Path<String>,
 ) -> Managed {
-    registry.delist(&principal, owner.token(), &id).await.map(web::Json)
+    management.delist(&principal, &id).await.map(web::Json)
 }
 
 /// List a delisted agent again
 #[utoipa::path(tag = "ownership", params(OwnerHeader), responses((status = 200, description = "The listing.", body = Listing)))]
 #[post("/api/v1/agents/{id}/relist")]
 async fn relist_agent(
-    registry: Data<Registry>,
-    principal: Principal,
-    owner: OwnerHeader,
+    management: Data<Management>,
+    Manager(principal): Manager,
     id: Path<String>,
 ) -> Managed {
-    registry.relist(&principal, owner.token(), &id).await.map(web::Json)
+    management.relist(&principal, &id).await.map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -180,14 +171,12 @@ struct MoveRequest {
 #[utoipa::path(tag = "ownership", params(OwnerHeader), request_body = MoveRequest, responses((status = 200, description = "The listing.", body = Listing)))]
 #[post("/api/v1/agents/{id}/move")]
 async fn move_agent(
-    registry: Data<Registry>,
-    principal: Principal,
-    owner: OwnerHeader,
+    moves: Data<Moves>,
+    Manager(principal): Manager,
     id: Path<String>,
     Json(body): Json<MoveRequest>,
+    access: Data<Access>,
 ) -> Managed {
-    registry
-        .move_listing(&principal, owner.token(), &id, &body.url, body.new_owner_token.as_deref())
-        .await
-        .map(web::Json)
+    let new_owner = access.owner(body.new_owner_token.as_deref()).await?;
+    moves.move_listing(&principal, &id, &body.url, new_owner.as_ref()).await.map(web::Json)
 }

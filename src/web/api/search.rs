@@ -13,7 +13,8 @@ use crate::model::search::{
     AgentResult, Filter, Mode, Results, RouteAnswer, RouteRequest, SearchQuery, SkillResult, Sort,
     Stats, Suggestion,
 };
-use crate::registry::{Registry, Result};
+use crate::registry::Result;
+use crate::registry::search::Search;
 use crate::web::input::{Json, Query};
 
 const FEW: usize = 8;
@@ -71,12 +72,12 @@ impl IntoParams for FilterParameters {
 ))]
 #[get("/api/v1/agents")]
 async fn search_agents(
-    registry: Data<Registry>,
+    search: Data<Search>,
     principal: Principal,
     request: HttpRequest,
 ) -> Result<web::Json<Results<AgentResult>>> {
     let query = SearchQuery::from_query_string(request.query_string())?;
-    registry.search.search_agents(&principal, &query).await.map(web::Json)
+    search.search_agents(&principal, &query).await.map(web::Json)
 }
 
 /// Search skills
@@ -87,12 +88,12 @@ async fn search_agents(
 ))]
 #[get("/api/v1/skills")]
 async fn search_skills(
-    registry: Data<Registry>,
+    search: Data<Search>,
     principal: Principal,
     request: HttpRequest,
 ) -> Result<web::Json<Results<SkillResult>>> {
     let query = SearchQuery::from_query_string(request.query_string())?;
-    registry.search.search_skills(&principal, &query).await.map(web::Json)
+    search.search_skills(&principal, &query).await.map(web::Json)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -115,13 +116,13 @@ struct SuggestionList {
 ))]
 #[get("/api/v1/suggest")]
 async fn suggest(
-    registry: Data<Registry>,
+    search: Data<Search>,
     principal: Principal,
     parameters: Query<SuggestParameters>,
 ) -> Result<web::Json<SuggestionList>> {
     let SuggestParameters { q, limit } = parameters.0;
     let suggestions =
-        registry.search.suggest(&principal, &q.unwrap_or_default(), limit.unwrap_or(FEW)).await?;
+        search.suggest(&principal, &q.unwrap_or_default(), limit.unwrap_or(FEW)).await?;
     Ok(web::Json(SuggestionList { suggestions }))
 }
 
@@ -143,13 +144,12 @@ struct SimilarList {
 ))]
 #[get("/api/v1/agents/{id}/similar")]
 async fn list_similar(
-    registry: Data<Registry>,
+    search: Data<Search>,
     principal: Principal,
     id: Path<String>,
     parameters: Query<SimilarParameters>,
 ) -> Result<web::Json<SimilarList>> {
-    let results =
-        registry.search.similar(&principal, &id, parameters.0.limit.unwrap_or(FEW)).await?;
+    let results = search.similar(&principal, &id, parameters.0.limit.unwrap_or(FEW)).await?;
     Ok(web::Json(SimilarList { results }))
 }
 
@@ -161,16 +161,16 @@ async fn list_similar(
 ))]
 #[post("/api/v1/route")]
 async fn route_task(
-    registry: Data<Registry>,
+    search: Data<Search>,
     principal: Principal,
     Json(request): Json<RouteRequest>,
 ) -> Result<web::Json<RouteAnswer>> {
-    registry.search.route(&principal, &request).await.map(web::Json)
+    search.route(&principal, &request).await.map(web::Json)
 }
 
 /// Get the catalog's figures
 #[utoipa::path(tag = "search", responses((status = 200, description = "The figures.", body = Stats)))]
 #[get("/api/v1/stats")]
-async fn get_stats(registry: Data<Registry>, principal: Principal) -> Result<web::Json<Stats>> {
-    registry.search.stats(&principal).await.map(web::Json)
+async fn get_stats(search: Data<Search>, principal: Principal) -> Result<web::Json<Stats>> {
+    search.stats(&principal).await.map(web::Json)
 }

@@ -1,5 +1,6 @@
 //! The operator's pages.
 
+use actix_web::web::Data;
 use actix_web::{get, post, web};
 use askama::Template;
 use serde::Deserialize;
@@ -9,10 +10,15 @@ use super::context::{PageContext, Shell, redirect, reply};
 use super::form::Form;
 use super::words::{self, Marked};
 use crate::model::{
-    AbuseReport, ApiKey, AuditEvent, Block, CrawlLoad, Listing, ListingState, Scope, Source,
+    AbuseReport, ApiKey, AuditEvent, Block, CrawlLoad, ListingPage, ListingState, Scope, Source,
     search::Stats,
 };
-use crate::registry::{Error, Result};
+use crate::registry::search::Search;
+use crate::registry::{
+    ApiKeys, Blocks, Error, Moderation, Monitoring, ROWS_PER_PAGE, Reports, Result, Sources,
+    require_admin,
+};
+use crate::web::services::service;
 
 /// The last segment of each page's address, and its title.
 const SECTIONS: [(&str, &str); 10] = [
@@ -35,7 +41,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
 enum Content {
     /// The index may be away while the crawl goes on.
     Status(CrawlLoad, Option<Stats>),
-    Listings(Vec<Listing>),
+    Listings(ListingPage),
     Reports(Vec<AbuseReport>),
     Blocks(Vec<Block>),
     Sources(Vec<Source>),
@@ -52,6 +58,41 @@ struct AdminPage<'a> {
     new_key: Option<ApiKey>,
     problem: Option<String>,
     is_done: bool,
+    hidden_by_block: Option<usize>,
+    next_cursor: Option<String>,
+}
+
+/// The services that the operator's pages call.
+struct AdminServices {
+    moderation: Data<Moderation>,
+    reports: Data<Reports>,
+    blocks: Data<Blocks>,
+    sources: Data<Sources>,
+    api_keys: Data<ApiKeys>,
+    monitoring: Data<Monitoring>,
+    search: Data<Search>,
+}
+
+impl AdminServices {
+    fn of(PageContext { request, .. }: &PageContext) -> Self {
+        Self {
+            moderation: service(request),
+            reports: service(request),
+            blocks: service(request),
+            sources: service(request),
+            api_keys: service(request),
+            monitoring: service(request),
+            search: service(request),
+        }
+    }
+}
+
+/// What an action gave.
+enum ActionOutcome {
+    Done,
+    /// A block, which hid so many listings.
+    Hid(usize),
+    NewKey(ApiKey),
 }
 
 #[get("/admin")]
@@ -66,7 +107,7 @@ async fn section_page(context: PageContext, section: web::Path<String>) -> PageR
 
 #[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "kebab-case")]
-enum Action {
+enum AdminAction {
     Approve { id: String, digest: String },
     Hide { id: String, reason: String },
     Restore { id: String },
@@ -83,37 +124,42 @@ enum Action {
 async fn act(
     context: PageContext,
     section: web::Path<String>,
-    Form(action): Form<Action>,
+    Form(action): Form<AdminAction>,
 ) -> PageResult {
     title_of(&section)?;
     match perform(&context, action).await {
-        Ok(None) => Ok(redirect(&format!("/admin/{section}?done=1")).finish()),
-        outcome => present(&context, &section, outcome).await,
+        Ok(ActionOutcome::Done) => Ok(redirect(&format!("/admin/{section}?done=1")).finish()),
+        Ok(ActionOutcome::Hid(count)) => {
+            Ok(redirect(&format!("/admin/{section}?done=1&hid={count}")).finish())
+        }
+        Ok(ActionOutcome::NewKey(key)) => present(&context, &section, Ok(Some(key))).await,
+        Err(error) => present(&context, &section, Err(error)).await,
     }
 }
 
-/// Gives the new key, if the action makes one.
-async fn perform(
-    PageContext { registry, principal, .. }: &PageContext,
-    action: Action,
-) -> Result<Option<ApiKey>> {
+async fn perform(context: &PageContext, action: AdminAction) -> Result<ActionOutcome> {
+    let AdminServices { moderation, reports, blocks, sources, api_keys, .. } =
+        AdminServices::of(context);
+    let principal = &context.principal;
     match action {
-        Action::Approve { id, digest } => drop(registry.approve(principal, &id, &digest).await?),
-        Action::Hide { id, reason } => drop(registry.hide(principal, &id, &reason).await?),
-        Action::Restore { id } => drop(registry.restore(principal, &id).await?),
-        Action::CloseReport { id } => registry.close_complaint(principal, &id).await?,
-        Action::Block { domain, reason } => {
-            drop(registry.block(principal, &domain, &reason).await?)
+        AdminAction::Approve { id, digest } => {
+            drop(moderation.approve(principal, &id, &digest).await?)
         }
-        Action::Unblock { id } => registry.unblock(principal, &id).await?,
-        Action::AddSource { url } => drop(registry.add_source(principal, &url).await?),
-        Action::RemoveSource { id } => registry.remove_source(principal, &id).await?,
-        Action::RevokeKey { id } => registry.revoke_key(principal, &id).await?,
-        Action::CreateKey { name, scope } => {
-            return registry.create_key(principal, &name, scope).await.map(Some);
+        AdminAction::Hide { id, reason } => drop(moderation.hide(principal, &id, &reason).await?),
+        AdminAction::Restore { id } => drop(moderation.restore(principal, &id).await?),
+        AdminAction::CloseReport { id } => reports.close(principal, &id).await?,
+        AdminAction::Block { domain, reason } => {
+            return Ok(ActionOutcome::Hid(blocks.add(principal, &domain, &reason).await?.hidden));
+        }
+        AdminAction::Unblock { id } => blocks.remove(principal, &id).await?,
+        AdminAction::AddSource { url } => drop(sources.add(principal, &url).await?),
+        AdminAction::RemoveSource { id } => sources.remove(principal, &id).await?,
+        AdminAction::RevokeKey { id } => api_keys.revoke(principal, &id).await?,
+        AdminAction::CreateKey { name, scope } => {
+            return api_keys.create(principal, &name, scope).await.map(ActionOutcome::NewKey);
         }
     }
-    Ok(None)
+    Ok(ActionOutcome::Done)
 }
 
 async fn present(
@@ -121,14 +167,18 @@ async fn present(
     section: &str,
     outcome: Result<Option<ApiKey>>,
 ) -> PageResult {
-    crate::registry::require_admin(&context.principal)?;
+    require_admin(&context.principal)?;
+    let (shell, cursor) = (context.shell(title_of(section)?), context.parameter("cursor"));
+    let content = content_of(context, section, &cursor).await?;
     let page = AdminPage {
-        shell: context.shell(title_of(section)?),
+        shell,
         section,
-        content: content_of(context, section).await?,
+        next_cursor: content.next_cursor(&cursor),
+        content,
         new_key: outcome.as_ref().ok().cloned().flatten(),
         problem: outcome.as_ref().err().map(Error::to_string),
         is_done: !context.parameter("done").is_empty(),
+        hidden_by_block: context.parameter("hid").parse().ok(),
     };
     Ok(reply(outcome.as_ref().err(), &page))
 }
@@ -138,23 +188,39 @@ fn title_of(section: &str) -> Result<&'static str> {
     found.map(|(_, title)| title).ok_or(Error::NotFound)
 }
 
-async fn content_of(context: &PageContext, section: &str) -> Result<Content> {
-    let PageContext { registry, principal, .. } = context;
+async fn content_of(context: &PageContext, section: &str, cursor: &str) -> Result<Content> {
+    let AdminServices { moderation, reports, blocks, sources, api_keys, monitoring, search } =
+        AdminServices::of(context);
+    let (principal, offset) = (&context.principal, cursor.parse().unwrap_or(0));
     Ok(match section {
-        "status" => Content::Status(
-            registry.crawl_load().await?,
-            registry.search.stats(principal).await.ok(),
-        ),
-        "reports" => Content::Reports(registry.complaints(principal).await?),
-        "blocks" => Content::Blocks(registry.blocks(principal).await?),
-        "sources" => Content::Sources(registry.sources(principal).await?),
-        "keys" => Content::Keys(registry.keys(principal).await?),
-        "audit" => Content::Audit(
-            registry.audit_log(principal, context.parameter("before").parse().ok()).await?,
-        ),
+        "status" => {
+            Content::Status(monitoring.crawl_load().await?, search.stats(principal).await.ok())
+        }
+        "reports" => Content::Reports(reports.list(principal, offset).await?),
+        "blocks" => Content::Blocks(blocks.list(principal, offset).await?),
+        "sources" => Content::Sources(sources.list(principal, offset).await?),
+        "keys" => Content::Keys(api_keys.list(principal, offset).await?),
+        "audit" => Content::Audit(moderation.audit_log(principal, cursor.parse().ok()).await?),
         state => {
             let state: ListingState = state.parse().map_err(|_| Error::NotFound)?;
-            Content::Listings(registry.withheld_listings(principal, state).await?)
+            Content::Listings(moderation.withheld_listings(principal, state, Some(cursor)).await?)
         }
     })
+}
+
+impl Content {
+    /// Returns the cursor of the next page, if there may be one.
+    fn next_cursor(&self, cursor: &str) -> Option<String> {
+        let next_offset = cursor.parse::<u32>().map_or(0, i64::from) + ROWS_PER_PAGE;
+        let (rows, next) = match self {
+            Self::Status(..) => return None,
+            Self::Listings(page) => return page.next_cursor.clone(),
+            Self::Audit(events) => (events.len(), events.last()?.number),
+            Self::Reports(rows) => (rows.len(), next_offset),
+            Self::Blocks(rows) => (rows.len(), next_offset),
+            Self::Sources(rows) => (rows.len(), next_offset),
+            Self::Keys(rows) => (rows.len(), next_offset),
+        };
+        (rows as i64 == ROWS_PER_PAGE).then(|| next.to_string())
+    }
 }

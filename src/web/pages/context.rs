@@ -8,14 +8,16 @@ use actix_web::{FromRequest, HttpRequest, HttpResponse, HttpResponseBuilder, web
 use askama::Template;
 
 use super::{Refusal, assets, words};
-use crate::model::{Principal, Scope, Time};
-use crate::registry::{Error, Registry};
+use crate::model::{Clock, Principal, Scope, Time};
+use crate::registry::{Error, Settings};
 use crate::web::problem::answer_to;
+use crate::web::services::service;
 
 const ABOUT: &str = "Find A2A agents by what they can do, and see what is proven about each.";
 
+/// A request for a page: who sent it, and what every page needs to be drawn.
 pub struct PageContext {
-    pub registry: web::Data<Registry>,
+    pub settings: web::Data<Settings>,
     pub principal: Principal,
     pub request: HttpRequest,
 }
@@ -30,28 +32,30 @@ impl FromRequest for PageContext {
 }
 
 impl PageContext {
+    /// Returns the context of a request that has passed the gate.
     pub fn of(request: &HttpRequest) -> Self {
-        let registry = request.app_data::<web::Data<Registry>>().expect("the registry is app data");
         let principal =
             Principal::extract(request).into_inner().expect("every request has a caller");
-        Self { registry: registry.clone(), principal, request: request.clone() }
+        Self { settings: service(request), principal, request: request.clone() }
     }
 
-    /// The public address of a path.
+    /// Returns the public address of a path.
     pub fn url(&self, path: &str) -> String {
-        self.registry.settings().url(path)
+        self.settings.url(path)
     }
 
+    /// Returns the pairs of the query string.
     pub fn parameters(&self) -> url::form_urlencoded::Parse<'_> {
         url::form_urlencoded::parse(self.request.query_string().as_bytes())
     }
 
-    /// Empty if it is absent.
+    /// Returns a parameter's value, which is empty if it is absent.
     pub fn parameter(&self, name: &str) -> String {
         let found = self.parameters().find(|(given, _)| given == name);
         found.map(|(_, value)| value.into_owned()).unwrap_or_default()
     }
 
+    /// Returns the frame of a page that search engines should not index.
     pub fn shell(&self, title: impl Into<String>) -> Shell {
         Shell {
             title: title.into(),
@@ -60,23 +64,19 @@ impl PageContext {
             has_own_search: false,
             is_signed_in: self.principal.scope().is_some(),
             is_admin: self.principal.has(Scope::Admin),
-            is_locked: self
-                .registry
-                .settings()
-                .permissions()
-                .require_reader(&self.principal)
-                .is_err(),
+            is_locked: self.settings.permissions().require_reader(&self.principal).is_err(),
             assets: assets::version(),
-            now: self.registry.clock().now(),
+            now: service::<Clock>(&self.request).now(),
         }
     }
 
-    /// The frame of a page that search engines may index.
+    /// Returns the frame of a page that search engines may index.
     pub fn public_shell(&self, title: impl Into<String>) -> Shell {
         Shell { canonical: Some(self.url(self.request.path())), ..self.shell(title) }
     }
 }
 
+/// What the frame around every page shows.
 pub struct Shell {
     pub title: String,
     pub description: String,
@@ -93,30 +93,35 @@ pub struct Shell {
 }
 
 impl Shell {
+    /// Says how long ago a time was.
     pub fn ago(&self, time: &Time) -> String {
         words::ago(*time, self.now)
     }
 }
 
+/// Renders a template.
 pub fn rendered(template: &impl Template) -> String {
     template.render().expect("no template calls anything that fails")
 }
 
+/// Finishes an answer with a page.
 pub fn html(mut answer: HttpResponseBuilder, page: &impl Template) -> HttpResponse {
     answer.content_type(ContentType::html()).body(rendered(page))
 }
 
+/// Answers with a page.
 pub fn show(page: &impl Template) -> HttpResponse {
     html(HttpResponse::Ok(), page)
 }
 
-/// The answer to a form, with the status of its problem. It may hold a secret, so nothing keeps it.
+/// Answers a form, with the status of its problem. The page may hold a secret, so nothing keeps it.
 pub fn reply(problem: Option<&Error>, page: &impl Template) -> HttpResponse {
     let mut answer = problem.map_or_else(HttpResponse::Ok, answer_to);
     answer.insert_header((header::CACHE_CONTROL, "no-store"));
     html(answer, page)
 }
 
+/// Starts an answer that sends the browser to a path.
 pub fn redirect(path: &str) -> HttpResponseBuilder {
     let mut answer = HttpResponse::SeeOther();
     answer.insert_header((header::LOCATION, path));

@@ -7,7 +7,8 @@ use askama::Template;
 
 use super::PageResult;
 use super::context::{PageContext, Shell, rendered, show};
-use crate::registry::{Error, Result, VISITS_PER_HOST};
+use crate::registry::search::Search;
+use crate::registry::{CRAWLS_PER_HOST, Error, Result};
 
 /// The protocol allows 50,000.
 const AGENTS_PER_SITEMAP: usize = 10_000;
@@ -26,7 +27,7 @@ struct CrawlerPage {
 
 #[get("/crawler")]
 async fn crawler(context: PageContext) -> HttpResponse {
-    let settings = context.registry.settings();
+    let settings = &context.settings;
     show(&CrawlerPage {
         shell: context.public_shell("About the crawler"),
         refresh_interval: humantime::format_duration(settings.refresh_interval).to_string(),
@@ -56,26 +57,29 @@ impl Sitemap {
     }
 }
 
-async fn sitemap_parts(context: &PageContext) -> Result<Range<usize>> {
-    let agents = context.registry.search.stats(&context.principal).await?.agents;
+async fn sitemap_parts(context: &PageContext, search: &Search) -> Result<Range<usize>> {
+    let agents = search.stats(&context.principal).await?.agents;
     Ok(0..agents.div_ceil(AGENTS_PER_SITEMAP).max(1))
 }
 
 #[get("/sitemap.xml")]
-async fn sitemap_index(context: PageContext) -> PageResult {
-    let parts = sitemap_parts(&context).await?;
+async fn sitemap_index(context: PageContext, search: web::Data<Search>) -> PageResult {
+    let parts = sitemap_parts(&context, &search).await?;
     let urls = parts.map(|part| context.url(&format!("/sitemap-{part}.xml"))).collect();
     Ok(Sitemap { root: "sitemapindex", item: "sitemap", urls }.answer())
 }
 
 #[get("/sitemap-{part:[0-9]{1,4}}.xml")]
-async fn sitemap(context: PageContext, part: web::Path<usize>) -> PageResult {
-    if !sitemap_parts(&context).await?.contains(&*part) {
+async fn sitemap(
+    context: PageContext,
+    search: web::Data<Search>,
+    part: web::Path<usize>,
+) -> PageResult {
+    if !sitemap_parts(&context, &search).await?.contains(&*part) {
         return Err(Error::NotFound.into());
     }
     let offset = *part * AGENTS_PER_SITEMAP;
-    let ids =
-        context.registry.search.listed_ids(&context.principal, offset, AGENTS_PER_SITEMAP).await?;
+    let ids = search.listed_ids(&context.principal, offset, AGENTS_PER_SITEMAP).await?;
     let fixed: &[&str] = if offset == 0 { &["/", "/publish", "/claim", "/crawler"] } else { &[] };
     let agents = ids.iter().map(|id| context.url(&format!("/agents/{id}")));
     let urls = fixed.iter().map(|path| context.url(path)).chain(agents).collect();

@@ -34,6 +34,7 @@ fn card(listing: &Listing, now: Time) -> Fact {
     let mark = match (listing.state, &listing.fetch_problem) {
         (ListingState::Retired, _) => Tone::Bad.says("No longer served"),
         (state, _) if state.is_withdrawn() => Tone::Idle.says("No longer fetched"),
+        _ if listing.overdue_since.is_some() => Tone::Warn.says("Its refresh is overdue"),
         (_, Some(_)) => Tone::Warn.says("The latest fetch failed"),
         (_, None) => Tone::Good.says("Served"),
     };

@@ -7,6 +7,8 @@ use super::context::{PageContext, rendered};
 use super::{PageResult, words};
 use crate::model::search::{AgentResult, SearchQuery, Sort};
 use crate::model::{CardChange, Time, Version};
+use crate::registry::Listings;
+use crate::registry::search::Search;
 
 const ENTRIES: usize = 50;
 
@@ -20,10 +22,10 @@ struct Feed {
     title: String,
     url: String,
     page_url: String,
-    entries: Vec<Entry>,
+    entries: Vec<FeedEntry>,
 }
 
-struct Entry {
+struct FeedEntry {
     /// Also its id.
     url: String,
     title: String,
@@ -43,10 +45,10 @@ impl Feed {
 }
 
 #[get("/feed.xml")]
-async fn new_agents(context: PageContext) -> PageResult {
+async fn new_agents(context: PageContext, search: web::Data<Search>) -> PageResult {
     let query = SearchQuery { sort: Sort::Newest, limit: ENTRIES, ..SearchQuery::default() };
-    let found = context.registry.search.search_agents(&context.principal, &query).await?;
-    let entry = |AgentResult { agent, .. }| Entry {
+    let found = search.search_agents(&context.principal, &query).await?;
+    let entry = |AgentResult { agent, .. }| FeedEntry {
         url: context.url(&format!("/agents/{}", agent.id)),
         title: words::name_and_host(&agent.name, &agent.host),
         at: agent.created_at,
@@ -62,14 +64,18 @@ async fn new_agents(context: PageContext) -> PageResult {
 }
 
 #[get("/agents/{id}/feed.xml")]
-async fn agent_changes(context: PageContext, id: web::Path<String>) -> PageResult {
-    let listing = context.registry.listing(&context.principal, &id).await?;
-    let versions = context.registry.versions(&context.principal, &id).await?;
+async fn agent_changes(
+    context: PageContext,
+    listings: web::Data<Listings>,
+    id: web::Path<String>,
+) -> PageResult {
+    let listing = listings.get(&context.principal, &id).await?;
+    let versions = listings.versions(&context.principal, &id, None).await?.versions;
     let page_url = context.url(&format!("/agents/{id}/history"));
     let entry = |version: Version| {
         let warning = if version.breaking { " (breaking)" } else { "" };
         let lines: Vec<String> = version.changes.iter().map(line_for).collect();
-        Entry {
+        FeedEntry {
             url: format!("{page_url}#version-{}", version.number),
             title: format!("{}: version {}{warning}", listing.name, version.number),
             at: version.seen_at,

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::PageResult;
 use super::context::{PageContext, Shell, redirect, reply};
 use super::form::Form;
-use crate::registry::{Error, SESSION_LIFETIME};
+use crate::registry::{Access, Error, SESSION_LIFETIME};
 use crate::web::principal::SESSION_COOKIE;
 
 pub fn routes(config: &mut web::ServiceConfig) {
@@ -45,8 +45,12 @@ struct Credentials {
 }
 
 #[post("/sign-in")]
-async fn sign_in(context: PageContext, Form(form): Form<Credentials>) -> HttpResponse {
-    match context.registry.access.sign_in(context.principal.address, &form.token).await {
+async fn sign_in(
+    context: PageContext,
+    access: web::Data<Access>,
+    Form(form): Form<Credentials>,
+) -> HttpResponse {
+    match access.sign_in(context.principal.address, &form.token).await {
         Ok(session) => {
             redirect(on_this_site(&form.next)).cookie(cookie(&context, session)).finish()
         }
@@ -58,9 +62,9 @@ async fn sign_in(context: PageContext, Form(form): Form<Credentials>) -> HttpRes
 }
 
 #[post("/sign-out")]
-async fn sign_out(context: PageContext) -> PageResult {
+async fn sign_out(context: PageContext, access: web::Data<Access>) -> PageResult {
     if let Some(session) = context.request.cookie(SESSION_COOKIE) {
-        context.registry.access.sign_out(session.value()).await?;
+        access.sign_out(session.value()).await?;
     }
     let mut removal = cookie(&context, String::new());
     removal.make_removal();
@@ -72,7 +76,7 @@ fn cookie(context: &PageContext, session: String) -> Cookie<'static> {
         .path("/")
         .http_only(true)
         .same_site(SameSite::Lax)
-        .secure(context.registry.settings().public_url.scheme() == "https")
+        .secure(context.settings.public_url.scheme() == "https")
         .max_age(time::Duration::seconds(SESSION_LIFETIME.as_secs() as i64))
         .finish()
 }

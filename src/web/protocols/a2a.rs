@@ -9,7 +9,8 @@ use super::UNTRUSTED_NOTICE;
 use crate::a2a::{Call, Exchange, Fault, FaultKind, Generation, Message, Part, new_id};
 use crate::model::search::{Candidate, RouteRequest};
 use crate::model::{KEY_SET_PATH, Principal, WELL_KNOWN_PATHS};
-use crate::registry::{Error, Registry, Result};
+use crate::registry::search::Search;
+use crate::registry::{Error, Identity, Listings, Result};
 use crate::web::input::Body;
 
 const SPOKEN: [Generation; 2] = [Generation::V1, Generation::V0_3];
@@ -40,27 +41,27 @@ fn card_response() -> HttpResponseBuilder {
     response
 }
 
-async fn own_card(registry: Data<Registry>, request: HttpRequest) -> HttpResponse {
-    card_response().body(registry.own_card(client_generation(&request)))
+async fn own_card(identity: Data<Identity>, request: HttpRequest) -> HttpResponse {
+    card_response().body(identity.card(client_generation(&request)))
 }
 
-async fn own_key_set(registry: Data<Registry>) -> HttpResponse {
-    HttpResponse::Ok().insert_header(ContentType::json()).body(registry.own_key_set())
+async fn own_key_set(identity: Data<Identity>) -> HttpResponse {
+    HttpResponse::Ok().insert_header(ContentType::json()).body(identity.key_set())
 }
 
 async fn listing_card(
-    registry: Data<Registry>,
+    listings: Data<Listings>,
     principal: Principal,
     id: Path<String>,
     request: HttpRequest,
 ) -> Result<HttpResponse> {
     Ok(card_response()
-        .json(registry.card_for_sdk(&principal, &id, client_generation(&request)).await?))
+        .json(listings.card_for_sdk(&principal, &id, client_generation(&request)).await?))
 }
 
 /// The protocol's errors go in its envelope; a refusal of the caller stays an HTTP error.
 async fn answer(
-    registry: Data<Registry>,
+    search: Data<Search>,
     principal: Principal,
     request: HttpRequest,
     Body(body): Body,
@@ -68,7 +69,7 @@ async fn answer(
     let (exchange, call) = Exchange::json_rpc(&body, version(&request), &SPOKEN);
     let outcome = match call {
         Ok(Call::Send { message, .. }) if message.task_id.is_none() => {
-            reply_to(&registry, &principal, message).await?.map(|reply| exchange.message(reply))
+            reply_to(&search, &principal, message).await?.map(|reply| exchange.message(reply))
         }
         Ok(Call::Send { .. } | Call::GetTask(_) | Call::CancelTask(_)) => {
             Err(FaultKind::TaskNotFound
@@ -84,7 +85,7 @@ async fn answer(
 }
 
 async fn reply_to(
-    registry: &Registry,
+    search: &Search,
     principal: &Principal,
     message: Message,
 ) -> Result<std::result::Result<Message, Fault>> {
@@ -92,7 +93,7 @@ async fn reply_to(
         Ok(question) => question,
         Err(fault) => return Ok(Err(fault)),
     };
-    let answer = match registry.search.route(principal, &question).await {
+    let answer = match search.route(principal, &question).await {
         Err(Error::Invalid(why) | Error::TooLarge(why)) => {
             return Ok(Err(FaultKind::InvalidParams.with(why)));
         }

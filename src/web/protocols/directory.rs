@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 use super::UNTRUSTED_NOTICE;
 use super::ard::{CARD_TYPE, REGISTRY_TYPE, identifier};
 use crate::model::WELL_KNOWN_PATHS;
-use crate::registry::{Registry, Settings};
+use crate::registry::Settings;
 
 const ARD_MANIFEST: &str = "/.well-known/ard.json";
 const AI_CATALOG: &str = "/.well-known/ai-catalog.json";
 const API_CATALOG: &str = "/.well-known/api-catalog";
 
 pub(super) fn routes(config: &mut ServiceConfig) {
-    let manifest_as = |media_type| move |registry| manifest(registry, media_type);
+    let manifest_as = |media_type| move |settings| manifest(settings, media_type);
     config
         .service(web::resource(ARD_MANIFEST).get(manifest_as("application/json")))
         .service(web::resource(AI_CATALOG).get(manifest_as("application/ai-catalog+json")))
@@ -31,8 +31,7 @@ fn document(media_type: &str, body: String) -> HttpResponse {
 }
 
 /// Exactly the three members that satisfy both ARD 0.9 and 0.91.
-async fn manifest(registry: Data<Registry>, media_type: &'static str) -> HttpResponse {
-    let settings = registry.settings();
+async fn manifest(settings: Data<Settings>, media_type: &'static str) -> HttpResponse {
     let host = settings.public_url.host_str().unwrap_or_default();
     let entry = |kind: &str, media_type: &str, path: &str, description: &str| {
         json!({
@@ -54,8 +53,7 @@ async fn manifest(registry: Data<Registry>, media_type: &'static str) -> HttpRes
     document(media_type, manifest.to_string())
 }
 
-async fn api_catalog(registry: Data<Registry>) -> HttpResponse {
-    let settings = registry.settings();
+async fn api_catalog(settings: Data<Settings>) -> HttpResponse {
     let link = |path, media_type| json!([{"href": settings.url(path), "type": media_type}]);
     let api = |path, description: Option<&'static str>, (manual, manual_type)| {
         let mut api = json!({
@@ -80,8 +78,8 @@ async fn api_catalog(registry: Data<Registry>) -> HttpResponse {
     document(media_type, json!({"linkset": linkset}).to_string())
 }
 
-async fn llms_txt(registry: Data<Registry>) -> HttpResponse {
-    document("text/plain; charset=utf-8", guide(registry.settings()))
+async fn llms_txt(settings: Data<Settings>) -> HttpResponse {
+    document("text/plain; charset=utf-8", guide(&settings))
 }
 
 fn guide(settings: &Settings) -> String {

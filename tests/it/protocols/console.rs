@@ -20,6 +20,7 @@ async fn agents_of_every_version_and_binding_complete_a_task() {
         let task = demo
             .node
             .registry
+            .console
             .send_message(&Principal::operator(), demo.id(name), message)
             .await
             .unwrap();

@@ -143,6 +143,7 @@ impl TestApp {
                 private: false,
                 require_approval: false,
                 site_quota: 200,
+                site_budget: 16 << 20,
                 requests_per_minute: 100_000.try_into().unwrap(),
                 ard_peers: Vec::new(),
             },
@@ -196,21 +197,30 @@ impl TestApp {
             .collect()
     }
 
-    /// Does all work that is due now: sources, leads, visits and proofs.
+    /// Does all work that is due now: sources, discovered URLs, listings and proofs.
     pub async fn crawl(&self) {
         let registry = &self.node.registry;
-        while registry.crawl_due_source().await.unwrap() {}
-        while let leads @ [_, ..] = &registry.take_due_leads(100).await.unwrap()[..] {
-            join_all(leads.iter().map(async |lead| registry.follow_lead(lead).await.unwrap()))
+        self.crawl_sources().await;
+        while let urls @ [_, ..] = &registry.discovery.take_due(100).await.unwrap()[..] {
+            join_all(urls.iter().map(async |url| registry.discovery.follow(url).await.unwrap()))
                 .await;
         }
-        let due = registry.lease_due(1, Duration::from_secs(60), 10_000).await.unwrap();
-        join_all(due.into_iter().map(async |watch| {
-            registry.finish_visit(registry.visit(watch).await.unwrap().1).await.unwrap()
+        let due = registry.crawler.lease_due(1, Duration::from_secs(60), 10_000).await.unwrap();
+        join_all(due.into_iter().map(async |crawl| {
+            registry.crawler.finish(registry.crawler.crawl(crawl).await.unwrap().1).await.unwrap()
         }))
         .await;
-        while registry.recheck_owners().await.unwrap() {}
+        for owner in registry.claims.take_due(10_000).await.unwrap() {
+            registry.claims.recheck(&owner).await.unwrap();
+        }
         registry.search.sync_index().await.unwrap();
+    }
+
+    pub async fn crawl_sources(&self) {
+        let sources = &self.node.registry.sources;
+        for source in sources.take_due(100).await.unwrap() {
+            sources.crawl(source).await.unwrap();
+        }
     }
 
     pub async fn crawl_after(&self, time: Duration) {
@@ -220,7 +230,7 @@ impl TestApp {
 
     /// Lets a refresh interval pass, and crawls.
     pub async fn refresh(&self) {
-        self.crawl_after(self.node.registry.settings().refresh_interval).await;
+        self.crawl_after(self.node.registry.settings.refresh_interval).await;
     }
 }
 

@@ -4,9 +4,9 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use agentdex::fetch::{Fetcher, NetworkPolicy, SystemDns};
+use agentdex::judge::{CardSource, Judge};
 use agentdex::model::format::Document;
 use agentdex::model::{Clock, Reach, Report};
-use agentdex::registry::judge::{CardSource, Judge};
 use agentdex::verify::{KeyAlgorithm, Profile, SigningKey};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};

@@ -191,7 +191,7 @@ async fn a_new_key_counts_at_once_even_under_the_old_name() {
     let (app, site, old, id) = verified_agent().await;
     for new in [new_key().with_kid(old.kid()), new_key()] {
         // Another card's check leaves the old set in the cache just before the refresh is due.
-        app.clock.advance(app.node.registry.settings().refresh_interval);
+        app.clock.advance(app.node.registry.settings.refresh_interval);
         checked(&app, &site.url(CARD_PATH)).await;
         site.serve(KEYS_PATH, Reply::json(&new.public_jwks()));
         serve_signed(&site, CARD_PATH, &[&new], None);

@@ -5,6 +5,7 @@ use actix_web::{HttpResponse, get, web};
 use askama::Template;
 
 use crate::model::{Listing, ListingState, SignatureStatus};
+use crate::registry::Listings;
 use crate::web::pages::PageResult;
 use crate::web::pages::context::{PageContext, rendered};
 use crate::web::pages::words::{Marked, Tone};
@@ -40,8 +41,12 @@ impl Badge {
 }
 
 #[get("/agents/{id}/badge.svg")]
-pub async fn badge(context: PageContext, id: web::Path<String>) -> PageResult {
-    let listing = context.registry.listing(&context.principal, &id).await?;
+pub async fn badge(
+    context: PageContext,
+    listings: web::Data<Listings>,
+    id: web::Path<String>,
+) -> PageResult {
+    let listing = listings.get(&context.principal, &id).await?;
     // A shared cache must not keep what only a credential may see.
     let cache = if context.principal.scope().is_some() { "private" } else { "public" };
     Ok(HttpResponse::Ok()

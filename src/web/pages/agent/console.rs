@@ -7,6 +7,7 @@ use super::frame::*;
 use super::snippets::examples;
 use crate::model::{AuthKind, HealthStatus, Interface};
 use crate::registry::console::{ConsoleMessage, Part, Secret, Task, example_call};
+use crate::registry::{Listings, console::Console};
 use crate::web::pages::context::{reply, show};
 use crate::web::pages::form::Form;
 
@@ -14,7 +15,7 @@ const EXAMPLES_OFFERED: usize = 4;
 
 #[derive(Template)]
 #[template(path = "agent/console.html")]
-struct Console {
+struct ConsolePage {
     shell: Shell,
     listing: Listing,
     /// What the message box holds.
@@ -27,9 +28,13 @@ struct Console {
     problem: Option<String>,
 }
 
-impl Console {
-    async fn open(context: &PageContext, id: &str) -> crate::registry::Result<Self> {
-        let listing = context.registry.listing(&context.principal, id).await?;
+impl ConsolePage {
+    async fn open(
+        context: &PageContext,
+        listings: &Listings,
+        id: &str,
+    ) -> crate::registry::Result<Self> {
+        let listing = listings.get(&context.principal, id).await?;
         let shell = super::shell_for(context, &listing, "Try it");
         let (exchange, task_id, context_id, problem) = Default::default();
         let text = context.parameter("text");
@@ -51,27 +56,33 @@ impl Console {
 }
 
 #[get("/agents/{id}/try")]
-pub async fn console(context: PageContext, id: web::Path<String>) -> PageResult {
-    Ok(show(&Console::open(&context, &id).await?))
+pub async fn console_page(
+    context: PageContext,
+    listings: web::Data<Listings>,
+    id: web::Path<String>,
+) -> PageResult {
+    Ok(show(&ConsolePage::open(&context, &listings, &id).await?))
 }
 
 #[post("/agents/{id}/try")]
 pub async fn send(
     context: PageContext,
+    listings: web::Data<Listings>,
+    console: web::Data<Console>,
     id: web::Path<String>,
     Form(message): Form<ConsoleMessage>,
 ) -> PageResult {
-    let page = Console::open(&context, &id).await?;
+    let page = ConsolePage::open(&context, &listings, &id).await?;
     let ConsoleMessage { text, task_id, context_id, .. } = message.clone();
-    Ok(match context.registry.send_message(&context.principal, &id, message).await {
+    Ok(match console.send_message(&context.principal, &id, message).await {
         Ok(task) => {
             let task_id = task.message.task_id.clone().filter(|_| task.state.is_waiting());
             let context_id = task.message.context_id.clone();
-            reply(None, &Console { exchange: Some((text, task)), task_id, context_id, ..page })
+            reply(None, &ConsolePage { exchange: Some((text, task)), task_id, context_id, ..page })
         }
         Err(error) => {
             let problem = Some(error.to_string());
-            reply(Some(&error), &Console { text, task_id, context_id, problem, ..page })
+            reply(Some(&error), &ConsolePage { text, task_id, context_id, problem, ..page })
         }
     })
 }

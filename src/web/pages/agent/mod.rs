@@ -19,7 +19,7 @@ use crate::model::{Listing, ListingState};
 
 pub fn routes(config: &mut web::ServiceConfig) {
     config.service(overview::overview).service(records::history).service(records::raw_card);
-    config.service(console::console).service(console::send).service(badge::badge);
+    config.service(console::console_page).service(console::send).service(badge::badge);
     config.service(report::report_form).service(report::report);
 }
 

@@ -9,7 +9,8 @@ use super::frame::*;
 use super::snippets::{self, Snippet};
 use crate::model::search::AgentResult;
 use crate::model::{AuthKind, HealthStatus, KeyBinding, Skill, Uptime, Version};
-use crate::registry::Dossier;
+use crate::registry::search::Search;
+use crate::registry::{ListingDetails, Listings};
 use crate::web::pages::context::show;
 use crate::web::pages::tile::Tile;
 
@@ -38,10 +39,15 @@ struct Overview {
 }
 
 #[get("/agents/{id}")]
-pub async fn overview(context: PageContext, id: web::Path<String>) -> PageResult {
-    let PageContext { registry, principal, .. } = &context;
-    let Dossier { listing, uptime, mut versions, duplicates, is_claimed } =
-        registry.dossier(principal, &id).await?;
+pub async fn overview(
+    context: PageContext,
+    listings: web::Data<Listings>,
+    search: web::Data<Search>,
+    id: web::Path<String>,
+) -> PageResult {
+    let PageContext { principal, .. } = &context;
+    let ListingDetails { listing, uptime, mut versions, duplicates, is_claimed } =
+        listings.details(principal, &id).await?;
     versions.truncate(VERSIONS_SHOWN);
     let shell = super::shell_for(&context, &listing, "");
     Ok(show(&Overview {
@@ -50,7 +56,7 @@ pub async fn overview(context: PageContext, id: web::Path<String>) -> PageResult
         access: calling::access(&listing),
         snippets: snippets::of(&listing),
         // The page goes on without the index.
-        similar: registry.search.similar(principal, &id, SIMILAR_SHOWN).await.unwrap_or_default(),
+        similar: search.similar(principal, &id, SIMILAR_SHOWN).await.unwrap_or_default(),
         page_url: context.url(&format!("/agents/{id}")),
         shell,
         listing,

@@ -8,7 +8,8 @@ use askama::Template;
 use super::frame::*;
 use super::shell_for;
 use crate::model::format::Document;
-use crate::model::{Version, without_bom};
+use crate::model::{Version, VersionPage, without_bom};
+use crate::registry::Listings;
 use crate::web::pages::context::show;
 
 #[derive(Template)]
@@ -17,13 +18,25 @@ struct History {
     shell: Shell,
     listing: Listing,
     versions: Vec<Version>,
+    next_cursor: Option<String>,
 }
 
 #[get("/agents/{id}/history")]
-pub async fn history(context: PageContext, id: web::Path<String>) -> PageResult {
-    let listing = context.registry.listing(&context.principal, &id).await?;
-    let versions = context.registry.versions(&context.principal, &id).await?;
-    Ok(show(&History { shell: shell_for(&context, &listing, "History"), listing, versions }))
+pub async fn history(
+    context: PageContext,
+    listings: web::Data<Listings>,
+    id: web::Path<String>,
+) -> PageResult {
+    let listing = listings.get(&context.principal, &id).await?;
+    let cursor = context.parameter("cursor");
+    let VersionPage { versions, next_cursor } =
+        listings.versions(&context.principal, &id, Some(&cursor)).await?;
+    Ok(show(&History {
+        shell: shell_for(&context, &listing, "History"),
+        listing,
+        versions,
+        next_cursor,
+    }))
 }
 
 #[derive(Template)]
@@ -35,9 +48,13 @@ struct RawCard {
 }
 
 #[get("/agents/{id}/card")]
-pub async fn raw_card(context: PageContext, id: web::Path<String>) -> PageResult {
-    let listing = context.registry.listing(&context.principal, &id).await?;
-    let bytes = context.registry.card_bytes(&context.principal, &id).await?;
+pub async fn raw_card(
+    context: PageContext,
+    listings: web::Data<Listings>,
+    id: web::Path<String>,
+) -> PageResult {
+    let listing = listings.get(&context.principal, &id).await?;
+    let bytes = listings.card_bytes(&context.principal, &id, None).await?;
     let served = String::from_utf8_lossy(without_bom(&bytes));
     let served = served.trim();
     let text = indented(served).unwrap_or_else(|| served.to_owned());

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::frame::*;
 use crate::model::AbuseReason;
+use crate::registry::{Listings, Reports};
 use crate::web::pages::context::{redirect, reply, show};
 use crate::web::pages::form::Form;
 
@@ -18,7 +19,7 @@ const REASONS: [(AbuseReason, &str); 5] = [
 ];
 
 #[derive(Deserialize)]
-struct AbuseReport {
+struct ReportForm {
     reason: AbuseReason,
     #[serde(default)]
     details: String,
@@ -30,13 +31,17 @@ struct ReportPage {
     shell: Shell,
     listing: Listing,
     /// What was typed, and why it was not taken.
-    refused: Option<(AbuseReport, String)>,
+    refused: Option<(ReportForm, String)>,
     is_sent: bool,
 }
 
 impl ReportPage {
-    async fn open(context: &PageContext, id: &str) -> crate::registry::Result<Self> {
-        let listing = context.registry.listing(&context.principal, id).await?;
+    async fn open(
+        context: &PageContext,
+        listings: &Listings,
+        id: &str,
+    ) -> crate::registry::Result<Self> {
+        let listing = listings.get(&context.principal, id).await?;
         let shell = super::shell_for(context, &listing, "Report");
         Ok(Self { shell, listing, refused: None, is_sent: !context.parameter("sent").is_empty() })
     }
@@ -47,27 +52,29 @@ impl ReportPage {
 }
 
 #[get("/agents/{id}/report")]
-pub async fn report_form(context: PageContext, id: web::Path<String>) -> PageResult {
-    Ok(show(&ReportPage::open(&context, &id).await?))
+pub async fn report_form(
+    context: PageContext,
+    listings: web::Data<Listings>,
+    id: web::Path<String>,
+) -> PageResult {
+    Ok(show(&ReportPage::open(&context, &listings, &id).await?))
 }
 
 #[post("/agents/{id}/report")]
 pub async fn report(
     context: PageContext,
+    listings: web::Data<Listings>,
+    reports: web::Data<Reports>,
     id: web::Path<String>,
-    Form(typed): Form<AbuseReport>,
+    Form(typed): Form<ReportForm>,
 ) -> PageResult {
-    let page = ReportPage::open(&context, &id).await?;
+    let page = ReportPage::open(&context, &listings, &id).await?;
     // A browser sends each line break as two characters, but counts it as one.
     let details = typed.details.replace("\r\n", "\n");
-    Ok(
-        match context.registry.report_listing(&context.principal, &id, typed.reason, &details).await
-        {
-            Ok(()) => redirect(&format!("/agents/{id}/report?sent=1")).finish(),
-            Err(error) => reply(
-                Some(&error),
-                &ReportPage { refused: Some((typed, error.to_string())), ..page },
-            ),
-        },
-    )
+    Ok(match reports.add(&context.principal, &id, typed.reason, &details).await {
+        Ok(()) => redirect(&format!("/agents/{id}/report?sent=1")).finish(),
+        Err(error) => {
+            reply(Some(&error), &ReportPage { refused: Some((typed, error.to_string())), ..page })
+        }
+    })
 }

@@ -1,10 +1,10 @@
 //! Agents side by side.
 
-use actix_web::get;
+use actix_web::{get, web};
 use askama::Template;
 
 use crate::model::{Listing, ListingState, Uptime};
-use crate::registry::Error;
+use crate::registry::{Error, Listings};
 use crate::web::pages::agent::{capabilities, percentage};
 use crate::web::pages::context::{PageContext, Shell, show};
 use crate::web::pages::facts::{self, Fact};
@@ -43,18 +43,18 @@ impl Comparison {
 }
 
 #[get("/compare")]
-pub async fn compare(context: PageContext) -> PageResult {
-    let PageContext { registry, principal, .. } = &context;
+pub async fn compare(context: PageContext, listings: web::Data<Listings>) -> PageResult {
+    let PageContext { principal, .. } = &context;
     let shell = context.shell("Compare agents");
     let mut ids = context.parameters().filter(|(name, _)| name == "id").map(|(_, id)| id);
     let mut columns = Vec::new();
     for id in ids.by_ref().take(MOST_COMPARED) {
-        let listing = match registry.listing(principal, &id).await {
+        let listing = match listings.get(principal, &id).await {
             // A saved comparison outlives one of its agents.
             Err(Error::NotFound | Error::Gone(_)) => continue,
             listing => listing?,
         };
-        let uptime = registry.uptime(principal, &id).await?;
+        let uptime = listings.uptime(principal, &id).await?;
         columns.push(Column { facts: facts::of(&listing, shell.now), listing, uptime });
     }
     Ok(show(&Comparison { shell, columns, is_cut: ids.next().is_some() }))

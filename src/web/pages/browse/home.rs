@@ -5,6 +5,7 @@ use askama::Template;
 use super::categories::{self, Category};
 use crate::model::search::{AgentResult, FacetValue, Filter, SearchQuery, Sort, Stats};
 use crate::registry::Result;
+use crate::registry::search::Search;
 use crate::web::pages::context::{PageContext, Shell, show};
 use crate::web::pages::tile::{Sigil, Tile};
 use crate::web::pages::{PageResult, words};
@@ -28,25 +29,25 @@ struct Home {
     changed: Vec<AgentResult>,
 }
 
-pub async fn page(context: &PageContext) -> PageResult {
-    let PageContext { registry, principal, .. } = context;
-    let search = async |query| registry.search.search_agents(principal, &query).await;
+pub async fn page(context: &PageContext, search: &Search) -> PageResult {
+    let PageContext { principal, .. } = context;
+    let find = async |query| search.search_agents(principal, &query).await;
     let latest = |sort, limit| SearchQuery { sort, limit, ..SearchQuery::default() };
 
-    let newest = search(SearchQuery { facets: true, ..latest(Sort::Newest, SHOWN) }).await?;
+    let newest = find(SearchQuery { facets: true, ..latest(Sort::Newest, SHOWN) }).await?;
     let mut tags = newest.facets.and_then(|mut all| all.remove(&Filter::Tag)).unwrap_or_default();
     tags.truncate(TAGS_SHOWN);
-    let changed = search(latest(Sort::Updated, CHANGES_READ)).await?.results.into_iter();
+    let changed = find(latest(Sort::Updated, CHANGES_READ)).await?.results.into_iter();
     let changed = changed.filter(|found| found.agent.updated_at > found.agent.created_at);
     let proven = SearchQuery::from_query_string("verified=true&health=up&limit=1");
-    let mut proven = search(proven.expect("a fixed query")).await?.results;
+    let mut proven = find(proven.expect("a fixed query")).await?.results;
 
     let title = "The index of A2A agents";
     Ok(show(&Home {
         shell: Shell { has_own_search: true, ..context.public_shell(title) },
         base_url: context.url(""),
-        stats: registry.search.stats(principal).await?,
-        categories: filled_categories(context).await?,
+        stats: search.stats(principal).await?,
+        categories: filled_categories(context, search).await?,
         tags,
         on_top: proven.pop().or_else(|| newest.results.first().cloned()),
         newest: newest.results,
@@ -54,12 +55,15 @@ pub async fn page(context: &PageContext) -> PageResult {
     }))
 }
 
-async fn filled_categories(context: &PageContext) -> Result<Vec<(&'static Category, usize)>> {
+async fn filled_categories(
+    context: &PageContext,
+    search: &Search,
+) -> Result<Vec<(&'static Category, usize)>> {
     let mut filled = Vec::new();
     for category in &categories::ALL {
         let query =
             category.collection().narrow(SearchQuery { limit: 1, ..SearchQuery::default() })?;
-        let total = context.registry.search.search_agents(&context.principal, &query).await?.total;
+        let total = search.search_agents(&context.principal, &query).await?.total;
         filled.extend((total > 0).then_some((category, total)));
     }
     Ok(filled)

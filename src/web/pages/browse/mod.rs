@@ -13,6 +13,7 @@ use self::results::Collection;
 use super::context::PageContext;
 use super::{PageResult, words};
 use crate::model::search::{Filter, SearchQuery, Suggestion, SuggestionKind};
+use crate::registry::search::Search;
 use crate::registry::{Error, Result};
 
 const SUGGESTIONS: usize = 8;
@@ -23,42 +24,50 @@ pub fn routes(config: &mut web::ServiceConfig) {
 }
 
 #[get("/")]
-async fn front(context: PageContext) -> PageResult {
+async fn front(context: PageContext, search: web::Data<Search>) -> PageResult {
     if context.parameters().all(|(name, _)| is_tracking(&name)) {
-        return home::page(&context).await;
+        return home::page(&context, &search).await;
     }
-    results::page(&context, query_of(&context)?, None).await
+    results::page(&context, &search, query_of(&context)?, None).await
 }
 
 #[get("/tags/{tag}")]
-async fn tag_page(context: PageContext, tag: web::Path<String>) -> PageResult {
+async fn tag_page(
+    context: PageContext,
+    search: web::Data<Search>,
+    tag: web::Path<String>,
+) -> PageResult {
     let tag = Filter::Tag.canonical(&tag);
     let collection = Collection::new("Tag", &tag, words::tag_path(&tag), Filter::Tag, &[&tag]);
-    results::page(&context, query_of(&context)?, Some(collection)).await
+    results::page(&context, &search, query_of(&context)?, Some(collection)).await
 }
 
 #[get("/domains/{host}")]
-async fn domain_page(context: PageContext, host: web::Path<String>) -> PageResult {
+async fn domain_page(
+    context: PageContext,
+    search: web::Data<Search>,
+    host: web::Path<String>,
+) -> PageResult {
     let host = Filter::Host.canonical(&host);
     let collection =
         Collection::new("Domain", &host, words::domain_path(&host), Filter::Host, &[&host]);
-    results::page(&context, query_of(&context)?, Some(collection)).await
+    results::page(&context, &search, query_of(&context)?, Some(collection)).await
 }
 
 #[get("/categories/{slug}")]
-async fn category_page(context: PageContext, slug: web::Path<String>) -> PageResult {
+async fn category_page(
+    context: PageContext,
+    search: web::Data<Search>,
+    slug: web::Path<String>,
+) -> PageResult {
     let category = categories::ALL.iter().find(|category| category.slug == *slug);
     let collection = category.ok_or(Error::NotFound)?.collection();
-    results::page(&context, query_of(&context)?, Some(collection)).await
+    results::page(&context, &search, query_of(&context)?, Some(collection)).await
 }
 
 #[get("/suggestions")]
-async fn suggestions(context: PageContext) -> PageResult {
-    let found = context
-        .registry
-        .search
-        .suggest(&context.principal, &context.parameter("q"), SUGGESTIONS)
-        .await?;
+async fn suggestions(context: PageContext, search: web::Data<Search>) -> PageResult {
+    let found = search.suggest(&context.principal, &context.parameter("q"), SUGGESTIONS).await?;
     let linked = found.into_iter().map(|Suggestion { kind, text, agent_id }| {
         let href = match (kind, agent_id) {
             (SuggestionKind::Tag, _) => words::tag_path(&text),

@@ -4,6 +4,7 @@ use askama::Template;
 
 use super::facets::{self, Chip, Group};
 use crate::model::search::{AgentResult, Filter, Filters, Results, SearchQuery, Sort};
+use crate::registry::search::Search;
 use crate::registry::{Error, Result};
 use crate::web::pages::context::{PageContext, Shell, show};
 use crate::web::pages::tile::Tile;
@@ -79,6 +80,7 @@ struct ResultsPage {
 
 pub async fn page(
     context: &PageContext,
+    search: &Search,
     query: SearchQuery,
     collection: Option<Collection>,
 ) -> PageResult {
@@ -86,7 +88,7 @@ pub async fn page(
     if let Some(collection) = &collection {
         asked = collection.narrow(asked)?;
     }
-    let mut found = context.registry.search.search_agents(&context.principal, &asked).await?;
+    let mut found = search.search_agents(&context.principal, &asked).await?;
     let path = collection.as_ref().map_or("/", |collection| &collection.path).to_owned();
     let title = match &collection {
         Some(collection) => format!("{}: {}", collection.kind, collection.name),

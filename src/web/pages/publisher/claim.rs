@@ -1,11 +1,11 @@
 //! Proving control of an origin, for a token that manages its listings.
 
-use actix_web::{HttpResponse, get, post};
+use actix_web::{HttpResponse, get, post, web};
 use askama::Template;
 use serde::Deserialize;
 
 use crate::model::{Challenge, OwnerToken};
-use crate::registry::Error;
+use crate::registry::{Claims, Error};
 use crate::web::pages::context::{PageContext, Shell, reply, show};
 use crate::web::pages::form::{Form, given};
 
@@ -41,24 +41,32 @@ struct Claimant {
 }
 
 #[post("/claim")]
-pub async fn claim(context: PageContext, Form(typed): Form<Claimant>) -> HttpResponse {
-    let (progress, error) = advance(&context, typed).await;
+pub async fn claim(
+    context: PageContext,
+    claims: web::Data<Claims>,
+    Form(typed): Form<Claimant>,
+) -> HttpResponse {
+    let (progress, error) = advance(&context, &claims, typed).await;
     let problem = error.as_ref().map(Error::to_string);
     reply(error.as_ref(), &Claim { shell: context.shell(TITLE), progress, problem })
 }
 
-async fn advance(context: &PageContext, typed: Claimant) -> (Progress, Option<Error>) {
-    let PageContext { registry, principal, .. } = context;
+async fn advance(
+    context: &PageContext,
+    claims: &Claims,
+    typed: Claimant,
+) -> (Progress, Option<Error>) {
+    let PageContext { principal, .. } = context;
     let secret = given(&typed.secret);
     let challenge = match secret {
-        Some(secret) => registry.resume_claim(principal, &typed.origin, secret),
-        None => registry.start_claim(principal, &typed.origin).await,
+        Some(secret) => claims.resume(principal, &typed.origin, secret),
+        None => claims.start(principal, &typed.origin).await,
     };
     match (challenge, secret) {
         (Err(error), _) => (Progress::Starting(typed.origin), Some(error)),
         (Ok(challenge), None) => (Progress::Proving(challenge), None),
         (Ok(challenge), Some(secret)) => {
-            match registry.finish_claim(principal, &typed.origin, secret).await {
+            match claims.finish(principal, &typed.origin, secret).await {
                 Ok(token) => (Progress::Done(token), None),
                 Err(used @ Error::Conflict(_)) => (Progress::Starting(typed.origin), Some(used)),
                 Err(error) => (Progress::Proving(challenge), Some(error)),

@@ -1,18 +1,19 @@
 //! An owner's listings. The token travels in each form, and the operator needs none.
 
+use actix_web::web::Data;
 use actix_web::{HttpResponse, get, post};
 use askama::Template;
 use serde::Deserialize;
 
-use crate::model::{KeyBinding, Listing, ListingState, Scope};
-use crate::registry::{Error, Result};
+use crate::model::{KeyBinding, Listing, ListingPage, ListingState, Principal, Scope};
+use crate::registry::{Access, Error, Listings, Management, Moves, Result};
 use crate::web::pages::context::{PageContext, Shell, reply};
 use crate::web::pages::form::{Form, given};
 use crate::web::pages::words::{self, Marked};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Action {
+enum ManageAction {
     Refresh,
     Pin,
     Unpin,
@@ -23,94 +24,122 @@ enum Action {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Order {
+struct ManageForm {
     token: String,
     id: String,
-    action: Option<Action>,
+    action: Option<ManageAction>,
     jwks: String,
     url: String,
     new_token: String,
+    cursor: String,
 }
 
 #[derive(Template)]
 #[template(path = "publisher/manage.html")]
-struct Manage {
+struct ManagePage {
     shell: Shell,
-    order: Order,
+    form: ManageForm,
     /// None until a token is accepted.
-    listings: Option<Vec<Listing>>,
+    page: Option<ListingPage>,
     done: Option<&'static str>,
     problem: Option<String>,
 }
 
-impl Manage {
+impl ManagePage {
     /// Whether this action on this listing failed, so that its form opens with what was typed.
-    fn has_failed(&self, listing: &Listing, action: Action) -> bool {
-        self.problem.is_some() && self.order.id == listing.id && self.order.action == Some(action)
+    fn has_failed(&self, listing: &Listing, action: ManageAction) -> bool {
+        self.problem.is_some() && self.form.id == listing.id && self.form.action == Some(action)
     }
 }
 
+/// The services that the page calls.
+type Services = (Data<Access>, Data<Management>, Data<Moves>, Data<Listings>);
+
 #[get("/manage")]
-pub async fn manage_form(context: PageContext) -> HttpResponse {
-    present(&context, Order { id: context.parameter("id"), ..Order::default() }, Ok(None)).await
+pub async fn manage_form(context: PageContext, services: Services) -> HttpResponse {
+    present(
+        &context,
+        &services,
+        ManageForm { id: context.parameter("id"), ..ManageForm::default() },
+    )
+    .await
 }
 
 #[post("/manage")]
-pub async fn manage(context: PageContext, Form(order): Form<Order>) -> HttpResponse {
-    let outcome = match order.action {
-        Some(action) => perform(&context, action, &order).await.map(Some),
-        None => Ok(None),
-    };
-    present(&context, order, outcome).await
+pub async fn manage(
+    context: PageContext,
+    services: Services,
+    Form(form): Form<ManageForm>,
+) -> HttpResponse {
+    present(&context, &services, form).await
 }
 
-/// Says what was done.
-async fn perform(context: &PageContext, action: Action, order: &Order) -> Result<&'static str> {
-    let PageContext { registry, principal, .. } = context;
-    let (token, id) = (given(&order.token), &order.id);
+/// Does what the form asks for, if anything, and says what was done.
+async fn perform(
+    principal: &Principal,
+    services: &Services,
+    form: &ManageForm,
+) -> Result<Option<&'static str>> {
+    let ((access, management, moves, _), id) = (services, &form.id);
+    let Some(action) = form.action else { return Ok(None) };
     let (outcome, done) = match action {
-        Action::Refresh => {
-            (registry.refresh(principal, token, id).await, "The card was fetched again.")
+        ManageAction::Refresh => {
+            (management.refresh(principal, id).await, "The card was fetched again.")
         }
-        Action::Pin => (
-            registry.pin_keys(principal, token, id, Some(&order.jwks)).await,
-            "The keys are pinned.",
-        ),
-        Action::Unpin => {
-            (registry.pin_keys(principal, token, id, None).await, "No key is pinned now.")
+        ManageAction::Pin => {
+            (management.pin_keys(principal, id, Some(&form.jwks)).await, "The keys are pinned.")
         }
-        Action::Delist => (registry.delist(principal, token, id).await, "The agent is delisted."),
-        Action::Relist => (registry.relist(principal, token, id).await, "The agent is back."),
-        Action::Move => (
-            registry.move_listing(principal, token, id, &order.url, given(&order.new_token)).await,
-            "The listing has moved, and kept its id. Its new origin’s token manages it.",
-        ),
+        ManageAction::Unpin => {
+            (management.pin_keys(principal, id, None).await, "No key is pinned now.")
+        }
+        ManageAction::Delist => (management.delist(principal, id).await, "The agent is delisted."),
+        ManageAction::Relist => {
+            (management.relist(principal, id).await, "The agent is no longer delisted.")
+        }
+        ManageAction::Move => {
+            let new_owner = access.owner(given(&form.new_token)).await?;
+            let moved = moves.move_listing(principal, id, &form.url, new_owner.as_ref()).await;
+            (moved, "The listing has moved, and kept its id. Its new origin’s token manages it.")
+        }
     };
     match outcome?.fetch_problem {
-        Some(problem) if action == Action::Refresh => Err(Error::Unprocessable(problem)),
-        _ => Ok(done),
+        Some(problem) if action == ManageAction::Refresh => Err(Error::Unprocessable(problem)),
+        _ => Ok(Some(done)),
     }
 }
 
-async fn present(
-    context: &PageContext,
-    order: Order,
-    outcome: Result<Option<&'static str>>,
-) -> HttpResponse {
-    let PageContext { registry, principal, .. } = context;
-    let listings = match (given(&order.token), given(&order.id)) {
-        (Some(token), _) => registry.owned_listings(principal, token).await.map(Some),
-        (None, Some(id)) if principal.has(Scope::Admin) => {
-            registry.listing(principal, id).await.map(|listing| Some(vec![listing]))
-        }
+/// Returns the listings to show: an owner's, or the one that the operator has opened.
+async fn managed(
+    principal: &Principal,
+    services: &Services,
+    form: &ManageForm,
+) -> Result<Option<ListingPage>> {
+    let (_, management, _, listings) = services;
+    match (given(&form.token), given(&form.id)) {
+        (Some(_), _) => management.owned_listings(principal, given(&form.cursor)).await.map(Some),
+        (None, Some(id)) if principal.has(Scope::Admin) => Ok(Some(ListingPage {
+            listings: vec![listings.get(principal, id).await?],
+            next_cursor: None,
+        })),
         _ => Ok(None),
-    };
+    }
+}
+
+async fn present(context: &PageContext, services: &Services, form: ManageForm) -> HttpResponse {
+    let (outcome, page) =
+        match services.0.as_manager(context.principal.clone(), given(&form.token)).await {
+            Ok(principal) => (
+                perform(&principal, services, &form).await,
+                managed(&principal, services, &form).await,
+            ),
+            Err(error) => (Err(error), Ok(None)),
+        };
     let (done, failure) = outcome.map_or_else(|error| (None, Some(error)), |done| (done, None));
-    let (listings, error) = match listings {
-        Ok(listings) => (listings, failure),
+    let (page, error) = match page {
+        Ok(page) => (page, failure),
         Err(error) => (None, failure.or(Some(error))),
     };
     let (shell, problem) =
         (context.shell("Manage your agents"), error.as_ref().map(Error::to_string));
-    reply(error.as_ref(), &Manage { shell, order, listings, done, problem })
+    reply(error.as_ref(), &ManagePage { shell, form, page, done, problem })
 }

@@ -1,13 +1,13 @@
 //! Checking a card, and registering its address.
 
-use actix_web::{HttpResponse, get, post};
+use actix_web::{HttpResponse, get, post, web};
 use askama::Template;
 use serde::Deserialize;
 
 use super::steps::{self, Step};
 use crate::model::search::AgentSummary;
 use crate::model::{ListingState, Report};
-use crate::registry::{Error, Result, Submitted};
+use crate::registry::{Error, Result, Submissions, Submitted};
 use crate::web::pages::context::{PageContext, Shell, reply, show};
 use crate::web::pages::form::{Form, given};
 use crate::web::pages::tile::Tile;
@@ -70,12 +70,16 @@ pub async fn publish_form(context: PageContext) -> HttpResponse {
 }
 
 #[post("/publish")]
-pub async fn publish(context: PageContext, Form(mut typed): Form<Submission>) -> HttpResponse {
+pub async fn publish(
+    context: PageContext,
+    submissions: web::Data<Submissions>,
+    Form(mut typed): Form<Submission>,
+) -> HttpResponse {
     // People paste a card into the address field too.
     if typed.url.trim_start().starts_with('{') {
         typed.card = std::mem::take(&mut typed.url);
     }
-    let (outcome, error) = match judge(&context, &typed).await {
+    let (outcome, error) = match judge(&context, &submissions, &typed).await {
         Ok(outcome) => (Some(outcome), None),
         Err(Error::Unlistable(report)) => {
             (Some(Outcome::checked((*report).clone(), false)), Some(Error::Unlistable(report)))
@@ -87,15 +91,18 @@ pub async fn publish(context: PageContext, Form(mut typed): Form<Submission>) ->
 }
 
 async fn judge(
-    PageContext { registry, principal, .. }: &PageContext,
+    PageContext { principal, .. }: &PageContext,
+    submissions: &Submissions,
     typed: &Submission,
 ) -> Result<Outcome> {
     Ok(match (given(&typed.url), given(&typed.card)) {
         (Some(url), _) if typed.register.is_some() => {
-            Outcome::registered(registry.register(principal, url).await?)
+            Outcome::registered(submissions.register(principal, url).await?)
         }
-        (Some(url), _) => Outcome::checked(registry.check_url(principal, url).await?, false),
-        (None, Some(card)) => Outcome::checked(registry.check_text(principal, card).await?, true),
+        (Some(url), _) => Outcome::checked(submissions.check_url(principal, url).await?, false),
+        (None, Some(card)) => {
+            Outcome::checked(submissions.check_text(principal, card).await?, true)
+        }
         (None, None) => {
             return Err(Error::Invalid("Give your agent’s address, or paste its card.".to_owned()));
         }

@@ -17,7 +17,8 @@ use crate::model::Principal;
 use crate::model::search::{
     AgentResult, DEFAULT_LIMIT, MAX_LIMIT, QueryError, Results, SearchQuery,
 };
-use crate::registry::{Error, Registry};
+use crate::registry::search::Search;
+use crate::registry::{Error, Settings};
 use crate::web::input::Json;
 use entry::Entry;
 pub(super) use entry::{CARD_TYPE, REGISTRY_TYPE, identifier};
@@ -34,7 +35,7 @@ type Answer = Result<HttpResponse, ArdError>;
 
 pub(super) fn routes(config: &mut ServiceConfig) {
     config
-        .service(web::resource("/ard/search").post(search))
+        .service(web::resource("/ard/search").post(find_agents))
         .service(web::resource("/ard/explore").post(explore))
         .service(web::resource("/ard/agents").get(list));
 }
@@ -87,8 +88,9 @@ struct Hit<'a> {
     source: &'a str,
 }
 
-async fn search(
-    registry: Data<Registry>,
+async fn find_agents(
+    search: Data<Search>,
+    settings: Data<Settings>,
     principal: Principal,
     http: HttpRequest,
     body: Body<SearchRequest>,
@@ -99,17 +101,16 @@ async fn search(
         text.ok_or_else(|| QueryError("`query.text` must say what to look for.".to_owned()))?;
     let page =
         SearchQuery { q: text, ..page(page_size.unwrap_or(DEFAULT_SEARCH_PAGE), page_token)? };
-    let found = find(&registry, &principal, Selection::from_object(query.filter)?, page).await?;
+    let found = find(&search, &principal, Selection::from_object(query.filter)?, page).await?;
 
-    let source = registry.settings().url("/ard");
+    let source = settings.url("/ard");
     let hits = found.results.iter().map(|result| Hit {
         entry: Entry::of(&result.agent),
         score: (result.score.unwrap_or_default() * 100.0).round() as u8,
         source: &source,
     });
     // Peers are never asked on a caller's behalf, so `auto` gets referrals too.
-    let peers =
-        registry.settings().ard_peers.iter().filter(|_| federation != Some(Federation::None));
+    let peers = settings.ard_peers.iter().filter(|_| federation != Some(Federation::None));
     let accept = http.headers().get("accept").and_then(|accept| accept.to_str().ok());
     let follows_drafts = accept.is_some_and(|accept| accept.contains("application/ard+json"));
     let page_token = found.next_cursor.as_deref();
@@ -154,15 +155,11 @@ struct FacetRequest {
     min_count: Option<usize>,
 }
 
-async fn explore(
-    registry: Data<Registry>,
-    principal: Principal,
-    body: Body<ExploreRequest>,
-) -> Answer {
+async fn explore(search: Data<Search>, principal: Principal, body: Body<ExploreRequest>) -> Answer {
     let ExploreRequest { query, result_type } = body?.0;
     let Query { text, filter, .. } = query.unwrap_or_default();
     let page = SearchQuery { limit: 1, facets: true, ..SearchQuery::new(text.unwrap_or_default()) };
-    let found = find(&registry, &principal, Selection::from_object(filter)?, page).await?;
+    let found = find(&search, &principal, Selection::from_object(filter)?, page).await?;
 
     // The answer has one member a field, so a field that is named again is still counted once.
     let wanted: BTreeMap<_, _> = result_type.facets.iter().map(|it| (&it.field, it)).collect();
@@ -200,14 +197,14 @@ struct ListResponse<'a> {
     page_token: Option<&'a str>,
 }
 
-async fn list(registry: Data<Registry>, principal: Principal, http: HttpRequest) -> Answer {
+async fn list(search: Data<Search>, principal: Principal, http: HttpRequest) -> Answer {
     let ListRequest { filter, order_by, page_size, page_token } =
         serde_urlencoded::from_str(http.query_string())
             .map_err(|error| QueryError(format!("The parameters are not ARD's: {error}.")))?;
     let sort = filter::order(&order_by.unwrap_or_default())?;
     let page = SearchQuery { sort, ..page(page_size.unwrap_or(DEFAULT_LIMIT), page_token)? };
     let selection = Selection::from_expression(&filter.unwrap_or_default())?;
-    let found = find(&registry, &principal, selection, page).await?;
+    let found = find(&search, &principal, selection, page).await?;
     Ok(HttpResponse::Ok().json(ListResponse {
         items: found.results.iter().map(|result| Entry::of(&result.agent)).collect(),
         total: found.total,
@@ -224,7 +221,7 @@ fn page(size: usize, token: Option<String>) -> Result<SearchQuery, QueryError> {
 }
 
 async fn find(
-    registry: &Registry,
+    search: &Search,
     principal: &Principal,
     selection: Selection,
     page: SearchQuery,
@@ -232,8 +229,5 @@ async fn find(
     if selection.excludes_cards {
         return Ok(Results::default());
     }
-    Ok(registry
-        .search
-        .search_agents(principal, &SearchQuery { filters: selection.filters, ..page })
-        .await?)
+    Ok(search.search_agents(principal, &SearchQuery { filters: selection.filters, ..page }).await?)
 }

@@ -19,17 +19,22 @@ use serde_json::{Map, Value};
 use super::UNTRUSTED_NOTICE;
 use crate::model::Principal;
 use crate::model::search::{DEFAULT_ROUTE_LIMIT, Filters, RouteRequest, SearchQuery};
-use crate::registry::{Error, Registry};
+use crate::registry::search::Search;
+use crate::registry::{Error, Listings, Registry, Submissions};
 use crate::web::budget::MAX_CARD_BODY_BYTES;
 use views::{AgentDetail, CardCheck, Matches, Routes};
 
 /// A server is made for each request, and the schemas only once.
 static TOOLS: LazyLock<ToolRouter<Tools>> = LazyLock::new(Tools::tool_router);
 
-pub(super) fn routes(config: &mut ServiceConfig, registry: &Arc<Registry>) {
-    let public_host = registry.settings().public_url.host_str();
+pub(super) fn routes(config: &mut ServiceConfig, registry: &Registry) {
+    let public_host = registry.settings.public_url.host_str();
     let hosts = ["localhost", "127.0.0.1", "::1"].into_iter().chain(public_host);
-    let tools = Tools { registry: registry.clone() };
+    let tools = Tools {
+        search: registry.search.clone(),
+        listings: registry.listings.clone(),
+        submissions: registry.submissions.clone(),
+    };
     let service = StreamableHttpService::builder()
         .service_factory(Arc::new(move || Ok(tools.clone())))
         .session_manager(Arc::new(NeverSessionManager::default()))
@@ -48,7 +53,9 @@ pub(super) fn routes(config: &mut ServiceConfig, registry: &Arc<Registry>) {
 
 #[derive(Clone)]
 struct Tools {
-    registry: Arc<Registry>,
+    search: Arc<Search>,
+    listings: Arc<Listings>,
+    submissions: Arc<Submissions>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -112,7 +119,7 @@ impl Tools {
         let (filters, limit) = narrowing(filters, limit)?;
         let (q, cursor) = (query.unwrap_or_default(), given(cursor));
         let query = SearchQuery { q, filters, limit, cursor, ..SearchQuery::default() };
-        shown(self.registry.search.search_agents(principal(&extensions)?, &query).await)
+        shown(self.search.search_agents(principal(&extensions)?, &query).await)
     }
 
     /// Find the A2A agents that can do a task, the best first, each with the endpoint to call.
@@ -125,8 +132,7 @@ impl Tools {
     ) -> Result<Json<Routes>, String> {
         let (filters, limit) = narrowing(filters, limit)?;
         shown(
-            self.registry
-                .search
+            self.search
                 .route(principal(&extensions)?, &RouteRequest { task, filters, limit })
                 .await,
         )
@@ -139,7 +145,7 @@ impl Tools {
         Parameters(AgentArguments { id }): Parameters<AgentArguments>,
         extensions: Extensions,
     ) -> Result<Json<AgentDetail>, String> {
-        match self.registry.listing(principal(&extensions)?, id.trim()).await {
+        match self.listings.get(principal(&extensions)?, id.trim()).await {
             Err(Error::NotFound) => {
                 Err("No agent has this id. search_agents gives ids.".to_owned())
             }
@@ -157,8 +163,8 @@ impl Tools {
     ) -> Result<Json<CardCheck>, String> {
         let principal = principal(&extensions)?;
         match (given(url), given(card_text)) {
-            (Some(url), None) => shown(self.registry.check_url(principal, &url).await),
-            (None, Some(text)) => shown(self.registry.check_text(principal, &text).await),
+            (Some(url), None) => shown(self.submissions.check_url(principal, &url).await),
+            (None, Some(text)) => shown(self.submissions.check_text(principal, &text).await),
             _ => Err("Give either `url` or `cardText`.".to_owned()),
         }
     }

@@ -1,0 +1,121 @@
+//! The event log's entries: what happened, to what, and who did it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    CardChange, HealthStatus, ListingState, Owner, Principal, Retention, Scope, Time, word_enum,
+};
+
+/// One thing that happened. It is written in the same transaction as the change itself.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub at: Time,
+    pub actor: Actor,
+    /// A listing's id, or whatever else was acted on.
+    pub subject: String,
+    pub kind: EventKind,
+}
+
+/// What an event says. The names are stored, so they never change.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "data")]
+pub enum EventKind {
+    /// The registry stored a listing's first version.
+    #[serde(rename = "agent.registered")]
+    Registered(NewVersion),
+    /// A listing got another version.
+    #[serde(rename = "agent.changed")]
+    Changed(NewVersion),
+    /// A listing entered search.
+    #[serde(rename = "agent.listed")]
+    Listed {},
+    /// A listing left search for this state, or with none was erased.
+    #[serde(rename = "agent.removed")]
+    Removed { state: Option<ListingState> },
+    /// A listed agent's health changed.
+    #[serde(rename = "agent.health")]
+    Health { from: HealthStatus, to: HealthStatus },
+    /// Someone did something that belongs in the audit log.
+    #[serde(rename = "audit")]
+    Audit { action: Action },
+}
+
+/// A version of a card, as the event that makes it records it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NewVersion {
+    pub version: i64,
+    pub digest: String,
+    pub previous_digest: Option<String>,
+    pub changes: Vec<CardChange>,
+}
+
+word_enum! {
+    /// An action in the audit log.
+    pub enum Action {
+        Register, Discover, Approve, Hide, Restore, Block, Unblock, CloseReport,
+        AddSource, RemoveSource, CreateKey, RevokeKey,
+        Claim, VoidToken, PinKeys, UnpinKeys, Delist, Relist, Move, Merge,
+    }
+}
+
+/// Whoever caused an event.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Actor {
+    pub name: String,
+    /// What the operator does is kept for good; anyone else could fill the log.
+    pub is_operator: bool,
+}
+
+impl Actor {
+    /// Returns the registry itself, as it crawls and tidies.
+    pub fn registry() -> Self {
+        Self { name: "registry".to_owned(), is_operator: false }
+    }
+
+    /// Returns the owner of an origin.
+    pub fn owner(owner: &Owner) -> Self {
+        Self { name: owner.name(), is_operator: false }
+    }
+
+    /// Returns a request's sender, named after the credential that gave them the most say.
+    pub fn of(principal: &Principal) -> Self {
+        let is_operator = principal.has(Scope::Admin);
+        match principal.owner() {
+            Some(owner) if !is_operator => Self::owner(owner),
+            _ => Self { name: principal.name(), is_operator },
+        }
+    }
+
+    /// Returns the audit log's entry for something that this actor did.
+    pub fn did(&self, action: Action, subject: &str, at: Time) -> Event {
+        self.caused(EventKind::Audit { action }, subject, at)
+    }
+
+    /// Returns an event that this actor caused.
+    pub fn caused(&self, kind: EventKind, subject: &str, at: Time) -> Event {
+        Event { at, actor: self.clone(), subject: subject.to_owned(), kind }
+    }
+}
+
+impl Event {
+    /// Returns the version of a card that the event makes.
+    pub fn version(&self) -> Option<&NewVersion> {
+        match &self.kind {
+            EventKind::Registered(version) | EventKind::Changed(version) => Some(version),
+            _ => None,
+        }
+    }
+
+    /// Returns the class of events among which this one competes for room.
+    pub fn retention(&self) -> Retention {
+        match (self.version(), &self.kind) {
+            (Some(new), _) if new.changes.iter().any(|it| it.flagged) => Retention::Flagged,
+            (Some(new), _) if new.changes.iter().any(|it| it.breaking) => Retention::Breaking,
+            (Some(_), _) => Retention::Routine,
+            (None, EventKind::Audit { .. }) if self.actor.is_operator => Retention::Permanent,
+            (None, EventKind::Audit { .. }) => Retention::Action,
+            (None, _) => Retention::Status,
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! Fetching a listed card again, and what each outcome does to the listing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{DISALLOWED, OutageDetector, Robots, note_fetched, schedule};
+use crate::fetch::{Download, Downloaded, FetchError, Fetcher};
+use crate::judge::{Inspector, explain_status};
+use crate::model::{Clock, CrawlState, ListingState, MAX_CARD_BYTES, Reach, Report, hash_of};
+use crate::registry::edit::{Editor, ListingEdit, ServedCard, find_same_agent};
+use crate::registry::{Error, Result, Settings};
+use crate::store::{Inadmissible, Store};
+
+const RETIRE_AFTER: Duration = Duration::from_secs(14 * 24 * 3600);
+/// Two failures with a fortnight of the registry's own downtime between them prove little.
+const FAILURES_BEFORE_RETIRING: u32 = 3;
+
+/// The outcome of fetching a listed card again.
+pub(super) enum Refetched {
+    Unchanged(Downloaded),
+    Changed(Downloaded),
+    /// An answer with a status that gives no card.
+    Refused(Downloaded),
+    Failed(FetchError),
+    /// By robots.txt.
+    Disallowed,
+}
+
+/// Fetches listed cards again, and changes their listings to match.
+pub(in crate::registry) struct Refresher {
+    pub store: Store,
+    pub clock: Clock,
+    pub settings: Arc<Settings>,
+    pub fetcher: Fetcher,
+    pub inspector: Arc<Inspector>,
+    pub editor: Arc<Editor>,
+    pub robots: Arc<Robots>,
+    pub outages: Arc<OutageDetector>,
+}
+
+impl Refresher {
+    /// Fetches the card, with a conditional request where it can.
+    pub(super) async fn fetch(&self, crawl: &CrawlState) -> Refetched {
+        let memory = &crawl.memory;
+        let (url, reach) = (&memory.card_url, Reach::following(memory.internal));
+        if memory.discovered {
+            match self.robots.allow(url, reach).await {
+                Ok(true) => {}
+                Ok(false) => return Refetched::Disallowed,
+                Err(error) => return Refetched::Failed(error),
+            }
+        }
+        let download = Download {
+            validators: Some(&memory.validators),
+            ..Download::new(url, reach, MAX_CARD_BYTES)
+        };
+        let page = match self.fetcher.download(download, &mut Vec::new()).await {
+            Ok(page) => page,
+            Err(error) => return Refetched::Failed(error),
+        };
+        self.outages.note_answer(crawl);
+        self.outages.remember_host(crawl);
+        let same_place = page.url == *url && page.internal == memory.internal;
+        if same_place
+            && (page.status == 304 || page.is_success() && hash_of(&page.body) == memory.body_hash)
+        {
+            Refetched::Unchanged(page)
+        } else if page.is_success() {
+            Refetched::Changed(page)
+        } else {
+            Refetched::Refused(page)
+        }
+    }
+
+    /// Fetches the listing's own URL now, and judges the card and its keys even if it is unchanged.
+    pub async fn refetch(&self, mut edit: ListingEdit) -> Result<ListingEdit> {
+        edit.crawl.memory.validators = Default::default();
+        edit.crawl.memory.body_hash.clear();
+        let fetched = self.fetch(&edit.crawl).await;
+        self.apply(edit, fetched).await
+    }
+
+    /// Changes the listing according to the outcome of a fetch.
+    pub(super) async fn apply(
+        &self,
+        mut edit: ListingEdit,
+        fetched: Refetched,
+    ) -> Result<ListingEdit> {
+        let (problem, page, counts_as_missing) = match fetched {
+            Refetched::Unchanged(page) => {
+                edit.end_retirement(&self.settings);
+                note_fetched(&mut edit.crawl, &page, &self.settings, self.clock.now());
+                return Ok(self.editor.rejudge(edit).await);
+            }
+            Refetched::Changed(page) if page.url == edit.record.card_url => {
+                return self.take_page(edit, &page, None).await;
+            }
+            Refetched::Changed(page) if page.is_permanent => {
+                return self.follow_redirect(edit, &page).await;
+            }
+            Refetched::Changed(page) => {
+                let problem = format!(
+                    "Its card's address redirects to {} for now. A 301 or 308 would move the listing there.",
+                    page.url
+                );
+                (problem, None, true)
+            }
+            Refetched::Refused(page) if page.status == 410 => {
+                return Ok(
+                    self.retire(edit, "Its card answers 410 Gone: the publisher has withdrawn it.")
+                );
+            }
+            Refetched::Refused(page) => {
+                // A 304 that confirms nothing would otherwise come back for ever.
+                if page.status == 304 {
+                    edit.crawl.memory.validators = Default::default();
+                }
+                (explain_status(&page), Some(page), true)
+            }
+            Refetched::Disallowed => (DISALLOWED.to_owned(), None, true),
+            Refetched::Failed(error) => {
+                let is_ours = self.outages.may_be_own_fault(&edit.crawl, &error).await;
+                (error.to_string(), None, !is_ours)
+            }
+        };
+        self.keep_last_good_card(edit, problem, page.as_ref(), counts_as_missing).await
+    }
+
+    /// Makes a served page the listing's card, if it is listable and its site has room for it.
+    async fn take_page(
+        &self,
+        edit: ListingEdit,
+        page: &Downloaded,
+        unpinned: Option<&Report>,
+    ) -> Result<ListingEdit> {
+        let served = self.judge_for(&edit, page, unpinned).await;
+        let problem = if !served.report.listable {
+            Error::Unlistable(Box::new(served.report)).to_string()
+        } else if let Some(refusal) = self.refusal(&edit, &served).await? {
+            refusal.to_string()
+        } else {
+            return Ok(self.adopt(edit, page, served));
+        };
+        self.keep_last_good_card(edit, problem, None, true).await
+    }
+
+    /// Judges a page as this listing's card. `unpinned` is the report on it with no pinned key, where
+    /// the caller has one.
+    pub async fn judge_for(
+        &self,
+        edit: &ListingEdit,
+        page: &Downloaded,
+        unpinned: Option<&Report>,
+    ) -> ServedCard {
+        let is_same_origin = page.url.origin() == edit.record.card_url.origin();
+        let report = match (unpinned, edit.record.pinned_keys.as_deref().filter(|_| is_same_origin))
+        {
+            (Some(report), None) => report.clone(),
+            (_, pins) => self.inspector.judge_page(page, pins).await,
+        };
+        ServedCard::of(page, report)
+    }
+
+    /// Makes a listable card the listing's own.
+    pub fn adopt(
+        &self,
+        mut edit: ListingEdit,
+        page: &Downloaded,
+        served: ServedCard,
+    ) -> ListingEdit {
+        // Pinned keys were the word of the old origin's owner.
+        if page.url.origin() != edit.record.card_url.origin() {
+            edit.record.pinned_keys = None;
+        }
+        edit.take_card(served, &self.settings);
+        edit.end_retirement(&self.settings);
+        note_fetched(&mut edit.crawl, page, &self.settings, self.clock.now());
+        edit
+    }
+
+    async fn refusal(
+        &self,
+        edit: &ListingEdit,
+        served: &ServedCard,
+    ) -> Result<Option<Inadmissible>> {
+        let admission =
+            edit.admission(&served.url, &served.digest, served.body.len(), &self.settings);
+        Ok(self.store.refusal(&admission).await?)
+    }
+
+    /// Moves the listing to where its URL now leads, unless that could not be submitted as a new one.
+    async fn follow_redirect(&self, edit: ListingEdit, page: &Downloaded) -> Result<ListingEdit> {
+        let served = ServedCard::of(page, self.inspector.judge_page(page, None).await);
+        // A withdrawn listing would keep out whatever card it was pointed at.
+        let is_closed = edit.record.state.is_withdrawn()
+            || find_same_agent(&self.store, &served, Some(&edit.record.id)).await?.is_some()
+            || self.refusal(&edit, &served).await?.is_some();
+        if is_closed {
+            return Ok(
+                self.retire(edit, &format!("Its card's address now redirects to {}.", page.url))
+            );
+        }
+        self.take_page(edit, page, Some(&served.report)).await
+    }
+
+    async fn keep_last_good_card(
+        &self,
+        mut edit: ListingEdit,
+        problem: String,
+        page: Option<&Downloaded>,
+        counts_as_missing: bool,
+    ) -> Result<ListingEdit> {
+        let (now, memory) = (self.clock.now(), &mut edit.crawl.memory);
+        if counts_as_missing {
+            memory.fetch_failures = memory.fetch_failures.saturating_add(1);
+            let since = *memory.missing_since.get_or_insert(now);
+            if since + RETIRE_AFTER <= now && memory.fetch_failures >= FAILURES_BEFORE_RETIRING {
+                return Ok(
+                    self.retire(edit, &format!("Its card has been gone for 14 days. {problem}"))
+                );
+            }
+        }
+        let asked = page.and_then(Downloaded::asked_to_wait).unwrap_or_default();
+        memory.fetch_due_at =
+            now + schedule::after_failures(&self.settings, memory.fetch_failures).max(asked);
+        edit.crawl.status.fetch_problem = Some(problem);
+        // A key can be withdrawn while the card is away.
+        Ok(if edit.crawl.memory.signed { self.editor.rejudge(edit).await } else { edit })
+    }
+
+    /// Retires the listing. It is still crawled, at the longest back-off, and returns when its card does.
+    fn retire(&self, mut edit: ListingEdit, reason: &str) -> ListingEdit {
+        // What was never approved must not show as retired, which anyone can see.
+        if edit.record.state.is_withdrawn() && edit.is_approved() {
+            edit.record.retired_reason = Some(reason.to_owned());
+        }
+        if matches!(edit.record.state, ListingState::Listed | ListingState::Retired) {
+            edit.record.retired_reason = Some(reason.to_owned());
+            edit.set_state(ListingState::Retired, Some(reason));
+        }
+        edit.crawl.status.fetch_problem = Some(reason.to_owned());
+        edit.crawl.memory.missing_since.get_or_insert(self.clock.now());
+        edit.crawl.memory.fetch_due_at =
+            self.clock.now() + schedule::after_failures(&self.settings, u32::MAX);
+        edit.crawl.forget_health(Some("A retired listing is not probed.".to_owned()));
+        edit
+    }
+}

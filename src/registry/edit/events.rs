@@ -1,0 +1,43 @@
+//! The events that a change to a listing causes.
+
+use crate::diff::differences;
+use crate::model::{EventKind, HealthStatus, ListingRecord, ListingState, NewVersion, Time};
+
+/// Makes the record a new version if it differs from the one before, and returns the event.
+pub(super) fn version_event(
+    before: Option<&ListingRecord>,
+    record: &mut ListingRecord,
+    now: Time,
+) -> Option<EventKind> {
+    let changes = before.map(|before| differences(before, record)).unwrap_or_default();
+    if before.is_some() && changes.is_empty() {
+        return None;
+    }
+    record.version += 1;
+    let previous_digest = before.map(|before| before.digest.clone());
+    let new = NewVersion {
+        version: record.version,
+        digest: record.digest.clone(),
+        previous_digest,
+        changes,
+    };
+    if before.is_none() {
+        return Some(EventKind::Registered(new));
+    }
+    record.updated_at = now;
+    Some(EventKind::Changed(new))
+}
+
+/// Returns the event for a listing that enters or leaves search.
+pub(super) fn state_event(before: Option<ListingState>, state: ListingState) -> Option<EventKind> {
+    match (before == Some(ListingState::Listed), state == ListingState::Listed) {
+        (false, true) => Some(EventKind::Listed {}),
+        (true, false) => Some(EventKind::Removed { state: Some(state) }),
+        _ => None,
+    }
+}
+
+/// Returns the event for a listed agent's health, if that has changed.
+pub(in crate::registry) fn health_event(from: HealthStatus, to: HealthStatus) -> Option<EventKind> {
+    (from != to).then_some(EventKind::Health { from, to })
+}

@@ -1,0 +1,256 @@
+//! One change to a listing, made in memory. No I/O.
+
+use url::Url;
+
+use super::ServedCard;
+use super::events::{health_event, state_event, version_event};
+use super::id::new_id;
+use crate::a2a;
+use crate::model::{
+    Action, Actor, CrawlState, HealthStatus, Listing, ListingRecord, ListingState, SignatureStatus,
+    StoredListing, Time, hash_of, host_of, origin_of, site_of,
+};
+use crate::registry::Settings;
+use crate::store::{Admission, CARD_ALLOWANCE, Merged, ReplacedCard, Save};
+
+/// Which of a site's quotas hold for a change. None holds for what the operator does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::registry) enum Quotas {
+    All,
+    /// The operator chose the source that named the card, but not the card's size.
+    BytesOnly,
+}
+
+/// A listing that is being changed.
+pub(in crate::registry) struct ListingEdit {
+    pub record: ListingRecord,
+    pub crawl: CrawlState,
+    /// The record as it is stored; none for a new listing.
+    before: Option<ListingRecord>,
+    health_before: HealthStatus,
+    /// False when only the registry's reading of the same bytes changes.
+    pub makes_history: bool,
+    pub quotas: Quotas,
+    /// What the audit log says was done.
+    pub action: Option<Action>,
+    pub merged: Option<Merged>,
+}
+
+impl From<StoredListing> for ListingEdit {
+    fn from(StoredListing { record, crawl }: StoredListing) -> Self {
+        Self::of(Some(record.clone()), record, crawl)
+    }
+}
+
+impl ListingEdit {
+    /// Starts a new listing, which `take_card` completes.
+    pub fn new(served: &ServedCard, now: Time) -> Self {
+        let id = new_id(served.name());
+        let crawl = CrawlState::new(id.clone(), served.url.clone(), now);
+        Self::of(None, ListingRecord::new(id, served.url.clone(), now), crawl)
+    }
+
+    fn of(before: Option<ListingRecord>, record: ListingRecord, crawl: CrawlState) -> Self {
+        let (health_before, quotas) = (crawl.status.health.status, Quotas::All);
+        Self {
+            record,
+            crawl,
+            before,
+            health_before,
+            makes_history: true,
+            quotas,
+            action: None,
+            merged: None,
+        }
+    }
+
+    /// Returns what a new listing will read as once it is saved, or none for a stored one.
+    pub fn as_new_listing(&self) -> Option<Listing> {
+        let (record, status) = (&self.record, &self.crawl.status);
+        self.before.is_none().then(|| Listing {
+            id: record.id.clone(),
+            name: record.card.name.clone(),
+            card_url: record.card_url.to_string(),
+            host: host_of(&record.card_url).to_owned(),
+            state: record.state,
+            state_reason: record.state_reason.clone(),
+            endpoint_elsewhere: record.card.is_endpoint_elsewhere(&record.card_url),
+            internal: record.internal,
+            created_at: record.created_at,
+            updated_at: record.updated_at,
+            fetched_at: status.fetched_at,
+            fetch_problem: status.fetch_problem.clone(),
+            overdue_since: None,
+            due_at: self.crawl.due_at,
+            digest: record.digest.clone(),
+            health: status.health.clone(),
+            listable: true,
+            card: record.card.clone(),
+            verdict: record.verdict.clone(),
+        })
+    }
+
+    /// Makes this the listing's card. Its state follows, unless it is withdrawn.
+    pub fn take_card(&mut self, served: ServedCard, settings: &Settings) {
+        let record = &mut self.record;
+        // Keys that cannot be fetched just now are not another key, which would need approval.
+        let keeps_approval = record.state == ListingState::Listed
+            && served.report.verdict.signature.status == SignatureStatus::Unverifiable
+            && (&record.card_url, &record.body, Some(&record.card))
+                == (&served.url, &served.body, served.report.card.as_ref());
+        self.crawl.memory.body_hash = hash_of(&served.body);
+        (record.card_url, record.internal) = (served.url, served.internal);
+        (record.body, record.digest) = (served.body, served.digest);
+        (record.card, record.verdict) =
+            (served.report.card.unwrap_or_default(), served.report.verdict);
+        if !record.state.is_withdrawn() && !keeps_approval {
+            self.release(settings);
+        }
+
+        let (record, memory) = (&self.record, &mut self.crawl.memory);
+        (memory.card_url, memory.internal) = (record.card_url.clone(), record.internal);
+        memory.signed = record.verdict.signature.status != SignatureStatus::Unsigned;
+        let target = a2a::probe_target(&record.card);
+        if memory.probe_target != target {
+            memory.probe_target = target;
+            // What was known was about another endpoint.
+            self.crawl.forget_health(None);
+        }
+    }
+
+    /// Notes that the origin serves the card, which ends a retirement.
+    pub fn end_retirement(&mut self, settings: &Settings) {
+        if self.record.retired_reason.take().is_some() && !self.record.state.is_withdrawn() {
+            self.release(settings);
+        }
+    }
+
+    /// Gives the listing the state that it has when nobody withdraws it: retired if its card is
+    /// gone, pending until the operator approves its endpoints and key, and otherwise listed.
+    pub fn release(&mut self, settings: &Settings) {
+        if !settings.require_approval {
+            self.approve();
+        }
+        if let Some(reason) = self.record.retired_reason.clone() {
+            self.set_state(ListingState::Retired, Some(&reason));
+        } else if self.is_approved() {
+            self.set_state(ListingState::Listed, None);
+        } else {
+            self.set_state(ListingState::Pending, Some("It waits for the operator's approval."));
+        }
+    }
+
+    /// Ends the given withdrawal, and has the card fetched and the endpoint probed at once.
+    pub fn end_withdrawal(&mut self, withdrawal: ListingState, settings: &Settings, now: Time) {
+        if self.record.state == withdrawal {
+            self.release(settings);
+            self.crawl.forget_health(None);
+            (self.crawl.due_at, self.crawl.memory.fetch_due_at) = (Some(now), now);
+            self.crawl.memory.probe_pending = false;
+        }
+    }
+
+    /// Records the listing's present endpoints and key as approved.
+    pub fn approve(&mut self) {
+        self.record.approved_terms = Some(self.terms());
+    }
+
+    /// Returns whether the present endpoints and key are the approved ones.
+    pub fn is_approved(&self) -> bool {
+        self.record.approved_terms == Some(self.terms())
+    }
+
+    /// Sets the state, with the reason for any but `listed`.
+    pub fn set_state(&mut self, state: ListingState, reason: Option<&str>) {
+        (self.record.state, self.record.state_reason) = (state, reason.map(str::to_owned));
+        self.crawl.memory.retired = state == ListingState::Retired;
+    }
+
+    /// Returns a hash of what an approval is tied to: where callers are sent, and who vouches for it.
+    fn terms(&self) -> String {
+        let ListingRecord { card, card_url, verdict, .. } = &self.record;
+        let key = verdict.signature.key.as_ref().map(|key| &key.thumbprint);
+        let terms = (origin_of(card_url), &card.supported_interfaces, &card.security_schemes, key);
+        hash_of(serde_json::to_vec(&terms).expect("plain data"))
+    }
+
+    /// Returns the checks that the listing must pass to have a card of this size at this URL.
+    pub fn admission(
+        &self,
+        url: &Url,
+        digest: &str,
+        card_bytes: usize,
+        settings: &Settings,
+    ) -> Admission {
+        let (before, site) = (self.before.as_ref(), site_of(url));
+        // What already counts against the site, unless the listing is only now coming to.
+        let is_withdrawn = self.record.state.is_withdrawn();
+        let present = before.filter(|it| is_withdrawn || !it.state.is_withdrawn());
+        let counted = present.filter(|it| site_of(&it.card_url) == site);
+        let is_new_host = present.is_none_or(|it| host_of(&it.card_url) != host_of(url));
+        let has_grown = card_bytes > counted.map_or(0, |it| it.body.len()).max(CARD_ALLOWANCE);
+        let merged_id = self.merged.as_ref().map(|merged| merged.id.clone()).unwrap_or_default();
+        Admission {
+            own_ids: [self.record.id.clone(), merged_id],
+            host: is_new_host.then(|| host_of(url).to_owned()),
+            site: site.to_owned(),
+            listing_quota: (counted.is_none() && self.quotas == Quotas::All)
+                .then_some(settings.site_quota),
+            digest: digest.to_owned(),
+            byte_budget: has_grown.then_some(settings.site_budget),
+            card_bytes,
+        }
+    }
+
+    /// Finishes the change: works out its checks, its version and its events.
+    pub fn into_save(self, actor: &Actor, settings: &Settings, now: Time) -> Save {
+        let ListingRecord { card_url, digest, body, .. } = &self.record;
+        let mut admission = self.admission(card_url, digest, body.len(), settings);
+        if actor.is_operator {
+            (admission.listing_quota, admission.byte_budget) = (None, None);
+        }
+        let Self {
+            mut record,
+            mut crawl,
+            before,
+            health_before,
+            makes_history,
+            action,
+            merged,
+            ..
+        } = self;
+        if record.state.is_withdrawn() {
+            (crawl.due_at, crawl.postponed_from) = (None, None);
+        } else {
+            crawl.due_at.get_or_insert(now);
+        }
+
+        let before = before.as_ref();
+        let is_listed = |record: &ListingRecord| record.state == ListingState::Listed;
+        let version = makes_history.then(|| version_event(before, &mut record, now)).flatten();
+        let state = state_event(before.map(|it| it.state), record.state);
+        let health =
+            health_event(health_before, crawl.status.health.status).filter(|_| is_listed(&record));
+        let kinds = [version, state, health].into_iter().flatten();
+        let mut events: Vec<_> = kinds.map(|kind| actor.caused(kind, &record.id, now)).collect();
+        let is_news = !events.is_empty()
+            || before.is_some_and(|it| {
+                (&it.card_url, &it.card, &it.verdict)
+                    != (&record.card_url, &record.card, &record.verdict)
+            });
+        events.extend(action.map(|action| actor.did(action, &record.id, now)));
+
+        let replaced = before.filter(|it| it.digest != record.digest);
+        Save {
+            at: now,
+            replaced_card: replaced.map(|it| ReplacedCard::new(it.version, &it.body)),
+            // A listing that was never visible leaves no trace in the feed.
+            is_announced: is_news && (is_listed(&record) || before.is_some_and(is_listed)),
+            record: (before != Some(&record)).then(|| Box::new(record)),
+            crawl,
+            admission,
+            events,
+            merged,
+        }
+    }
+}

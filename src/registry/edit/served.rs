@@ -1,0 +1,45 @@
+//! A listable card, as an origin served it.
+
+use bytes::Bytes;
+use url::Url;
+
+use crate::fetch::Downloaded;
+use crate::judge::Inspection;
+use crate::model::{Report, format};
+use crate::registry::{Error, Result};
+
+/// A listable card with its bytes and the report on it.
+#[derive(Clone)]
+pub(in crate::registry) struct ServedCard {
+    pub url: Url,
+    pub internal: bool,
+    pub body: Bytes,
+    pub digest: String,
+    pub report: Report,
+}
+
+impl ServedCard {
+    /// Joins a download and the report on it.
+    pub fn of(page: &Downloaded, report: Report) -> Self {
+        let (url, body) = (page.url.clone(), page.body.clone());
+        Self { url, internal: page.internal, digest: format::digest(&body), body, report }
+    }
+
+    /// Returns the card that an inspection found, or the refusal that a submitter gets.
+    pub fn found(inspection: Inspection) -> Result<(Downloaded, Self)> {
+        crate::registry::fetch_limits::require_all_fetches()?;
+        match (inspection.page, inspection.error) {
+            (Some(page), _) if inspection.report.listable => {
+                let served = Self::of(&page, inspection.report);
+                Ok((page, served))
+            }
+            (_, Some(error)) if error.is_local() => Err(Error::Unavailable(error.to_string())),
+            _ => Err(Error::Unlistable(Box::new(inspection.report))),
+        }
+    }
+
+    /// Returns the agent's name.
+    pub fn name(&self) -> &str {
+        self.report.card.as_ref().map_or("", |card| &card.name)
+    }
+}

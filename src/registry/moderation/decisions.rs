@@ -1,0 +1,101 @@
+//! The operator's decisions about single listings, and the log of all that was done.
+
+use std::sync::Arc;
+
+use crate::model::{
+    Action, Actor, AuditEvent, Clock, Listing, ListingPage, ListingState, Principal, Visibility,
+};
+use crate::registry::edit::Editor;
+use crate::registry::input::{cursor_position, typed_text};
+use crate::registry::search::Search;
+use crate::registry::{Error, Result, Settings, require_admin};
+use crate::store::Store;
+
+/// The most characters in the reason for hiding or blocking.
+pub(super) const MAX_REASON: usize = 500;
+
+/// Approves, hides and restores listings for the operator.
+pub struct Moderation {
+    pub(in crate::registry) store: Store,
+    pub(in crate::registry) clock: Clock,
+    pub(in crate::registry) settings: Arc<Settings>,
+    pub(in crate::registry) editor: Arc<Editor>,
+    pub(in crate::registry) search: Arc<Search>,
+}
+
+impl Moderation {
+    /// Returns a page of the listings in a state other than `listed`, the latest changed first.
+    pub async fn withheld_listings(
+        &self,
+        principal: &Principal,
+        state: ListingState,
+        cursor: Option<&str>,
+    ) -> Result<ListingPage> {
+        require_admin(principal)?;
+        let offset = cursor_position(cursor)?.unwrap_or(0);
+        Ok(self.store.withheld_listings(&Visibility::of(principal), state, offset).await?)
+    }
+
+    /// Approves the version that was reviewed. If the card has another digest by now, it refuses.
+    pub async fn approve(&self, principal: &Principal, id: &str, digest: &str) -> Result<Listing> {
+        require_admin(principal)?;
+        let actor = Actor::of(principal);
+        let approved = self.editor.apply(id, &actor, Some(Action::Approve), |mut edit| async {
+            if edit.record.digest != digest {
+                let advice = "The card has changed since that digest. Review it again.";
+                return Err(Error::Conflict(advice.to_owned()));
+            }
+            if let Some(problem) = &edit.crawl.status.fetch_problem {
+                return Err(Error::Conflict(format!("Its card cannot be fetched now. {problem}")));
+            }
+            edit.approve();
+            if edit.record.state == ListingState::Pending {
+                edit.release(&self.settings);
+            }
+            Ok(edit)
+        });
+        approved.await?;
+        self.editor.listing(id).await
+    }
+
+    /// Hides a listing from everyone. It has left search when this returns.
+    pub async fn hide(&self, principal: &Principal, id: &str, reason: &str) -> Result<Listing> {
+        require_admin(principal)?;
+        let (actor, reason) = (Actor::of(principal), typed_text("reason", reason, MAX_REASON)?);
+        let reason = if reason.is_empty() { "The operator has hidden it." } else { &reason };
+        let hidden = self.editor.apply(id, &actor, Some(Action::Hide), |mut edit| async {
+            // Restoring it would otherwise undo its owner's choice.
+            if edit.record.state == ListingState::Delisted {
+                let advice = "Its owner has delisted it. Block the domain to keep it out.";
+                return Err(Error::Conflict(advice.to_owned()));
+            }
+            edit.set_state(ListingState::Hidden, Some(reason));
+            Ok(edit)
+        });
+        hidden.await?;
+        self.search.wait_until_unsearchable().await;
+        self.editor.listing(id).await
+    }
+
+    /// Returns a hidden listing to the state that it would otherwise have.
+    pub async fn restore(&self, principal: &Principal, id: &str) -> Result<Listing> {
+        require_admin(principal)?;
+        let actor = Actor::of(principal);
+        let restored = self.editor.apply(id, &actor, Some(Action::Restore), |mut edit| async {
+            edit.end_withdrawal(ListingState::Hidden, &self.settings, self.clock.now());
+            Ok(edit)
+        });
+        restored.await?;
+        self.editor.listing(id).await
+    }
+
+    /// Returns a page of the audit log, the newest first, from the entry below `before`.
+    pub async fn audit_log(
+        &self,
+        principal: &Principal,
+        before: Option<i64>,
+    ) -> Result<Vec<AuditEvent>> {
+        require_admin(principal)?;
+        Ok(self.store.audit_events(before.unwrap_or(i64::MAX)).await?)
+    }
+}

@@ -1,0 +1,211 @@
+//! Claiming an origin, and checking that its owner still controls it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use url::Url;
+
+use super::ProofFinder;
+use super::proof::{DNS_LABEL, Evidence, FILE_PATH, proof_for};
+use crate::fetch::Fetcher;
+use crate::model::{
+    Action, Actor, Challenge, Clock, ListingRecord, ListingState, Owner, OwnerToken, Principal,
+    Scope, generate_token, hash_of, origin_of, random_token, site_of,
+};
+use crate::registry::edit::{Editor, ListingEdit};
+use crate::registry::fetch_limits::{FetchLimits, require_all_fetches};
+use crate::registry::input::{address_argument, url_argument};
+use crate::registry::{Error, Result, Settings};
+use crate::store::Store;
+
+const SECRET_LENGTH: usize = 32;
+
+/// Gives out owner tokens for proofs, and ends them when the proofs go.
+pub struct Claims {
+    pub(in crate::registry) store: Store,
+    pub(in crate::registry) clock: Clock,
+    pub(in crate::registry) settings: Arc<Settings>,
+    pub(in crate::registry) fetcher: Fetcher,
+    pub(in crate::registry) editor: Arc<Editor>,
+    pub(in crate::registry) proofs: Arc<ProofFinder>,
+    pub(in crate::registry) limits: Arc<FetchLimits>,
+}
+
+impl Claims {
+    /// Starts a claim. Nothing is stored: the proof is a hash of the origin and the claimant's secret.
+    pub async fn start(&self, principal: &Principal, typed: &str) -> Result<Challenge> {
+        self.settings.permissions().require_publisher(principal)?;
+        let find_scheme = async {
+            let url = url_argument(&self.fetcher, typed, principal.reach()).await?;
+            require_all_fetches().map(|()| url)
+        };
+        let url = self.limits.run_for(principal, None, find_scheme).await?;
+        Ok(challenge(&origin_in(url.as_str())?, random_token(SECRET_LENGTH)))
+    }
+
+    /// Returns the challenge of a claim under way, to show it again.
+    pub fn resume(&self, principal: &Principal, origin: &str, secret: &str) -> Result<Challenge> {
+        self.settings.permissions().require_publisher(principal)?;
+        if secret.trim().len() != SECRET_LENGTH {
+            return Err(Error::Invalid(
+                "`secret` must be the one that starting the claim gave.".to_owned(),
+            ));
+        }
+        Ok(challenge(&origin_in(origin)?, secret.trim().to_owned()))
+    }
+
+    /// Exchanges a published proof for the origin's only token. The new owner has no pinned keys.
+    pub async fn finish(
+        &self,
+        principal: &Principal,
+        origin: &str,
+        secret: &str,
+    ) -> Result<OwnerToken> {
+        let (proof, origin) = (self.resume(principal, origin, secret)?.proof, origin_in(origin)?);
+        let used = || {
+            Error::Conflict(
+                "This claim has been used. Start another to get a new token.".to_owned(),
+            )
+        };
+        let find_proof = async {
+            match self.store.is_proof_used(&proof).await? {
+                true => Err(used()),
+                false => Ok(self.proofs.find(&origin, &proof, principal.reach()).await),
+            }
+        };
+        let (method, internal) =
+            match self.limits.run_for(principal, Some(&origin), find_proof).await? {
+                Evidence::Found { method, internal } => (method, internal),
+                Evidence::Absent(why) | Evidence::Unknown(why) => {
+                    return Err(Error::Unprocessable(why));
+                }
+            };
+        let (token, owner) = (generate_token("owner"), Owner { origin, proof, method, internal });
+        let (actor, origin) = (Actor::owner(&owner), origin_of(&owner.origin));
+        // Pins go first: if the second step fails, no old owner's key is left vouching.
+        self.drop_pins(&owner.origin, &actor).await?;
+        let event = actor.did(Action::Claim, &origin, self.clock.now());
+        if !self.store.replace_owner(&owner, &hash_of(&token), event).await? {
+            return Err(used());
+        }
+        Ok(OwnerToken { origin, token })
+    }
+
+    /// Takes up to `limit` owners whose proofs were last checked a refresh interval ago.
+    pub async fn take_due(&self, limit: usize) -> Result<Vec<Owner>> {
+        let now = self.clock.now();
+        Ok(self
+            .store
+            .take_unchecked_owners(now - self.settings.refresh_interval, now, limit as i64)
+            .await?)
+    }
+
+    /// Has an owner's proof checked after a delay.
+    pub async fn postpone(&self, owner: &Owner, delay: Duration) -> Result<()> {
+        let early = self.settings.refresh_interval.saturating_sub(delay);
+        Ok(self.store.set_checked_at(&owner.proof, self.clock.now() - early).await?)
+    }
+
+    /// Checks an owner's proof, and returns whether the token still holds. It is void once the
+    /// origin answers without the proof. A dead origin keeps it.
+    pub async fn recheck(&self, owner: &Owner) -> Result<bool> {
+        if !self.proofs.has_dropped_proof(owner).await {
+            return Ok(true);
+        }
+        let actor = Actor::registry();
+        let event = actor.did(Action::VoidToken, &origin_of(&owner.origin), self.clock.now());
+        if self.store.void_owner(&owner.proof, event).await? {
+            self.drop_pins(&owner.origin, &actor).await?;
+        }
+        Ok(false)
+    }
+
+    /// Runs `work` for the operator, or for an owner whose proof holds now, within their limits.
+    /// `target` is a URL that the work fetches.
+    pub(super) async fn run_for_manager<T>(
+        &self,
+        principal: &Principal,
+        target: Option<&Url>,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        self.settings.permissions().require_publisher(principal)?;
+        let checked = async {
+            if !principal.has(Scope::Admin) {
+                self.require_proof(require_owner(principal)?).await?;
+            }
+            work.await
+        };
+        self.limits.run_for(principal, target, checked).await
+    }
+
+    /// Refuses an owner whose origin has dropped its proof.
+    pub(super) async fn require_proof(&self, owner: &Owner) -> Result<()> {
+        let void = "The origin no longer publishes its proof, so this token is void. \
+            Claim the origin again for a new one.";
+        if self.recheck(owner).await? {
+            Ok(())
+        } else {
+            Err(Error::Unauthenticated(void.to_owned()))
+        }
+    }
+
+    async fn drop_pins(&self, origin: &Url, actor: &Actor) -> Result<()> {
+        let unpin = async |mut edit: ListingEdit| {
+            edit.record.pinned_keys = None;
+            Ok(self.editor.rejudge(edit).await)
+        };
+        for id in self.store.pinned_ids_of_origin(site_of(origin), &origin_of(origin)).await? {
+            self.editor.apply(&id, actor, None, unpin).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Returns the owner whose token the principal has shown.
+pub(super) fn require_owner(principal: &Principal) -> Result<&Owner> {
+    let needed = "This takes the owner token of the listing's origin.";
+    principal.owner().ok_or_else(|| Error::Unauthenticated(needed.to_owned()))
+}
+
+/// Refuses anyone but the operator and the owner of the listing's origin. It is called on the very
+/// record that is changed, so a move in between cannot leave an old owner in charge.
+pub(super) fn require_manager(principal: &Principal, record: &ListingRecord) -> Result<()> {
+    if principal.has(Scope::Admin) {
+        return Ok(());
+    }
+    let own = &require_owner(principal)?.origin;
+    match record.state {
+        ListingState::Hidden => Err(Error::NotFound),
+        _ if record.card_url.origin() == own.origin() => Ok(()),
+        ListingState::Pending => Err(Error::NotFound),
+        _ => Err(Error::Forbidden(format!(
+            "This token is for {}, not for this listing's origin.",
+            origin_of(own)
+        ))),
+    }
+}
+
+/// Refuses a change that would undo or bypass the operator's hiding.
+pub(super) fn refuse_hidden(record: &ListingRecord) -> Result<()> {
+    match record.state {
+        ListingState::Hidden => {
+            Err(Error::Conflict("The operator has hidden this listing.".to_owned()))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn origin_in(typed: &str) -> Result<Url> {
+    Ok(address_argument(typed)?.url.join("/").map_err(anyhow::Error::from)?)
+}
+
+fn challenge(origin_url: &Url, secret: String) -> Challenge {
+    let origin = origin_of(origin_url);
+    Challenge {
+        proof: proof_for(&origin, &secret),
+        file_url: format!("{origin}{FILE_PATH}"),
+        dns_name: origin_url.domain().map(|domain| format!("{DNS_LABEL}.{domain}")),
+        origin,
+        secret,
+    }
+}

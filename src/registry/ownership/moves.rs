@@ -1,0 +1,152 @@
+//! Moving a listing to another URL. A move keeps the id, and never erases another agent.
+
+use std::sync::Arc;
+
+use super::Claims;
+use super::claims::{refuse_hidden, require_manager};
+use crate::judge::{Address, Inspector};
+use crate::model::{
+    Action, Actor, AgentCard, Clock, EventKind, Listing, ListingRecord, Owner, Principal, Reach,
+    Scope, StoredListing, Visibility, origin_of, site_of,
+};
+use crate::registry::crawl::{note_fetched, schedule_probe_now};
+use crate::registry::edit::{Editor, ListingEdit, ServedCard, find_same_agent};
+use crate::registry::search::Search;
+use crate::registry::{Error, Result, Settings};
+use crate::store::{Merged, Store};
+
+const ADVICE: &str = "Give the full URL of this agent's own card.";
+
+/// Moves listings for whoever manages them.
+pub struct Moves {
+    pub(in crate::registry) store: Store,
+    pub(in crate::registry) clock: Clock,
+    pub(in crate::registry) settings: Arc<Settings>,
+    pub(in crate::registry) claims: Arc<Claims>,
+    pub(in crate::registry) editor: Arc<Editor>,
+    pub(in crate::registry) inspector: Arc<Inspector>,
+    pub(in crate::registry) search: Arc<Search>,
+}
+
+impl Moves {
+    /// Gives a listing another card URL. `new_owner` has proved the new origin, and is needed only
+    /// if that is another. The old host need not answer.
+    pub async fn move_listing(
+        &self,
+        principal: &Principal,
+        id: &str,
+        typed: &str,
+        new_owner: Option<&Owner>,
+    ) -> Result<Listing> {
+        let address = Address::parse(typed).map_err(Error::Unlistable)?;
+        let moved = self.move_to(principal, id, &address, new_owner);
+        self.claims.run_for_manager(principal, Some(&address.url), moved).await?;
+        self.search.wait_until_unsearchable().await;
+        self.editor.listing(id).await
+    }
+
+    async fn move_to(
+        &self,
+        principal: &Principal,
+        id: &str,
+        address: &Address,
+        new_owner: Option<&Owner>,
+    ) -> Result<()> {
+        let old = self.editor.open(id).await?.record;
+        require_manager(principal, &old)?;
+        if let Some(owner) = new_owner {
+            self.claims.require_proof(owner).await?;
+        }
+        let new_owner = new_owner.or(principal.owner());
+        let is_inside =
+            principal.has(Scope::Publish) || new_owner.is_some_and(|owner| owner.internal);
+        let (page, served) = ServedCard::found(
+            self.inspector.inspect(address, Reach::following(is_inside), None).await,
+        )?;
+        let is_proved = new_owner.is_some_and(|owner| owner.origin.origin() == page.url.origin());
+        if !is_proved && !principal.has(Scope::Admin) {
+            return Err(Error::Forbidden(format!(
+                "The card is served from {}. Claim that origin, and send its token as well.",
+                origin_of(&page.url)
+            )));
+        }
+        self.refuse_neighbours_card(&old, &served).await?;
+
+        let actor = Actor::of(principal);
+        let change = |mut edit: ListingEdit| async {
+            require_manager(principal, &edit.record)?;
+            if let Some(other) = find_same_agent(&self.store, &served, Some(id)).await? {
+                self.merge(&mut edit, other, &served, &actor).await?;
+            }
+            edit.take_card(served.clone(), &self.settings);
+            if edit.record.pinned_keys.is_some() {
+                edit = self.editor.rejudge(edit).await;
+            }
+            edit.end_retirement(&self.settings);
+            edit.crawl.memory.discovered = false;
+            note_fetched(&mut edit.crawl, &page, &self.settings, self.clock.now());
+            schedule_probe_now(&mut edit.crawl, &self.settings, self.clock.now());
+            Ok(edit)
+        };
+        self.editor.apply(id, &actor, Some(Action::Move), change).await
+    }
+
+    /// Refuses a card that belongs to another listing of the old origin. A domain alone leads to
+    /// the card at its root, which is only one of the agents that move there.
+    async fn refuse_neighbours_card(&self, old: &ListingRecord, served: &ServedCard) -> Result<()> {
+        let (site, origin) = (site_of(&old.card_url), origin_of(&old.card_url));
+        let visibility = Visibility::Owner(origin.clone());
+        let mut offset = (served.name() != old.card.name).then_some(0);
+        while let Some(from) = offset {
+            let page = self.store.listings_of_origin(&visibility, site, &origin, from).await?;
+            if let Some(other) = page.listings.iter().find(|other| other.name == served.name()) {
+                let (url, id) = (&served.url, &other.id);
+                return Err(Error::Conflict(format!(
+                    "{url} serves the card of another listing, {id}. {ADVICE}"
+                )));
+            }
+            offset = page.next_cursor.and_then(|cursor| cursor.parse().ok());
+        }
+        Ok(())
+    }
+
+    /// Merges the listing that already has the new URL into the moving one. Anyone may have
+    /// submitted that URL meanwhile, but only a newer listing of the same agent gives way.
+    async fn merge(
+        &self,
+        edit: &mut ListingEdit,
+        other: StoredListing,
+        served: &ServedCard,
+        actor: &Actor,
+    ) -> Result<()> {
+        let StoredListing { record: other, crawl } = other;
+        refuse_hidden(&other)?;
+        let refuse = |why: &str| {
+            Err(Error::Conflict(format!("{} is listed as {}, {why}", served.url, other.id)))
+        };
+        if !is_one_agent(&edit.record.card, &other.card) {
+            return refuse(&format!("which is another agent. {ADVICE}"));
+        }
+        let has_own_past = other.created_at < edit.record.created_at
+            || other.card_url.origin() != served.url.origin()
+            || self.store.was_done(Action::Move, &other.id).await?;
+        if has_own_past {
+            return refuse(
+                "whose history a move would erase. Keep that listing, and delist this one.",
+            );
+        }
+        edit.record.pinned_keys = edit.record.pinned_keys.take().or(other.pinned_keys);
+        let now = self.clock.now();
+        let removed = actor.caused(EventKind::Removed { state: None }, &other.id, now);
+        let events = vec![removed, actor.did(Action::Merge, &other.id, now)];
+        edit.merged = Some(Merged { id: other.id, revision: crawl.revision, events });
+        Ok(())
+    }
+}
+
+/// Returns whether two cards have one name and, if they list skills, share one.
+fn is_one_agent(one: &AgentCard, other: &AgentCard) -> bool {
+    let is_shared = |id: &str| other.skills.iter().any(|skill| skill.id == id);
+    one.name == other.name
+        && (one.skills.is_empty() || one.skills.iter().any(|skill| is_shared(&skill.id)))
+}

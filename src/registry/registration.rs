@@ -1,0 +1,146 @@
+//! Storing a card that was submitted or discovered, as a new listing or over the one that it has.
+
+use std::sync::Arc;
+
+use url::Url;
+
+use super::crawl::{Refresher, note_fetched, schedule_probe_now};
+use super::edit::{
+    Editor, ListingEdit, Quotas, SAVE_ATTEMPTS, ServedCard, contended, find_same_agent,
+    should_adopt,
+};
+use super::{Error, Result, Settings};
+use crate::fetch::Downloaded;
+use crate::judge::Inspection;
+use crate::model::{Action, Actor, Clock, Hop, Listing, ListingState, StoredListing, host_of};
+use crate::store::{Inadmissible, Store};
+
+/// The outcome of a registration.
+#[derive(Clone, Debug)]
+pub struct Submitted {
+    pub listing: Listing,
+    /// False if it was listed already.
+    pub created: bool,
+    /// The requests that found the card.
+    pub hops: Vec<Hop>,
+    /// How many more agents the domain's manifest names. They are listed in the background.
+    pub discovered: usize,
+}
+
+/// Who brought a card to the registry, and how.
+pub(super) struct Submitter {
+    pub actor: Actor,
+    /// `Register`, or `Discover` for a card that a manifest or a source named.
+    pub action: Action,
+    pub quotas: Quotas,
+}
+
+/// Makes and updates listings from the cards that inspections find.
+pub(super) struct Registrar {
+    pub store: Store,
+    pub clock: Clock,
+    pub settings: Arc<Settings>,
+    pub editor: Arc<Editor>,
+    pub refresher: Arc<Refresher>,
+}
+
+impl Registrar {
+    /// Stores what an inspection found. The listing is durable when this returns.
+    pub async fn list(&self, inspection: Inspection, submitter: &Submitter) -> Result<Submitted> {
+        let (page, mut served) = ServedCard::found(inspection)?;
+        let hops = std::mem::take(&mut served.report.hops);
+        for attempt in 0..SAVE_ATTEMPTS {
+            let mut edit = match find_same_agent(&self.store, &served, None).await? {
+                // Whoever got in between has stored this very card.
+                Some(StoredListing { record, .. })
+                    if attempt > 0
+                        && !record.state.is_withdrawn()
+                        && record.digest == served.digest =>
+                {
+                    let listing = self.editor.listing(&record.id).await?;
+                    return Ok(Submitted { listing, created: false, hops, discovered: 0 });
+                }
+                Some(stored) => self.resubmitted(stored, &page, &served).await?,
+                None => self.new_listing(&page, &served, submitter),
+            };
+            edit.quotas = submitter.quotas;
+            edit.crawl.memory.discovered &= submitter.action == Action::Discover;
+            schedule_probe_now(&mut edit.crawl, &self.settings, self.clock.now());
+            let (id, new_listing) = (edit.record.id.clone(), edit.as_new_listing());
+            if self.editor.save(edit, &submitter.actor).await? {
+                let (listing, created) = match new_listing {
+                    Some(listing) => (listing, true),
+                    None => (self.editor.listing(&id).await?, false),
+                };
+                return Ok(Submitted { listing, created, hops, discovered: 0 });
+            }
+        }
+        Err(contended())
+    }
+
+    fn new_listing(
+        &self,
+        page: &Downloaded,
+        served: &ServedCard,
+        submitter: &Submitter,
+    ) -> ListingEdit {
+        let mut edit = ListingEdit::new(served, self.clock.now());
+        (edit.action, edit.crawl.memory.discovered) = (Some(submitter.action), true);
+        edit.take_card(served.clone(), &self.settings);
+        note_fetched(&mut edit.crawl, page, &self.settings, self.clock.now());
+        edit
+    }
+
+    async fn resubmitted(
+        &self,
+        stored: StoredListing,
+        page: &Downloaded,
+        served: &ServedCard,
+    ) -> Result<ListingEdit> {
+        let refuse = |message: &str| Err(Error::Forbidden(message.to_owned()));
+        match stored.record.state {
+            ListingState::Delisted => {
+                return refuse(
+                    "Its owner has delisted this agent, and only the owner can list it again.",
+                );
+            }
+            ListingState::Hidden => return refuse("This agent cannot be listed here."),
+            _ => {}
+        }
+        let mut edit = ListingEdit::from(stored);
+        if !should_adopt(&edit, &served.url) {
+            // The listing is what its own URL serves, unless that turns out to have stopped working.
+            edit = self.refresher.refetch(edit).await?;
+        }
+        if should_adopt(&edit, &served.url) {
+            let served = self.refresher.judge_for(&edit, page, Some(&served.report)).await;
+            if !served.report.listable {
+                return Err(Error::Unlistable(Box::new(served.report)));
+            }
+            edit = self.refresher.adopt(edit, page, served);
+        }
+        Ok(edit)
+    }
+
+    /// Deals now, as a refresh would, with each listed URL that turned out to have moved or gone.
+    pub async fn settle_departures(&self, hops: &[Hop]) -> Result<()> {
+        let departed = hops.iter().filter(|hop| matches!(hop.status, Some(301 | 308 | 410)));
+        for url in departed.filter_map(|hop| Url::parse(&hop.url).ok()) {
+            let Some(id) = self.store.id_at(&url).await? else { continue };
+            let refetch = async |edit: ListingEdit| match edit.record.state.is_withdrawn() {
+                true => Ok(edit),
+                false => self.refresher.refetch(edit).await,
+            };
+            self.editor.apply(&id, &Actor::registry(), None, refetch).await?;
+        }
+        Ok(())
+    }
+
+    /// Refuses a URL under a block, before anything is fetched from it.
+    pub async fn refuse_blocked(&self, url: &Url) -> Result<()> {
+        match self.store.is_blocked(host_of(url)).await? {
+            true => Err(Inadmissible::Blocked(host_of(url).to_owned()).into()),
+            false => Ok(()),
+        }
+    }
+}

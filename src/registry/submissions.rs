@@ -1,0 +1,78 @@
+//! Registering an address, and checking a card without registering it.
+
+use std::sync::Arc;
+
+use super::edit::Quotas;
+use super::fetch_limits::FetchLimits;
+use super::registration::{Registrar, Submitter};
+use super::{Discovery, Error, Permissions, Result, Submitted};
+use crate::fetch::FetchError;
+use crate::judge::{Address, CardSource, Inspector};
+use crate::model::{Action, Actor, MAX_CARD_BYTES, Principal, Report};
+
+/// Takes the addresses and cards that callers submit.
+pub struct Submissions {
+    pub(super) permissions: Permissions,
+    pub(super) inspector: Arc<Inspector>,
+    pub(super) registrar: Arc<Registrar>,
+    pub(super) discovery: Arc<Discovery>,
+    pub(super) limits: Arc<FetchLimits>,
+}
+
+impl Submissions {
+    /// Lists the agent at an address, or fetches it again if it is listed. It is durable on return.
+    pub async fn register(&self, principal: &Principal, typed: &str) -> Result<Submitted> {
+        self.permissions.require_publisher(principal)?;
+        let address = Address::parse(typed).map_err(Error::Unlistable)?;
+        self.limits.run_for(principal, Some(&address.url), self.list(principal, &address)).await
+    }
+
+    async fn list(&self, principal: &Principal, address: &Address) -> Result<Submitted> {
+        self.registrar.refuse_blocked(&address.url).await?;
+        let inspection = self.inspector.inspect(address, principal.reach(), None).await;
+        self.registrar.settle_departures(&inspection.report.hops).await?;
+        if !inspection.report.listable {
+            return self.discovery.register_manifest(principal, address, inspection).await;
+        }
+        let page = inspection.page.clone().filter(|_| address.is_origin());
+        let submitter = Submitter {
+            actor: Actor::of(principal),
+            action: Action::Register,
+            quotas: Quotas::All,
+        };
+        let submitted = self.registrar.list(inspection, &submitter).await?;
+        if let Some(page) = page {
+            self.discovery.look_for_manifest_later(&page, principal.scope()).await?;
+        }
+        Ok(submitted)
+    }
+
+    /// Returns the report on the card at an address.
+    pub async fn check_url(&self, principal: &Principal, typed: &str) -> Result<Report> {
+        self.permissions.require_reader(principal)?;
+        let address = match Address::parse(typed) {
+            Ok(address) => address,
+            Err(report) => return Ok(*report),
+        };
+        let check =
+            async { Ok(self.inspector.inspect(&address, principal.reach(), None).await.report) };
+        self.limits.run_for(principal, Some(&address.url), check).await
+    }
+
+    /// Returns the report on pasted text. It has no origin, so no key can be the origin's.
+    pub async fn check_text(&self, principal: &Principal, text: &str) -> Result<Report> {
+        self.permissions.require_reader(principal)?;
+        if text.len() > MAX_CARD_BYTES {
+            return Ok(FetchError::TooLarge(MAX_CARD_BYTES).into());
+        }
+        let source = CardSource {
+            card_url: None,
+            reach: principal.reach(),
+            pinned_jwks: None,
+            offline: false,
+        };
+        let check =
+            async { Ok(self.inspector.judge().judge_afresh(text.as_bytes(), &source).await) };
+        self.limits.run_for(principal, None, check).await
+    }
+}

@@ -1,0 +1,92 @@
+//! Blocked domains. A block and its effect on every listing under it are one transaction.
+
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
+use super::admission::{COVERING_BLOCK, is_blocked};
+use super::rows::{Columns, unless_damaged};
+use super::stored::{STORED_LISTING, stored_listing_from};
+use super::transaction::WriteTransaction;
+use super::{Result, Save, Saved, Store};
+use crate::model::{Block, Event, StoredListing};
+
+impl Store {
+    /// Stores a block, saves what `hide` makes of each listing under it that is not withdrawn, and
+    /// returns how many that is.
+    pub async fn add_block(
+        &self,
+        block: &Block,
+        event: Event,
+        hide: impl Fn(StoredListing) -> Save,
+    ) -> Result<usize> {
+        let mut transaction = self.begin().await?;
+        let sql = "INSERT INTO blocks (domain, reason, created_at) VALUES ($1, $2, $3) \
+            ON CONFLICT (domain) DO UPDATE SET reason = excluded.reason";
+        let insert = sqlx::query(sql).bind(&block.domain).bind(&block.reason);
+        insert.bind(block.created_at.timestamp_millis()).execute(transaction.db()).await?;
+        transaction.log(&[event]).await?;
+
+        let sql = "SELECT id FROM listings WHERE state NOT IN ('hidden', 'delisted') \
+            AND (host = $1 OR substr(host, length(host) - length($1)) = '.' || $1)";
+        let select = sqlx::query_scalar(sql).bind(&block.domain);
+        let (ids, mut hidden): (Vec<String>, _) = (select.fetch_all(transaction.db()).await?, 0);
+        for id in ids {
+            hidden += usize::from(transaction.change(&id, &hide).await?);
+        }
+        transaction.commit().await?;
+        Ok(hidden)
+    }
+
+    /// Removes the block that is the event's subject, and saves what `restore` makes of each listing
+    /// that was hidden for `reason` and that no other block covers. Returns false if there is none.
+    pub async fn remove_block(
+        &self,
+        event: Event,
+        reason: &str,
+        restore: impl Fn(StoredListing) -> Save,
+    ) -> Result<bool> {
+        let mut transaction = self.begin().await?;
+        let delete = sqlx::query("DELETE FROM blocks WHERE domain = $1").bind(&event.subject);
+        if delete.execute(transaction.db()).await?.rows_affected() == 0 {
+            return Ok(false);
+        }
+        let sql = "SELECT id, host FROM listings WHERE state = 'hidden' AND state_reason = $2 \
+            AND (host = $1 OR substr(host, length(host) - length($1)) = '.' || $1)";
+        let select = sqlx::query_as(sql).bind(&event.subject).bind(reason);
+        let hidden: Vec<(String, String)> = select.fetch_all(transaction.db()).await?;
+        transaction.log(&[event]).await?;
+        for (id, host) in hidden {
+            if !is_blocked(transaction.db(), &host).await? {
+                transaction.change(&id, &restore).await?;
+            }
+        }
+        transaction.commit().await?;
+        Ok(true)
+    }
+
+    /// Returns a page of blocks, by domain.
+    pub async fn blocks(&self, offset: u32) -> Result<Vec<Block>> {
+        let select = sqlx::query("SELECT * FROM blocks ORDER BY domain LIMIT $1 OFFSET $2");
+        let block = |row: &AnyRow| {
+            let (domain, reason) = (row.try_get("domain")?, row.try_get("reason")?);
+            Ok(Block { domain, reason, created_at: row.time("created_at")? })
+        };
+        self.page(select, offset, block).await
+    }
+
+    /// Returns whether a block covers the host.
+    pub async fn is_blocked(&self, host: &str) -> Result<bool> {
+        self.exists(sqlx::query(COVERING_BLOCK).bind(host)).await
+    }
+}
+
+impl WriteTransaction {
+    /// Reads a listing and saves a change to it. The lock is held, so nothing can come between.
+    async fn change(&mut self, id: &str, change: impl Fn(StoredListing) -> Save) -> Result<bool> {
+        let row = sqlx::query(STORED_LISTING).bind(id).fetch_optional(self.db()).await?;
+        match row.and_then(|row| unless_damaged(id, stored_listing_from(&row))) {
+            Some(stored) => Ok(self.save(&change(stored)).await? == Saved::Done),
+            None => Ok(false),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Reading whole stored listings, in order to change them.
+
+use sqlx::Row;
+use sqlx::any::AnyRow;
+use url::Url;
+
+use super::listings::Seen;
+use super::rows::{Columns, unless_damaged, uptime_from};
+use super::{Admission, Inadmissible, Result, Store};
+use crate::model::{
+    CrawlMemory, CrawlState, Event, ListingRecord, ListingState, StoredListing, Time, Visibility,
+    place_of,
+};
+
+/// Selects both rows of the listing `$1`.
+pub(super) const STORED_LISTING: &str =
+    "SELECT * FROM listings JOIN watches ON listing_id = id WHERE id = CAST($1 AS TEXT)";
+/// Tenants told apart by query string share a place, so only the likeliest listings are compared.
+const NEAREST: i64 = 16;
+
+impl Store {
+    /// Returns both rows of a listing.
+    pub async fn stored_listing(
+        &self,
+        visibility: &Visibility,
+        id: &str,
+    ) -> Result<Seen<StoredListing>> {
+        self.read_visible(visibility, STORED_LISTING, id, stored_listing_from).await
+    }
+
+    /// Returns the id of the listing, in any state, that has this very URL.
+    pub async fn id_at(&self, card_url: &Url) -> Result<Option<String>> {
+        let select = sqlx::query("SELECT id FROM listings WHERE card_url = $1");
+        let row = self.look_up(select.bind(card_url.as_str())).await?;
+        Ok(row.map(|row| row.try_get("id")).transpose()?)
+    }
+
+    /// Returns the ids of listings at any spelling of a URL: the URL itself, then those with this
+    /// digest, then the oldest.
+    pub async fn ids_near(&self, card_url: &Url, digest: &str) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM listings WHERE place = CAST($1 AS TEXT) \
+            ORDER BY card_url = $2 DESC, digest = $3 DESC, created_at LIMIT CAST($4 AS BIGINT)";
+        let select = sqlx::query_scalar(sql).bind(place_of(card_url)).bind(card_url.as_str());
+        Ok(select.bind(digest).bind(NEAREST).fetch_all(&self.readers).await?)
+    }
+
+    /// Returns the ids after `after`, in order, for walking the whole catalog.
+    pub async fn ids_after(&self, after: &str, limit: i64) -> Result<Vec<String>> {
+        let select =
+            sqlx::query_scalar("SELECT id FROM listings WHERE id > $1 ORDER BY id LIMIT $2");
+        Ok(select.bind(after).bind(limit).fetch_all(&self.readers).await?)
+    }
+
+    /// Says ahead of a save whether it would be refused. The save checks again.
+    pub async fn refusal(&self, admission: &Admission) -> Result<Option<Inadmissible>> {
+        if admission.is_free() {
+            return Ok(None);
+        }
+        admission.refusal(&mut *self.readers.acquire().await?).await
+    }
+
+    /// Erases a listing, unless it has changed since `revision` or has open reports.
+    pub async fn erase(&self, revision: i64, event: Event) -> Result<()> {
+        let mut transaction = self.begin().await?;
+        let sql = "SELECT revision FROM watches WHERE listing_id = $1 AND revision = $2 \
+            AND NOT EXISTS (SELECT 1 FROM abuse_reports WHERE listing_id = $1)";
+        let select = sqlx::query(sql).bind(&event.subject).bind(revision);
+        if select.fetch_optional(transaction.db()).await?.is_some() {
+            transaction.erase(&event.subject, std::slice::from_ref(&event), event.at).await?;
+        }
+        transaction.commit().await
+    }
+}
+
+/// Reads both rows. Whatever is derived and cannot be read is left blank, and the next crawl then
+/// takes the card as a new one and fills it in.
+pub(super) fn stored_listing_from(row: &AnyRow) -> Result<StoredListing> {
+    let id: String = row.try_get("id")?;
+    let derived =
+        unless_damaged(&id, row.json("card").and_then(|card| Ok((card, row.json("verdict")?))));
+    let is_whole = derived.is_some();
+    let (card, verdict) = derived.unwrap_or_default();
+    let record = ListingRecord {
+        card_url: row.parsed("card_url")?,
+        state: row.parsed("state")?,
+        state_reason: row.try_get("state_reason")?,
+        retired_reason: row.try_get("retired_reason")?,
+        internal: row.flag("internal")?,
+        created_at: row.time("created_at")?,
+        updated_at: row.time("updated_at")?,
+        body: row.try_get::<Vec<u8>, _>("body")?.into(),
+        digest: row.try_get("digest")?,
+        version: row.try_get("version")?,
+        pinned_keys: row.try_get("pinned_keys")?,
+        approved_terms: row.try_get("approved_terms")?,
+        card,
+        verdict,
+        id: id.clone(),
+    };
+    let memory = unless_damaged(&id, row.json("memory")).filter(|_| is_whole);
+    let crawl = CrawlState {
+        revision: row.try_get("revision")?,
+        due_at: row.optional_time("due_at")?,
+        postponed_from: row.optional_time("postponed_from")?,
+        status: unless_damaged(&id, row.json("status")).unwrap_or_default(),
+        memory: memory.unwrap_or_else(|| blank_memory(&record, record.updated_at)),
+        uptime: unless_damaged(&id, uptime_from(row)).unwrap_or_default(),
+        listing_id: id,
+    };
+    Ok(StoredListing { record, crawl })
+}
+
+fn blank_memory(record: &ListingRecord, due_at: Time) -> CrawlMemory {
+    CrawlMemory {
+        internal: record.internal,
+        retired: record.state == ListingState::Retired,
+        ..CrawlMemory::new(record.card_url.clone(), due_at)
+    }
+}
+
+pub(super) fn crawl_state_from(row: &AnyRow) -> Result<CrawlState> {
+    Ok(CrawlState {
+        listing_id: row.try_get("listing_id")?,
+        revision: row.try_get("revision")?,
+        due_at: row.optional_time("due_at")?,
+        postponed_from: row.optional_time("postponed_from")?,
+        status: row.json("status")?,
+        memory: row.json("memory")?,
+        uptime: uptime_from(row)?,
+    })
+}
