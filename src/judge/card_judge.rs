@@ -44,12 +44,12 @@ impl Judge {
 
     /// Judges a card, with cached key sets where they are recent enough.
     pub async fn judge(&self, bytes: &[u8], source: &CardSource<'_>) -> Report {
-        self.judge_with(bytes, source, Freshness::Cached).await
+        Box::pin(self.judge_with(bytes, source, Freshness::Cached)).await
     }
 
     /// Judges a card for someone who waits for the answer, and may just have changed its keys.
     pub async fn judge_afresh(&self, bytes: &[u8], source: &CardSource<'_>) -> Report {
-        self.judge_with(bytes, source, self.keys.newer_than_cached()).await
+        Box::pin(self.judge_with(bytes, source, self.keys.newer_than_cached())).await
     }
 
     async fn judge_with(&self, bytes: &[u8], source: &CardSource<'_>, first: Freshness) -> Report {

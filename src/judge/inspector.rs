@@ -98,7 +98,7 @@ impl Inspector {
             if closed_origin.as_ref() == Some(&candidate.url.origin()) {
                 continue;
             }
-            let tried = self.try_candidate(address, &candidate, reach, pinned_jwks).await;
+            let tried = Box::pin(self.try_candidate(address, &candidate, reach, pinned_jwks)).await;
             hops.extend_from_slice(&tried.report.hops);
             if matches!(tried.report.hops[..], [Hop { status: None, .. }]) {
                 closed_origin = Some(candidate.url.origin());

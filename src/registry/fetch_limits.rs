@@ -62,7 +62,7 @@ impl FetchLimits {
             )
         })?;
         let paid: Vec<&Url> = target.into_iter().chain(own_origin).collect();
-        self.metered(principal.scope(), &paid, Box::pin(work)).await
+        self.metered(principal.scope(), &paid, work).await
     }
 
     /// Runs `work`. Unless whoever set it off has the `publish` scope, its fetches count against
@@ -74,14 +74,14 @@ impl FetchLimits {
         work: impl Future<Output = T>,
     ) -> T {
         if scope >= Some(Scope::Publish) {
-            return work.await;
+            return Box::pin(work).await;
         }
         let by_site = self.by_site.clone();
         let charge: ChargeSite = Arc::new(move |site| match by_site.check(&site.to_owned()) {
             Err(Error::RateLimited { retry_after, .. }) => Err(retry_after),
             _ => Ok(()),
         });
-        Meter::run(charge, paid, work).await
+        Meter::run(charge, paid, Box::pin(work)).await
     }
 
     /// Counts one fetch against the URL's site, or refuses it.

@@ -24,7 +24,9 @@ impl Submissions {
     pub async fn register(&self, principal: &Principal, typed: &str) -> Result<Submitted> {
         self.permissions.require_publisher(principal)?;
         let address = Address::parse(typed).map_err(Error::Unlistable)?;
-        self.limits.run_for(principal, Some(&address.url), self.list(principal, &address)).await
+        self.limits
+            .run_for(principal, Some(&address.url), Box::pin(self.list(principal, &address)))
+            .await
     }
 
     async fn list(&self, principal: &Principal, address: &Address) -> Result<Submitted> {

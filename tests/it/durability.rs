@@ -132,7 +132,7 @@ async fn a_card_that_a_feed_named_just_before_the_backup_is_listed_after_the_res
 async fn upkeep_with_nothing_to_do_takes_no_lock() {
     let app = TestApp::start().await;
     app.node.registry.maintenance.rejudge_after_upgrade().await.unwrap();
-    let mut database = sqlx::AnyConnection::connect(&app.database_url).await.unwrap();
+    let mut database = app.database().await;
     let mut writer = database.begin().await.unwrap();
     sqlx::query("UPDATE catalog SET last_sequence = 0").execute(&mut *writer).await.unwrap();
     let upkeep = async {
@@ -167,7 +167,7 @@ async fn after_an_upgrade_verdicts_are_derived_again_from_the_stored_bytes() {
     let (app, site) = (TestApp::start().await, Publisher::with_agent("Original"));
     let id = app.register(&site.url(CARD_PATH)).await;
     let before = app.listing(&id).await;
-    let mut database = sqlx::AnyConnection::connect(&app.database_url).await.unwrap();
+    let mut database = app.database().await;
     sqlx::query("UPDATE listings SET card = replace(card, 'Original', 'Misread')")
         .execute(&mut database)
         .await

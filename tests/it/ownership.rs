@@ -3,31 +3,16 @@
 use agentdex::verify::{KeyAlgorithm, SigningKey};
 use serde_json::{Value, json};
 
-use crate::support::{CARD_PATH, Publisher, Reply, TestApp, User};
-
-const PROOF_PATH: &str = "/.well-known/agentdex-proof.txt";
+use crate::support::{CARD_PATH, PROOF_PATH, Publisher, Reply, TestApp, User};
 
 async fn challenge(app: &TestApp, origin: &str) -> Value {
     app.admin.post("/api/v1/claims", json!({"url": origin})).await.expect(200)
 }
 
-/// Claims the origin, which on loopback takes a credential, and returns the token.
-async fn claim(app: &TestApp, site: &Publisher) -> String {
-    let challenge = challenge(app, &site.address.to_string()).await;
-    site.serve(
-        PROOF_PATH,
-        Reply::bytes(format!("\u{feff}other line\r\n{}\r\n", challenge["proof"].as_str().unwrap())),
-    );
-    app.admin.post("/api/v1/claims/verify", challenge).await.expect(200)["token"]
-        .as_str()
-        .unwrap()
-        .to_owned()
-}
-
 async fn owned(name: &str) -> (TestApp, Publisher, String, User) {
     let (app, site) = (TestApp::start().await, Publisher::with_agent(name));
     let path = format!("/api/v1/agents/{}", app.register(&site.url(CARD_PATH)).await);
-    let owner = app.with_header("owner-token", &claim(&app, &site).await);
+    let owner = app.with_header("owner-token", &app.claim(&site).await);
     (app, site, path, owner)
 }
 
@@ -50,7 +35,7 @@ async fn pin_a_key(site: &Publisher, path: &str, owner: &User) -> Value {
 async fn nobody_without_proof_can_change_or_remove_a_listing() {
     let (app, _site, path, _) = owned("Mine").await;
     let stranger_site = Publisher::with_agent("Theirs");
-    let stranger_token = claim(&app, &stranger_site).await;
+    let stranger_token = app.claim(&stranger_site).await;
     let publisher_key = app
         .admin
         .post("/api/v1/admin/keys", json!({"name": "ci", "scope": "publish"}))
@@ -141,7 +126,7 @@ async fn a_move_keeps_the_id_needs_proof_of_the_new_origin_and_works_with_the_ol
     app.refresh().await;
     owner.post(&format!("{path}/move"), json!({"url": new.url("")})).await.expect(403);
 
-    let body = json!({"url": new.url(""), "newOwnerToken": claim(&app, &new).await});
+    let body = json!({"url": new.url(""), "newOwnerToken": app.claim(&new).await});
     assert_eq!(
         owner.post(&format!("{path}/move"), body).await.expect(200)["cardUrl"],
         new.url(CARD_PATH)
@@ -171,9 +156,9 @@ async fn a_move_cannot_take_a_site_past_its_quota() {
     let (old, full) = (Publisher::with_agent("Mover"), Publisher::with_agent("Resident"));
     let path = format!("/api/v1/agents/{}/move", app.register(&old.url(CARD_PATH)).await);
     app.register(&full.url(CARD_PATH)).await;
-    let owner = app.with_header("owner-token", &claim(&app, &old).await);
+    let owner = app.with_header("owner-token", &app.claim(&old).await);
     let url = full.serve("/mover", Reply::json(&full.card("Mover")));
-    let body = json!({"url": url, "newOwnerToken": claim(&app, &full).await});
+    let body = json!({"url": url, "newOwnerToken": app.claim(&full).await});
     assert!(owner.post(&path, body).await.text.contains("quota"));
     app.admin.post(&path, json!({"url": url})).await.expect(200);
 }
@@ -199,7 +184,7 @@ async fn a_dropped_proof_voids_the_token_and_its_pins_but_an_outage_does_not() {
 async fn a_fresh_proof_replaces_the_token_and_starts_with_no_pins() {
     let (app, site, path, owner) = owned("Pinned").await;
     pin_a_key(&site, &path, &owner).await;
-    let successor = app.with_header("owner-token", &claim(&app, &site).await);
+    let successor = app.with_header("owner-token", &app.claim(&site).await);
     assert_eq!(app.get(&path).await.expect(200)["signature"]["verified"], false);
     owner.delete(&path).await.expect(401);
     successor.delete(&path).await.expect(200);

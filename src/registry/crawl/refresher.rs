@@ -76,8 +76,8 @@ impl Refresher {
     pub async fn refetch(&self, mut edit: ListingEdit) -> Result<ListingEdit> {
         edit.crawl.memory.validators = Default::default();
         edit.crawl.memory.body_hash.clear();
-        let fetched = self.fetch(&edit.crawl).await;
-        self.apply(edit, fetched).await
+        let fetched = Box::pin(self.fetch(&edit.crawl)).await;
+        Box::pin(self.apply(edit, fetched)).await
     }
 
     /// Changes the listing according to the outcome of a fetch.

@@ -54,7 +54,7 @@ impl Editor {
         Changed: Future<Output = Result<ListingEdit>>,
     {
         for _ in 0..SAVE_ATTEMPTS {
-            let mut edit = change(self.open(id).await?).await?;
+            let mut edit = Box::pin(change(self.open(id).await?)).await?;
             edit.action = action;
             if self.save(edit, actor).await? {
                 return Ok(());

@@ -83,7 +83,7 @@ impl Claims {
         let (token, owner) = (generate_token("owner"), Owner { origin, proof, method, internal });
         let (actor, origin) = (Actor::owner(&owner), origin_of(&owner.origin));
         // Pins go first: if the second step fails, no old owner's key is left vouching.
-        self.drop_pins(&owner.origin, &actor).await?;
+        Box::pin(self.drop_pins(&owner.origin, &actor)).await?;
         let event = actor.did(Action::Claim, &origin, self.clock.now());
         if !self.store.replace_owner(&owner, &hash_of(&token), event).await? {
             return Err(used());
@@ -109,13 +109,13 @@ impl Claims {
     /// Checks an owner's proof, and returns whether the token still holds. It is void once the
     /// origin answers without the proof. A dead origin keeps it.
     pub async fn recheck(&self, owner: &Owner) -> Result<bool> {
-        if !self.proofs.has_dropped_proof(owner).await {
+        if !Box::pin(self.proofs.has_dropped_proof(owner)).await {
             return Ok(true);
         }
         let actor = Actor::registry();
         let event = actor.did(Action::VoidToken, &origin_of(&owner.origin), self.clock.now());
         if self.store.void_owner(&owner.proof, event).await? {
-            self.drop_pins(&owner.origin, &actor).await?;
+            Box::pin(self.drop_pins(&owner.origin, &actor)).await?;
         }
         Ok(false)
     }

@@ -108,7 +108,7 @@ impl Management {
             change(edit).await
         };
         let actor = Actor::of(principal);
-        let changed = self.editor.apply(id, &actor, action, authorised);
+        let changed = Box::pin(self.editor.apply(id, &actor, action, authorised));
         self.claims.run_for_manager(principal, None, changed).await?;
         self.editor.listing(id).await
     }

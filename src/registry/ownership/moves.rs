@@ -39,7 +39,7 @@ impl Moves {
         new_owner: Option<&Owner>,
     ) -> Result<Listing> {
         let address = Address::parse(typed).map_err(Error::Unlistable)?;
-        let moved = self.move_to(principal, id, &address, new_owner);
+        let moved = Box::pin(self.move_to(principal, id, &address, new_owner));
         self.claims.run_for_manager(principal, Some(&address.url), moved).await?;
         self.search.wait_until_unsearchable().await;
         self.editor.listing(id).await

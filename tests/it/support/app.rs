@@ -15,8 +15,8 @@ use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection};
 use tempfile::TempDir;
 
-use super::Response;
 use super::dns::FakeDns;
+use super::{PROOF_PATH, Publisher, Reply, Response};
 
 pub const ADMIN_TOKEN: &str = "test-admin-token";
 const REFRESH_INTERVAL: Duration = Duration::from_secs(1800);
@@ -175,7 +175,35 @@ impl TestApp {
         listing["id"].as_str().unwrap().to_owned()
     }
 
-    /// Another connection to the node's database.
+    /// Claims the site's origin, which on loopback takes a credential, and returns the owner token.
+    pub async fn claim(&self, site: &Publisher) -> String {
+        let challenge = self
+            .admin
+            .post("/api/v1/claims", json!({"url": site.address.to_string()}))
+            .await
+            .expect(200);
+        let proof = challenge["proof"].as_str().unwrap();
+        site.serve(PROOF_PATH, Reply::bytes(format!("\u{feff}other line\r\n{proof}\r\n")));
+        let claimed = self.admin.post("/api/v1/claims/verify", challenge).await.expect(200);
+        claimed["token"].as_str().unwrap().to_owned()
+    }
+
+    /// A caller with a new key of this scope.
+    pub async fn with_key(&self, scope: &str) -> User {
+        let key = self
+            .admin
+            .post("/api/v1/admin/keys", json!({"name": scope, "scope": scope}))
+            .await
+            .expect(200);
+        self.with_token(key["token"].as_str().unwrap())
+    }
+
+    /// A connection for SQL of the test's own.
+    pub async fn database(&self) -> sqlx::AnyConnection {
+        sqlx::AnyConnection::connect(&self.database_url).await.unwrap()
+    }
+
+    /// Another store on the node's database.
     pub async fn store(&self) -> Store {
         Store::open(&self.database_url).await.unwrap()
     }

@@ -14,7 +14,7 @@ pub use app::{ADMIN_TOKEN, TestApp, User, fresh_postgres};
 pub use cards::card;
 pub use dns::FakeDns;
 pub use process::{Process, agentdex};
-pub use publisher::{CARD_PATH, Publisher, Reply};
+pub use publisher::{CARD_PATH, PROOF_PATH, Publisher, Reply};
 pub use response::Response;
 
 /// The text of all files under one of the project's folders.

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::card;
 
+pub const PROOF_PATH: &str = "/.well-known/agentdex-proof.txt";
 pub const CARD_PATH: &str = "/.well-known/agent-card.json";
 
 /// What a publisher answers at one path. With an `etag` header it answers 304 to a match.
