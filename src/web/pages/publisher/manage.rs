@@ -93,9 +93,7 @@ async fn perform(
             (management.pin_keys(principal, id, None).await, "No key is pinned now.")
         }
         ManageAction::Delist => (management.delist(principal, id).await, "The agent is delisted."),
-        ManageAction::Relist => {
-            (management.relist(principal, id).await, "The agent is no longer delisted.")
-        }
+        ManageAction::Relist => (management.relist(principal, id).await, "The agent is back."),
         ManageAction::Move => {
             let new_owner = access.owner(given(&form.new_token)).await?;
             let moved = moves.move_listing(principal, id, &form.url, new_owner.as_ref()).await;
