@@ -10,6 +10,7 @@ mod fetcher;
 mod meter;
 mod policy;
 mod socket;
+mod trusted;
 
 pub use dns::{Dns, SystemDns};
 pub use download::{Download, Downloaded, LONGEST_RETRY_AFTER};
@@ -18,11 +19,4 @@ pub use fetcher::{FETCH_TIMEOUT, FetchResponse, Fetcher, REQUESTS_PER_HOST, Requ
 pub use meter::{ChargeSite, Meter};
 pub use policy::{AllowRule, NetworkPolicy};
 pub use reqwest::Method;
-
-/// A client outside the network policy, only for hosts that the operator configures.
-#[expect(deprecated, reason = "ring builds in seconds and needs only a C compiler")]
-pub fn trusted_client() -> reqwest::ClientBuilder {
-    // Fails only when a provider is installed already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    reqwest::Client::builder().user_agent(concat!("agentdex/", env!("CARGO_PKG_VERSION")))
-}
+pub use trusted::trusted_client;
