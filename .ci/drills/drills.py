@@ -9,6 +9,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from limits import flood, stored_nested_cards
+from recovery import clock_jump, cut_off_node, kill_during_block, kill_during_move
 from rig import Load, Meilisearch, Node, Postgres, Publisher, Service, call, wait_until
 
 KILL_ROUNDS = 50
@@ -110,6 +112,10 @@ def restart_meilisearch() -> str:
     return f"search never failed; Meilisearch whole {recovery:.1f} s after it is back, with {len(listed)} agents"
 
 
+def cut_off_from_postgres() -> str:
+    return cut_off_node(postgres().fresh_database())
+
+
 def full_disk() -> str:
     mount = 'mount -t tmpfs -o size=64m disk DATA_DIR && exec "$0" "$@"'
     node = started(Node(wrapper=("unshare", "--map-root-user", "--mount", "sh", "-c", mount)))
@@ -150,6 +156,7 @@ def overload() -> str:
 
 
 DRILLS = [kill_on_sqlite, kill_on_postgres, three_nodes, restart_postgres, restart_meilisearch, full_disk, overload]
+DRILLS += [flood, stored_nested_cards, clock_jump, kill_during_block, kill_during_move, cut_off_from_postgres]
 
 if __name__ == "__main__":
     by_name = {drill.__name__: drill for drill in DRILLS}
