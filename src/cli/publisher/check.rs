@@ -104,7 +104,7 @@ impl CheckArgs {
 
 fn fetcher(network: &NetworkArgs) -> Result<Fetcher> {
     let user_agent = concat!("agentdex/", env!("CARGO_PKG_VERSION"));
-    Ok(Fetcher::new(network.policy(), Arc::new(SystemDns::default()), user_agent)?)
+    Fetcher::new(network.policy(), Arc::new(SystemDns::default()), user_agent)
 }
 
 fn pinned_keys(path: &Path) -> Result<String> {
