@@ -222,7 +222,6 @@ def flood() -> str:
     for name, (_, expected) in misdeeds.items():
         assert expected & outcomes[name].result().keys(), f"{name} got only {outcomes[name].result()}"
 
-    print({n:o.result() for n,o in outcomes.items()}, peak_mb(node), slowest, len(acknowledged)) #DEBUG
     def finds_all() -> bool:
         return acknowledged == node.ids("/api/v1/agents?q=drill&tag=drill&limit=100", "results", "id")
 
@@ -237,6 +236,12 @@ def flood() -> str:
     )
 
 
+def judged_by(node: Node) -> str:
+    """The release that last judged the stored cards."""
+    with closing(sqlite3.connect(node.data_dir / "agentdex.db")) as database:
+        return str(database.execute("SELECT value FROM settings WHERE name = 'judged-by'").fetchone()[0])
+
+
 def stored_nested_cards() -> str:
     """A release with no limit on values may have stored such cards."""
     node, publisher = Node(wrapper=MEMORY_CAP), Publisher()
@@ -247,9 +252,12 @@ def stored_nested_cards() -> str:
         for listing, card, body in database.execute("SELECT id, card, body FROM listings").fetchall():
             card, body = (with_nested_params(json.loads(text), 49_000) for text in (card, body))
             database.execute("UPDATE listings SET card = ?, body = ? WHERE id = ?", (card.decode(), body, listing))
+        earlier = database.execute("UPDATE settings SET value = '0.1.0 approval=false' WHERE name = 'judged-by'")
+        assert earlier.rowcount == 1, "nothing would judge the cards again"
     shutil.rmtree(node.data_dir / "index")
     took = restart(node)
     wait_until("all are indexed", lambda: node.ids("/api/v1/agents?q=drill&limit=100", "results", "id") == set(ids))
+    wait_until("all are judged again", lambda: not judged_by(node).startswith("0.1.0"))
 
     routes = ["/agents/{}", "/agents/{}/card", "/api/v1/agents/{}", "/api/v1/agents/{}/.well-known/agent-card.json"]
     paths = [route.format(listing) for route in routes for listing in ids]

@@ -99,8 +99,8 @@ def kill_during_block() -> str:
         answered = kill_during(node, send(node, *requests[blocking]), durations[blocking] * step / (KILLS - 1))
         with closing(sqlite3.connect(node.data_dir / "agentdex.db")) as database:
             states = dict(database.execute("SELECT state, COUNT(*) FROM listings GROUP BY state"))
+            is_blocked = (domain,) in database.execute("SELECT domain FROM blocks").fetchall()
         node.start()
-        is_blocked = domain in json.dumps(call(node.base + blocks)[1])
         assert states == {"hidden" if is_blocked else "listed": BLOCKED_LISTINGS}, f"blocked: {is_blocked}; {states}"
         assert not (is_blocked and found()), "search shows blocked listings"
         if is_blocked != blocking:
