@@ -72,7 +72,9 @@ async fn measure(arguments: &Arguments, size: usize, folder: &Path) -> anyhow::R
     let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
     let data_dir = folder.join(if arguments.database_url.is_some() { "node" } else { "agentdex" });
     let loading = Registry::start(&data_dir, &flags).await?;
-    if loading.stats().await?["agents"] != size {
+    // Agents that an earlier run loaded may still be waiting to be indexed.
+    let stats = loading.stats().await?;
+    if stats["agents"] == 0 && stats["backlog"] == 0 {
         loading.load(&Publisher::start(cards.clone())?.urls()).await?;
     }
     peer.load(&cards).await?;

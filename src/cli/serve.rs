@@ -27,7 +27,7 @@ pub struct ServeArgs {
     #[arg(long, env = "AGENTDEX_SOURCE", value_name = "URL", help_heading = "Crawling")]
     source: Vec<String>,
 
-    /// Keep the text index in this Meilisearch
+    /// Copy agents and skills to this Meilisearch, which then answers suggestions
     #[arg(long, env = "AGENTDEX_MEILI_URL", value_name = "URL", value_parser = parse_server, help_heading = "Search")]
     meili_url: Option<Url>,
 
