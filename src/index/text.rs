@@ -30,7 +30,9 @@ const WRITER_BYTES: usize = 24 << 20;
 const NO_SLOT: Slot = Slot::MAX;
 
 /// A batch ends with the document that brings it to so many terms, which bounds its memory.
-const TERMS_PER_BATCH: usize = 250_000;
+/// Each batch becomes a segment, and every query term is looked up in every segment, so smaller
+/// batches would slow searches.
+const TERMS_PER_BATCH: usize = 1_000_000;
 const DELETES_PER_BATCH: usize = 5000;
 
 /// A document's terms, each with its impact.
