@@ -13,6 +13,7 @@ use super::terminal::print;
 use crate::app::{Config, DataDir, Node};
 use crate::model::Principal;
 
+/// The arguments of `agentdex demo`.
 #[derive(Args)]
 pub struct DemoArgs {
     #[command(flatten)]
@@ -20,6 +21,7 @@ pub struct DemoArgs {
 }
 
 impl DemoArgs {
+    /// Runs the demo until it is stopped.
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let folder = tempfile::Builder::new().prefix("agentdex-demo-").tempdir()?;
         let data_dir = DataDir::at(folder.path());

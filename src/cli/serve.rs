@@ -19,6 +19,7 @@ use crate::registry::search::MeiliSettings;
 #[derive(Args)]
 #[command(after_help = "In a variable, commas separate the values of a setting that repeats; \
     in AGENTDEX_SOURCE, spaces do. A switch takes true or false.")]
+/// The arguments of `agentdex serve`.
 pub struct ServeArgs {
     #[command(flatten)]
     node: NodeArgs,
@@ -49,6 +50,7 @@ pub struct ServeArgs {
 }
 
 impl ServeArgs {
+    /// Runs the registry until it is stopped.
     pub async fn run(self) -> anyhow::Result<ExitCode> {
         let (data_dir, database_url) = (self.storage.data_dir(), self.storage.database_url()?);
         let (_lock, has_admin_token) = (data_dir.lock()?, self.node.has_admin_token());

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 
+/// An instant in UTC.
 pub type Time = DateTime<Utc>;
 
 /// The system's time in whole milliseconds, which is what the database keeps.
@@ -15,6 +16,7 @@ pub struct Clock {
 }
 
 impl Clock {
+    /// Returns the present time.
     pub fn now(&self) -> Time {
         time_from_millis(Utc::now().timestamp_millis() + self.ahead_millis.load(Ordering::Relaxed))
     }
@@ -30,6 +32,7 @@ impl Clock {
     }
 }
 
+/// Returns the time so many milliseconds after 1970.
 pub fn time_from_millis(millis: i64) -> Time {
     DateTime::from_timestamp_millis(millis).unwrap_or_default()
 }

@@ -12,11 +12,13 @@ word_enum! {
 }
 
 impl HealthStatus {
+    /// Returns whether the endpoint answers as an A2A server, with or without a credential.
     pub fn is_answering(self) -> bool {
         matches!(self, Self::Up | Self::AuthRequired)
     }
 }
 
+/// What the latest probe of an endpoint found.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Health {
@@ -42,6 +44,7 @@ pub struct UptimeSpan {
     pub latency_ms: Option<u32>,
 }
 
+/// An endpoint's probe results over the last 90 days.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Uptime {

@@ -21,12 +21,14 @@ pub struct Version {
 }
 
 impl Version {
+    /// Makes a version, which is breaking if any of its changes is.
     pub fn new(number: i64, digest: String, seen_at: Time, changes: Vec<CardChange>) -> Self {
         let breaking = changes.iter().any(|change| change.breaking);
         Self { number, digest, seen_at, breaking, changes }
     }
 }
 
+/// One difference between two versions of a card.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct CardChange {
     /// Such as `skill-removed`, `endpoint-moved`, `auth-tightened` or `key-changed`.

@@ -26,13 +26,13 @@ pub struct Report {
 }
 
 impl Report {
-    /// A report on something that is no card at all.
+    /// Returns a report on something that is no card at all.
     pub fn refusal(code: &str, message: impl Into<String>) -> Self {
         let findings = vec![Finding::new(Severity::Error, code, "", message)];
         Self { verdict: Verdict { findings, ..Verdict::default() }, ..Self::default() }
     }
 
-    /// Why the card cannot be listed: the first error among the findings.
+    /// Returns why the card cannot be listed: the first error among the findings.
     pub fn cause(&self) -> Option<&Finding> {
         let is_error = |finding: &&Finding| finding.severity == Severity::Error;
         self.verdict.findings.iter().find(is_error).filter(|_| !self.listable)
@@ -50,6 +50,7 @@ pub struct Verdict {
     pub findings: Vec<Finding>,
 }
 
+/// Which versions of A2A a card claims and meets.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SchemaVerdict {
@@ -59,6 +60,7 @@ pub struct SchemaVerdict {
     pub conforms_to: Vec<String>,
 }
 
+/// What a card's signature proves.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SignatureVerdict {
@@ -125,6 +127,7 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Makes a finding.
     pub fn new(
         severity: Severity,
         code: &str,

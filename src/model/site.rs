@@ -5,7 +5,7 @@ use url::{Host, Url};
 
 use super::{AgentCard, Interface, hash_of};
 
-/// The registrable domain of a URL's host, or the host itself where it has none.
+/// Returns the registrable domain of a URL's host, or the host itself where it has none.
 pub fn site_of(url: &Url) -> &str {
     match url.host() {
         Some(Host::Domain(name)) => {
@@ -16,12 +16,12 @@ pub fn site_of(url: &Url) -> &str {
     }
 }
 
-/// The host, without the final dot of a fully qualified name.
+/// Returns the host, without the final dot of a fully qualified name.
 pub fn host_of(url: &Url) -> &str {
     url.host_str().unwrap_or_default().trim_end_matches('.')
 }
 
-/// Scheme, host and port, as in `https://example.com`.
+/// Returns scheme, host and port, as in `https://example.com`.
 pub fn origin_of(url: &Url) -> String {
     url.origin().ascii_serialization()
 }
@@ -32,7 +32,7 @@ pub const WELL_KNOWN_PATHS: [&str; 2] = ["/.well-known/agent-card.json", "/.well
 /// Where keys are looked for when a signature has no `jku`.
 pub const KEY_SET_PATH: &str = "/.well-known/jwks.json";
 
-/// A URL's path without a well-known ending or final slashes: the agent's own folder.
+/// Returns a URL's path without a well-known ending or final slashes: the agent's own folder.
 pub fn base_path(url: &Url) -> &str {
     let path = url.path().trim_end_matches('/');
     let without = |ending: &str| {
@@ -43,7 +43,7 @@ pub fn base_path(url: &Url) -> &str {
     base.unwrap_or(path).trim_end_matches('/')
 }
 
-/// What all spellings of one card's address have in common.
+/// Returns a hash that all spellings of one card's address share.
 pub fn place_of(url: &Url) -> String {
     let path = percent_decode_str(base_path(url)).decode_utf8_lossy().to_lowercase();
     let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
@@ -51,7 +51,8 @@ pub fn place_of(url: &Url) -> String {
 }
 
 impl AgentCard {
-    /// Its preferred endpoint is not on the site that serves it. A spare one there changes nothing.
+    /// Returns whether its preferred endpoint is off the site that serves it. A spare one there changes
+    /// nothing.
     pub fn is_endpoint_elsewhere(&self, card_url: &Url) -> bool {
         let preferred = self.supported_interfaces.first().and_then(Interface::http_url);
         preferred.is_none_or(|endpoint| site_of(&endpoint) != site_of(card_url))
@@ -59,7 +60,7 @@ impl AgentCard {
 }
 
 impl Interface {
-    /// The endpoint as an HTTP URL, which is also how the gRPC spellings name their host and port.
+    /// Returns the endpoint as an HTTP URL, which is also how gRPC addresses name their host and port.
     pub fn http_url(&self) -> Option<Url> {
         let (scheme, rest) = self.url.split_once("://").unwrap_or(("https", &self.url));
         let scheme = match scheme.to_ascii_lowercase().as_str() {

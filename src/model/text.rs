@@ -1,11 +1,11 @@
 //! Strangers' text: cutting it short, and the characters in it that a reader does not see.
 
-/// At most so many bytes of it.
+/// Returns at most so many bytes of a text.
 pub fn cut(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
-/// At most so many characters of it, and then an ellipsis if there were more.
+/// Returns at most so many characters of a text, and then an ellipsis if there were more.
 pub fn shortened(text: &str, characters: usize) -> String {
     match text.char_indices().nth(characters) {
         Some((end, _)) => format!("{}…", text[..end].trim_end()),
@@ -13,18 +13,19 @@ pub fn shortened(text: &str, characters: usize) -> String {
     }
 }
 
-/// The bytes without the byte order mark that some editors put before UTF-8.
+/// Returns the bytes without the byte order mark that some editors put before UTF-8.
 pub fn without_bom(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
-/// Unicode's bidirectional controls, which make text read in another order than it is stored.
+/// Returns whether the character makes text read in another order than it is stored.
 pub fn changes_direction(character: char) -> bool {
     matches!(character,
         '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Controls other than tabs and line breaks, changes of direction, and characters of no width.
+/// Returns whether the character is a control other than a tab or line break, a change of direction,
+/// or of no width.
 pub fn is_invisible(character: char) -> bool {
     (character.is_control() && !matches!(character, '\t' | '\n' | '\r'))
         || changes_direction(character)

@@ -9,6 +9,7 @@ use super::{Time, Uptime, UptimeSpan, time_from_millis};
 const HOUR_MILLIS: i64 = 3_600_000;
 const DAY_MILLIS: i64 = 24 * HOUR_MILLIS;
 
+/// The stored tallies of an endpoint's probes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UptimeLog {
     hours: Tallies<HOUR_MILLIS, 24>,
@@ -22,6 +23,7 @@ impl UptimeLog {
         self.days.record(at, latency);
     }
 
+    /// Sums the tallies up as of a time.
     pub fn summary(&self, now: Time) -> Uptime {
         Uptime {
             last_24_hours: self.hours.span(now, 23, 24),

@@ -7,6 +7,7 @@ use crate::model::Principal;
 use crate::registry::search::Search;
 use crate::registry::{Monitoring, Result};
 
+/// Registers the health checks and the metrics.
 pub fn routes(config: &mut web::ServiceConfig) {
     config.service(alive).service(ready).service(metrics);
 }

@@ -26,6 +26,7 @@ use crate::verify::{Profile, default_profiles, validate_pinned_jwks};
 /// Longer than any one check.
 const KEY_TTL: Duration = Duration::from_secs(600);
 
+/// The arguments of `agentdex check`.
 #[derive(clap::Args)]
 pub struct CheckArgs {
     /// A card's file (- for standard input), or a domain, an endpoint or a card's URL
@@ -53,6 +54,7 @@ pub struct CheckArgs {
 }
 
 impl CheckArgs {
+    /// Judges the card, and prints the report.
     pub async fn run(self) -> Result<ExitCode> {
         let pinned = self.jwks.as_deref().map(pinned_keys).transpose()?;
         let (report, bytes) = match is_file(&self.target) {

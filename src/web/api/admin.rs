@@ -19,6 +19,7 @@ use crate::web::input::{Json, LenientQuery, Query};
 
 type JsonResult<T> = Result<web::Json<T>>;
 
+/// Registers the operator's routes.
 pub fn routes(config: &mut ServiceConfig) {
     config.service(list_withheld).service(approve_agent).service(hide_agent).service(restore_agent);
     config.service(list_blocks).service(block_domain).service(unblock_domain);

@@ -14,6 +14,7 @@ use crate::model::{
 use crate::registry::{ChangePage, Error, Listings, Reports, Result, Submissions};
 use crate::web::input::{Json, LenientQuery, Query};
 
+/// Registers the routes that register, check and read listings.
 pub fn routes(config: &mut ServiceConfig) {
     config
         .service(register_agent)

@@ -14,6 +14,7 @@ use crate::registry::console::{ConsoleMessage, ConsoleTask, Task, TaskEvent};
 use crate::registry::{Result, console::Console};
 use crate::web::input::Json;
 
+/// Registers the routes that call an agent.
 pub fn routes(config: &mut ServiceConfig) {
     config.service(send_message).service(get_task).service(cancel_task);
 }

@@ -11,6 +11,7 @@ mod search;
 pub use reference::{no_such_route, reference};
 use utoipa_actix_web::service_config::ServiceConfig;
 
+/// Registers every route of the JSON API.
 pub fn routes(config: &mut ServiceConfig) {
     config
         .configure(search::routes)

@@ -18,6 +18,7 @@ use crate::web::services::service;
 
 type Managed = Result<web::Json<Listing>>;
 
+/// Registers the owner's routes.
 pub fn routes(config: &mut ServiceConfig) {
     config.service(start_claim).service(finish_claim).service(list_owned).service(refresh_agent);
     config

@@ -19,6 +19,7 @@ use crate::web::input::{Json, Query};
 
 const FEW: usize = 8;
 
+/// Registers the routes that search and route.
 pub fn routes(config: &mut ServiceConfig) {
     config.service(search_agents).service(search_skills).service(suggest);
     config.service(list_similar).service(route_task).service(get_stats);

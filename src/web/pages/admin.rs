@@ -34,6 +34,7 @@ const SECTIONS: [(&str, &str); 10] = [
     ("audit", "Audit log"),
 ];
 
+/// Registers the operator's pages.
 pub fn routes(config: &mut web::ServiceConfig) {
     config.service(overview).service(section_page).service(act);
 }

@@ -27,11 +27,12 @@ const ASSETS: [(&str, &str, &[u8]); 5] = [
     ("zilla-slab-600.woff2", "font/woff2", include_bytes!("../../../static/zilla-slab-600.woff2")),
 ];
 
+/// Registers the static files.
 pub fn routes(config: &mut web::ServiceConfig) {
     config.service(asset);
 }
 
-/// Changes with any asset. Pages add it to an asset's address, which can then be cached for good.
+/// Returns a hash of all assets. Pages add it to an asset's address, which can then be cached for good.
 pub fn version() -> &'static str {
     static HASH: LazyLock<String> =
         LazyLock::new(|| hash_of(ASSETS.map(|(_, _, bytes)| bytes).concat()));

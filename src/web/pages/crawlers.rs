@@ -13,6 +13,7 @@ use crate::registry::{CRAWLS_PER_HOST, Error, Result};
 /// The protocol allows 50,000.
 const AGENTS_PER_SITEMAP: usize = 10_000;
 
+/// Registers the pages and files for crawlers.
 pub fn routes(config: &mut web::ServiceConfig) {
     config.service(crawler).service(robots).service(sitemap_index).service(sitemap);
 }

@@ -6,6 +6,7 @@ use crate::model::{
     SignatureVerdict, Time,
 };
 
+/// One thing that is known about an agent, in words.
 pub struct Fact {
     pub subject: &'static str,
     pub mark: Mark,
@@ -13,11 +14,13 @@ pub struct Fact {
 }
 
 impl Fact {
+    /// Makes a fact.
     pub fn new(subject: &'static str, mark: Mark, detail: impl Into<String>) -> Self {
         Self { subject, mark, detail: detail.into() }
     }
 }
 
+/// Returns the five facts about a listing.
 pub fn of(listing: &Listing, now: Time) -> [Fact; 5] {
     let verdict = &listing.verdict.signature;
     [
@@ -54,6 +57,7 @@ fn endpoint(health: &Health, now: Time) -> Fact {
     Fact::new("Endpoint", health.status.mark(), format!("{seen}{when}."))
 }
 
+/// Says whether the signature holds.
 pub fn signature(verdict: &SignatureVerdict) -> Fact {
     let (mark, detail) = match (verdict.status, verdict.uncovered.len()) {
         (SignatureStatus::Unsigned, _) => {
@@ -77,6 +81,7 @@ pub fn signature(verdict: &SignatureVerdict) -> Fact {
     Fact::new("Signature", mark, detail)
 }
 
+/// Says whose key signed the card.
 pub fn key(verdict: &SignatureVerdict) -> Fact {
     let unproven = Tone::Warn.says("Not proven to be the publisher’s");
     let (mark, detail) = match verdict.binding {
@@ -104,6 +109,7 @@ fn provider(card: &AgentCard, host: &str) -> Fact {
     Fact::new("Provider", mark, format!("All that is known is that {host} serves the card."))
 }
 
+/// Returns the organisation that the card names.
 pub fn provider_name(card: &AgentCard) -> Option<&str> {
     card.provider.as_ref().map(|provider| &*provider.organization).filter(|name| !name.is_empty())
 }

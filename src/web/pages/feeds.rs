@@ -12,6 +12,7 @@ use crate::registry::search::Search;
 
 const ENTRIES: usize = 50;
 
+/// Registers the feeds.
 pub fn routes(config: &mut web::ServiceConfig) {
     config.service(new_agents).service(agent_changes);
 }

@@ -11,6 +11,7 @@ use super::form::Form;
 use crate::registry::{Access, Error, SESSION_LIFETIME};
 use crate::web::principal::SESSION_COOKIE;
 
+/// Registers the pages that sign in and out.
 pub fn routes(config: &mut web::ServiceConfig) {
     config.service(sign_in_form).service(sign_in).service(sign_out);
 }
@@ -23,7 +24,7 @@ struct SignIn<'a> {
     problem: Option<String>,
 }
 
-/// The form in place of a page that takes a credential. Signing in leads back to that page.
+/// Shows the sign-in form in place of a page that takes a credential. Signing in leads back there.
 pub fn demand(context: &PageContext, error: &Error) -> HttpResponse {
     let wanted =
         context.request.uri().path_and_query().filter(|_| context.request.method().is_safe());

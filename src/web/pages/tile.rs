@@ -10,6 +10,7 @@ use super::words::{self, Marked};
 use crate::model::search::{AgentResult, AgentSummary, SkillSummary};
 use crate::registry::search::highlights;
 
+/// An agent as it is drawn among results.
 #[derive(Template)]
 #[template(path = "parts/tile.html")]
 pub struct Tile<'a> {
@@ -25,11 +26,12 @@ pub struct Tile<'a> {
 impl HtmlSafe for Tile<'_> {}
 
 impl<'a> Tile<'a> {
-    /// One with no id is a preview, and links nowhere.
+    /// Makes the tile of an agent. One with no id is a preview, and links nowhere.
     pub fn of(agent: &'a AgentSummary) -> Self {
         Self { agent, matched: &[], terms: &[], is_weak: false, is_comparable: false }
     }
 
+    /// Makes the tile of a search result, with the words of the query marked.
     pub fn found(result: &'a AgentResult, terms: &'a [String]) -> Self {
         Self {
             agent: &result.agent,
@@ -72,6 +74,7 @@ impl fmt::Display for Highlighted<'_> {
 pub struct Sigil(u64);
 
 impl Sigil {
+    /// Makes the pattern of an id.
     pub fn of(id: &str) -> Self {
         // FNV-1a, whose value is the same in every release.
         let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);

@@ -11,7 +11,7 @@ use crate::model::{
     SignatureVerdict, Time, is_invisible,
 };
 
-/// Each has a colour and an icon of its own.
+/// How good a state is. Each tone has a colour and an icon of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Tone {
@@ -30,12 +30,15 @@ pub struct Mark {
 }
 
 impl Tone {
+    /// Returns a mark of this tone.
     pub fn says(self, label: &'static str) -> Mark {
         Mark { tone: self, label }
     }
 }
 
+/// A state that can be put in a few words.
 pub trait Marked {
+    /// Returns the state in a few words.
     fn mark(&self) -> Mark;
 }
 
@@ -63,6 +66,7 @@ impl Marked for SignatureSummary {
     }
 }
 
+/// Returns the part of a verdict that results show.
 pub fn signature_summary(verdict: &SignatureVerdict) -> SignatureSummary {
     let SignatureVerdict { status, binding, verified, .. } = *verdict;
     SignatureSummary { status, binding, verified }
@@ -84,6 +88,7 @@ impl Marked for Severity {
     }
 }
 
+/// Names a way to authenticate.
 pub fn auth_kind(kind: AuthKind) -> &'static str {
     match kind {
         AuthKind::None => "No auth declared",
@@ -96,6 +101,7 @@ pub fn auth_kind(kind: AuthKind) -> &'static str {
     }
 }
 
+/// Names the ways to authenticate, as alternatives.
 pub fn auth(kinds: &[AuthKind]) -> String {
     let name = |&kind: &AuthKind| match kind {
         AuthKind::None if kinds.len() > 1 => "Anonymous",
@@ -104,6 +110,7 @@ pub fn auth(kinds: &[AuthKind]) -> String {
     kinds.iter().map(name).collect::<Vec<_>>().join(" or ")
 }
 
+/// Names a protocol binding.
 pub fn binding(binding: &str) -> &str {
     match binding {
         BINDING_JSONRPC => "JSON-RPC",
@@ -112,7 +119,7 @@ pub fn binding(binding: &str) -> &str {
     }
 }
 
-/// With commas between the thousands.
+/// Writes a number with commas between the thousands.
 pub fn number(number: impl ToString) -> String {
     let mut digits = number.to_string();
     for place in (1..digits.len()).rev().skip(2).step_by(3) {
@@ -121,12 +128,13 @@ pub fn number(number: impl ToString) -> String {
     digits
 }
 
-/// As in "1 skill" and "1,200 skills".
+/// Counts things, as in "1 skill" and "1,200 skills".
 pub fn count(how_many: impl ToString, noun: &str) -> String {
     let digits = number(how_many);
     format!("{digits} {noun}{}", if digits == "1" { "" } else { "s" })
 }
 
+/// Says how long ago a time was.
 pub fn ago(time: Time, now: Time) -> String {
     let past = now - time;
     let amount = match past.num_minutes() {
@@ -139,28 +147,29 @@ pub fn ago(time: Time, now: Time) -> String {
     format!("{amount} ago")
 }
 
+/// Writes a time as RFC 3339.
 pub fn instant(time: &Time) -> String {
     time.to_rfc3339_opts(SecondsFormat::Secs, true)
 }
 
-/// Cut at a space, where there is one near the end.
+/// Shortens a text, at a space where there is one near the end.
 pub fn clipped(text: &str, characters: usize) -> Cow<'_, str> {
     let Some((end, _)) = text.char_indices().nth(characters) else { return text.into() };
     let end = text[..end].rfind(' ').filter(|space| end - space < 16).unwrap_or(end);
     format!("{}…", text[..end].trim_end()).into()
 }
 
-/// Characters that a terminal obeys, or that make text read otherwise than it is.
+/// Returns whether a terminal obeys the character, or it makes text read otherwise than it is.
 pub fn is_unseen(c: char) -> bool {
     c.is_control() || is_invisible(c) || matches!(c, '\u{2028}' | '\u{2029}')
 }
 
-/// For plain-text titles, where nothing else keeps a name from reversing the host after it.
+/// Joins a name and its host for a plain-text title, so that the name cannot reverse the host.
 pub fn name_and_host(name: &str, host: &str) -> String {
     format!("{} ({host})", clipped(name, 80).replace(is_unseen, ""))
 }
 
-/// Without the characters that XML cannot hold, even escaped.
+/// Removes the characters that XML cannot hold, even escaped.
 pub fn fit_for_xml(mut document: String) -> String {
     document.retain(|c| matches!(c, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..));
     document
@@ -171,11 +180,13 @@ fn path_under(root: &str, name: &str) -> String {
     format!("{root}{}", utf8_percent_encode(name, ESCAPED))
 }
 
+/// Returns the path of a tag's page.
 pub fn tag_path(tag: &str) -> String {
     // Browsers resolve a segment of dots, however it is escaped.
     path_under(if matches!(tag, "." | "..") { "/?tag=" } else { "/tags/" }, tag)
 }
 
+/// Returns the path of a domain's page.
 pub fn domain_path(host: &str) -> String {
     path_under("/domains/", host)
 }

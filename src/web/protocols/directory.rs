@@ -1,4 +1,4 @@
-//! The documents in which clients look for the doors. They name no listing.
+//! The documents in which clients look for the registry's APIs. They name no listing.
 
 use actix_web::HttpResponse;
 use actix_web::http::header::LINK;

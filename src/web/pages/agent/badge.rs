@@ -40,6 +40,7 @@ impl Badge {
     }
 }
 
+/// Draws a listing's badge.
 #[get("/agents/{id}/badge.svg")]
 pub async fn badge(
     context: PageContext,

@@ -11,7 +11,7 @@ use crate::web::pages::words::{Tone, clipped};
 /// Each way spells out its schemes again, so their number is bounded.
 const WAYS_SHOWN: usize = 8;
 
-/// Whether each generation of client can read the card as served, and has an interface to call.
+/// Says for each generation of client whether it can read the card and has an interface to call.
 pub fn clients(listing: &Listing) -> Vec<Fact> {
     let speaks = |generation| {
         let standard = [BINDING_JSONRPC, BINDING_HTTP_JSON, BINDING_GRPC];
@@ -46,6 +46,7 @@ pub fn clients(listing: &Listing) -> Vec<Fact> {
     rows
 }
 
+/// Returns the names of the card's capabilities.
 pub fn capabilities(card: &AgentCard) -> Vec<&'static str> {
     let all = [
         (card.capabilities.streaming, "Streaming"),
@@ -55,14 +56,16 @@ pub fn capabilities(card: &AgentCard) -> Vec<&'static str> {
     all.into_iter().filter(|(has, _)| *has == Some(true)).map(|(_, name)| name).collect()
 }
 
-pub struct Access {
+/// How a caller authenticates to an agent.
+pub struct Authentication {
     pub summary: &'static str,
     /// Alternatives, each a list of things that are all needed.
-    pub ways: Vec<Vec<Need>>,
+    pub ways: Vec<Vec<NeededCredential>>,
     pub ways_left_out: usize,
 }
 
-pub struct Need {
+/// One credential that a caller must have.
+pub struct NeededCredential {
     /// Backticks mark code.
     pub what: String,
     /// The publisher's own words.
@@ -70,23 +73,25 @@ pub struct Need {
     pub scopes: Vec<String>,
 }
 
-impl Need {
+impl NeededCredential {
     fn plain(what: impl Into<String>) -> Self {
         Self { what: what.into(), description: String::new(), scopes: Vec::new() }
     }
 }
 
-pub fn access(listing: &Listing) -> Access {
+/// Puts the security requirements of a card into words.
+pub fn authentication(listing: &Listing) -> Authentication {
     let (card, kinds) = (&listing.card, &listing.verdict.auth);
     let is_open = kinds.contains(&AuthKind::None);
-    let way = |requirement: &SecurityRequirement| -> Vec<Need> {
+    let way = |requirement: &SecurityRequirement| -> Vec<NeededCredential> {
         if requirement.schemes.is_empty() {
-            return vec![Need::plain("No credentials.")];
+            return vec![NeededCredential::plain("No credentials.")];
         }
         let needs = requirement.schemes.iter().map(|(name, scopes)| {
-            let unread = || Need::plain(format!("`{name}`, which the card does not explain."));
+            let unread =
+                || NeededCredential::plain(format!("`{name}`, which the card does not explain."));
             let need = card.security_schemes.get(name).map_or_else(unread, need_for);
-            Need { scopes: scopes.list.clone(), ..need }
+            NeededCredential { scopes: scopes.list.clone(), ..need }
         });
         needs.collect()
     };
@@ -108,10 +113,10 @@ pub fn access(listing: &Listing) -> Access {
     if ways.is_empty() {
         ways = card.security_schemes.values().map(|scheme| vec![need_for(scheme)]).collect();
     }
-    Access { summary, ways, ways_left_out: required.count() }
+    Authentication { summary, ways, ways_left_out: required.count() }
 }
 
-fn need_for(scheme: &SecurityScheme) -> Need {
+fn need_for(scheme: &SecurityScheme) -> NeededCredential {
     let (what, description) = match scheme {
         SecurityScheme::ApiKey { name, description, .. } if name.is_empty() => {
             ("An API key. The card does not say where it goes.".to_owned(), description)
@@ -142,7 +147,7 @@ fn need_for(scheme: &SecurityScheme) -> Need {
     };
     // Many requirements can name one scheme, and each repeats it.
     let description = clipped(description, 600).into_owned();
-    Need { description, ..Need::plain(clipped(&what, 1000)) }
+    NeededCredential { description, ..NeededCredential::plain(clipped(&what, 1000)) }
 }
 
 fn flow_sentence(name: &str, flow: &OAuthFlow) -> String {

@@ -6,6 +6,7 @@ use crate::web::pages::words::{self, Tone};
 /// In the units of the template's view box.
 const FULL_HEIGHT: u32 = 40;
 
+/// A bar chart of probes over time.
 pub struct Chart {
     pub title: &'static str,
     pub start: &'static str,
@@ -13,6 +14,7 @@ pub struct Chart {
     pub bars: Vec<Bar>,
 }
 
+/// The probes of one hour or day.
 pub struct Bar {
     /// Says what share of the probes was answered.
     pub tone: Tone,
@@ -21,6 +23,7 @@ pub struct Bar {
     pub caption: String,
 }
 
+/// Returns the charts by hour and by day.
 pub fn of(uptime: &Uptime) -> [Chart; 2] {
     [
         chart("By hour", "24 hours ago", &uptime.hours, "%H:00 UTC"),
@@ -50,12 +53,13 @@ fn chart(title: &'static str, start: &'static str, spans: &[UptimeSpan], format:
     Chart { title, start, slowest_ms, bars: spans.iter().map(bar).collect() }
 }
 
-/// Rounded down, so that only a perfect record reads 100%.
+/// Returns the uptime, rounded down so that only a perfect record reads 100%.
 pub fn percentage(span: &UptimeSpan) -> String {
     let shown = |share: f32| format!("{}%", (share * 1000.0).floor() / 10.0);
     span.uptime.map_or_else(|| "Not checked".to_owned(), shown)
 }
 
+/// Returns the three stretches of time that are summed up, with their names.
 pub fn windows(uptime: &Uptime) -> [(&'static str, &UptimeSpan); 3] {
     let Uptime { last_24_hours, last_7_days, last_90_days, .. } = uptime;
     [("24 hours", last_24_hours), ("7 days", last_7_days), ("90 days", last_90_days)]

@@ -35,7 +35,7 @@ impl ConsolePage {
         id: &str,
     ) -> crate::registry::Result<Self> {
         let listing = listings.get(&context.principal, id).await?;
-        let shell = super::shell_for(context, &listing, "Try it");
+        let shell = shell_for(context, &listing, "Try it");
         let (exchange, task_id, context_id, problem) = Default::default();
         let text = context.parameter("text");
         Ok(Self { shell, listing, text, exchange, task_id, context_id, problem })
@@ -55,6 +55,7 @@ impl ConsolePage {
     }
 }
 
+/// Shows the form for a message.
 #[get("/agents/{id}/try")]
 pub async fn console_page(
     context: PageContext,
@@ -64,6 +65,7 @@ pub async fn console_page(
     Ok(show(&ConsolePage::open(&context, &listings, &id).await?))
 }
 
+/// Sends the message, and shows what came of it.
 #[post("/agents/{id}/try")]
 pub async fn send(
     context: PageContext,

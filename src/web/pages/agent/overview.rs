@@ -3,7 +3,7 @@
 use actix_web::{get, web};
 use askama::Template;
 
-use super::calling::{self, Access};
+use super::calling::{self, Authentication};
 use super::charts::{self, percentage};
 use super::frame::*;
 use super::snippets::{self, Snippet};
@@ -28,7 +28,7 @@ struct Overview {
     listing: Listing,
     facts: [facts::Fact; 5],
     clients: Vec<facts::Fact>,
-    access: Access,
+    authentication: Authentication,
     snippets: Vec<Snippet>,
     uptime: Uptime,
     versions: Vec<Version>,
@@ -38,6 +38,7 @@ struct Overview {
     page_url: String,
 }
 
+/// Shows an agent's main page.
 #[get("/agents/{id}")]
 pub async fn overview(
     context: PageContext,
@@ -49,11 +50,11 @@ pub async fn overview(
     let ListingDetails { listing, uptime, mut versions, duplicates, is_claimed } =
         listings.details(principal, &id).await?;
     versions.truncate(VERSIONS_SHOWN);
-    let shell = super::shell_for(&context, &listing, "");
+    let shell = shell_for(&context, &listing, "");
     Ok(show(&Overview {
         facts: facts::of(&listing, shell.now),
         clients: calling::clients(&listing),
-        access: calling::access(&listing),
+        authentication: calling::authentication(&listing),
         snippets: snippets::of(&listing),
         // The page goes on without the index.
         similar: search.similar(principal, &id, SIMILAR_SHOWN).await.unwrap_or_default(),

@@ -6,7 +6,6 @@ use actix_web::{get, web};
 use askama::Template;
 
 use super::frame::*;
-use super::shell_for;
 use crate::model::format::Document;
 use crate::model::{Version, VersionPage, without_bom};
 use crate::registry::Listings;
@@ -21,6 +20,7 @@ struct History {
     next_cursor: Option<String>,
 }
 
+/// Shows a page of versions.
 #[get("/agents/{id}/history")]
 pub async fn history(
     context: PageContext,
@@ -47,6 +47,7 @@ struct RawCard {
     text: String,
 }
 
+/// Shows the card as it was served.
 #[get("/agents/{id}/card")]
 pub async fn raw_card(
     context: PageContext,

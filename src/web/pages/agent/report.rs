@@ -42,7 +42,7 @@ impl ReportPage {
         id: &str,
     ) -> crate::registry::Result<Self> {
         let listing = listings.get(&context.principal, id).await?;
-        let shell = super::shell_for(context, &listing, "Report");
+        let shell = shell_for(context, &listing, "Report");
         Ok(Self { shell, listing, refused: None, is_sent: !context.parameter("sent").is_empty() })
     }
 
@@ -51,6 +51,7 @@ impl ReportPage {
     }
 }
 
+/// Shows the form for a report.
 #[get("/agents/{id}/report")]
 pub async fn report_form(
     context: PageContext,
@@ -60,6 +61,7 @@ pub async fn report_form(
     Ok(show(&ReportPage::open(&context, &listings, &id).await?))
 }
 
+/// Takes a report.
 #[post("/agents/{id}/report")]
 pub async fn report(
     context: PageContext,

@@ -10,8 +10,10 @@ use crate::web::pages::context::rendered;
 use crate::web::pages::words::is_unseen;
 
 const PLACEHOLDER: &str = "YOUR_CREDENTIAL";
+/// The most bytes in an example that is offered as a message.
 pub const LONGEST_EXAMPLE: usize = 300;
 
+/// Code in one language that calls an agent.
 pub struct Snippet {
     pub language: &'static str,
     pub code: String,
@@ -39,7 +41,7 @@ struct JavaScript<'a> {
     version: &'a str,
 }
 
-/// None for an agent that speaks neither JSON-RPC nor HTTP+JSON.
+/// Returns the snippets for an agent, which are none unless it speaks JSON-RPC or HTTP+JSON.
 pub fn of(listing: &Listing) -> Vec<Snippet> {
     let text = examples(&listing.card).next().unwrap_or("What can you do?");
     let is_open = listing.verdict.auth.contains(&AuthKind::None);
@@ -57,7 +59,7 @@ pub fn of(listing: &Listing) -> Vec<Snippet> {
     snippets
 }
 
-/// The skills' examples that are short enough to offer as a first message.
+/// Returns the skills' examples that are short enough to offer as a first message.
 pub fn examples(card: &AgentCard) -> impl Iterator<Item = &str> {
     let all = card.skills.iter().flat_map(|skill| &skill.examples).map(|example| example.trim());
     all.filter(|example| (1..=LONGEST_EXAMPLE).contains(&example.len()))

@@ -3,6 +3,7 @@
 use super::results::Collection;
 use crate::model::search::Filter;
 
+/// A broad kind of work.
 pub struct Category {
     pub slug: &'static str,
     pub name: &'static str,
@@ -11,6 +12,7 @@ pub struct Category {
 }
 
 impl Category {
+    /// Returns the agents of this category, as a part of the catalog.
     pub fn collection(&self) -> Collection {
         let tags: Vec<&str> = self.tags.split_whitespace().collect();
         Collection::new(
@@ -23,6 +25,7 @@ impl Category {
     }
 }
 
+/// Every category, in the order shown.
 pub const ALL: [Category; 12] = [
     Category {
         slug: "research",

@@ -42,6 +42,7 @@ impl Comparison {
     }
 }
 
+/// Shows the chosen agents side by side.
 #[get("/compare")]
 pub async fn compare(context: PageContext, listings: web::Data<Listings>) -> PageResult {
     let PageContext { principal, .. } = &context;

@@ -1,6 +1,6 @@
 //! Filters: those in force, and those that would narrow the results.
 
-use super::results::Place;
+use super::location::SearchLocation;
 use crate::model::search::{FacetValue, Facets, Filter, Filters};
 use crate::model::{AuthKind, HealthStatus};
 use crate::web::pages::words::{self, Marked};
@@ -23,6 +23,7 @@ const OFFERED: [(Filter, usize); 11] = [
 /// Each one's link repeats the whole query, so their number is bounded.
 const MOST_CHIPS: usize = 12;
 
+/// The values of one filter that a visitor can choose.
 pub struct Group {
     pub filter: Filter,
     pub title: &'static str,
@@ -45,7 +46,7 @@ pub struct Chip {
     pub href: String,
 }
 
-/// `in_force` holds the shelf's filter besides those in the address.
+/// Returns the filters on offer. `in_force` holds the collection's filter besides those in the address.
 pub fn groups(in_force: &Filters, facets: &Facets) -> Vec<Group> {
     let group = |(filter, most): (Filter, usize)| {
         // A second value widens a search, to a count that these matches cannot tell.
@@ -61,7 +62,7 @@ pub fn groups(in_force: &Filters, facets: &Facets) -> Vec<Group> {
     OFFERED.into_iter().map(group).collect()
 }
 
-/// Where to go on from a search by tag.
+/// Returns the tags to go on to from a search by tag.
 pub fn related_tags(in_force: &Filters, facets: &Facets) -> Vec<String> {
     let most = if in_force.values(Filter::Tag).is_empty() { 0 } else { 10 };
     others(in_force, facets, Filter::Tag).take(most).map(|tag| tag.value.clone()).collect()
@@ -76,14 +77,15 @@ fn others<'a>(
     counted.filter(move |other| !in_force.values(filter).contains(&other.value))
 }
 
-pub fn chips(place: &Place) -> Vec<Chip> {
+/// Returns the filters in force.
+pub fn chips(location: &SearchLocation) -> Vec<Chip> {
     let chip = |(filter, value)| Chip {
         filter,
         title: title(filter),
         label: label(filter, value),
-        href: place.link(|query| query.filters.remove(filter, value)),
+        href: location.link(|query| query.filters.remove(filter, value)),
     };
-    place.query.filters.pairs().take(MOST_CHIPS).map(chip).collect()
+    location.query.filters.pairs().take(MOST_CHIPS).map(chip).collect()
 }
 
 fn title(filter: Filter) -> &'static str {

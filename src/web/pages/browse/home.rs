@@ -29,6 +29,7 @@ struct Home {
     changed: Vec<AgentResult>,
 }
 
+/// Shows the home page.
 pub async fn page(context: &PageContext, search: &Search) -> PageResult {
     let PageContext { principal, .. } = context;
     let find = async |query| search.search_agents(principal, &query).await;

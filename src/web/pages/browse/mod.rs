@@ -4,6 +4,7 @@ mod categories;
 mod compare;
 mod facets;
 mod home;
+mod location;
 mod results;
 
 use actix_web::{HttpResponse, get, web};
@@ -18,6 +19,7 @@ use crate::registry::{Error, Result};
 
 const SUGGESTIONS: usize = 8;
 
+/// Registers the pages that find agents.
 pub fn routes(config: &mut web::ServiceConfig) {
     config.service(front).service(tag_page).service(domain_page).service(category_page);
     config.service(suggestions).service(compare::compare);

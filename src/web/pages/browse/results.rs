@@ -3,6 +3,7 @@
 use askama::Template;
 
 use super::facets::{self, Chip, Group};
+use super::location::SearchLocation;
 use crate::model::search::{AgentResult, Filter, Filters, Results, SearchQuery, Sort};
 use crate::registry::search::Search;
 use crate::registry::{Error, Result};
@@ -20,6 +21,7 @@ pub struct Collection {
 }
 
 impl Collection {
+    /// Makes the collection of agents that have one of these values for a filter.
     pub fn new(
         kind: &'static str,
         name: &str,
@@ -31,6 +33,7 @@ impl Collection {
         Self { kind, name: name.to_owned(), path, filter, values }
     }
 
+    /// Confines a search to the collection.
     pub fn narrow(&self, mut query: SearchQuery) -> Result<SearchQuery> {
         // A second value would widen the search, and put other agents under the shelf's heading.
         if !query.filters.values(self.filter).is_empty() {
@@ -46,31 +49,11 @@ impl Collection {
     }
 }
 
-/// The search in the address bar, from which every link on the page is one change away.
-pub struct Place {
-    pub query: SearchQuery,
-    path: String,
-}
-
-impl Place {
-    /// The first page of the search after a change.
-    pub fn link(&self, change: impl FnOnce(&mut SearchQuery)) -> String {
-        let mut query = SearchQuery { cursor: None, ..self.query.clone() };
-        change(&mut query);
-        match query.to_query_string() {
-            // With no parameter, this address is the home page.
-            nothing if nothing.is_empty() && self.path == "/" => "/?q=".to_owned(),
-            nothing if nothing.is_empty() => self.path.clone(),
-            parameters => format!("{}?{parameters}", self.path),
-        }
-    }
-}
-
 #[derive(Template)]
 #[template(path = "browse/results.html")]
 struct ResultsPage {
     shell: Shell,
-    place: Place,
+    location: SearchLocation,
     collection: Option<Collection>,
     found: Results<AgentResult>,
     chips: Vec<Chip>,
@@ -78,6 +61,7 @@ struct ResultsPage {
     related_tags: Vec<String>,
 }
 
+/// Shows a page of results.
 pub async fn page(
     context: &PageContext,
     search: &Search,
@@ -97,27 +81,27 @@ pub async fn page(
     };
     let canonical = (collection.is_some() && found.total > 0).then(|| context.url(&path));
     let shell = Shell { canonical, has_own_search: true, ..context.shell(title) };
-    let place = Place { query: SearchQuery { facets: false, ..query }, path };
+    let location = SearchLocation { query: SearchQuery { facets: false, ..query }, path };
     let counts = found.facets.take().unwrap_or_default();
-    let (chips, mut groups) = (facets::chips(&place), facets::groups(&asked.filters, &counts));
+    let (chips, mut groups) = (facets::chips(&location), facets::groups(&asked.filters, &counts));
     groups.retain(|it| !it.offers.is_empty() || chips.iter().any(|chip| chip.filter == it.filter));
     let related_tags = facets::related_tags(&asked.filters, &counts);
-    Ok(show(&ResultsPage { shell, place, collection, found, chips, groups, related_tags }))
+    Ok(show(&ResultsPage { shell, location, collection, found, chips, groups, related_tags }))
 }
 
 impl ResultsPage {
     fn filters_without_a_chip(&self) -> usize {
-        self.place.query.filters.pairs().count() - self.chips.len()
+        self.location.query.filters.pairs().count() - self.chips.len()
     }
 
     /// What a form must send besides the words, to keep the filters and the order.
     fn kept_parameters(&self) -> Vec<(&'static str, String)> {
-        SearchQuery { q: String::new(), cursor: None, ..self.place.query.clone() }.to_pairs()
+        SearchQuery { q: String::new(), cursor: None, ..self.location.query.clone() }.to_pairs()
     }
 
     /// Each order's label and link, and whether it is the current one.
     fn sorts(&self) -> Vec<(&'static str, String, bool)> {
-        let SearchQuery { q, sort, .. } = &self.place.query;
+        let SearchQuery { q, sort, .. } = &self.location.query;
         let current = if q.is_empty() && *sort == Sort::Relevance { Sort::Newest } else { *sort };
         let all = [
             (Sort::Relevance, "Best match"),
@@ -125,25 +109,26 @@ impl ResultsPage {
             (Sort::Updated, "Changed"),
             (Sort::Name, "Name"),
         ];
-        let choice = |(sort, label)| (label, self.place.link(|it| it.sort = sort), sort == current);
+        let choice =
+            |(sort, label)| (label, self.location.link(|it| it.sort = sort), sort == current);
         all.into_iter().skip(usize::from(q.is_empty())).map(choice).collect()
     }
 
     fn first_page(&self) -> String {
-        self.place.link(|_| {})
+        self.location.link(|_| {})
     }
 
     fn next_page(&self) -> Option<String> {
         let cursor = self.found.next_cursor.clone()?;
-        Some(self.place.link(|query| query.cursor = Some(cursor)))
+        Some(self.location.link(|query| query.cursor = Some(cursor)))
     }
 
     fn unfiltered(&self) -> String {
-        self.place.link(|query| query.filters = Filters::default())
+        self.location.link(|query| query.filters = Filters::default())
     }
 
     fn in_whole_catalog(&self) -> String {
-        Place { query: self.place.query.clone(), path: "/".to_owned() }.link(|_| {})
+        SearchLocation { query: self.location.query.clone(), path: "/".to_owned() }.link(|_| {})
     }
 
     fn is_all_weak(&self) -> bool {

@@ -26,6 +26,7 @@ struct Claim {
     problem: Option<String>,
 }
 
+/// Shows the form that starts a claim.
 #[get("/claim")]
 pub async fn claim_form(context: PageContext) -> HttpResponse {
     let progress = Progress::Starting(context.parameter("origin"));
@@ -40,6 +41,7 @@ struct Claimant {
     secret: String,
 }
 
+/// Starts or finishes a claim.
 #[post("/claim")]
 pub async fn claim(
     context: PageContext,

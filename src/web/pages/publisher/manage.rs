@@ -55,6 +55,7 @@ impl ManagePage {
 /// The services that the page calls.
 type Services = (Data<Access>, Data<Management>, Data<Moves>, Data<Listings>);
 
+/// Asks for an owner token, or shows the operator one listing.
 #[get("/manage")]
 pub async fn manage_form(context: PageContext, services: Services) -> HttpResponse {
     present(
@@ -65,6 +66,7 @@ pub async fn manage_form(context: PageContext, services: Services) -> HttpRespon
     .await
 }
 
+/// Does what the form asks for, and shows the owner's listings.
 #[post("/manage")]
 pub async fn manage(
     context: PageContext,

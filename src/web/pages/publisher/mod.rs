@@ -7,6 +7,7 @@ mod steps;
 
 use actix_web::web;
 
+/// Registers the publisher's pages.
 pub fn routes(config: &mut web::ServiceConfig) {
     config.service(publish::publish_form).service(publish::publish);
     config.service(claim::claim_form).service(claim::claim);

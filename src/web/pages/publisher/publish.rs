@@ -63,12 +63,14 @@ impl Outcome {
     }
 }
 
+/// Shows the form for an address or a card.
 #[get("/publish")]
 pub async fn publish_form(context: PageContext) -> HttpResponse {
     let typed = Submission { url: context.parameter("url"), ..Submission::default() };
     show(&Publish { shell: context.public_shell(TITLE), typed, outcome: None, problem: None })
 }
 
+/// Checks or registers what was given.
 #[post("/publish")]
 pub async fn publish(
     context: PageContext,

@@ -7,6 +7,7 @@ use crate::model::{AgentCard, Finding, Report, Severity, SignatureStatus, host_o
 use crate::web::pages::facts::{self, Fact};
 use crate::web::pages::words::{self, Marked, Tone};
 
+/// One step that a card goes through, with its findings.
 pub struct Step {
     pub fact: Fact,
     pub findings: Vec<Finding>,
@@ -20,6 +21,7 @@ enum Stage {
     Endpoint,
 }
 
+/// Sorts a report into its steps.
 pub fn of(report: &Report, was_pasted: bool) -> Vec<Step> {
     let is_read = was_pasted || report.card_url.is_some();
     let stage_of = |finding: &Finding| match finding.code.as_str() {
@@ -102,7 +104,7 @@ fn endpoint(card: &AgentCard) -> Fact {
     Fact::new("Endpoint", Tone::Good.says("Usable address"), detail)
 }
 
-/// How a listable card would look among results.
+/// Returns how a listable card would look among results.
 pub fn preview(report: &Report) -> Option<AgentSummary> {
     let card = report.card.as_ref().filter(|_| report.listable)?;
     let url = report.card_url.as_deref().and_then(|url| Url::parse(url).ok());

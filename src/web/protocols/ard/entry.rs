@@ -5,7 +5,9 @@ use serde::Serialize;
 use crate::model::search::AgentSummary;
 use crate::model::{HealthStatus, SignatureStatus, Time, cut};
 
+/// The media type of an agent card in ARD.
 pub const CARD_TYPE: &str = "application/a2a-agent-card+json";
+/// The media type of a registry in ARD.
 pub const REGISTRY_TYPE: &str = "application/ai-registry+json";
 
 /// Ends a publisher that stands for a host which is no domain name in ARD's sense.
@@ -13,7 +15,7 @@ pub(super) const STAND_IN_SUFFIX: &str = ".invalid";
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Entry<'a> {
+pub(super) struct ArdEntry<'a> {
     identifier: String,
     display_name: &'a str,
     r#type: &'static str,
@@ -45,7 +47,8 @@ struct Metadata<'a> {
     provider: Option<&'a str>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> ArdEntry<'a> {
+    /// Makes the entry of an agent.
     pub fn of(agent: &'a AgentSummary) -> Self {
         Self {
             identifier: identifier(&agent.host, "agent", &agent.id),
@@ -70,6 +73,7 @@ impl<'a> Entry<'a> {
     }
 }
 
+/// Returns the URN of something that a host publishes.
 pub fn identifier(host: &str, namespace: &str, name: &str) -> String {
     format!("urn:air:{}:{namespace}:{}", publisher(host), name.replace(is_foreign, "-"))
 }

@@ -23,6 +23,7 @@ impl ResponseError for ArdError {
     }
 }
 
+/// Answers with an error in ARD's form.
 pub fn ard_error(error: &Error) -> HttpResponse {
     let code = match error {
         Error::Unauthenticated(_) | Error::Forbidden(_) => "UNAUTHENTICATED",

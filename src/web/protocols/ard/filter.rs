@@ -31,6 +31,7 @@ const FIELDS: [(&str, Field); 12] = [
 ];
 
 impl Field {
+    /// Returns the field of this name, if its values can be counted.
     pub fn facet(name: &str) -> Result<Self, QueryError> {
         let mut counted = FIELDS.to_vec();
         counted.retain(|(_, field)| !matches!(field, Self::Of(filter) if !filter.has_facet()));
@@ -45,6 +46,7 @@ impl Field {
         })
     }
 
+    /// Returns the counts of this field's values.
     pub fn buckets(self, found: &Results<AgentResult>) -> Vec<FacetValue> {
         let Self::Of(filter) = self else {
             let all = FacetValue { value: CARD_TYPE.to_owned(), count: found.total };
@@ -58,7 +60,8 @@ impl Field {
         buckets
     }
 
-    /// Only then does the total tell how many are in no bucket shown.
+    /// Returns whether every agent has exactly one value. Only then does the total tell how many are in
+    /// no bucket shown.
     pub fn has_one_value_each(self) -> bool {
         !matches!(self, Self::Of(Filter::Tag | Filter::Provider))
     }
@@ -72,7 +75,7 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    /// The `filter` of a search or an exploration.
+    /// Reads the `filter` of a search or an exploration.
     pub fn from_object(filter: Option<Map<String, Value>>) -> Result<Self, QueryError> {
         let mut selection = Self::default();
         for (name, given) in filter.iter().flatten() {

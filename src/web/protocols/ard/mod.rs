@@ -20,7 +20,7 @@ use crate::model::search::{
 use crate::registry::search::Search;
 use crate::registry::{Error, Settings};
 use crate::web::input::Json;
-use entry::Entry;
+use entry::ArdEntry;
 pub(super) use entry::{CARD_TYPE, REGISTRY_TYPE, identifier};
 use error::ArdError;
 pub use error::ard_error;
@@ -31,7 +31,7 @@ const DEFAULT_BUCKETS: usize = 20;
 
 /// A refused body is an error in ARD's form too.
 type Body<T> = Result<Json<T>, Error>;
-type Answer = Result<HttpResponse, ArdError>;
+type ArdResult = Result<HttpResponse, ArdError>;
 
 pub(super) fn routes(config: &mut ServiceConfig) {
     config
@@ -83,7 +83,7 @@ struct SearchResponse<'a> {
 #[derive(Serialize)]
 struct Hit<'a> {
     #[serde(flatten)]
-    entry: Entry<'a>,
+    entry: ArdEntry<'a>,
     score: u8,
     source: &'a str,
 }
@@ -94,7 +94,7 @@ async fn find_agents(
     principal: Principal,
     http: HttpRequest,
     body: Body<SearchRequest>,
-) -> Answer {
+) -> ArdResult {
     let SearchRequest { query, federation, page_size, page_token } = body?.0;
     let text = query.text.filter(|text| !text.trim().is_empty());
     let text =
@@ -105,7 +105,7 @@ async fn find_agents(
 
     let source = settings.url("/ard");
     let hits = found.results.iter().map(|result| Hit {
-        entry: Entry::of(&result.agent),
+        entry: ArdEntry::of(&result.agent),
         score: (result.score.unwrap_or_default() * 100.0).round() as u8,
         source: &source,
     });
@@ -155,7 +155,11 @@ struct FacetRequest {
     min_count: Option<usize>,
 }
 
-async fn explore(search: Data<Search>, principal: Principal, body: Body<ExploreRequest>) -> Answer {
+async fn explore(
+    search: Data<Search>,
+    principal: Principal,
+    body: Body<ExploreRequest>,
+) -> ArdResult {
     let ExploreRequest { query, result_type } = body?.0;
     let Query { text, filter, .. } = query.unwrap_or_default();
     let page = SearchQuery { limit: 1, facets: true, ..SearchQuery::new(text.unwrap_or_default()) };
@@ -191,13 +195,13 @@ struct ListRequest {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct ListResponse<'a> {
-    items: Vec<Entry<'a>>,
+    items: Vec<ArdEntry<'a>>,
     total: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     page_token: Option<&'a str>,
 }
 
-async fn list(search: Data<Search>, principal: Principal, http: HttpRequest) -> Answer {
+async fn list(search: Data<Search>, principal: Principal, http: HttpRequest) -> ArdResult {
     let ListRequest { filter, order_by, page_size, page_token } =
         serde_urlencoded::from_str(http.query_string())
             .map_err(|error| QueryError(format!("The parameters are not ARD's: {error}.")))?;
@@ -206,7 +210,7 @@ async fn list(search: Data<Search>, principal: Principal, http: HttpRequest) -> 
     let selection = Selection::from_expression(&filter.unwrap_or_default())?;
     let found = find(&search, &principal, selection, page).await?;
     Ok(HttpResponse::Ok().json(ListResponse {
-        items: found.results.iter().map(|result| Entry::of(&result.agent)).collect(),
+        items: found.results.iter().map(|result| ArdEntry::of(&result.agent)).collect(),
         total: found.total,
         page_token: found.next_cursor.as_deref(),
     }))

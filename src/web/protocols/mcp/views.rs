@@ -12,6 +12,7 @@ const MAX_SKILLS: usize = 40;
 const MAX_FINDINGS: usize = 20;
 const MAX_ENDPOINTS: usize = 10;
 
+/// The agents that a search found.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Matches {
@@ -69,6 +70,7 @@ impl From<Results<AgentResult>> for Matches {
     }
 }
 
+/// The agents that can do a task.
 #[derive(Serialize, JsonSchema)]
 pub struct Routes {
     notice: &'static str,
@@ -123,6 +125,7 @@ impl From<Interface> for Endpoint {
     }
 }
 
+/// One listed agent.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AgentDetail {
@@ -189,6 +192,7 @@ impl From<Listing> for AgentDetail {
     }
 }
 
+/// The report on a card.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CardCheck {
