@@ -3,7 +3,9 @@
 mod auth;
 mod calling;
 mod changes;
+mod signatures;
 mod skills;
 mod versions;
 
+pub use signatures::signature_change;
 pub use versions::differences;

@@ -1,9 +1,9 @@
 //! Comparing two versions as a whole: their address, text and signature, and then each part.
 
 use super::changes::Diff;
-use super::{auth, calling, skills};
+use super::{auth, calling, signatures, skills};
 
-use crate::model::{CardChange, ListingRecord, SignatureStatus, SignatureVerdict, place_of};
+use crate::model::{CardChange, ListingRecord, place_of};
 
 /// Returns what changed, with breaking and flagged changes first. It is empty only if nothing but
 /// formatting did.
@@ -20,7 +20,7 @@ pub fn differences(old: &ListingRecord, new: &ListingRecord) -> Vec<CardChange> 
         skills::compare(&mut diff, &old.card, &new.card, &security);
         compare_texts(&mut diff, old, new);
     }
-    compare_signatures(&mut diff, &old.verdict.signature, &new.verdict.signature);
+    signatures::compare(&mut diff, &old.verdict.signature, &new.verdict.signature);
     if diff.changes.is_empty() && old.digest != new.digest {
         diff.add("other", "card", "Something else changed in the served card.");
     }
@@ -49,32 +49,5 @@ fn compare_texts(diff: &mut Diff, old: &ListingRecord, new: &ListingRecord) {
             diff.add("text-changed", member, &format!("The {member} changed."))
                 .between(before, after);
         }
-    }
-}
-
-fn compare_signatures(diff: &mut Diff, old: &SignatureVerdict, new: &SignatureVerdict) {
-    let is_valid = |verdict: &SignatureVerdict| verdict.status == SignatureStatus::Valid;
-    match (&old.key, &new.key) {
-        _ if is_valid(old) && !is_valid(new) => {
-            let message = "The card no longer has a valid signature.";
-            diff.add("signature-lost", "signature", message)
-                .between(old.status, new.status)
-                .flags();
-        }
-        _ if !is_valid(old) && is_valid(new) => {
-            diff.add("signature-added", "signature", "The card now has a valid signature.")
-                .between(old.status, new.status);
-        }
-        (Some(before), Some(after)) if before.thumbprint != after.thumbprint => {
-            let message = "The card is signed with another key.";
-            diff.add("key-changed", "signature", message)
-                .between(&before.thumbprint, &after.thumbprint)
-                .flags();
-        }
-        _ if old.verified && !new.verified => {
-            let message = "The signature no longer ties the card to its publisher.";
-            diff.add("verification-lost", "signature", message).flags();
-        }
-        _ => {}
     }
 }

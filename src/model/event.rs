@@ -35,6 +35,9 @@ pub enum EventKind {
     /// A listed agent's health changed.
     #[serde(rename = "agent.health")]
     Health { from: HealthStatus, to: HealthStatus },
+    /// Something happened that bears on how far a listing can be trusted.
+    #[serde(rename = "agent.trust")]
+    Trust { reason: TrustReason },
     /// Someone did something that belongs in the audit log.
     #[serde(rename = "audit")]
     Audit { action: Action },
@@ -48,6 +51,14 @@ pub struct NewVersion {
     pub digest: String,
     pub previous_digest: Option<String>,
     pub changes: Vec<CardChange>,
+}
+
+word_enum! {
+    /// What an `agent.trust` event reports. `copied` is about the original, not the copy.
+    pub enum TrustReason {
+        SignatureLost, SignatureGained, KeyChanged, ClaimedAgain,
+        PinsChanged, PinChangeRequested, Copied, Flagged,
+    }
 }
 
 word_enum! {
@@ -115,6 +126,7 @@ impl Event {
             (Some(_), _) => Retention::Routine,
             (None, EventKind::Audit { .. }) if self.actor.is_operator => Retention::Permanent,
             (None, EventKind::Audit { .. }) => Retention::Action,
+            (None, EventKind::Trust { .. }) => Retention::Trust,
             (None, _) => Retention::Status,
         }
     }

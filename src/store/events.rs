@@ -12,7 +12,10 @@ use sqlx::{AssertSqlSafe, Row};
 use super::Result;
 use super::rows::{Columns, placeholders, to_json};
 use super::transaction::WriteTransaction;
-use crate::model::{CROWDED_SITE, Event, EventKind, KeptEvent, Retention, first_card_over_budget};
+use crate::model::{
+    CROWDED_SITE, Event, EventKind, KeptEvent, Owner, Retention, TrustReason,
+    first_card_over_budget, origin_of, site_of,
+};
 
 const COLUMNS: usize = 9;
 
@@ -58,6 +61,20 @@ impl WriteTransaction {
             }
         }
         Ok(())
+    }
+
+    /// Logs a claim. If the origin had an owner before, each of its listings gets an event too.
+    pub(super) async fn log_claim(&mut self, owner: &Owner, claim: Event) -> Result<()> {
+        let sql = "SELECT id FROM listings WHERE site = $1 AND origin = $2 \
+            AND EXISTS (SELECT 1 FROM owners WHERE origin = $2 AND proof <> $3) ORDER BY id";
+        let select = sqlx::query_scalar(sql).bind(site_of(&owner.origin));
+        let select = select.bind(origin_of(&owner.origin)).bind(&owner.proof);
+        let ids: Vec<String> = select.fetch_all(self.db()).await?;
+        for id in ids {
+            let kind = EventKind::Trust { reason: TrustReason::ClaimedAgain };
+            self.log(&[claim.actor.caused(kind, &id, claim.at)]).await?;
+        }
+        self.log(&[claim]).await
     }
 
     async fn append(&mut self, events: &[Event]) -> Result<()> {

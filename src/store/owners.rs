@@ -30,7 +30,7 @@ impl Store {
         let void =
             sqlx::query("UPDATE owners SET token_hash = NULL WHERE origin = $1 AND proof <> $2");
         void.bind(&origin).bind(&owner.proof).execute(transaction.db()).await?;
-        transaction.log(&[event]).await?;
+        transaction.log_claim(owner, event).await?;
         transaction.commit().await?;
         Ok(true)
     }

@@ -1,6 +1,6 @@
 //! The events that a change to a listing causes.
 
-use crate::diff::differences;
+use crate::diff::{differences, signature_change};
 use crate::model::{EventKind, HealthStatus, ListingRecord, ListingState, NewVersion, Time};
 
 /// Makes the record a new version if it differs from the one before, and returns the event.
@@ -26,6 +26,12 @@ pub(super) fn version_event(
     }
     record.updated_at = now;
     Some(EventKind::Changed(new))
+}
+
+/// Returns the event for a signature that was lost, gained, or made with another key.
+pub(super) fn signature_event(before: &ListingRecord, record: &ListingRecord) -> Option<EventKind> {
+    let reason = signature_change(&before.verdict.signature, &record.verdict.signature)?;
+    Some(EventKind::Trust { reason })
 }
 
 /// Returns the event for a listing that enters or leaves search.

@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::ServedCard;
-use super::events::{health_event, state_event, version_event};
+use super::events::{health_event, signature_event, state_event, version_event};
 use super::id::new_id;
 use crate::a2a;
 use crate::model::{
@@ -231,7 +231,8 @@ impl ListingEdit {
         let state = state_event(before.map(|it| it.state), record.state);
         let health =
             health_event(health_before, crawl.status.health.status).filter(|_| is_listed(&record));
-        let kinds = [version, state, health].into_iter().flatten();
+        let signature = before.and_then(|before| signature_event(before, &record));
+        let kinds = [version, signature, state, health].into_iter().flatten();
         let mut events: Vec<_> = kinds.map(|kind| actor.caused(kind, &record.id, now)).collect();
         let is_news = !events.is_empty()
             || before.is_some_and(|it| {
