@@ -9,7 +9,7 @@ const STEM_LETTERS: usize = 5;
 
 pub struct Truth<'a> {
     cards: &'a [String],
-    /// Those of the agents' and skills' descriptions, which every door searches.
+    /// Those of the agents' and skills' descriptions, which every interface searches.
     words: HashSet<String>,
 }
 

@@ -110,12 +110,12 @@ impl Bench<'_> {
             }),
             ("through A2A", &|q| call("/a2a", "SendMessage", message(q))),
         ];
-        for ((door, request), queries) in protocols.into_iter().zip(queries) {
+        for ((through, request), queries) in protocols.into_iter().zip(queries) {
             // Every id holds the slug of a name that ends in "Agent".
             let names_agents = |at: usize, body: &Value| {
                 !self.truth.can_answer(&queries[at]) || body.to_string().contains("-agent-")
             };
-            let work = format!("1 to 3 words {door}");
+            let work = format!("1 to 3 words {through}");
             self.meter().row(&work, queries.iter().map(request), names_agents).await?;
         }
         Ok(())

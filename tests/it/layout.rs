@@ -44,7 +44,6 @@ fn imports_flow_down_the_documented_table() {
 }
 
 #[test]
-#[ignore = "the tree still has cycles"]
 fn no_files_import_each_other_in_a_circle() {
     let cycles = SourceTree::read(Path::new("src")).cycles();
     assert!(
@@ -56,7 +55,6 @@ fn no_files_import_each_other_in_a_circle() {
 
 /// The `missing_docs` lint would also demand a comment on every field and variant.
 #[test]
-#[ignore = "the tree still has undocumented items"]
 fn every_public_type_function_and_constant_has_a_doc_comment() {
     let missing = SourceTree::read(Path::new("src")).undocumented;
     assert!(missing.is_empty(), "These need a doc comment:\n{}", missing.join("\n"));

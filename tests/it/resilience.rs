@@ -95,6 +95,8 @@ async fn a_tenants_pauses_hold_its_neighbour_back_for_less_than_four_intervals_a
         listing["overdueSince"].is_string()
             && listing["fetchProblem"].to_string().contains("overdue")
     );
+    let page = app.get(&format!("/agents/{id}")).await.text;
+    assert!(page.contains("Its refresh is overdue") && !page.contains("fetch failed"));
 
     app.clock.advance(INTERVAL * 2);
     eventually("the neighbour is fetched", async || app.listing(&id).await["name"] == "Refreshed")

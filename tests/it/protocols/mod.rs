@@ -1,4 +1,4 @@
-//! The A2A wire protocol, the console and the standard doors, against the demo's agents.
+//! The A2A wire protocol, the console and the standard protocols, against the demo's agents.
 
 mod ard;
 mod console;
