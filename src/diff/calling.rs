@@ -2,13 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::json;
+
 use super::changes::Diff;
-use crate::model::{AgentCard, Capabilities};
+use super::modes;
+use crate::model::{AgentCard, Capabilities, Extension, Interface};
 
 pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
     compare_interfaces(diff, old, new);
-    compare_modes(diff, "defaultInputModes", &old.default_input_modes, &new.default_input_modes);
-    compare_modes(diff, "defaultOutputModes", &old.default_output_modes, &new.default_output_modes);
+    compare_order(diff, &old.supported_interfaces, &new.supported_interfaces);
+    modes::compare(diff, "defaultInputModes", &old.default_input_modes, &new.default_input_modes);
+    modes::compare(
+        diff,
+        "defaultOutputModes",
+        &old.default_output_modes,
+        &new.default_output_modes,
+    );
     compare_capabilities(diff, &old.capabilities, &new.capabilities);
 }
 
@@ -55,16 +64,22 @@ fn compare_interfaces(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
     }
 }
 
-pub(super) fn compare_modes(diff: &mut Diff, subject: &str, old: &[String], new: &[String]) {
-    let (old, new) = (BTreeSet::from_iter(old), BTreeSet::from_iter(new));
-    for mode in old.difference(&new) {
-        diff.add("mode-removed", subject, &format!("{mode} was removed from {subject}."))
-            .between(mode, "")
-            .breaks();
-    }
-    for mode in new.difference(&old) {
-        diff.add("mode-added", subject, &format!("{mode} was added to {subject}."))
-            .between("", mode);
+/// Callers take the first interface that they can speak, so the order decides where they go.
+fn compare_order(diff: &mut Diff, old: &[Interface], new: &[Interface]) {
+    let kept = |list: &[Interface], other: &[Interface]| {
+        Vec::from_iter(list.iter().filter(|interface| other.contains(interface)).cloned())
+    };
+    let is_new_preferred =
+        new.first() != old.first() && old.first().is_some_and(|it| new.contains(it));
+    if is_new_preferred || kept(old, new) != kept(new, old) {
+        let [before, after] = [old, new].map(|list| {
+            let one = |it: &Interface| {
+                format!("{} {} {}", it.protocol_binding, it.protocol_version, it.url)
+            };
+            Vec::from_iter(list.iter().map(one)).join(", ")
+        });
+        let message = "The order of preference among the interfaces changed.";
+        diff.add("interfaces-reordered", "supportedInterfaces", message).between(before, after);
     }
 }
 
@@ -83,6 +98,20 @@ fn compare_capabilities(diff: &mut Diff, old: &Capabilities, new: &Capabilities)
                 diff.add("capability-added", name, &format!("It now offers {name}."));
             }
             Some(_) => {}
+        }
+    }
+    let known: BTreeMap<_, _> = old.extensions.iter().map(|it| (&it.uri, it)).collect();
+    for extension in &new.extensions {
+        if let Some(&earlier) = known.get(&extension.uri)
+            && *earlier
+                != (Extension {
+                    required: extension.required && earlier.required,
+                    ..extension.clone()
+                })
+        {
+            let message = format!("The extension {} changed.", extension.uri);
+            diff.add("extension-changed", &extension.uri, &message)
+                .between(json!(earlier), json!(extension));
         }
     }
 }

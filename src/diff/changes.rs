@@ -1,5 +1,6 @@
 //! A list of changes that takes bounded room however large the card.
 
+use super::excerpts::excerpts;
 use crate::model::CardChange;
 
 const MAX_CHANGES: usize = 100;
@@ -48,8 +49,8 @@ impl Diff {
 
 impl CardChange {
     pub(super) fn between(&mut self, before: impl ToString, after: impl ToString) -> &mut Self {
-        let shown = |text: String| (!text.is_empty()).then(|| clipped(&text));
-        (self.before, self.after) = (shown(before.to_string()), shown(after.to_string()));
+        let shown = excerpts(&before.to_string(), &after.to_string());
+        [self.before, self.after] = shown.map(|text| Some(text).filter(|text| !text.is_empty()));
         self
     }
 

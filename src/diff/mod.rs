@@ -3,9 +3,14 @@
 mod auth;
 mod calling;
 mod changes;
+mod excerpts;
+mod members;
+mod modes;
+mod schemes;
 mod signatures;
 mod skills;
 mod versions;
 
 pub use signatures::signature_change;
+pub use skills::renamed_skills;
 pub use versions::differences;

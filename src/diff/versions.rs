@@ -1,7 +1,7 @@
 //! Comparing two versions as a whole: their address, text and signature, and then each part.
 
 use super::changes::Diff;
-use super::{auth, calling, signatures, skills};
+use super::{auth, calling, members, schemes, signatures, skills};
 
 use crate::model::{CardChange, ListingRecord, place_of};
 
@@ -17,12 +17,13 @@ pub fn differences(old: &ListingRecord, new: &ListingRecord) -> Vec<CardChange> 
         calling::compare(&mut diff, &old.card, &new.card);
         let security = [old, new].map(auth::Security::of);
         auth::compare(&mut diff, &security);
+        schemes::compare(&mut diff, &old.card, &new.card);
         skills::compare(&mut diff, &old.card, &new.card, &security);
         compare_texts(&mut diff, old, new);
     }
     signatures::compare(&mut diff, &old.verdict.signature, &new.verdict.signature);
-    if diff.changes.is_empty() && old.digest != new.digest {
-        diff.add("other", "card", "Something else changed in the served card.");
+    if old.digest != new.digest {
+        members::compare(&mut diff, &old.body, &new.body);
     }
     diff.finish()
 }

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CardChange, HealthStatus, ListingState, Owner, Principal, Retention, Scope, Time, word_enum,
+    CardChange, Deprecation, HealthStatus, ListingState, Owner, Principal, Retention, Scope, Time,
+    word_enum,
 };
 
 /// One thing that happened. It is written in the same transaction as the change itself.
@@ -38,6 +39,9 @@ pub enum EventKind {
     /// Something happened that bears on how far a listing can be trusted.
     #[serde(rename = "agent.trust")]
     Trust { reason: TrustReason },
+    /// A listing was deprecated, or with none no longer is.
+    #[serde(rename = "agent.deprecated")]
+    Deprecated { deprecation: Option<Deprecation> },
     /// Someone did something that belongs in the audit log.
     #[serde(rename = "audit")]
     Audit { action: Action },
@@ -51,6 +55,9 @@ pub struct NewVersion {
     pub digest: String,
     pub previous_digest: Option<String>,
     pub changes: Vec<CardChange>,
+    /// This card or the one before has text flagged as `prompt-injection`, which `changes` may quote.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_flagged_text: bool,
 }
 
 word_enum! {
@@ -67,6 +74,7 @@ word_enum! {
         Register, Discover, Approve, Hide, Restore, Block, Unblock, CloseReport,
         AddSource, RemoveSource, CreateKey, RevokeKey,
         Claim, VoidToken, PinKeys, UnpinKeys, Delist, Relist, Move, Merge,
+        Deprecate, Undeprecate,
     }
 }
 
@@ -126,7 +134,7 @@ impl Event {
             (Some(_), _) => Retention::Routine,
             (None, EventKind::Audit { .. }) if self.actor.is_operator => Retention::Permanent,
             (None, EventKind::Audit { .. }) => Retention::Action,
-            (None, EventKind::Trust { .. }) => Retention::Trust,
+            (None, EventKind::Trust { .. } | EventKind::Deprecated { .. }) => Retention::Notice,
             (None, _) => Retention::Status,
         }
     }

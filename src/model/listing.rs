@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use super::{AgentCard, Health, Time, Verdict, word_enum};
+use super::{AgentCard, Deprecation, Health, RenamedSkills, Time, Verdict, word_enum};
 
 word_enum! {
     /// The state of a listing. Only `listed` is searchable. `retired`: the card is gone. `delisted`: by its owner.
@@ -36,6 +36,12 @@ pub struct Listing<Card = AgentCard> {
     /// Why it is not `listed`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state_reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deprecation: Option<Deprecation>,
+    /// The present id of each renamed skill, by its old id.
+    #[serde(default, skip_serializing_if = "RenamedSkills::is_empty")]
+    #[schema(value_type = std::collections::BTreeMap<String, String>)]
+    pub renamed_skills: RenamedSkills,
     /// Its preferred endpoint is not on the site that serves the card, so it may be a copy.
     pub endpoint_elsewhere: bool,
     /// The card comes from an internal network that the operator allows.

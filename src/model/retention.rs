@@ -17,9 +17,10 @@ const MOST_CARD_BYTES: usize = 2 << 20;
 pub const CROWDED_SITE: usize = SITE_CARD_BYTES / LEAST_CARD_BYTES;
 
 word_enum! {
-    /// A class of events. The first three are versions of a card. `status` is health and state,
-    /// `action` is what someone other than the operator did, and `permanent` is the operator's.
-    pub enum Retention { Flagged, Breaking, Routine, Trust, Status, Action, Permanent }
+    /// A class of events. The first three are versions of a card. `notice` is trust and deprecation,
+    /// `status` is health and state, `action` is what someone other than the operator did, and
+    /// `permanent` is the operator's.
+    pub enum Retention { Flagged, Breaking, Routine, Notice, Status, Action, Permanent }
 }
 
 /// The size and age of a stored event.
@@ -38,7 +39,7 @@ impl Retention {
     pub fn first_expired(self, events: &[KeptEvent], now: Time) -> Option<i64> {
         let (most, longest) = match self {
             Self::Permanent => return None,
-            Self::Flagged | Self::Breaking | Self::Trust => (50, None),
+            Self::Flagged | Self::Breaking | Self::Notice => (50, None),
             Self::Routine => (50, Some(365 * DAY)),
             Self::Status => (200, Some(90 * DAY)),
             Self::Action => (200, Some(365 * DAY)),

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{
-    AgentCard, Finding, Health, Interface, ListingState, Time, UptimeLog, Verdict, host_of,
+    AgentCard, Deprecation, Finding, Health, Interface, ListingState, RenamedSkills, Time,
+    UptimeLog, Verdict, host_of,
 };
 
 /// Both rows of a stored listing.
@@ -34,6 +35,8 @@ pub struct ListingRecord {
     pub version: i64,
     pub card: AgentCard,
     pub verdict: Verdict,
+    pub deprecation: Option<Deprecation>,
+    pub renamed_skills: RenamedSkills,
     /// A JWK Set from the owner or the operator.
     pub pinned_keys: Option<String>,
     /// A hash of the endpoints and key that the operator approved.
@@ -57,6 +60,8 @@ impl ListingRecord {
             version: 0,
             card: AgentCard::default(),
             verdict: Verdict::default(),
+            deprecation: None,
+            renamed_skills: RenamedSkills::new(),
             pinned_keys: None,
             approved_terms: None,
         }

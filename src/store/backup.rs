@@ -22,7 +22,9 @@ fn tables(migration: i64) -> Vec<&'static str> {
         _ => &["abuse_reports", "events"],
     };
     let lasting = ["catalog", "settings", "listings", "watches", "changes", "owners", "sources"];
-    [&lasting[..], &["api_keys", "blocks"], own].concat()
+    let webhooks: &[_] =
+        if migration >= 9 { &["subscriptions", "subscription_topics"] } else { &[] };
+    [&lasting[..], &["api_keys", "blocks"], own, webhooks].concat()
 }
 
 #[derive(Serialize, Deserialize)]

@@ -16,7 +16,7 @@ macro_rules! select_listings {
     ($rest:literal) => {
         concat!(
             "SELECT id, card_url, origin, host, state, state_reason, internal, endpoint_elsewhere, \
-             created_at, updated_at, digest, verdict, card, status, \
+             created_at, updated_at, digest, verdict, card, status, deprecation, renamed_skills, \
              COALESCE(postponed_from, due_at) AS due_at \
              FROM listings JOIN watches ON listing_id = id ",
             $rest
@@ -209,6 +209,8 @@ fn with_card<Card>(row: &AnyRow, name: String, card: Card) -> Result<Listing<Car
         state: row.parsed("state")?,
         state_reason: row.try_get("state_reason")?,
         endpoint_elsewhere: row.flag("endpoint_elsewhere")?,
+        deprecation: row.json_or_default("deprecation")?,
+        renamed_skills: row.json_or_default("renamed_skills")?,
         internal: row.flag("internal")?,
         created_at: row.time("created_at")?,
         updated_at: row.time("updated_at")?,

@@ -13,6 +13,8 @@ use crate::model::{Time, UptimeLog, time_from_millis};
 /// Typed reads of a row's columns.
 pub(super) trait Columns {
     fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T>;
+    /// Reads JSON from a column in which null stands for the default.
+    fn json_or_default<T: DeserializeOwned + Default>(&self, column: &str) -> Result<T>;
     fn parsed<T: FromStr<Err: ToString>>(&self, column: &str) -> Result<T>;
     fn time(&self, column: &str) -> Result<Time>;
     fn optional_time(&self, column: &str) -> Result<Option<Time>>;
@@ -23,6 +25,11 @@ pub(super) trait Columns {
 impl Columns for AnyRow {
     fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T> {
         serde_json::from_str(self.try_get(column)?).map_err(StoreError::damaged)
+    }
+
+    fn json_or_default<T: DeserializeOwned + Default>(&self, column: &str) -> Result<T> {
+        let json: Option<&str> = self.try_get(column)?;
+        json.map_or(Ok(T::default()), serde_json::from_str).map_err(StoreError::damaged)
     }
 
     fn parsed<T: FromStr<Err: ToString>>(&self, column: &str) -> Result<T> {

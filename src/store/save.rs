@@ -107,15 +107,17 @@ impl WriteTransaction {
     async fn put_record(&mut self, record: &ListingRecord, revision: i64) -> Result<bool> {
         let insert = "INSERT INTO listings (id, card_url, place, origin, host, site, endpoint, state, \
             state_reason, internal, endpoint_elsewhere, created_at, updated_at, digest, version, \
-            pinned_keys, approved_terms, verdict, card, body, retired_reason) \
-            SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21 \
+            pinned_keys, approved_terms, verdict, card, body, retired_reason, deprecation, renamed_skills) \
+            SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, \
+            $22, $23 \
             WHERE NOT EXISTS (SELECT 1 FROM listings WHERE place = $3 AND digest = $14) \
             ON CONFLICT DO NOTHING";
         let update = "UPDATE listings SET card_url = $2, place = $3, origin = $4, host = $5, site = $6, \
             endpoint = $7, state = $8, state_reason = $9, internal = $10, endpoint_elsewhere = $11, \
             created_at = $12, updated_at = $13, digest = $14, version = $15, pinned_keys = $16, \
-            approved_terms = $17, verdict = $18, card = $19, body = $20, retired_reason = $21 \
-            WHERE id = $1 AND EXISTS (SELECT 1 FROM watches WHERE listing_id = $1 AND revision = $22) \
+            approved_terms = $17, verdict = $18, card = $19, body = $20, retired_reason = $21, \
+            deprecation = $22, renamed_skills = $23 \
+            WHERE id = $1 AND EXISTS (SELECT 1 FROM watches WHERE listing_id = $1 AND revision = $24) \
             AND NOT EXISTS (SELECT 1 FROM listings other WHERE other.card_url = $2 AND other.id <> $1)";
         let url = &record.card_url;
         let mut statement = sqlx::query(if revision == 0 { insert } else { update })
@@ -139,7 +141,9 @@ impl WriteTransaction {
             .bind(to_json(&record.verdict))
             .bind(to_json(&record.card))
             .bind(&record.body[..])
-            .bind(record.retired_reason.as_ref().map(|reason| reason.replace('\0', "")));
+            .bind(record.retired_reason.as_ref().map(|reason| reason.replace('\0', "")))
+            .bind(record.deprecation.as_ref().map(to_json))
+            .bind(Some(&record.renamed_skills).filter(|ids| !ids.is_empty()).map(to_json));
         if revision != 0 {
             statement = statement.bind(revision);
         }

@@ -85,6 +85,8 @@ pub(super) fn stored_listing_from(row: &AnyRow) -> Result<StoredListing> {
         state: row.parsed("state")?,
         state_reason: row.try_get("state_reason")?,
         retired_reason: row.try_get("retired_reason")?,
+        deprecation: row.json_or_default("deprecation")?,
+        renamed_skills: row.json_or_default("renamed_skills")?,
         internal: row.flag("internal")?,
         created_at: row.time("created_at")?,
         updated_at: row.time("updated_at")?,

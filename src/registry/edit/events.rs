@@ -1,6 +1,6 @@
 //! The events that a change to a listing causes.
 
-use crate::diff::{differences, signature_change};
+use crate::diff::{differences, renamed_skills, signature_change};
 use crate::model::{EventKind, HealthStatus, ListingRecord, ListingState, NewVersion, Time};
 
 /// Makes the record a new version if it differs from the one before, and returns the event.
@@ -15,15 +15,18 @@ pub(super) fn version_event(
     }
     record.version += 1;
     let previous_digest = before.map(|before| before.digest.clone());
+    let has_flagged_text = before.into_iter().chain([&*record]).any(|version| {
+        version.verdict.findings.iter().any(|finding| finding.code == "prompt-injection")
+    });
     let new = NewVersion {
         version: record.version,
         digest: record.digest.clone(),
         previous_digest,
         changes,
+        has_flagged_text,
     };
-    if before.is_none() {
-        return Some(EventKind::Registered(new));
-    }
+    let Some(before) = before else { return Some(EventKind::Registered(new)) };
+    record.renamed_skills = renamed_skills(&before.renamed_skills, &before.card, &record.card);
     record.updated_at = now;
     Some(EventKind::Changed(new))
 }
@@ -32,6 +35,15 @@ pub(super) fn version_event(
 pub(super) fn signature_event(before: &ListingRecord, record: &ListingRecord) -> Option<EventKind> {
     let reason = signature_change(&before.verdict.signature, &record.verdict.signature)?;
     Some(EventKind::Trust { reason })
+}
+
+/// Returns the event for a deprecation that was made, changed or undone.
+pub(super) fn deprecation_event(
+    before: &ListingRecord,
+    record: &ListingRecord,
+) -> Option<EventKind> {
+    (before.deprecation != record.deprecation)
+        .then(|| EventKind::Deprecated { deprecation: record.deprecation.clone() })
 }
 
 /// Returns the event for a listing that enters or leaves search.

@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::ServedCard;
-use super::events::{health_event, signature_event, state_event, version_event};
+use super::events::{deprecation_event, health_event, signature_event, state_event, version_event};
 use super::id::new_id;
 use crate::a2a;
 use crate::model::{
@@ -74,6 +74,8 @@ impl ListingEdit {
             host: host_of(&record.card_url).to_owned(),
             state: record.state,
             state_reason: record.state_reason.clone(),
+            deprecation: None,
+            renamed_skills: record.renamed_skills.clone(),
             endpoint_elsewhere: record.card.is_endpoint_elsewhere(&record.card_url),
             internal: record.internal,
             created_at: record.created_at,
@@ -232,7 +234,8 @@ impl ListingEdit {
         let health =
             health_event(health_before, crawl.status.health.status).filter(|_| is_listed(&record));
         let signature = before.and_then(|before| signature_event(before, &record));
-        let kinds = [version, signature, state, health].into_iter().flatten();
+        let deprecation = before.and_then(|before| deprecation_event(before, &record));
+        let kinds = [version, signature, deprecation, state, health].into_iter().flatten();
         let mut events: Vec<_> = kinds.map(|kind| actor.caused(kind, &record.id, now)).collect();
         let is_news = !events.is_empty()
             || before.is_some_and(|it| {

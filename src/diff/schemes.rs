@@ -1,0 +1,70 @@
+//! Changes to security schemes, and above all to the URLs that credentials are sent to.
+
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
+use super::changes::Diff;
+use crate::model::{AgentCard, SecurityScheme};
+
+pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
+    let (old, new) = (&old.security_schemes, &new.security_schemes);
+    for (name, before) in old {
+        match new.get(name) {
+            Some(after) if before != after => compare_kept(diff, name, before, after),
+            Some(_) => {}
+            None => {
+                let message = format!("The security scheme “{name}” was removed.");
+                diff.add("scheme-removed", name, &message).between(json!(before), "");
+            }
+        }
+    }
+    for (name, after) in new.iter().filter(|(name, _)| !old.contains_key(*name)) {
+        let message = format!("The security scheme “{name}” was added.");
+        diff.add("scheme-added", name, &message).between("", json!(after));
+    }
+}
+
+fn compare_kept(diff: &mut Diff, name: &str, old: &SecurityScheme, new: &SecurityScheme) {
+    let [(old_urls, old_rest), (new_urls, new_rest)] = [old, new].map(without_urls);
+    let added = new_urls.keys().filter(|place| !old_urls.contains_key(*place));
+    for place in old_urls.keys().chain(added) {
+        let [before, after] =
+            [&old_urls, &new_urls].map(|urls| urls.get(place).map_or("", String::as_str));
+        if before != after {
+            let message = format!("The {place} of the security scheme “{name}” changed.");
+            let change = diff.add("security-url-changed", name, &message).between(before, after);
+            (change.breaking, change.flagged) = (!before.is_empty(), !after.is_empty());
+        }
+    }
+    if old_rest != new_rest {
+        let message = format!("The security scheme “{name}” changed.");
+        diff.add("scheme-changed", name, &message).between(json!(old_rest), json!(new_rest));
+    }
+}
+
+/// Splits a scheme into its URLs, by their place in it, and all the rest.
+fn without_urls(scheme: &SecurityScheme) -> (BTreeMap<String, String>, SecurityScheme) {
+    let (mut urls, mut rest) = (BTreeMap::new(), scheme.clone());
+    let mut take = |place: String, url: &mut String| {
+        if !url.is_empty() {
+            urls.insert(place, std::mem::take(url));
+        }
+    };
+    match &mut rest {
+        SecurityScheme::OAuth2 { flows, oauth2_metadata_url, .. } => {
+            take("oauth2MetadataUrl".to_owned(), oauth2_metadata_url);
+            for (kind, flow) in flows {
+                take(format!("{kind} authorizationUrl"), &mut flow.authorization_url);
+                take(format!("{kind} deviceAuthorizationUrl"), &mut flow.device_authorization_url);
+                take(format!("{kind} tokenUrl"), &mut flow.token_url);
+                take(format!("{kind} refreshUrl"), &mut flow.refresh_url);
+            }
+        }
+        SecurityScheme::OpenId { open_id_connect_url, .. } => {
+            take("openIdConnectUrl".to_owned(), open_id_connect_url);
+        }
+        _ => {}
+    }
+    (urls, rest)
+}
