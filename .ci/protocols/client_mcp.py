@@ -24,6 +24,9 @@ async def use_every_tool(client: Client) -> None:
     best = (await call("route_task", task="Convert 250 dollars to euros"))["candidates"][0]
     agent = await call("get_agent", id=best["agentId"])
     assert (agent["name"], agent["skills"][0]["id"]) == ("Tally Currency Exchange", "convert"), agent
+    assert (await call("recheck_agent", id=best["agentId"]))["health"]["status"] == "up"
+    [again] = (await call("route_task", task="Convert 250 dollars to euros", includeCard=True, limit=1))["candidates"]
+    assert again["card"]["supportedInterfaces"][0] == best["interface"], again
     assert (await call("check_card", url=best["cardUrl"]))["verified"]
     refused = await call("check_card", cardText="<html></html>")
     assert not refused["listable"] and refused["findings"], refused

@@ -14,8 +14,10 @@ const FLOWS: [&str; 5] =
 /// version may be of either generation, so the 0.x form keeps `supportedInterfaces`. The 1.0 SDKs
 /// read its older security members too.
 pub fn card_for(card: &AgentCard, client: Generation) -> Value {
-    let card = without_excess_params(card.clone());
-    if client == Generation::V1 { current_form(card) } else { older_form(&card) }
+    match client {
+        Generation::V1 => json!(current_card(card.clone())),
+        _ => older_form(&without_excess_params(card.clone())),
+    }
 }
 
 /// Leaves out the `params` that are past a card's limit on values. A database can hold such a card
@@ -31,14 +33,16 @@ fn without_excess_params(mut card: AgentCard) -> AgentCard {
     card
 }
 
-fn current_form(mut card: AgentCard) -> Value {
+/// Returns the card in the form that 1.0 clients read.
+pub fn current_card(card: AgentCard) -> AgentCard {
+    let mut card = without_excess_params(card);
     for scheme in card.security_schemes.values_mut() {
         if let SecurityScheme::OAuth2 { flows, .. } = scheme {
             let kept = FLOWS.into_iter().find(|flow| flows.contains_key(*flow));
             flows.retain(|flow, _| Some(flow.as_str()) == kept);
         }
     }
-    json!(card)
+    card
 }
 
 fn older_form(card: &AgentCard) -> Value {

@@ -6,12 +6,10 @@ use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::endpoint::{AgentEndpoint, parse_body};
+use super::endpoint::{AgentEndpoint, call_target, parse_body};
 use super::sse::SseReader;
 use super::write::JsonShape;
-use super::{
-    Binding, CallError, Fault, Generation, Operation, Secret, TaskEvent, probe_target, read,
-};
+use super::{Binding, CallError, Fault, Generation, Operation, Secret, TaskEvent, read};
 use crate::fetch::{FetchError, FetchResponse, Fetcher};
 use crate::model::{AgentCard, Reach};
 
@@ -41,7 +39,7 @@ impl Client {
         reach: Reach,
         secret: &Secret,
     ) -> Result<Self, CallError> {
-        let mut endpoint = probe_target(card)
+        let mut endpoint = call_target(card)
             .and_then(|interface| {
                 AgentEndpoint::new(&interface, reach, TIME_LIMIT, MAX_ANSWER_BYTES)
             })

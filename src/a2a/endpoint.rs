@@ -8,7 +8,7 @@ use url::Url;
 use super::{Binding, Dialect, Generation, Operation};
 use crate::fetch::{FetchError, FetchResponse, Fetcher, Method, Request};
 use crate::model::format::{JsonExcess, JsonLimits};
-use crate::model::{Interface, Reach};
+use crate::model::{AgentCard, Interface, Reach};
 
 /// An interface that can be called, with the limits that hold for each call.
 #[derive(Clone)]
@@ -105,6 +105,11 @@ impl AgentEndpoint {
         }
         request.header("accept", if streams { "text/event-stream" } else { "application/json" })
     }
+}
+
+/// Returns the card's first JSON-RPC or HTTP+JSON interface, which calls go to.
+pub(super) fn call_target(card: &AgentCard) -> Option<Interface> {
+    card.supported_interfaces.iter().find(|interface| Dialect::of(interface).is_some()).cloned()
 }
 
 /// Reads a body as JSON, within the limits. Plain text becomes a string, and markup becomes null.

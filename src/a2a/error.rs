@@ -1,6 +1,6 @@
 //! The ways in which a call to an agent fails.
 
-use super::Fault;
+use super::{Fault, FaultKind};
 use crate::fetch::FetchError;
 use crate::model::format::JsonExcess;
 
@@ -21,4 +21,28 @@ pub enum CallError {
     NotA2a(u16),
     #[error("The agent's answer was not read: {0}.")]
     Excess(#[from] JsonExcess),
+}
+
+impl CallError {
+    /// Returns whether the endpoint gave no answer at all.
+    pub fn is_silence(&self) -> bool {
+        match self {
+            Self::Fetch(cause) => cause.is_unreachable(),
+            Self::NotA2a(status) => matches!(status, 502..=504),
+            _ => false,
+        }
+    }
+
+    /// Returns whether the agent may be at fault, and not the caller or the registry.
+    pub fn casts_doubt_on_agent(&self) -> bool {
+        match self {
+            Self::Fetch(cause) => cause.is_unreachable(),
+            Self::Fault(fault) => {
+                matches!(fault.kind, FaultKind::InternalError | FaultKind::Other)
+                    || fault.kind.is_wrong_generation()
+            }
+            Self::Refused(_) | Self::NotA2a(_) => true,
+            Self::NoInterface | Self::Credential(_) | Self::Excess(_) => false,
+        }
+    }
 }

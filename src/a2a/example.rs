@@ -5,9 +5,9 @@ use std::time::Duration;
 use serde_json::Value;
 use url::Url;
 
-use super::endpoint::AgentEndpoint;
+use super::endpoint::{AgentEndpoint, call_target};
 use super::write::JsonShape;
-use super::{Message, Operation, Part, Secret, probe_target};
+use super::{Message, Operation, Part, Secret};
 use crate::model::{AgentCard, Interface, Reach};
 
 /// An HTTP POST that sends a message to an agent and waits for the whole answer.
@@ -25,7 +25,7 @@ pub struct ExampleCall {
 /// Builds the request that would send `text`, or `None` if no interface can be called. A secret
 /// that is blank or has no place in the request adds nothing.
 pub fn example_call(card: &AgentCard, text: &str, secret: &Secret) -> Option<ExampleCall> {
-    let interface = probe_target(card)?;
+    let interface = call_target(card)?;
     let mut endpoint = AgentEndpoint::new(&interface, Reach::Public, Duration::ZERO, 0)?;
     let is_placed = !secret.is_blank() && secret.place(card, &mut endpoint).is_ok();
     let credential_header = endpoint.headers.first().cloned();

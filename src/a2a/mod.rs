@@ -16,7 +16,7 @@ mod sse;
 mod task;
 mod write;
 
-pub use card::card_for;
+pub use card::{card_for, current_card};
 pub use client::{Client, TaskEvents};
 pub use credential::Secret;
 pub use dialect::{Binding, Dialect, Generation, Operation};
@@ -24,6 +24,6 @@ pub use endpoint::new_id;
 pub use error::CallError;
 pub use example::{ExampleCall, example_call};
 pub use fault::{Fault, FaultKind};
-pub use probe::{Probe, probe, probe_target};
+pub use probe::{Probe, probe, probe_targets};
 pub use server::{Call, Exchange};
 pub use task::{Artifact, Message, Part, Task, TaskEvent, TaskState};

@@ -6,9 +6,11 @@ use serde_json::{Value, json};
 
 use super::endpoint::{AgentEndpoint, new_id, parse_body};
 use super::{Binding, Dialect, Fault, FaultKind, Operation};
-use crate::fetch::{FETCH_TIMEOUT, FetchError, Fetcher};
+use crate::fetch::{FetchError, Fetcher};
 use crate::model::{AgentCard, Finding, HealthStatus, Interface, Reach, Severity};
 
+/// Enough for three bindings in two versions, and too few to flood a host through one card.
+const MAX_TARGETS: usize = 8;
 /// Far more than any error needs.
 const MAX_ANSWER_BYTES: usize = 64 << 10;
 
@@ -16,23 +18,34 @@ const MAX_ANSWER_BYTES: usize = 64 << 10;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Probe {
     /// A definite answer: `Up`, `AuthRequired` or `Broken`.
-    Answered { status: HealthStatus, evidence: String, latency: Duration, finding: Option<Finding> },
+    Answered {
+        status: HealthStatus,
+        evidence: String,
+        latency: Duration,
+        findings: Vec<Finding>,
+        call_as: Option<Interface>,
+    },
     /// No connection, a timeout or a gateway's error. It may pass.
     Silent { evidence: String, error: Option<FetchError> },
     /// It says nothing about the agent: a refusal by the policy, our own fault or a rate limit.
     Skipped { evidence: String, error: Option<FetchError> },
 }
 
-/// Returns the card's first JSON-RPC or HTTP+JSON interface, which probes and calls go to.
-pub fn probe_target(card: &AgentCard) -> Option<Interface> {
-    card.supported_interfaces.iter().find(|interface| Dialect::of(interface).is_some()).cloned()
+/// Returns the card's interfaces that are probed.
+pub fn probe_targets(card: &AgentCard) -> Vec<Interface> {
+    let known = card.supported_interfaces.iter().filter(|it| Dialect::of(it).is_some());
+    known.take(MAX_TARGETS).cloned().collect()
 }
 
 /// Asks an interface for a task that does not exist, and judges its health by the answer. If it
 /// does not know the card's generation, the other one is tried.
-pub async fn probe(fetcher: &Fetcher, target: &Interface, reach: Reach) -> Probe {
-    let Some(mut endpoint) = AgentEndpoint::new(target, reach, FETCH_TIMEOUT, MAX_ANSWER_BYTES)
-    else {
+pub async fn probe(
+    fetcher: &Fetcher,
+    target: &Interface,
+    reach: Reach,
+    timeout: Duration,
+) -> Probe {
+    let Some(mut endpoint) = AgentEndpoint::new(target, reach, timeout, MAX_ANSWER_BYTES) else {
         let evidence = "Only JSON-RPC and HTTP+JSON endpoints are probed.".to_owned();
         return Probe::Skipped { evidence, error: None };
     };
@@ -45,8 +58,12 @@ pub async fn probe(fetcher: &Fetcher, target: &Interface, reach: Reach) -> Probe
     endpoint.dialect = other;
     let mut second = ask(fetcher, &endpoint).await.map_or_else(unanswered, |it| it.judge(other));
     match &mut second {
-        Probe::Answered { status: HealthStatus::Up, finding, .. } => {
-            *finding = Some(version_mismatch(target, other));
+        Probe::Answered { status: HealthStatus::Up, findings, call_as, .. } => {
+            findings.push(version_mismatch(target, other));
+            *call_as = Some(Interface {
+                protocol_version: other.generation.to_string(),
+                ..target.clone()
+            });
             second
         }
         Probe::Answered { status: HealthStatus::Broken, .. } => first.judge(declared),
@@ -128,7 +145,13 @@ impl ProbeResponse {
             ),
             _ => self.judge_content(dialect),
         };
-        Probe::Answered { status, evidence, latency: self.latency, finding: None }
+        Probe::Answered {
+            status,
+            evidence,
+            latency: self.latency,
+            findings: Vec::new(),
+            call_as: None,
+        }
     }
 
     fn judge_content(&self, dialect: Dialect) -> (HealthStatus, String) {

@@ -75,13 +75,17 @@ pub struct NodeArgs {
     #[arg(long, env = "AGENTDEX_LOG", value_name = "FILTER", default_value = "warn,agentdex=info", value_parser = str::parse::<EnvFilter>)]
     log: EnvFilter,
 
-    /// How often each card is fetched and its endpoint probed, such as 30m or 2s
+    /// How often each card is fetched, such as 30m or 2s
     #[arg(long, env = "AGENTDEX_REFRESH_INTERVAL", value_name = "TIME", default_value = "30m", value_parser = parse_interval, help_heading = "Crawling")]
     refresh_interval: Duration,
 
     /// Let a card's Cache-Control put off its refresh this long [default: the refresh interval]
     #[arg(long, env = "AGENTDEX_MAX_REFRESH_INTERVAL", value_name = "TIME", value_parser = parse_interval, help_heading = "Crawling")]
     max_refresh_interval: Option<Duration>,
+
+    /// How often each agent's endpoints are probed [default: the refresh interval]
+    #[arg(long, env = "AGENTDEX_PROBE_INTERVAL", value_name = "TIME", value_parser = parse_interval, help_heading = "Crawling")]
+    probe_interval: Option<Duration>,
 
     /// Never call endpoints; health stays unchecked
     #[arg(long, env = "AGENTDEX_NO_PROBES", value_parser = BoolishValueParser::new(), help_heading = "Crawling")]
@@ -122,6 +126,7 @@ impl NodeArgs {
             refresh_interval: self.refresh_interval,
             max_refresh_interval: self.max_refresh_interval.unwrap_or(self.refresh_interval),
             probes: !self.no_probes,
+            probe_interval: self.probe_interval.unwrap_or(self.refresh_interval),
             private: self.private,
             require_approval: self.require_approval,
             site_quota: self.site_quota,

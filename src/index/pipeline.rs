@@ -84,7 +84,9 @@ impl Index {
             filters.add(Filter::Auth, AuthKind::None.as_str()).map_err(anyhow::Error::from)?;
         }
         let plan = self.analyse(&request.task, Intent::Search, Mode::Hybrid).await?;
-        let callable = |corpus: &Corpus| page::callable(corpus, corpus.admit(visibility, &filters));
+        let callable = |corpus: &Corpus| {
+            page::callable(corpus, corpus.admit(visibility, &filters), &request.exclude)
+        };
         let pick = |ranking: &Ranking| page::route(ranking, request.limit, &filters);
         let (mut candidates, is_crowded_out) = self.rank(&plan, callable, pick)?;
         // Looking at every agent's skills is too slow to do first.

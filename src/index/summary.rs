@@ -29,17 +29,21 @@ pub struct PackedAgent<'a> {
     pub id: &'a str,
     pub name: &'a str,
     description: &'a str,
-    version: &'a str,
+    pub version: &'a str,
+    pub digest: &'a str,
     pub card_url: &'a str,
     host: &'a str,
     provider: Option<&'a str>,
     /// URL, binding, version and tenant.
     interfaces: Vec<(&'a str, &'a str, &'a str, Option<&'a str>)>,
+    is_redirected: bool,
+    pub required_extensions: Vec<&'a str>,
     tags: Vec<&'a str>,
     examples: Vec<&'a str>,
     signature: SignatureSummary,
     pub auth: Vec<AuthKind>,
     endpoint_elsewhere: bool,
+    is_stale: bool,
     created_at: i64,
     updated_at: i64,
     /// Each packed by itself, as a result shows few of them.
@@ -70,16 +74,24 @@ impl<'a> PackedAgent<'a> {
             name: cut(&document.name, MAX_LABEL_BYTES),
             description: cut(&document.description, MAX_DESCRIPTION_BYTES),
             version: cut(&document.version, MAX_LABEL_BYTES),
+            digest: &document.digest,
             card_url: &document.card_url,
             host: &document.host,
             provider: Some(cut(&document.provider, MAX_LABEL_BYTES))
                 .filter(|name| !name.is_empty()),
             interfaces: interfaces.collect(),
+            is_redirected: document.is_redirected,
+            required_extensions: within(
+                MAX_INTERFACE_BYTES,
+                document.required_extensions.iter().map(|uri| cut(uri, MAX_INTERFACE_BYTES)),
+                |uri| uri.len(),
+            ),
             tags: commonest_tags(&document.skills),
             examples: examples(&document.skills),
             signature: document.signature,
             auth: document.auth.clone(),
             endpoint_elsewhere: document.endpoint_elsewhere,
+            is_stale: document.is_stale,
             created_at: document.created_at,
             updated_at: document.updated_at,
             skills: skills.iter().map(Vec::as_slice).collect(),
@@ -117,6 +129,11 @@ impl<'a> PackedAgent<'a> {
         })
     }
 
+    /// Returns whether the publisher's own key vouches for the card and for where calls go.
+    pub fn is_verified_to_call(&self) -> bool {
+        self.signature.verified && !self.is_redirected
+    }
+
     /// Builds the summary that a result holds.
     pub fn agent(&self, status: HealthStatus) -> AgentSummary {
         AgentSummary {
@@ -135,6 +152,7 @@ impl<'a> PackedAgent<'a> {
             skill_count: self.skills.len(),
             signature: self.signature,
             health: HealthSummary { status },
+            stale: self.is_stale,
             auth: self.auth.clone(),
             endpoint_elsewhere: self.endpoint_elsewhere,
             created_at: time_from_millis(self.created_at),

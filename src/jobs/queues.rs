@@ -50,7 +50,8 @@ impl Queue for DueListings {
         // The probe that settles whether an agent is down must not wait for its host to recover.
         Urgency {
             patience: self.crawler.patience(crawl),
-            ignores_timeouts: crawl.memory.probe_pending,
+            ignores_timeouts: crawl.memory.probe_pending
+                && (crawl.memory.silent_since.is_some() || crawl.status.health.evidence.is_none()),
         }
     }
 

@@ -1,7 +1,7 @@
 //! A listing as it is stored: its record, and its crawl state.
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use url::Url;
 
 use super::{
@@ -100,13 +100,25 @@ impl CrawlState {
     /// Sets the health back to `unchecked`, with the reason if there is one.
     pub fn forget_health(&mut self, evidence: Option<String>) {
         self.status.health = Health { evidence, ..Health::default() };
-        (self.status.probe_finding, self.memory.silent_since) = (None, None);
+        (self.status.probe_findings, self.memory.silent_since) = (Vec::new(), None);
     }
 
-    /// Returns whether the probed endpoint is on the host that serves the card.
+    /// Sets the interfaces to probe, and forgets what was known of any other.
+    pub fn set_probe_targets(&mut self, targets: Vec<Interface>) {
+        if !self.memory.probe_targets.iter().all(|old| targets.contains(old)) {
+            let Health { mut interfaces, checked_at, .. } = std::mem::take(&mut self.status.health);
+            // A failure of the interfaces that stay says nothing about the agent's new ones.
+            interfaces.retain(|it| targets.contains(&it.interface) && it.status.is_answering());
+            self.forget_health(None);
+            self.status.health = Health::best_of(interfaces, checked_at);
+        }
+        self.memory.probe_targets = targets;
+    }
+
+    /// Returns whether a probed endpoint is on the host that serves the card.
     pub fn probes_card_host(&self) -> bool {
-        let endpoint = self.memory.probe_target.as_ref().and_then(Interface::http_url);
-        endpoint.is_some_and(|endpoint| host_of(&endpoint) == host_of(&self.memory.card_url))
+        let mut endpoints = self.memory.probe_targets.iter().filter_map(Interface::http_url);
+        endpoints.any(|endpoint| host_of(&endpoint) == host_of(&self.memory.card_url))
     }
 }
 
@@ -116,8 +128,38 @@ pub struct CrawlStatus {
     pub fetched_at: Time,
     pub fetch_problem: Option<String>,
     pub health: Health,
-    /// A fault that only calling the endpoint shows.
-    pub probe_finding: Option<Finding>,
+    /// Faults that only calling the endpoints shows.
+    #[serde(alias = "probe_finding", deserialize_with = "list_or_one")]
+    pub probe_findings: Vec<Finding>,
+    /// Its URL has given no listable card at two refreshes in a row.
+    #[serde(default)]
+    pub is_stale: bool,
+}
+
+impl CrawlStatus {
+    /// Returns whether search would show or route the listing differently than with `other`.
+    pub fn differs_for_search(&self, other: &Self) -> bool {
+        let [own, others] = [self, other]
+            .map(|status| status.health.interfaces.iter().map(|it| (it.status, &it.call_as)));
+        (self.is_stale, self.health.status) != (other.is_stale, other.health.status)
+            || !own.eq(others)
+    }
+}
+
+/// Reads a list that the first stored format kept as one value or null.
+fn list_or_one<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    from: D,
+) -> Result<Vec<T>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Stored<T> {
+        List(Vec<T>),
+        One(Option<T>),
+    }
+    Ok(match Stored::deserialize(from)? {
+        Stored::List(list) => list,
+        Stored::One(one) => one.into_iter().collect(),
+    })
 }
 
 /// What the crawler carries from one crawl to the next.
@@ -133,14 +175,15 @@ pub struct CrawlMemory {
     /// The verdict rests on keys, which can change while the card does not.
     pub signed: bool,
     pub retired: bool,
-    pub probe_target: Option<Interface>,
+    #[serde(alias = "probe_target", deserialize_with = "list_or_one")]
+    pub probe_targets: Vec<Interface>,
     /// The next crawl is for a probe, and fetches only if `fetch_due_at` has come.
     pub probe_pending: bool,
     pub fetch_due_at: Time,
     pub fetch_failures: u32,
     /// The first of the current run of failed fetches.
     pub missing_since: Option<Time>,
-    /// The first of the current run of probes that got no answer.
+    /// When an interface gave no answer, until the next probe settles whether it is down.
     pub silent_since: Option<Time>,
 }
 
@@ -155,7 +198,7 @@ impl CrawlMemory {
             validators: Validators::default(),
             signed: false,
             retired: false,
-            probe_target: None,
+            probe_targets: Vec::new(),
             probe_pending: false,
             fetch_due_at: now,
             fetch_failures: 0,

@@ -4,11 +4,12 @@ use std::net::IpAddr;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use futures_util::stream::{BoxStream, StreamExt, TryStreamExt};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{Error, Listings, RateLimiter, Result};
+use super::{Error, Listings, RateLimiter, Rechecks, Result};
 pub use crate::a2a::{
     Artifact, ExampleCall, Generation, Message, Part, Secret, Task, TaskEvent, TaskState,
     example_call,
@@ -54,6 +55,7 @@ pub struct ConsoleTask {
 /// Relays a visitor's messages to a listed agent.
 pub struct Console {
     listings: Arc<Listings>,
+    rechecks: Arc<Rechecks>,
     fetcher: Fetcher,
     by_address: RateLimiter<IpAddr>,
     by_site: RateLimiter<String>,
@@ -61,9 +63,10 @@ pub struct Console {
 }
 
 impl Console {
-    pub(super) fn new(listings: Arc<Listings>, fetcher: Fetcher) -> Self {
+    pub(super) fn new(listings: Arc<Listings>, rechecks: Arc<Rechecks>, fetcher: Fetcher) -> Self {
         Self {
             listings,
+            rechecks,
             fetcher,
             by_address: RateLimiter::new(CALLS_PER_MINUTE, "calls to agents from one address"),
             by_site: RateLimiter::new(CALLS_PER_SITE_PER_MINUTE, "calls to the agents of one site"),
@@ -108,9 +111,28 @@ impl Console {
             parts: vec![Part::text(typed.text)],
         };
         let (client, permit) = self.connect(principal, id, typed.credential).await?;
-        let events = client.send(&message).await?;
-        let holding_permit = events.inspect(move |_| _ = &permit);
-        Ok(holding_permit.err_into().boxed())
+        let events = self.watched(id, client.send(&message).await).await?;
+        Ok(events.inspect(move |_| _ = &permit).boxed())
+    }
+
+    /// Passes a call's events on, and has the agent probed if the call fails.
+    async fn watched(
+        &self,
+        id: &str,
+        call: std::result::Result<TaskEvents, CallError>,
+    ) -> Result<BoxStream<'static, Result<TaskEvent>>> {
+        let (rechecks, id) = (self.rechecks.clone(), id.to_owned());
+        let report = move |error: CallError| {
+            let (rechecks, id) = (rechecks.clone(), id.clone());
+            async move {
+                Box::pin(rechecks.after_failed_call(&id, &error)).await;
+                Error::from(error)
+            }
+        };
+        match call {
+            Ok(events) => Ok(events.or_else(move |error| report(error).map(Err)).boxed()),
+            Err(error) => Err(report(error).await),
+        }
     }
 
     /// Sends a message and waits for what comes of it, for a caller that cannot read a stream.
@@ -156,7 +178,7 @@ impl Console {
         let task_id =
             task_id.ok_or_else(|| Error::Invalid("Name the task in `taskId`.".to_owned()))?;
         let (client, _permit) = self.connect(principal, id, task.credential).await?;
-        add_up(call(client, &task_id).await?.err_into().boxed()).await
+        add_up(self.watched(id, call(client, &task_id).await).await?).await
     }
 
     async fn connect(
@@ -169,7 +191,12 @@ impl Console {
             (self.listings.get(principal, id).await?, secret.unwrap_or_default());
         check_callable(&listing, &secret)?;
         let reach = Reach::following(listing.internal && principal.reach() == Reach::Internal);
-        let client = Client::new(&self.fetcher, &listing.card, reach, &secret).await?;
+        // A credential is meant for the origin that the card names, and follows no redirect from it.
+        let card = match !secret.is_blank() && listing.health.is_redirected_elsewhere() {
+            true => listing.card,
+            false => listing.health.usable_card(&listing.card),
+        };
+        let client = Client::new(&self.fetcher, &card, reach, &secret).await?;
         let permit = self.admit(principal, &client)?;
         Ok((client, permit))
     }

@@ -83,7 +83,8 @@ impl Listings {
         Ok(self.store.card_body(&self.visibility(principal)?, id, digest.as_deref()).await??)
     }
 
-    /// Returns the normalised card. It keeps the publisher's signatures if an SDK would check them
+    /// Returns the normalised card, with the interfaces that work.
+    /// It keeps the publisher's signatures if an SDK would check them
     /// against the same bytes as at the origin.
     pub async fn card_for_sdk(
         &self,
@@ -92,7 +93,7 @@ impl Listings {
         client: Generation,
     ) -> Result<Value> {
         let listing = self.get(principal, id).await?;
-        let mut card = card_for(&listing.card, client);
+        let mut card = card_for(&listing.health.usable_card(&listing.card), client);
         if listing.verdict.signature.status != SignatureStatus::Unsigned {
             let served = self.card_bytes(principal, id, None).await?;
             if let Some(signatures) = signatures_that_carry_over(&served, &card.to_string()) {

@@ -62,10 +62,10 @@ impl Maintenance {
         Ok(self.store.undo_future_retries(now, URL_LEASE.max(settings.longest_back_off())).await?)
     }
 
-    /// Brings due times forward if the refresh interval is shorter than at the last start.
+    /// Brings due times forward if the refresh or probe interval is shorter than at the last start.
     pub async fn adopt_refresh_interval(&self) -> Result<()> {
         const SETTING: &str = "refresh-interval-ms";
-        let interval = self.settings.refresh_interval;
+        let interval = self.settings.refresh_interval.min(self.settings.probe_interval);
         let before =
             self.store.setting(SETTING).await?.and_then(|millis| millis.parse::<u128>().ok());
         if before.is_some_and(|before| before > interval.as_millis()) {

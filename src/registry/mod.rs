@@ -27,7 +27,7 @@ mod submissions;
 
 pub use access::{Access, SESSION_LIFETIME};
 pub use api_keys::ApiKeys;
-pub use crawl::{CRAWLS_PER_HOST, Crawler, FinishedCrawl, HostFeedback, Postponement};
+pub use crawl::{CRAWLS_PER_HOST, Crawler, FinishedCrawl, HostFeedback, Postponement, Rechecks};
 pub use discovery::{Discovery, Sources, read_directory};
 pub use error::{Error, Result};
 pub use identity::Identity;

@@ -12,7 +12,7 @@ use super::registration::Registrar;
 use super::search::{Search, SearchSettings};
 use super::{
     Access, ApiKeys, Blocks, Claims, Crawler, Discovery, Identity, Listings, Maintenance,
-    Management, Moderation, Monitoring, Moves, Reports, Settings, Sources, Submissions,
+    Management, Moderation, Monitoring, Moves, Rechecks, Reports, Settings, Sources, Submissions,
 };
 use crate::fetch::{Dns, Fetcher};
 use crate::judge::{Inspector, Judge};
@@ -37,6 +37,7 @@ pub struct Registry {
     pub moderation: Arc<Moderation>,
     pub monitoring: Arc<Monitoring>,
     pub moves: Arc<Moves>,
+    pub rechecks: Arc<Rechecks>,
     pub reports: Arc<Reports>,
     pub search: Arc<Search>,
     pub sources: Arc<Sources>,
@@ -88,6 +89,7 @@ impl Registry {
         let proofs = service!(ProofFinder { fetcher });
 
         let listings = service!(Listings { store, clock, settings });
+        let rechecks = Arc::new(Rechecks::new(&editor, &prober, &search));
         let claims = service!(Claims { store, clock, settings, fetcher, editor, proofs, limits });
         let discovery = service!(Discovery {
             store,
@@ -103,7 +105,7 @@ impl Registry {
             access: Arc::new(Access::new(&settings, store.clone(), clock.clone())),
             api_keys: service!(ApiKeys { store, clock }),
             blocks: service!(Blocks { store, clock, settings, search }),
-            console: Arc::new(Console::new(listings.clone(), fetcher.clone())),
+            console: Arc::new(Console::new(listings.clone(), rechecks.clone(), fetcher.clone())),
             crawler: service!(Crawler {
                 store,
                 clock,
@@ -139,6 +141,7 @@ impl Registry {
             claims,
             discovery,
             listings,
+            rechecks,
             search,
             settings,
             clock,

@@ -19,6 +19,7 @@ pub struct Settings {
     /// The longest that a card's `Cache-Control` can put off its refresh.
     pub max_refresh_interval: Duration,
     pub probes: bool,
+    pub probe_interval: Duration,
     pub private: bool,
     pub require_approval: bool,
     /// Listings that one site may have, unless the operator adds them.

@@ -8,7 +8,7 @@ use sqlx::{AssertSqlSafe, Row};
 use super::rows::{Columns, placeholders, unless_damaged};
 use super::{Result, Store};
 use crate::model::search::{CAPABILITIES, SearchDocument, SignatureSummary, SkillDocument};
-use crate::model::{CrawlStatus, Interface, Provider, Verdict};
+use crate::model::{AuthKind, CrawlStatus, HealthStatus, Interface, Provider, Verdict};
 
 /// The most ids that [`Store::search_documents`] reads with one statement.
 pub const DOCUMENTS_PER_QUERY: usize = 64;
@@ -45,7 +45,7 @@ impl Store {
     /// record is logged and left out, so that it cannot hold up the others.
     pub async fn search_documents(&self, ids: &[impl AsRef<str>]) -> Result<Vec<SearchDocument>> {
         let sql = format!(
-            "SELECT id, card_url, host, site, endpoint_elsewhere, created_at, updated_at, verdict, \
+            "SELECT id, digest, card_url, host, site, endpoint_elsewhere, created_at, updated_at, verdict, \
              card, status FROM listings JOIN watches ON listing_id = id \
              WHERE id IN ({}) AND state = 'listed'",
             placeholders(1, DOCUMENTS_PER_QUERY)
@@ -94,9 +94,15 @@ struct SearchedCapabilities {
 #[derive(Deserialize)]
 struct SearchedExtension {
     uri: String,
+    #[serde(default)]
+    required: bool,
 }
 
 impl SearchedCapabilities {
+    fn required_extensions(&self) -> Vec<String> {
+        self.extensions.iter().filter(|it| it.required).map(|it| it.uri.clone()).collect()
+    }
+
     fn names(self) -> Vec<String> {
         let flags = [self.streaming, self.push_notifications, self.extended_agent_card];
         let named = CAPABILITIES.into_iter().zip(flags).filter(|(_, flag)| *flag == Some(true));
@@ -107,18 +113,27 @@ impl SearchedCapabilities {
 
 fn document_from(row: &AnyRow) -> Result<SearchDocument> {
     let card: SearchedCard = row.json("card")?;
-    let Verdict { signature, auth, .. } = row.json("verdict")?;
+    let Verdict { signature, mut auth, .. } = row.json("verdict")?;
     let status: Option<CrawlStatus> = unless_damaged(row.try_get("id")?, row.json("status"));
+    let CrawlStatus { health, is_stale, .. } = status.unwrap_or_default();
+    // The endpoint's refusal outweighs a card that asks for no credential.
+    if health.status == HealthStatus::AuthRequired {
+        auth.retain(|&kind| kind != AuthKind::None);
+        auth.extend(auth.is_empty().then_some(AuthKind::Unknown));
+    }
     let document = SearchDocument {
         id: row.try_get("id")?,
         name: card.name,
         description: card.description,
         version: card.version,
+        digest: row.try_get("digest")?,
         card_url: row.try_get("card_url")?,
         host: row.try_get("host")?,
         site: row.try_get("site")?,
         provider: card.provider.unwrap_or_default().organization,
-        interfaces: card.supported_interfaces,
+        interfaces: health.usable_interfaces(&card.supported_interfaces),
+        is_redirected: health.is_redirected_elsewhere(),
+        required_extensions: card.capabilities.required_extensions(),
         capabilities: card.capabilities.names(),
         input_modes: card.default_input_modes,
         output_modes: card.default_output_modes,
@@ -132,7 +147,8 @@ fn document_from(row: &AnyRow) -> Result<SearchDocument> {
         endpoint_elsewhere: row.flag("endpoint_elsewhere")?,
         created_at: row.try_get("created_at")?,
         updated_at: row.try_get("updated_at")?,
-        health: status.unwrap_or_default().health.status,
+        is_stale,
+        health: health.status,
     };
     Ok(document.bounded())
 }

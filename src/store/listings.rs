@@ -200,7 +200,7 @@ fn with_card<Card>(row: &AnyRow, name: String, card: Card) -> Result<Listing<Car
     let id: String = row.try_get("id")?;
     let status: CrawlStatus = unless_damaged(&id, row.json("status")).unwrap_or_default();
     let mut verdict: Verdict = row.json("verdict")?;
-    verdict.findings.extend(status.probe_finding);
+    verdict.findings.extend(status.probe_findings);
     Ok(Listing {
         id,
         name,

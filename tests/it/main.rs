@@ -9,6 +9,7 @@ mod command_line;
 mod discovery;
 mod durability;
 mod events;
+mod fail_over;
 mod fetch_safety;
 mod formats;
 mod freshness;

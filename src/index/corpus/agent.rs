@@ -15,6 +15,8 @@ pub struct IndexedAgent {
     /// A hash of the texts that are embedded.
     pub passages: u64,
     pub name_key: Box<str>,
+    /// A hash of what its replicas have in common with it.
+    pub replica_key: u64,
     pub created_at: i64,
     pub updated_at: i64,
     pub is_copy: bool,

@@ -48,6 +48,7 @@ impl AnalysedDocument {
             site: fingerprint(&document.site),
             passages: passages_digest(document, &MINILM),
             name_key: name_key(&document.name).into(),
+            replica_key: replica_key(document),
             created_at: document.created_at,
             updated_at: document.updated_at,
             is_copy: document.endpoint_elsewhere,
@@ -59,6 +60,14 @@ impl AnalysedDocument {
         };
         Self { agent, health: document.health, terms: weights.terms, values: values(document) }
     }
+}
+
+/// Replicas are one site's listings of one version of an agent. A caller switches between them
+/// unread, so they must also ask the same of it and deserve the same trust.
+fn replica_key(document: &SearchDocument) -> u64 {
+    let SearchDocument { site, name, version, skills, auth, required_extensions, .. } = document;
+    let is_verified = document.signature.verified && !document.is_redirected;
+    fingerprint_of(&(site, name, version, skills, auth, required_extensions, is_verified))
 }
 
 fn interface_keys(document: &SearchDocument) -> Box<[u64]> {
@@ -104,6 +113,7 @@ fn values(document: &SearchDocument) -> Vec<(u16, Filter, String)> {
     add(0, Filter::Provider, &document.provider);
     add(0, Filter::Signature, document.signature.status.as_str());
     add(0, Filter::Verified, &document.signature.verified.to_string());
+    add(0, Filter::Stale, &document.is_stale.to_string());
     document.auth.iter().for_each(|kind| add(0, Filter::Auth, kind.as_str()));
     for interface in &document.interfaces {
         add(0, Filter::Binding, &interface.protocol_binding);

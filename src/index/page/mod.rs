@@ -3,6 +3,7 @@
 mod agents;
 mod cursor;
 mod hit;
+mod replicas;
 mod route;
 mod skills;
 mod suggest;

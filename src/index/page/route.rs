@@ -1,19 +1,23 @@
 //! Routing a task: the agent, skill and interface to call.
 
+use super::replicas::{best_distinct, in_calling_order};
 use crate::index::corpus::{Admitted, Corpus};
 use crate::index::rank::Ranking;
 use crate::index::slots::{Slot, Slots};
-use crate::model::search::{Candidate, Filter, Filters};
+use crate::model::search::{Alternative, Candidate, Filter, Filters, HealthSummary};
 use crate::model::{HealthStatus, Interface, SignatureStatus};
 
 /// Some of the best turn out to be copies, or to have no one skill that meets every filter.
 const SPARE_CANDIDATES: usize = 50;
+const MAX_ALTERNATIVES: usize = 10;
+/// What an unchecked agent's score counts for, so that an equally good one that works comes first.
+const UNCHECKED_SHARE: f32 = 0.95;
 
 /// Picks the candidates for a task. It also returns whether some may be missing, because agents with
 /// no fitting skill took their places.
 pub fn route(ranking: &Ranking, limit: usize, filters: &Filters) -> (Vec<Candidate>, bool) {
     let corpus = ranking.corpus;
-    let mut best = ranking.best(&ranking.matches, limit + SPARE_CANDIDATES);
+    let mut best = best_distinct(ranking, limit + SPARE_CANDIDATES);
     let ranked = best.len();
     best.retain(|&slot| is_able(corpus, ranking.admitted, slot));
     let had_unable = best.len() < ranked;
@@ -22,7 +26,15 @@ pub fn route(ranking: &Ranking, limit: usize, filters: &Filters) -> (Vec<Candida
         is_offered(slot) && !corpus.copies.originals_of(corpus.agent(slot)).any(is_offered)
     });
     let top = best.first().map_or(0.0, |&slot| ranking.score(slot));
-    let found = best.into_iter().filter_map(|slot| candidate(ranking, slot, top, filters));
+    let mut places: Vec<(Slot, Vec<Slot>)> =
+        best.into_iter().map(|slot| (slot, in_calling_order(ranking, slot))).collect();
+    let merit = |(slot, replicas): &(Slot, Vec<Slot>)| {
+        let works = replicas.first().is_some_and(|&first| corpus.health(first).is_answering());
+        ranking.score(*slot) * if works { 1.0 } else { UNCHECKED_SHARE }
+    };
+    places.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
+    let found =
+        places.iter().filter_map(|(slot, all)| candidate(ranking, *slot, all, top, filters));
     let mut candidates: Vec<Candidate> = found.take(limit).collect();
     // The order is the ranking's, so no candidate may claim more than the one before it.
     for at in 1..candidates.len() {
@@ -43,8 +55,9 @@ pub fn with_fitting_skill(corpus: &Corpus, mut admitted: Admitted) -> Admitted {
     admitted
 }
 
-/// Keeps the admitted agents that are not down, broken or invalidly signed.
-pub fn callable(corpus: &Corpus, mut admitted: Admitted) -> Admitted {
+/// Keeps the admitted agents that are not excluded, down, broken or invalidly signed.
+pub fn callable(corpus: &Corpus, mut admitted: Admitted, exclude: &[String]) -> Admitted {
+    exclude.iter().filter_map(|id| corpus.find(id)).for_each(|slot| admitted.slots.remove(slot));
     let forged = corpus.values.members_of(Filter::Signature, SignatureStatus::Invalid.as_str());
     admitted.slots = std::mem::take(&mut admitted.slots)
         .without(corpus.with_health(HealthStatus::Down))
@@ -53,18 +66,39 @@ pub fn callable(corpus: &Corpus, mut admitted: Admitted) -> Admitted {
     admitted
 }
 
-fn candidate(ranking: &Ranking, slot: Slot, top: f32, filters: &Filters) -> Option<Candidate> {
-    let summary = ranking.corpus.agent(slot).summary();
+/// Makes the candidate for the match in `slot`. The first of `replicas` is the one to call.
+fn candidate(
+    ranking: &Ranking,
+    slot: Slot,
+    replicas: &[Slot],
+    top: f32,
+    filters: &Filters,
+) -> Option<Candidate> {
+    let mut callable = replicas.iter().filter_map(|&replica| {
+        let summary = ranking.corpus.agent(replica).summary();
+        let interface = summary.interfaces().find(|interface| suits(interface, filters))?;
+        Some((replica, summary, interface))
+    });
+    let (first, summary, interface) = callable.next()?;
+    let alternatives = callable
+        .map(|(_, summary, interface)| Alternative { agent_id: summary.id.to_owned(), interface });
     let skill = ranking.skills(slot).first().map(|skill| summary.skill(skill.unit));
     Some(Candidate {
         agent_id: summary.id.to_owned(),
         name: summary.name.to_owned(),
+        version: summary.version.to_owned(),
         card_url: summary.card_url.to_owned(),
+        digest: summary.digest.to_owned(),
         skill_id: skill.as_ref().map(|skill| skill.id.to_owned()),
         skill_name: skill.map(|skill| skill.name.to_owned()),
-        interface: summary.interfaces().find(|interface| suits(interface, filters))?,
+        interface,
+        alternatives: alternatives.take(MAX_ALTERNATIVES).collect(),
         auth: summary.auth.clone(),
+        required_extensions: summary.required_extensions.iter().map(|&uri| uri.into()).collect(),
+        verified: summary.is_verified_to_call(),
+        health: HealthSummary { status: ranking.corpus.health(first) },
         confidence: ranking.confidence(slot, top),
+        card: None,
     })
 }
 

@@ -55,9 +55,11 @@ impl Ranking<'_> {
     /// Returns the chance that an agent is a right one for the task. `best` is the highest score of
     /// all.
     pub fn confidence(&self, slot: Slot, best: f32) -> f32 {
+        let is_replica =
+            |other| self.corpus.agent(other).replica_key == self.corpus.agent(slot).replica_key;
         let lead = self.with_scores(slot, |scored| {
             let lead_in = |part| {
-                let rivals = self.full_scores.iter().filter(|(rival, _)| **rival != slot);
+                let rivals = self.full_scores.iter().filter(|(rival, _)| !is_replica(**rival));
                 let closest = rivals
                     .map(|(_, it)| it.of_part(part))
                     .fold(self.least_strength(slot), f32::max);

@@ -18,13 +18,18 @@ pub struct SearchDocument {
     pub name: String,
     pub description: String,
     pub version: String,
+    pub digest: String,
     pub card_url: String,
     pub host: String,
     /// The registrable domain of the host. Sites take turns in indexing and embedding.
     pub site: String,
     /// The organisation that the card names, or nothing.
     pub provider: String,
+    /// Those that a caller can use, as far as probes have shown.
     pub interfaces: Vec<Interface>,
+    /// One of them is at another origin than the card names, where no signature vouches for it.
+    pub is_redirected: bool,
+    pub required_extensions: Vec<String>,
     /// The names of its capabilities, and the URIs of its extensions.
     pub capabilities: Vec<String>,
     /// The media types of a skill that names none of its own.
@@ -34,6 +39,7 @@ pub struct SearchDocument {
     pub signature: SignatureSummary,
     pub auth: Vec<AuthKind>,
     pub endpoint_elsewhere: bool,
+    pub is_stale: bool,
     /// Times are in milliseconds since 1970.
     pub created_at: i64,
     pub updated_at: i64,

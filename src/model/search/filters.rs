@@ -53,6 +53,7 @@ pub enum Filter {
     Signature,
     Verified,
     Health,
+    Stale,
     Host,
     Provider,
     Name,
@@ -88,6 +89,7 @@ impl Filter {
             Self::Signature => "The signature's status.",
             Self::Verified => "Whether the card is signed with its publisher's own key.",
             Self::Health => "What the latest probe found.",
+            Self::Stale => "Whether its URL has stopped serving a listable card.",
             Self::Host => "The host that serves the card.",
             Self::Provider => "The organisation that the card names.",
             Self::Name => "The agent's whole name.",
@@ -98,7 +100,10 @@ impl Filter {
 
     /// Returns whether searches count their matches by this filter's values.
     pub fn has_facet(self) -> bool {
-        !matches!(self, Self::Skill | Self::Name | Self::CreatedAfter | Self::UpdatedAfter)
+        !matches!(
+            self,
+            Self::Skill | Self::Stale | Self::Name | Self::CreatedAfter | Self::UpdatedAfter
+        )
     }
 
     /// Returns whether each skill has its own values of this filter, and not only the agent.
@@ -112,7 +117,7 @@ impl Filter {
             Self::Auth => <AuthKind as VariantNames>::VARIANTS,
             Self::Signature => <SignatureStatus as VariantNames>::VARIANTS,
             Self::Health => <HealthStatus as VariantNames>::VARIANTS,
-            Self::Verified => &["true", "false"],
+            Self::Verified | Self::Stale => &["true", "false"],
             _ => &[],
         }
     }

@@ -4,15 +4,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::{Filters, QueryError, parse_limit};
-use crate::model::{AuthKind, Interface};
+use super::{Filters, HealthSummary, QueryError, parse_limit};
+use crate::model::{AgentCard, AuthKind, Interface};
 
 /// The number of candidates, unless the caller asks for another.
 pub const DEFAULT_ROUTE_LIMIT: usize = 5;
+const MAX_EXCLUDED: usize = 1000;
+const MEMBERS: [&str; 5] = ["task", "filters", "limit", "exclude", "includeCard"];
 
 /// A task for which an agent is wanted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(try_from = "Map<String, Value>")]
+#[serde(try_from = "Map<String, Value>", rename_all = "camelCase")]
 pub struct RouteRequest {
     #[schema(example = "Will it rain in Lisbon on Friday?")]
     pub task: String,
@@ -22,12 +24,24 @@ pub struct RouteRequest {
     pub filters: Filters,
     #[schema(required = false, default = 5, minimum = 1, maximum = 100)]
     pub limit: usize,
+    /// The ids of agents to leave out, such as those that a caller has already tried.
+    #[schema(required = false, max_items = 1000)]
+    pub exclude: Vec<String>,
+    /// Gives each candidate its `card`. The list ends early when the cards pass 4 MiB together.
+    #[schema(required = false)]
+    pub include_card: bool,
 }
 
 impl RouteRequest {
     /// Makes a request with no filters and the default limit.
     pub fn new(task: impl Into<String>) -> Self {
-        Self { task: task.into(), filters: Filters::default(), limit: DEFAULT_ROUTE_LIMIT }
+        Self {
+            task: task.into(),
+            filters: Filters::default(),
+            limit: DEFAULT_ROUTE_LIMIT,
+            exclude: Vec::new(),
+            include_card: false,
+        }
     }
 }
 
@@ -38,21 +52,39 @@ impl TryFrom<Map<String, Value>> for RouteRequest {
         let mut request = Self::new("");
         for (name, value) in members {
             match (name.as_str(), value) {
-                ("filters" | "limit", Value::Null) => {}
+                ("filters" | "limit" | "exclude" | "includeCard", Value::Null) => {}
                 ("task", Value::String(task)) => request.task = task,
                 ("filters", Value::Object(filters)) => {
                     request.filters = Some(filters).try_into()?
                 }
                 ("limit", limit) => request.limit = parse_limit(&limit.to_string())?,
+                ("exclude", ids) => request.exclude = parse_ids(&ids)?,
+                ("includeCard", Value::Bool(wanted)) => request.include_card = wanted,
+                ("includeCard", other) => {
+                    Err(QueryError::expected(&name, &other.to_string(), "true or false"))?;
+                }
                 ("task", other) => Err(QueryError::expected(&name, &other.to_string(), "text"))?,
                 ("filters", other) => {
                     Err(QueryError::expected(&name, &other.to_string(), "an object"))?;
                 }
-                _ => Err(QueryError::unknown_name("member", &name, &["task", "filters", "limit"]))?,
+                _ => Err(QueryError::unknown_name("member", &name, &MEMBERS))?,
             }
         }
         Ok(request)
     }
+}
+
+/// Reads one id, or a list of them.
+fn parse_ids(given: &Value) -> Result<Vec<String>, QueryError> {
+    let ids = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice);
+    if ids.len() > MAX_EXCLUDED {
+        return Err(QueryError(format!("`exclude` takes at most {MAX_EXCLUDED} ids.")));
+    }
+    let parse = |id: &Value| match id.as_str() {
+        Some(id) => Ok(id.trim().to_owned()),
+        None => Err(QueryError::expected("exclude", &id.to_string(), "a list of agent ids")),
+    };
+    ids.iter().map(parse).collect()
 }
 
 /// The agents that fit a task.
@@ -68,13 +100,35 @@ pub struct RouteAnswer {
 pub struct Candidate {
     pub agent_id: String,
     pub name: String,
+    /// The agent's own version.
+    pub version: String,
     pub card_url: String,
+    /// Identifies the version of the card that this answer rests on.
+    pub digest: String,
     /// Null for an agent that lists no skill.
     pub skill_id: Option<String>,
     pub skill_name: Option<String>,
-    /// The agent's preferred interface among those that the filters admit.
+    /// The agent's preferred interface among those that work and that the filters admit.
     pub interface: Interface,
+    /// Up to ten replicas of the agent to try if the call fails. They are no candidates themselves.
+    pub alternatives: Vec<Alternative>,
     pub auth: Vec<AuthKind>,
+    /// The URIs that a call must name in its `A2A-Extensions` header.
+    pub required_extensions: Vec<String>,
+    /// The card is signed with its publisher's own key, and no endpoint redirects to another origin.
+    pub verified: bool,
+    pub health: HealthSummary,
     /// An estimate of the chance that this is a right agent for the task, from 0 to 1.
     pub confidence: f32,
+    /// With `includeCard`: the normalised card with the interfaces that work, `interface` first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub card: Option<AgentCard>,
+}
+
+/// A replica of a candidate, which takes the same calls.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Alternative {
+    pub agent_id: String,
+    pub interface: Interface,
 }

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use super::prober::HostCondition;
 use super::refresher::Refetched;
-use super::schedule::{forget_future_times, note_fetched};
+use super::schedule::{forget_future_times, is_fetch_due, note_fetched};
 use super::{OutageDetector, Prober, Refresher};
 use crate::fetch::{FetchError, REQUESTS_PER_HOST};
 use crate::model::{
-    Actor, Clock, CrawlState, EventKind, HealthStatus, ListingState, StoredListing, Visibility,
+    Actor, Clock, CrawlState, CrawlStatus, EventKind, ListingState, StoredListing, Visibility,
 };
 use crate::registry::edit::{Editor, ListingEdit, health_event};
 use crate::registry::{Result, Settings};
@@ -82,13 +82,13 @@ impl Crawler {
 
     /// Crawls a leased listing, up to the write that ends the lease.
     pub async fn crawl(&self, mut crawl: CrawlState) -> Result<(HostFeedback, FinishedCrawl)> {
-        let health_before = crawl.status.health.status;
+        let before = crawl.status.clone();
         crawl.postponed_from = None;
         // A node that starts during an outage has no other way to know whom to ask.
         if crawl.status.fetch_problem.is_none() {
             self.outages.remember_host(&crawl);
         }
-        let is_due = !crawl.memory.probe_pending || crawl.memory.fetch_due_at <= self.clock.now();
+        let is_due = is_fetch_due(&crawl, &self.settings, self.clock.now());
         let fetched = if is_due { Some(self.refresher.fetch(&crawl).await) } else { None };
         let feedback = fetched.as_ref().map_or(HostFeedback::Nothing, |it| feedback_of(it, &crawl));
         let condition = fetched.as_ref().map_or(HostCondition::Normal, condition_of);
@@ -103,7 +103,7 @@ impl Crawler {
         };
         let Some(fetched) = fetched else {
             self.prober.check_health(&mut crawl, condition).await;
-            return Ok((feedback, self.without_record(crawl, health_before).await?));
+            return Ok((feedback, self.without_record(crawl, &before).await?));
         };
         let record = self.editor.open(&crawl.listing_id).await?.record;
         let edit = ListingEdit::from(StoredListing { record, crawl });
@@ -120,13 +120,13 @@ impl Crawler {
         delay: Duration,
         why: Postponement,
     ) -> Result<()> {
-        let health_before = crawl.status.health.status;
+        let before = crawl.status.clone();
         if why == Postponement::HostTimesOut {
             let problem =
                 "Requests to its host keep timing out, so the crawler waits before it tries again.";
             crawl.status.fetch_problem = Some(problem.to_owned());
             // Nothing shows that this endpoint is down, but its old `up` is no longer believable.
-            if health_before.is_answering() && crawl.probes_card_host() {
+            if before.health.status.is_answering() && crawl.probes_card_host() {
                 crawl.forget_health(Some(problem.to_owned()));
             }
         }
@@ -134,7 +134,7 @@ impl Crawler {
         let until = self.clock.now() + delay;
         crawl.postponed_from = Some(crawl.memory.fetch_due_at).filter(|&due_at| due_at < until);
         crawl.due_at = Some(until);
-        self.finish(self.without_record(crawl, health_before).await?).await
+        self.finish(self.without_record(crawl, &before).await?).await
     }
 
     /// Stores what a crawl found. After a conflict it stores nothing, because a submission or an
@@ -158,16 +158,18 @@ impl Crawler {
     async fn without_record(
         &self,
         crawl: CrawlState,
-        before: HealthStatus,
+        before: &CrawlStatus,
     ) -> Result<FinishedCrawl> {
         let (id, at, mut events) = (&crawl.listing_id, self.clock.now(), Vec::new());
-        if let Some(kind) = health_event(before, crawl.status.health.status)
-            && self.store.state(&Visibility::Everything, id).await? == Ok(ListingState::Listed)
+        let is_announced = crawl.status.differs_for_search(before)
+            && self.store.state(&Visibility::Everything, id).await? == Ok(ListingState::Listed);
+        if is_announced
+            && let Some(kind) = health_event(before.health.status, crawl.status.health.status)
         {
             events.push(Actor::registry().caused(kind, id, at));
         }
         Ok(FinishedCrawl(Save {
-            is_announced: !events.is_empty(),
+            is_announced,
             admission: Admission::default(),
             record: None,
             replaced_card: None,

@@ -4,6 +4,7 @@
 mod crawler;
 mod outages;
 mod prober;
+mod rechecks;
 mod refresher;
 mod robots;
 mod schedule;
@@ -11,6 +12,7 @@ mod schedule;
 pub use crawler::{CRAWLS_PER_HOST, Crawler, FinishedCrawl, HostFeedback, Postponement};
 pub(super) use outages::OutageDetector;
 pub(super) use prober::Prober;
+pub use rechecks::Rechecks;
 pub(super) use refresher::Refresher;
 pub(super) use robots::{DISALLOWED, Robots};
 pub(super) use schedule::{note_fetched, schedule_probe_now};

@@ -3,10 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
+
 use super::{OutageDetector, schedule};
 use crate::a2a::{self, Probe};
 use crate::fetch::{FETCH_TIMEOUT, FetchError, Fetcher};
-use crate::model::{Clock, CrawlState, Health, HealthStatus, Interface, Reach};
+use crate::model::{
+    Clock, CrawlState, Finding, Health, HealthStatus, Interface, InterfaceHealth, Reach, Severity,
+};
 use crate::registry::Settings;
 
 /// What fetching the card showed that bears on probing the same server.
@@ -26,42 +30,36 @@ pub(in crate::registry) struct Prober {
 }
 
 impl Prober {
-    /// Probes the endpoint and sets the next due time.
+    /// Probes the interfaces if that is due, and sets the next due time.
     pub(super) async fn check_health(&self, crawl: &mut CrawlState, condition: HostCondition) {
+        let is_due = schedule::is_probe_due(crawl, &self.settings, self.clock.now());
         (crawl.due_at, crawl.memory.probe_pending) = (Some(crawl.memory.fetch_due_at), false);
         if !self.settings.probes || crawl.memory.retired {
             return self.expire_health(crawl);
         }
-        let Some(target) = crawl.memory.probe_target.clone() else {
+        if crawl.memory.probe_targets.is_empty() {
             let evidence = "It has no JSON-RPC or HTTP+JSON interface, and only those are probed.";
             return crawl.forget_health(Some(evidence.to_owned()));
-        };
+        }
         if condition == HostCondition::RateLimited && crawl.probes_card_host() {
             return self.expire_health(crawl);
         }
-        match self.probe(crawl, &target, condition).await {
-            Probe::Answered { status, evidence, latency, finding } => {
-                self.outages.note_answer(crawl);
-                (crawl.status.probe_finding, crawl.memory.silent_since) = (finding, None);
-                self.set_health(crawl, status, evidence, Some(latency));
-            }
-            Probe::Silent { evidence, error } => self.note_silence(crawl, evidence, error).await,
-            Probe::Skipped { evidence, error } => {
-                let is_unchecked = crawl.status.health.status == HealthStatus::Unchecked;
-                if is_unchecked || error.as_ref().is_some_and(FetchError::is_refusal) {
-                    crawl.forget_health(Some(evidence));
-                }
-            }
+        if !is_due {
+            let last = crawl.status.health.checked_at.unwrap_or_else(|| self.clock.now());
+            return schedule::probe_by(crawl, last + self.settings.probe_interval);
         }
-        if !crawl.memory.probe_pending {
-            self.expire_health(crawl);
+        let targets = crawl.memory.probe_targets.iter();
+        let probes = join_all(targets.map(|target| self.probe(crawl, target, condition))).await;
+        if self.record(crawl, probes).await {
+            self.count_in_uptime(crawl);
         }
     }
 
     /// Forgets an answer from so long ago that it no longer shows that the agent is up.
     pub(super) fn expire_health(&self, crawl: &mut CrawlState) {
-        let oldest = self.clock.now()
-            - self.settings.longest_back_off().max(self.settings.max_refresh_interval) * 2;
+        let settings = &self.settings;
+        let longest = settings.longest_back_off().max(settings.max_refresh_interval);
+        let oldest = self.clock.now() - longest.max(settings.probe_interval) * 2;
         let health = &crawl.status.health;
         if health.status.is_answering() && health.checked_at < Some(oldest) {
             crawl.forget_health(Some("It has not been possible to probe it lately.".to_owned()));
@@ -76,51 +74,136 @@ impl Prober {
     ) -> Probe {
         // A server that has just hung would hold the worker for a second timeout. The second try,
         // on which `down` rests, always goes to the endpoint itself.
-        let same_server =
-            target.http_url().is_some_and(|url| url.origin() == crawl.memory.card_url.origin());
-        if condition == HostCondition::Hung && same_server && crawl.memory.silent_since.is_none() {
+        if condition == HostCondition::Hung
+            && !was_silent(crawl, target)
+            && target.http_url().is_some_and(|url| url.origin() == crawl.memory.card_url.origin())
+        {
             let error = FetchError::Timeout(FETCH_TIMEOUT.as_secs());
             return Probe::Silent { evidence: error.to_string(), error: Some(error) };
         }
-        a2a::probe(&self.fetcher, target, Reach::following(crawl.memory.internal)).await
+        self.send(crawl, target, FETCH_TIMEOUT).await
     }
 
-    /// Handles a probe that got no answer. Only a second in a row, with the registry's own network in
-    /// order, makes the agent `down`.
-    async fn note_silence(
+    /// Sends one probe, with the reach of the listing's own card.
+    pub(super) async fn send(
         &self,
-        crawl: &mut CrawlState,
-        evidence: String,
-        error: Option<FetchError>,
-    ) {
-        let now = self.clock.now();
-        if crawl.memory.silent_since.is_none() {
-            (crawl.memory.silent_since, crawl.memory.probe_pending) = (Some(now), true);
-            let retry = schedule::before_probe_retry(
-                &self.settings,
-                crawl.status.health.status.is_answering(),
-            );
-            crawl.due_at = Some(crawl.memory.fetch_due_at.min(now + retry));
-        } else if let Some(error) = error
-            && self.outages.may_be_own_fault(crawl, &error).await
-        {
-            crawl.memory.silent_since = None;
-        } else {
-            self.set_health(crawl, HealthStatus::Down, evidence, None);
+        crawl: &CrawlState,
+        target: &Interface,
+        timeout: Duration,
+    ) -> Probe {
+        let reach = Reach::following(crawl.memory.internal);
+        Box::pin(a2a::probe(&self.fetcher, target, reach, timeout)).await
+    }
+
+    /// Takes one probe of each target into the listing's health, and schedules the next. Returns
+    /// whether the listing's status rests on these probes, and not on earlier ones.
+    ///
+    /// Only a second silence in a row, with the registry's own network in order, makes an interface
+    /// `down`.
+    pub(super) async fn record(&self, crawl: &mut CrawlState, probes: Vec<Probe>) -> bool {
+        let (mut interfaces, mut settled) = (Vec::new(), Vec::new());
+        let (mut new_findings, mut needs_retry) = (None::<Vec<Finding>>, false);
+        for (target, probe) in crawl.memory.probe_targets.iter().zip(probes) {
+            let mut health = known_health(crawl, target);
+            let fresh = |status, evidence| InterfaceHealth {
+                interface: target.clone(),
+                status,
+                evidence: Some(evidence),
+                ..InterfaceHealth::default()
+            };
+            match probe {
+                Probe::Answered { status, evidence, latency, findings, call_as } => {
+                    self.outages.note_answer(crawl);
+                    new_findings.get_or_insert_default().extend(findings);
+                    let latency_ms = Some(latency.as_millis() as u32);
+                    health = InterfaceHealth { latency_ms, call_as, ..fresh(status, evidence) };
+                    settled.push(status);
+                }
+                Probe::Silent { .. } if !was_silent(crawl, target) => needs_retry = true,
+                Probe::Silent { error: Some(error), .. }
+                    if self.outages.may_be_own_fault(crawl, &error).await => {}
+                Probe::Silent { evidence, .. } => {
+                    health = fresh(HealthStatus::Down, evidence);
+                    settled.push(HealthStatus::Down);
+                }
+                Probe::Skipped { evidence, error } => {
+                    let is_refused = error.as_ref().is_some_and(FetchError::is_refusal);
+                    if is_refused || health.status == HealthStatus::Unchecked {
+                        health = fresh(HealthStatus::Unchecked, evidence);
+                    }
+                }
+            }
+            interfaces.push(health);
         }
+
+        let (now, status) = (self.clock.now(), &mut crawl.status);
+        status.health = Health::best_of(interfaces, status.health.checked_at);
+        let is_settled = settled.contains(&status.health.status);
+        if is_settled {
+            status.health.checked_at = Some(now);
+        }
+        if let Some(findings) = new_findings {
+            status.probe_findings = findings;
+        }
+        status.probe_findings.retain(|finding| finding.code != FAILING_INTERFACE);
+        status.probe_findings.extend(failing_interfaces(&status.health));
+
+        let wait = match needs_retry {
+            true => schedule::before_probe_retry(&self.settings, status.health.status),
+            false => self.settings.probe_interval,
+        };
+        crawl.memory.silent_since = needs_retry.then_some(now);
+        schedule::probe_by(crawl, now + wait);
+        if !needs_retry {
+            self.expire_health(crawl);
+        }
+        is_settled
     }
 
-    fn set_health(
-        &self,
-        crawl: &mut CrawlState,
-        status: HealthStatus,
-        evidence: String,
-        latency: Option<Duration>,
-    ) {
-        let now = self.clock.now();
-        let latency_ms = latency.map(|latency| latency.as_millis() as u32);
-        crawl.status.health =
-            Health { status, evidence: Some(evidence), checked_at: Some(now), latency_ms };
-        crawl.uptime.record(now, latency.filter(|_| status.is_answering()));
+    /// Counts the listing's present health as one probe.
+    pub(super) fn count_in_uptime(&self, crawl: &mut CrawlState) {
+        let health = &crawl.status.health;
+        let latency = health.latency_ms.filter(|_| health.status.is_answering());
+        crawl.uptime.record(self.clock.now(), latency.map(|it| Duration::from_millis(it.into())));
     }
+}
+
+/// Returns what is known of an interface. The first stored format has only the listing's health,
+/// which is that of its first target.
+fn known_health(crawl: &CrawlState, target: &Interface) -> InterfaceHealth {
+    let (health, interface) = (&crawl.status.health, target.clone());
+    match health.of(target) {
+        Some(known) => known.clone(),
+        None if health.interfaces.is_empty() && crawl.memory.probe_targets[0] == *target => {
+            let (status, evidence) = (health.status, health.evidence.clone());
+            InterfaceHealth {
+                interface,
+                status,
+                evidence,
+                latency_ms: health.latency_ms,
+                call_as: None,
+            }
+        }
+        None => InterfaceHealth { interface, ..InterfaceHealth::default() },
+    }
+}
+
+fn was_silent(crawl: &CrawlState, target: &Interface) -> bool {
+    crawl.memory.silent_since.is_some() || known_health(crawl, target).status == HealthStatus::Down
+}
+
+const FAILING_INTERFACE: &str = "interface-failing";
+
+/// Returns a finding for each interface whose failure the agent's own health does not show.
+fn failing_interfaces(health: &Health) -> impl Iterator<Item = Finding> {
+    let is_hidden = |it: &&InterfaceHealth| health.status.is_answering() && it.status.is_failing();
+    health.interfaces.iter().filter(is_hidden).map(|InterfaceHealth { interface, evidence, .. }| {
+        let message = format!(
+            "Clients that choose the {} interface at {} will fail: mend it, or take it out of the card. {}",
+            interface.protocol_binding,
+            interface.url,
+            evidence.as_deref().unwrap_or_default()
+        );
+        Finding::new(Severity::Warning, FAILING_INTERFACE, "", message)
+    })
 }

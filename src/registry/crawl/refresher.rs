@@ -11,6 +11,8 @@ use crate::registry::edit::{Editor, ListingEdit, ServedCard, find_same_agent};
 use crate::registry::{Error, Result, Settings};
 use crate::store::{Inadmissible, Store};
 
+/// One failure may be a restart.
+const FAILURES_BEFORE_STALE: u32 = 2;
 const RETIRE_AFTER: Duration = Duration::from_secs(14 * 24 * 3600);
 /// Two failures with a fortnight of the registry's own downtime between them prove little.
 const FAILURES_BEFORE_RETIRING: u32 = 3;
@@ -213,6 +215,7 @@ impl Refresher {
         let (now, memory) = (self.clock.now(), &mut edit.crawl.memory);
         if counts_as_missing {
             memory.fetch_failures = memory.fetch_failures.saturating_add(1);
+            edit.crawl.status.is_stale = memory.fetch_failures >= FAILURES_BEFORE_STALE;
             let since = *memory.missing_since.get_or_insert(now);
             if since + RETIRE_AFTER <= now && memory.fetch_failures >= FAILURES_BEFORE_RETIRING {
                 return Ok(

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::fetch::{Downloaded, LONGEST_RETRY_AFTER};
-use crate::model::{CLOCK_SKEW, CrawlState, Time};
+use crate::model::{CLOCK_SKEW, CrawlState, HealthStatus, Time};
 use crate::registry::Settings;
 
 /// However short a card's `max-age`, it is not fetched more often than this.
@@ -12,6 +12,8 @@ const LONGEST_BACK_OFF_INTERVALS: u32 = 4;
 /// A new agent's first answer is awaited by its publisher; an answering one may just be restarting.
 const FIRST_PROBE_RETRY: Duration = Duration::from_secs(2);
 const SHORT_RETRY: Duration = Duration::from_secs(60);
+/// The least share of an interval that passes before its work is done.
+const LEAST_JITTERED: f64 = 0.85;
 
 /// Notes that the origin has served or confirmed the card, and schedules the next fetch.
 pub(in crate::registry) fn note_fetched(
@@ -27,6 +29,7 @@ pub(in crate::registry) fn note_fetched(
     (memory.fetch_failures, memory.missing_since) = (0, None);
     memory.fetch_due_at = now + after_success(settings, page.max_age);
     (crawl.status.fetched_at, crawl.status.fetch_problem) = (now, None);
+    crawl.status.is_stale = false;
 }
 
 /// Makes the next crawl a probe, due now. The card has just been fetched.
@@ -37,6 +40,32 @@ pub(in crate::registry) fn schedule_probe_now(
 ) {
     (crawl.memory.probe_pending, crawl.postponed_from) = (settings.probes, None);
     crawl.due_at = Some(if settings.probes { now } else { crawl.memory.fetch_due_at });
+}
+
+/// Makes sure of a probe by this time: with the next fetch, or else in a crawl of its own.
+pub(super) fn probe_by(crawl: &mut CrawlState, latest: Time) {
+    crawl.memory.probe_pending = latest < crawl.memory.fetch_due_at;
+    crawl.due_at = Some(latest.min(crawl.memory.fetch_due_at));
+}
+
+/// Returns whether a crawl that starts now fetches the card.
+pub(super) fn is_fetch_due(crawl: &CrawlState, settings: &Settings, now: Time) -> bool {
+    // The due time may stem from a longer interval than the node has now.
+    let longest = settings.max_refresh_interval.max(settings.refresh_interval);
+    let is_late = crawl.status.fetch_problem.is_none() && crawl.status.fetched_at + longest <= now;
+    !crawl.memory.probe_pending || crawl.memory.fetch_due_at <= now || is_late
+}
+
+/// Returns whether a crawl that runs now probes the endpoints. Each does, unless probes are rarer
+/// than refreshes.
+pub(super) fn is_probe_due(crawl: &CrawlState, settings: &Settings, now: Time) -> bool {
+    let (memory, health) = (&crawl.memory, &crawl.status.health);
+    let wait = settings.probe_interval.mul_f64(LEAST_JITTERED);
+    settings.probe_interval <= settings.refresh_interval
+        || memory.probe_pending
+        || memory.silent_since.is_some()
+        || memory.probe_targets.len() != health.interfaces.len()
+        || health.checked_at.is_none_or(|last| last + wait <= now)
 }
 
 /// Brings back to now the times that a clock which ran ahead has left in a crawl state.
@@ -62,17 +91,14 @@ pub(super) fn after_failures(settings: &Settings, failures: u32) -> Duration {
     jittered(settings.back_off(failures))
 }
 
-pub(super) fn before_probe_retry(settings: &Settings, was_answering: bool) -> Duration {
-    if was_answering {
-        settings.short_retry()
-    } else {
-        settings.short_retry().min(FIRST_PROBE_RETRY)
-    }
+pub(super) fn before_probe_retry(settings: &Settings, status: HealthStatus) -> Duration {
+    let retry = if status.is_answering() { SHORT_RETRY } else { FIRST_PROBE_RETRY };
+    retry.min(settings.refresh_interval).min(settings.probe_interval)
 }
 
 /// Shortens a delay a little, so that a promised interval holds while imports spread out over time.
 fn jittered(delay: Duration) -> Duration {
-    delay.mul_f64(rand::random_range(0.85..1.0))
+    delay.mul_f64(rand::random_range(LEAST_JITTERED..1.0))
 }
 
 impl Settings {

@@ -7,7 +7,7 @@ use super::events::{deprecation_event, health_event, signature_event, state_even
 use super::id::new_id;
 use crate::a2a;
 use crate::model::{
-    Action, Actor, CrawlState, HealthStatus, Listing, ListingRecord, ListingState, SignatureStatus,
+    Action, Actor, CrawlState, CrawlStatus, Listing, ListingRecord, ListingState, SignatureStatus,
     StoredListing, Time, hash_of, host_of, origin_of, site_of,
 };
 use crate::registry::Settings;
@@ -27,7 +27,7 @@ pub(in crate::registry) struct ListingEdit {
     pub crawl: CrawlState,
     /// The record as it is stored; none for a new listing.
     before: Option<ListingRecord>,
-    health_before: HealthStatus,
+    status_before: CrawlStatus,
     /// False when only the registry's reading of the same bytes changes.
     pub makes_history: bool,
     pub quotas: Quotas,
@@ -51,12 +51,12 @@ impl ListingEdit {
     }
 
     fn of(before: Option<ListingRecord>, record: ListingRecord, crawl: CrawlState) -> Self {
-        let (health_before, quotas) = (crawl.status.health.status, Quotas::All);
+        let (status_before, quotas) = (crawl.status.clone(), Quotas::All);
         Self {
             record,
             crawl,
             before,
-            health_before,
+            status_before,
             makes_history: true,
             quotas,
             action: None,
@@ -112,12 +112,7 @@ impl ListingEdit {
         let (record, memory) = (&self.record, &mut self.crawl.memory);
         (memory.card_url, memory.internal) = (record.card_url.clone(), record.internal);
         memory.signed = record.verdict.signature.status != SignatureStatus::Unsigned;
-        let target = a2a::probe_target(&record.card);
-        if memory.probe_target != target {
-            memory.probe_target = target;
-            // What was known was about another endpoint.
-            self.crawl.forget_health(None);
-        }
+        self.crawl.set_probe_targets(a2a::probe_targets(&record.card));
     }
 
     /// Notes that the origin serves the card, which ends a retirement.
@@ -215,7 +210,7 @@ impl ListingEdit {
             mut record,
             mut crawl,
             before,
-            health_before,
+            status_before,
             makes_history,
             action,
             merged,
@@ -231,13 +226,14 @@ impl ListingEdit {
         let is_listed = |record: &ListingRecord| record.state == ListingState::Listed;
         let version = makes_history.then(|| version_event(before, &mut record, now)).flatten();
         let state = state_event(before.map(|it| it.state), record.state);
-        let health =
-            health_event(health_before, crawl.status.health.status).filter(|_| is_listed(&record));
+        let health = health_event(status_before.health.status, crawl.status.health.status)
+            .filter(|_| is_listed(&record));
         let signature = before.and_then(|before| signature_event(before, &record));
         let deprecation = before.and_then(|before| deprecation_event(before, &record));
         let kinds = [version, signature, deprecation, state, health].into_iter().flatten();
         let mut events: Vec<_> = kinds.map(|kind| actor.caused(kind, &record.id, now)).collect();
         let is_news = !events.is_empty()
+            || crawl.status.differs_for_search(&status_before)
             || before.is_some_and(|it| {
                 (&it.card_url, &it.card, &it.verdict)
                     != (&record.card_url, &record.card, &record.verdict)

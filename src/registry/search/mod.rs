@@ -5,6 +5,7 @@
 
 mod backlog;
 mod blocking;
+mod cards;
 mod embed;
 mod indexer;
 mod mirror;

@@ -8,6 +8,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 
 use super::blocking::with_index;
+use super::cards::CandidateCards;
 use super::mirror::MeiliMirror;
 use super::progress::{MAX_LAG, Progress};
 use crate::index::{Embedder, Index, MeiliSettings, SearchError};
@@ -148,7 +149,11 @@ impl Search {
         if request.task.trim().is_empty() {
             return Err(Error::Invalid("`task` must say what is to be done.".to_owned()));
         }
-        Ok(self.index.route(&visibility, request).await?)
+        let mut answer = self.index.route(&visibility, request).await?;
+        if request.include_card {
+            CandidateCards::new(&self.store, &visibility).attach(&mut answer.candidates).await?;
+        }
+        Ok(answer)
     }
 
     /// Counts what the index holds. It names no agent, so it answers even while the node lags.
@@ -178,6 +183,12 @@ impl Search {
     pub async fn wait_until_unsearchable(&self) {
         let committed = self.committed_here();
         _ = timeout(MAX_LAG, self.wait_until(|progress| progress.followed >= committed)).await;
+    }
+
+    /// Waits until searches on this node show what it has written, unless the index is far behind.
+    pub async fn wait_until_indexed(&self) {
+        let committed = self.committed_here();
+        _ = timeout(BUSY_WAIT, self.wait_until(|progress| progress.indexed >= committed)).await;
     }
 
     /// Returns what a principal may see, if they may read, the query is within the limits and the

@@ -5,6 +5,7 @@ mod agents;
 mod console;
 mod ownership;
 mod paging;
+mod recheck;
 mod reference;
 mod search;
 
@@ -16,6 +17,7 @@ pub fn routes(config: &mut ServiceConfig) {
     config
         .configure(search::routes)
         .configure(agents::routes)
+        .configure(recheck::routes)
         .configure(console::routes)
         .configure(ownership::routes)
         .configure(admin::routes);

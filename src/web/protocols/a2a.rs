@@ -3,6 +3,7 @@
 use actix_web::http::header::{self, ContentType};
 use actix_web::web::{self, Data, Path, ServiceConfig};
 use actix_web::{HttpRequest, HttpResponse, HttpResponseBuilder};
+use serde::Serialize;
 use serde_json::{Map, json};
 
 use super::UNTRUSTED_NOTICE;
@@ -10,7 +11,7 @@ use crate::a2a::{Call, Exchange, Fault, FaultKind, Generation, Message, Part, ne
 use crate::model::search::{Candidate, RouteRequest};
 use crate::model::{KEY_SET_PATH, Principal, WELL_KNOWN_PATHS};
 use crate::registry::search::Search;
-use crate::registry::{Error, Identity, Listings, Result};
+use crate::registry::{Error, Identity, Listings, Rechecks, Result};
 use crate::web::input::Body;
 
 const SPOKEN: [Generation; 2] = [Generation::V1, Generation::V0_3];
@@ -62,6 +63,7 @@ async fn listing_card(
 /// The protocol's errors go in its envelope; a refusal of the caller stays an HTTP error.
 async fn answer(
     search: Data<Search>,
+    rechecks: Data<Rechecks>,
     principal: Principal,
     request: HttpRequest,
     Body(body): Body,
@@ -69,7 +71,9 @@ async fn answer(
     let (exchange, call) = Exchange::json_rpc(&body, version(&request), &SPOKEN);
     let outcome = match call {
         Ok(Call::Send { message, .. }) if message.task_id.is_none() => {
-            reply_to(&search, &principal, message).await?.map(|reply| exchange.message(reply))
+            reply_to(&search, &rechecks, &principal, message)
+                .await?
+                .map(|reply| exchange.message(reply))
         }
         Ok(Call::Send { .. } | Call::GetTask(_) | Call::CancelTask(_)) => {
             Err(FaultKind::TaskNotFound
@@ -86,28 +90,43 @@ async fn answer(
 
 async fn reply_to(
     search: &Search,
+    rechecks: &Rechecks,
     principal: &Principal,
     message: Message,
 ) -> Result<std::result::Result<Message, Fault>> {
-    let question = match question_in(&message) {
-        Ok(question) => question,
-        Err(fault) => return Ok(Err(fault)),
-    };
-    let answer = match search.route(principal, &question).await {
-        Err(Error::Invalid(why) | Error::TooLarge(why)) => {
-            return Ok(Err(FaultKind::InvalidParams.with(why)));
+    let parts = match (agent_to_recheck(&message), question_in(&message)) {
+        (Some(id), _) => rechecks.recheck(principal, id).await.and_then(|answer| {
+            parts_of(format!("The agent's health is {}.", answer.health.status), &answer)
+        }),
+        (None, Ok(question)) => {
+            let answer = search.route(principal, &question).await;
+            answer.and_then(|answer| parts_of(in_words(&answer.candidates), &answer))
         }
-        answer => answer?,
+        (None, Err(fault)) => return Ok(Err(fault)),
     };
+    let context_id = message.context_id.or_else(|| Some(new_id()));
+    Ok(match parts {
+        Err(Error::Invalid(why) | Error::TooLarge(why) | Error::Gone(why)) => {
+            Err(FaultKind::InvalidParams.with(why))
+        }
+        Err(Error::NotFound) => Err(FaultKind::InvalidParams.with("No agent has this id.")),
+        parts => Ok(Message { task_id: None, context_id, parts: parts? }),
+    })
+}
+
+/// Returns an answer as one part for people and one for programs.
+fn parts_of(words: String, answer: &impl Serialize) -> Result<Vec<Part>> {
     // By way of text, as `to_value` would widen a confidence of 0.987 to 0.98699998.
-    let data = serde_json::to_string(&answer).and_then(|text| serde_json::from_str(&text));
-    let data = data.map_err(anyhow::Error::from)?;
-    let parts = vec![Part::text(in_words(&answer.candidates)), Part::Data { data }];
-    Ok(Ok(Message {
-        task_id: None,
-        context_id: message.context_id.or_else(|| Some(new_id())),
-        parts,
-    }))
+    let data = serde_json::to_string(answer).and_then(|text| serde_json::from_str(&text));
+    Ok(vec![Part::text(words), Part::Data { data: data.map_err(anyhow::Error::from)? }])
+}
+
+/// Returns the id in a data part `{"recheck": id}`.
+fn agent_to_recheck(message: &Message) -> Option<&str> {
+    message.parts.iter().find_map(|part| match part {
+        Part::Data { data } => data["recheck"].as_str(),
+        _ => None,
+    })
 }
 
 /// The text is the task. A data part may hold the members of a route request.
@@ -118,7 +137,7 @@ fn question_in(message: &Message) -> std::result::Result<RouteRequest, Fault> {
             Part::Text { .. } => {}
             Part::Data { data: serde_json::Value::Object(given) } => members.extend(given.clone()),
             _ => {
-                let advice = "Send the task as text, or as a JSON object with `task`, `filters` and `limit`.";
+                let advice = "Send the task as text, or as a JSON object with the members of a route request.";
                 return Err(FaultKind::ContentTypeNotSupported.with(advice));
             }
         }

@@ -68,7 +68,7 @@ async fn it_answers_under_the_public_host_name_and_no_other() {
     let list = async |host| ask(&app.with_header("host", host), rpc("tools/list", json!({}))).await;
     assert_eq!(
         list("registry.test").await.expect(200)["result"]["tools"].as_array().unwrap().len(),
-        4
+        5
     );
     list("other.test").await.expect(403);
 }

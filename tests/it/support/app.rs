@@ -140,6 +140,7 @@ impl TestApp {
                 refresh_interval: REFRESH_INTERVAL,
                 max_refresh_interval: REFRESH_INTERVAL,
                 probes: true,
+                probe_interval: REFRESH_INTERVAL,
                 private: false,
                 require_approval: false,
                 site_quota: 200,

@@ -1,4 +1,4 @@
-//! The MCP server: four read-only tools over streamable HTTP, with no sessions.
+//! The MCP server: five tools over streamable HTTP, with no sessions.
 
 mod views;
 
@@ -20,9 +20,9 @@ use super::UNTRUSTED_NOTICE;
 use crate::model::Principal;
 use crate::model::search::{DEFAULT_ROUTE_LIMIT, Filters, RouteRequest, SearchQuery};
 use crate::registry::search::Search;
-use crate::registry::{Error, Listings, Registry, Submissions};
+use crate::registry::{Error, Listings, Rechecks, Registry, Submissions};
 use crate::web::budget::MAX_CARD_BODY_BYTES;
-use views::{AgentDetail, CardCheck, Matches, Routes};
+use views::{AgentDetail, AgentHealth, CardCheck, Matches, Routes};
 
 /// A server is made for each request, and the schemas only once.
 static TOOLS: LazyLock<ToolRouter<Tools>> = LazyLock::new(Tools::tool_router);
@@ -33,6 +33,7 @@ pub(super) fn routes(config: &mut ServiceConfig, registry: &Registry) {
     let tools = Tools {
         search: registry.search.clone(),
         listings: registry.listings.clone(),
+        rechecks: registry.rechecks.clone(),
         submissions: registry.submissions.clone(),
     };
     let service = StreamableHttpService::builder()
@@ -55,6 +56,7 @@ pub(super) fn routes(config: &mut ServiceConfig, registry: &Registry) {
 struct Tools {
     search: Arc<Search>,
     listings: Arc<Listings>,
+    rechecks: Arc<Rechecks>,
     submissions: Arc<Submissions>,
 }
 
@@ -73,7 +75,7 @@ struct SearchArguments {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct RouteArguments {
     /// What has to be done, in plain words.
     task: String,
@@ -82,6 +84,10 @@ struct RouteArguments {
     /// How many candidates to return; 5 by default.
     #[schemars(range(min = 1, max = 100))]
     limit: Option<usize>,
+    /// The ids of agents to leave out, such as those whose call has failed.
+    exclude: Option<Vec<String>>,
+    /// Gives each candidate its whole card, for an A2A client to call it with.
+    include_card: Option<bool>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -104,7 +110,7 @@ const FILTERS: &str = "Conditions that must all hold, each with one value or a l
     alternatives: tag, skill, host, provider, input and output (media types), capability \
     (streaming, pushNotifications), binding (JSONRPC, HTTP+JSON, GRPC), protocol (0.3, 1.0), auth \
     (none, api-key, http, oauth2, openid, mtls), verified (true, false), health (up, \
-    auth-required, unchecked, broken, down). Example: {\"auth\": \"none\", \"verified\": true}";
+    auth-required, unchecked, broken, down), stale (true, false). Example: {\"auth\": \"none\", \"verified\": true}";
 
 #[tool_router]
 impl Tools {
@@ -127,15 +133,26 @@ impl Tools {
     #[tool(annotations(title = "Route a task", read_only_hint = true, open_world_hint = false))]
     async fn route_task(
         &self,
-        Parameters(RouteArguments { task, filters, limit }): Parameters<RouteArguments>,
+        Parameters(RouteArguments { task, filters, limit, exclude, include_card }): Parameters<
+            RouteArguments,
+        >,
         extensions: Extensions,
     ) -> Result<Json<Routes>, String> {
         let (filters, limit) = narrowing(filters, limit)?;
-        shown(
-            self.search
-                .route(principal(&extensions)?, &RouteRequest { task, filters, limit })
-                .await,
-        )
+        let (exclude, include_card) = (exclude.unwrap_or_default(), include_card == Some(true));
+        let request = RouteRequest { task, filters, limit, exclude, include_card };
+        shown(self.search.route(principal(&extensions)?, &request).await)
+    }
+
+    /// Have the registry probe an agent now, after a call to it has failed. It sends the agent no
+    /// task, and returns what the probe found.
+    #[tool(annotations(title = "Recheck an agent", read_only_hint = true, open_world_hint = true))]
+    async fn recheck_agent(
+        &self,
+        Parameters(AgentArguments { id }): Parameters<AgentArguments>,
+        extensions: Extensions,
+    ) -> Result<Json<AgentHealth>, String> {
+        shown_agent(self.rechecks.recheck(principal(&extensions)?, id.trim()).await)
     }
 
     /// Get one listed agent: its endpoints, skills, authentication, signature and health.
@@ -145,12 +162,7 @@ impl Tools {
         Parameters(AgentArguments { id }): Parameters<AgentArguments>,
         extensions: Extensions,
     ) -> Result<Json<AgentDetail>, String> {
-        match self.listings.get(principal(&extensions)?, id.trim()).await {
-            Err(Error::NotFound) => {
-                Err("No agent has this id. search_agents gives ids.".to_owned())
-            }
-            listing => shown(listing),
-        }
+        shown_agent(self.listings.get(principal(&extensions)?, id.trim()).await)
     }
 
     /// Check an A2A agent card, given by its address or as text: whether it can be listed, which
@@ -195,6 +207,15 @@ fn narrowing(
 ) -> Result<(Filters, usize), String> {
     let filters = Filters::try_from(filters).map_err(|error| error.0)?;
     Ok((filters, limit.unwrap_or(DEFAULT_ROUTE_LIMIT)))
+}
+
+fn shown_agent<T, View: From<T>>(
+    outcome: crate::registry::Result<T>,
+) -> Result<Json<View>, String> {
+    match outcome {
+        Err(Error::NotFound) => Err("No agent has this id. search_agents gives ids.".to_owned()),
+        outcome => shown(outcome),
+    }
 }
 
 fn shown<T, View: From<T>>(outcome: crate::registry::Result<T>) -> Result<Json<View>, String> {

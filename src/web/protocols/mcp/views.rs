@@ -2,9 +2,10 @@
 
 use rmcp::schemars::{self, JsonSchema};
 use serde::Serialize;
+use serde_json::{Map, Value};
 
-use crate::model::search::{AgentResult, Candidate, Results, RouteAnswer};
-use crate::model::{AuthKind, Finding, Interface, Listing, Report, Skill};
+use crate::model::search::{AgentResult, Alternative, Candidate, Results, RouteAnswer};
+use crate::model::{AgentCard, AuthKind, Finding, Interface, Listing, Rechecked, Report, Skill};
 use crate::web::protocols::UNTRUSTED_NOTICE;
 
 const MAX_TEXT_BYTES: usize = 300;
@@ -41,6 +42,8 @@ struct Match {
     verified: bool,
     signature: &'static str,
     health: &'static str,
+    /// Its URL has stopped serving a listable card.
+    stale: bool,
 }
 
 impl From<Results<AgentResult>> for Matches {
@@ -63,6 +66,7 @@ impl From<Results<AgentResult>> for Matches {
                     verified: agent.signature.verified,
                     signature: agent.signature.status.as_str(),
                     health: agent.health.status.as_str(),
+                    stale: agent.stale,
                 }
             });
         let (total, next_cursor) = (found.total, found.next_cursor);
@@ -83,12 +87,61 @@ pub struct Routes {
 struct Route {
     agent_id: String,
     name: String,
+    version: String,
     skill_id: Option<String>,
     card_url: String,
+    digest: String,
     interface: Endpoint,
+    /// Replicas of the agent, to try if the call fails.
+    alternatives: Vec<Replica>,
     auth: Vec<&'static str>,
+    /// The URIs that a call must name in its `A2A-Extensions` header.
+    required_extensions: Vec<String>,
+    /// The card is signed with its publisher's own key.
+    verified: bool,
+    health: RouteHealth,
     /// The chance that this is a right agent for the task, from 0 to 1.
     confidence: f64,
+    /// The whole card, if `includeCard` asked for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Map<String, Value>>")]
+    card: Option<AgentCard>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Replica {
+    agent_id: String,
+    interface: Endpoint,
+}
+
+impl From<Alternative> for Replica {
+    fn from(Alternative { agent_id, interface }: Alternative) -> Self {
+        Self { agent_id, interface: interface.into() }
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RouteHealth {
+    status: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    evidence: Option<String>,
+}
+
+/// What a probe of one agent found.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AgentHealth {
+    notice: &'static str,
+    agent_id: String,
+    health: RouteHealth,
+}
+
+impl From<Rechecked> for AgentHealth {
+    fn from(Rechecked { agent_id, health }: Rechecked) -> Self {
+        let health = RouteHealth { status: health.status.as_str(), evidence: health.evidence };
+        Self { notice: UNTRUSTED_NOTICE, agent_id, health }
+    }
 }
 
 impl From<RouteAnswer> for Routes {
@@ -99,7 +152,14 @@ impl From<RouteAnswer> for Routes {
             skill_id: candidate.skill_id,
             card_url: candidate.card_url,
             interface: candidate.interface.into(),
+            version: brief(candidate.version),
+            digest: candidate.digest,
+            alternatives: candidate.alternatives.into_iter().map(Into::into).collect(),
             auth: words(&candidate.auth),
+            required_extensions: candidate.required_extensions,
+            verified: candidate.verified,
+            health: RouteHealth { status: candidate.health.status.as_str(), evidence: None },
+            card: candidate.card,
             confidence: (f64::from(candidate.confidence) * 100.0).round() / 100.0,
         };
         Self {
@@ -174,8 +234,8 @@ impl From<Listing> for AgentDetail {
             description: brief(card.description),
             state: listing.state.as_str(),
             card_url: listing.card_url,
-            interfaces: card
-                .supported_interfaces
+            interfaces: health
+                .usable_interfaces(&card.supported_interfaces)
                 .into_iter()
                 .take(MAX_ENDPOINTS)
                 .map(Into::into)
