@@ -6,7 +6,7 @@ use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::endpoint::{AgentEndpoint, call_target, parse_body};
+use super::endpoint::{AgentEndpoint, parse_body};
 use super::sse::SseReader;
 use super::write::JsonShape;
 use super::{Binding, CallError, Fault, Generation, Operation, Secret, TaskEvent, read};
@@ -39,10 +39,7 @@ impl Client {
         reach: Reach,
         secret: &Secret,
     ) -> Result<Self, CallError> {
-        let mut endpoint = call_target(card)
-            .and_then(|interface| {
-                AgentEndpoint::new(&interface, reach, TIME_LIMIT, MAX_ANSWER_BYTES)
-            })
+        let (_, mut endpoint) = AgentEndpoint::of_card(card, reach, TIME_LIMIT, MAX_ANSWER_BYTES)
             .ok_or(CallError::NoInterface)?;
         if !secret.is_blank() {
             let url = &endpoint.url;

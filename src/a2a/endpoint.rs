@@ -18,6 +18,8 @@ pub(super) struct AgentEndpoint {
     pub tenant: Option<String>,
     pub reach: Reach,
     pub headers: Vec<(String, String)>,
+    /// The URIs of the extensions that the agent requires each call to name.
+    pub extensions: Vec<String>,
     pub timeout: Duration,
     pub max_bytes: usize,
 }
@@ -32,7 +34,23 @@ impl AgentEndpoint {
     ) -> Option<Self> {
         let (url, dialect) = (interface.http_url()?, Dialect::of(interface)?);
         let tenant = interface.tenant.clone().filter(|tenant| !tenant.is_empty());
-        Some(Self { url, dialect, tenant, reach, headers: Vec::new(), timeout, max_bytes })
+        let (headers, extensions) = (Vec::new(), Vec::new());
+        Some(Self { url, dialect, tenant, reach, headers, extensions, timeout, max_bytes })
+    }
+
+    /// Returns the card's first JSON-RPC or HTTP+JSON interface, which calls go to, and its endpoint.
+    pub fn of_card(
+        card: &AgentCard,
+        reach: Reach,
+        timeout: Duration,
+        max_bytes: usize,
+    ) -> Option<(&Interface, Self)> {
+        let interface = card.supported_interfaces.iter().find(|it| Dialect::of(it).is_some())?;
+        let required = card.capabilities.extensions.iter().filter(|extension| extension.required);
+        let uris = required.map(|extension| extension.uri.clone());
+        let extensions =
+            uris.filter(|uri| uri.bytes().all(|byte| byte.is_ascii_graphic())).collect();
+        Some((interface, Self { extensions, ..Self::new(interface, reach, timeout, max_bytes)? }))
     }
 
     /// Sends one request. Frameworks add or drop a final slash with a 307 or 308, so one such
@@ -71,6 +89,14 @@ impl AgentEndpoint {
                 Operation::GetTask => path.extend(["tasks", task]),
                 Operation::CancelTask => path.extend(["tasks", &format!("{task}:cancel")]),
             };
+        } else if self.dialect.generation == Generation::V0_1
+            && operation != Operation::Stream
+            && let Some(base) = self.url.path().strip_suffix("/tasks/send")
+        {
+            // python-a2a goes by the path, and would take any request to this one for a message.
+            url.set_path(&format!("{base}/{}", operation.method(Generation::V0_1)));
+        } else if operation == Operation::Send {
+            url = for_sending(url);
         }
         url
     }
@@ -103,13 +129,22 @@ impl AgentEndpoint {
         if generation == Generation::V1 {
             request = request.header("a2a-version", "1.0");
         }
+        if !self.extensions.is_empty() {
+            let name =
+                if generation == Generation::V1 { "a2a-extensions" } else { "x-a2a-extensions" };
+            request = request.header(name, &self.extensions.join(", "));
+        }
         request.header("accept", if streams { "text/event-stream" } else { "application/json" })
     }
 }
 
-/// Returns the card's first JSON-RPC or HTTP+JSON interface, which calls go to.
-pub(super) fn call_target(card: &AgentCard) -> Option<Interface> {
-    card.supported_interfaces.iter().find(|interface| Dialect::of(interface).is_some()).cloned()
+/// Returns the JSON-RPC URL that takes a message with no stream. Agno's cards name the one that
+/// streams, which takes nothing else.
+pub(super) fn for_sending(mut url: Url) -> Url {
+    if let Some(base) = url.path().strip_suffix("/message:stream").map(str::to_owned) {
+        url.set_path(&format!("{base}/message:send"));
+    }
+    url
 }
 
 /// Reads a body as JSON, within the limits. Plain text becomes a string, and markup becomes null.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 use url::Url;
 
-use super::endpoint::{AgentEndpoint, call_target};
+use super::endpoint::{AgentEndpoint, for_sending};
 use super::write::JsonShape;
 use super::{Message, Operation, Part, Secret};
 use crate::model::{AgentCard, Interface, Reach};
@@ -20,13 +20,17 @@ pub struct ExampleCall {
     pub body: Value,
     pub credential_header: Option<(String, String)>,
     pub credential_query: Option<(String, String)>,
+    /// The header that names the extensions which the agent requires.
+    pub extensions_header: Option<(String, String)>,
 }
 
 /// Builds the request that would send `text`, or `None` if no interface can be called. A secret
 /// that is blank or has no place in the request adds nothing.
 pub fn example_call(card: &AgentCard, text: &str, secret: &Secret) -> Option<ExampleCall> {
-    let interface = call_target(card)?;
-    let mut endpoint = AgentEndpoint::new(&interface, Reach::Public, Duration::ZERO, 0)?;
+    let (interface, mut endpoint) = AgentEndpoint::of_card(card, Reach::Public, Duration::ZERO, 0)?;
+    let sending = for_sending(endpoint.url.clone());
+    let url = if sending == endpoint.url { interface.url.clone() } else { sending.into() };
+    let interface = Interface { url, ..interface.clone() };
     let is_placed = !secret.is_blank() && secret.place(card, &mut endpoint).is_ok();
     let credential_header = endpoint.headers.first().cloned();
     let last_in_query = endpoint.url.query_pairs().into_owned().last();
@@ -35,7 +39,10 @@ pub fn example_call(card: &AgentCard, text: &str, secret: &Secret) -> Option<Exa
     let params = JsonShape::from(endpoint.dialect).send_params(&message);
     let request =
         endpoint.request(endpoint.url_for(Operation::Send, &params), Operation::Send, &params);
+    let extensions_header =
+        request.headers.iter().find(|(name, _)| name.ends_with("a2a-extensions"));
     Some(ExampleCall {
+        extensions_header: extensions_header.cloned(),
         interface,
         url: request.url,
         headers: request.headers,
@@ -43,4 +50,11 @@ pub fn example_call(card: &AgentCard, text: &str, secret: &Secret) -> Option<Exa
         credential_query: last_in_query.filter(|_| is_placed && credential_header.is_none()),
         credential_header,
     })
+}
+
+impl ExampleCall {
+    /// Returns the headers that an SDK does not add by itself.
+    pub fn extra_headers(&self) -> Vec<&(String, String)> {
+        self.credential_header.iter().chain(&self.extensions_header).collect()
+    }
 }

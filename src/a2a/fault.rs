@@ -5,6 +5,9 @@ use strum::VariantArray;
 
 use super::{Binding, Dialect, Generation};
 
+/// An error says what it is about at its start.
+const MAX_WORDS: usize = 100;
+
 /// The kinds of error that JSON-RPC and A2A define, each with its code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
@@ -91,15 +94,43 @@ impl Fault {
         });
         let texts = [&error["message"], &error["detail"], &error["title"], &error["error"], error];
         let message = texts.into_iter().find_map(Value::as_str).unwrap_or_default();
-        let kind = match (named, binding, status) {
-            (None | Some(FaultKind::Other), _, 200 | 404) if speaks_of_task(message) => {
-                FaultKind::TaskNotFound
+        let fault = named.unwrap_or(FaultKind::Other).with(message).clarified();
+        Some(match (fault.kind, binding, status) {
+            (FaultKind::Other, Binding::Rest, 404 | 405) if named.is_none() => {
+                FaultKind::MethodNotFound.with(message)
             }
-            (Some(kind), ..) => kind,
-            (None, Binding::Rest, 404 | 405) => FaultKind::MethodNotFound,
-            (None, ..) => FaultKind::Other,
-        };
-        Some(kind.with(message))
+            _ => fault,
+        })
+    }
+
+    /// Gives a general error the kind `TaskNotFound`, if that is what its message says.
+    pub(super) fn clarified(self) -> Self {
+        if !matches!(self.kind, FaultKind::Other | FaultKind::InternalError) {
+            return self;
+        }
+        let said = words_of(&self.message).join(" ");
+        let signs =
+            ["not found", "notfound", "no such", "not exist", "t exist", "unknown", "no task"];
+        let is_missing = said.contains("task") && signs.iter().any(|sign| said.contains(sign));
+        match is_missing && !self.speaks_of_storage() && !said.contains("method") {
+            true => Self { kind: FaultKind::TaskNotFound, ..self },
+            false => self,
+        }
+    }
+
+    /// Returns whether the message is about the agent's own storage, as in "no such table: tasks".
+    pub(super) fn speaks_of_storage(&self) -> bool {
+        let signs =
+            ["table", "relation", "column", "database", "collection", "file", "module", "host"];
+        words_of(&self.message).iter().any(|word| signs.contains(&word.as_str()))
+    }
+
+    /// Returns whether it says, by its code or in words, that the method is not there.
+    pub(super) fn is_unknown_method(&self) -> bool {
+        let signs = ["method", "not implemented", "notimplemented", "not supported", "unsupported"];
+        let is_said = || signs.iter().any(|sign| self.message.to_lowercase().contains(sign));
+        self.kind.is_wrong_generation()
+            || matches!(self.kind, FaultKind::Other | FaultKind::InternalError) && is_said()
     }
 
     /// Writes the `error` member of an answer.
@@ -122,8 +153,10 @@ impl Fault {
     }
 }
 
-/// A framework's own 404 repeats the path, which has "tasks" in it, so paths do not count.
-fn speaks_of_task(message: &str) -> bool {
-    let mut words = message.split_whitespace().filter(|word| !word.contains('/'));
-    words.any(|word| word.to_ascii_lowercase().contains("task"))
+/// Splits a message into lower-case words. A framework's own 404 repeats the path, which has "tasks"
+/// in it, so paths are left out.
+fn words_of(message: &str) -> Vec<String> {
+    let pieces = message.split_whitespace().filter(|piece| !piece.contains('/'));
+    let words = pieces.flat_map(|piece| piece.split(|c: char| !c.is_alphanumeric()));
+    words.take(MAX_WORDS).map(str::to_lowercase).collect()
 }

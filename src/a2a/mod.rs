@@ -24,6 +24,6 @@ pub use endpoint::new_id;
 pub use error::CallError;
 pub use example::{ExampleCall, example_call};
 pub use fault::{Fault, FaultKind};
-pub use probe::{Probe, probe, probe_targets};
+pub use probe::{Probe, ProbeContext, probe, probe_targets};
 pub use server::{Call, Exchange};
 pub use task::{Artifact, Message, Part, Task, TaskEvent, TaskState};

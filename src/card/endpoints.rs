@@ -2,10 +2,10 @@
 
 use foldhash::HashSet;
 
-use super::Surroundings;
 use super::findings::{Findings, quoted};
 use super::node::{Node, folded, item_place, label, spelling};
 use super::schema::major_minor;
+use super::{Surroundings, endpoint_faults};
 use crate::model::format::{Json, Pointer};
 use crate::model::{BINDING_GRPC, BINDING_HTTP_JSON, BINDING_JSONRPC, Interface};
 
@@ -76,7 +76,14 @@ pub fn read(card: Node, surroundings: Surroundings, findings: &mut Findings) -> 
     for endpoint in declared(source).take(MAX_INTERFACES) {
         match usable(&endpoint, surroundings) {
             Ok(new) if interfaces.iter().any(|old| repeats(&endpoint, &new, old)) => {}
-            Ok(new) => interfaces.push(new),
+            Ok(new) => {
+                for (code, advice) in endpoint_faults::of(endpoint.url, &new, surroundings.card_url)
+                {
+                    let message = format!("The endpoint {} {advice}.", quoted(endpoint.url));
+                    endpoint.with_place(|place| findings.warn(code, place, message));
+                }
+                interfaces.push(new);
+            }
             Err(fault) => unusable.push((endpoint, fault)),
         }
     }

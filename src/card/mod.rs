@@ -5,6 +5,7 @@
 
 mod authentication;
 mod capabilities;
+mod endpoint_faults;
 mod endpoints;
 mod findings;
 mod node;

@@ -1,11 +1,10 @@
 //! The HTTP client behind the fetcher, which dials only permitted addresses and limits what each socket reads.
 //!
-//! It speaks HTTP/1.1 alone. A fetch is one small request, and HTTP/2 would give a host many more
-//! kinds of frame with which to keep the client busy. It uses no proxy, since a proxy would resolve
-//! names itself, past the guard.
+//! It speaks HTTP/2 only for gRPC, on a connection for one request. A fetch is one small request, and
+//! HTTP/2 gives a host many more kinds of frame with which to keep the client busy. It uses no proxy,
+//! since a proxy would resolve names itself, past the guard.
 
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -33,7 +32,11 @@ type Dialer = BoxCloneSyncService<Uri, TokioIo<LimitedSocket>, BoxError>;
 pub(super) type GuardedClient = Client<HttpsConnector<Dialer>, Full<Bytes>>;
 
 /// Returns a client with a pool of its own.
-pub(super) fn guarded_client(resolver: GuardedResolver, tls: Arc<ClientConfig>) -> GuardedClient {
+pub(super) fn guarded_client(
+    resolver: GuardedResolver,
+    mut tls: ClientConfig,
+    is_http2: bool,
+) -> GuardedClient {
     let resolve = service_fn(move |name: Name| {
         let resolver = resolver.clone();
         async move {
@@ -44,8 +47,15 @@ pub(super) fn guarded_client(resolver: GuardedResolver, tls: Arc<ClientConfig>) 
     let mut tcp = HttpConnector::new_with_resolver(resolve);
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
-    let dialer = tcp.map_response(|socket| TokioIo::new(LimitedSocket::new(socket.into_inner())));
-    Client::builder(TokioExecutor::new())
+    let dialer = tcp.map_response(move |socket| {
+        TokioIo::new(LimitedSocket::new(socket.into_inner(), !is_http2))
+    });
+    let mut builder = Client::builder(TokioExecutor::new());
+    if is_http2 {
+        tls.alpn_protocols = vec![b"h2".to_vec()];
+        builder.http2_only(true).pool_max_idle_per_host(0);
+    }
+    builder
         .pool_timer(TokioTimer::new())
         .pool_idle_timeout(IDLE_CONNECTION_TIME)
         .build((Dialer::new(dialer.map_err(BoxError::from)), tls).into())

@@ -1,13 +1,14 @@
 //! Name resolution. The client dials only the addresses that pass here, so rebinding gains nothing.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
-use hickory_resolver::TokioResolver;
 use hickory_resolver::config::{NameServerConfig, ResolverConfig};
 use hickory_resolver::net::NetError;
-use hickory_resolver::proto::rr::RData;
+use hickory_resolver::proto::op::Query;
+use hickory_resolver::proto::rr::{Name, RData, RecordType};
+use hickory_resolver::{Hosts, TokioResolver};
 use tokio::sync::OnceCell;
 
 use super::policy::is_localhost;
@@ -27,7 +28,10 @@ pub trait Dns: Send + Sync {
 /// The real resolver. By default it uses the system's name servers and hosts file, which it reads
 /// at the first look-up.
 #[derive(Default)]
-pub struct SystemDns(OnceCell<TokioResolver>);
+pub struct SystemDns {
+    resolver: OnceCell<TokioResolver>,
+    hosts: OnceLock<Hosts>,
+}
 
 impl SystemDns {
     /// Makes a resolver that asks one name server, in place of the system's.
@@ -36,11 +40,31 @@ impl SystemDns {
         server.connections.iter_mut().for_each(|connection| connection.port = address.port());
         let config = ResolverConfig::from_name_servers(vec![server]);
         let resolver = TokioResolver::builder_with_config(config, Default::default()).build();
-        Ok(Self(resolver.map_err(|error| FetchError::OwnNetwork(error.to_string()))?.into()))
+        let resolver = resolver.map_err(|error| FetchError::OwnNetwork(error.to_string()))?;
+        Ok(Self { resolver: resolver.into(), hosts: OnceLock::new() })
+    }
+
+    /// Gives the resolver a hosts file, in place of the system's.
+    pub fn with_hosts(self, file: &str) -> std::io::Result<Self> {
+        let mut hosts = Hosts::default();
+        hosts.read_hosts_conf(file.as_bytes())?;
+        Ok(Self { hosts: hosts.into(), ..self })
+    }
+
+    /// Returns what the hosts file has for a name. The resolver reads that file too, but would still
+    /// wait for the name servers' word on the family of addresses that it lacks.
+    fn in_hosts_file(&self, name: &str) -> Vec<IpAddr> {
+        let hosts = self.hosts.get_or_init(|| Hosts::from_system().unwrap_or_default());
+        let Ok(name) = Name::from_ascii(name) else { return Vec::new() };
+        let look_up = |kind| hosts.lookup_static_host(&Query::query(name.clone(), kind));
+        let found = [RecordType::A, RecordType::AAAA].map(look_up);
+        let records = found.iter().flatten().flat_map(|lookup| lookup.answers());
+        records.filter_map(|record| record.data.ip_addr()).collect()
     }
 
     async fn resolver(&self) -> Result<&TokioResolver, FetchError> {
-        let resolver = self.0.get_or_try_init(async || TokioResolver::builder_tokio()?.build());
+        let resolver =
+            self.resolver.get_or_try_init(async || TokioResolver::builder_tokio()?.build());
         resolver.await.map_err(|error: NetError| FetchError::OwnNetwork(error.to_string()))
     }
 }
@@ -48,6 +72,9 @@ impl SystemDns {
 #[async_trait]
 impl Dns for SystemDns {
     async fn addresses(&self, name: &str) -> Result<Vec<IpAddr>, FetchError> {
+        if let listed @ [_, ..] = &self.in_hosts_file(name)[..] {
+            return Ok(listed.to_vec());
+        }
         let found = self.resolver().await?.lookup_ip(name).await.map_err(explain)?;
         Ok(found.iter().collect())
     }

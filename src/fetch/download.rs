@@ -27,6 +27,10 @@ pub struct Download<'a> {
     pub follow_redirects: bool,
     /// For all hops together.
     pub timeout: Duration,
+    /// Whether to wait for the first host to wake, as [`Request::may_wake`] says.
+    pub may_wake: bool,
+    /// Whether a body past `max_bytes` is cut short there, and not refused.
+    pub truncates: bool,
 }
 
 impl<'a> Download<'a> {
@@ -39,6 +43,8 @@ impl<'a> Download<'a> {
             validators: None,
             follow_redirects: true,
             timeout: FETCH_TIMEOUT,
+            may_wake: false,
+            truncates: false,
         }
     }
 }
@@ -53,8 +59,12 @@ pub struct Downloaded {
     pub body: Bytes,
     /// It came from an allowed internal network.
     pub internal: bool,
-    /// Every redirect on the way, if there was one, was a 301 or a 308.
-    pub is_permanent: bool,
+    /// The URL to ask next time, if a temporary redirect led from there to `url` (RFC 9110, 15.4).
+    pub redirected_from: Option<Url>,
+    /// The URL that served it, once [`Self::at_lasting_url`] has put another in `url`.
+    pub served_at: Option<Url>,
+    /// The value of the `Link` header.
+    pub links: Option<String>,
     pub validators: Validators,
     /// From `Cache-Control`.
     pub max_age: Option<Duration>,
@@ -72,6 +82,20 @@ impl Downloaded {
         self.retry_after
             .filter(|_| matches!(self.status, 429 | 503))
             .map(|wait| wait.min(LONGEST_RETRY_AFTER))
+    }
+
+    /// Returns the URL that stays its address: the last one reached by permanent redirects.
+    pub fn lasting_url(&self) -> &Url {
+        self.redirected_from.as_ref().unwrap_or(&self.url)
+    }
+
+    /// Takes a page as that of its lasting URL, if the same origin served it. Another origin keeps
+    /// its own URL, or an open redirector would lend its name to anyone.
+    pub fn at_lasting_url(mut self) -> Self {
+        if let Some(lasting) = self.redirected_from.take_if(|it| it.origin() == self.url.origin()) {
+            self.served_at = Some(std::mem::replace(&mut self.url, lasting));
+        }
+        self
     }
 
     /// Returns whether nobody on the public path could have changed it.
@@ -92,14 +116,17 @@ impl Fetcher {
         download: Download<'_>,
         hops: &mut Vec<Hop>,
     ) -> Result<Downloaded, FetchError> {
-        let (started, first_hop) = (Instant::now(), hops.len());
+        let (mut started, first_hop) = (Instant::now(), hops.len());
         let (mut url, mut reach) = (download.url.clone(), download.reach);
+        let mut lasting: Option<(Url, Reach)> = None;
         loop {
             url.set_fragment(None);
             let mut request = Request::new(Method::GET, url.clone(), reach, download.max_bytes)
                 .header("a2a-version", "1.0")
                 .header("accept", "application/json, */*;q=0.1");
             request.timeout = download.timeout.saturating_sub(started.elapsed());
+            let may_wake = download.may_wake && hops.len() == first_hop;
+            request.may_wake = may_wake;
             if let Some(validators) = download.validators.filter(|_| hops.len() == first_hop) {
                 request = conditional(request, validators);
             }
@@ -107,17 +134,42 @@ impl Fetcher {
             let sent_at = Instant::now();
             let mut hop = Hop { url: url.to_string(), status: None, millis: 0, problem: None };
             let earlier = &hops[first_hop..];
-            let step = self.step(request, download.follow_redirects, earlier, &mut hop).await;
+            let step = self.step(request, &download, earlier, &mut hop).await;
             let step = step.map_err(|error| match error {
-                FetchError::Timeout(_) => FetchError::Timeout(download.timeout.as_secs()),
+                FetchError::Timeout(_) if !may_wake => {
+                    FetchError::Timeout(download.timeout.as_secs())
+                }
                 other => other,
             });
             hop.millis = sent_at.elapsed().as_millis() as u32;
             hop.problem = step.as_ref().err().map(FetchError::to_string);
+            let is_permanent = matches!(hop.status, Some(301 | 308));
             hops.push(hop);
             match step? {
-                Step::Done(page) => return Ok(*page),
-                Step::Redirect(next, next_reach) => (url, reach) = (next, next_reach),
+                Step::Done(page) => {
+                    // What a public host serves must not stay tied to an address inside.
+                    let lasting = lasting.filter(|it| page.internal || it.1 == Reach::Public);
+                    let redirected_from = lasting.map(|(url, _)| url);
+                    // They would be sent to the redirector, which they are not of.
+                    let validators = if redirected_from.is_some() {
+                        Validators::default()
+                    } else {
+                        page.validators
+                    };
+                    return Ok(Downloaded { redirected_from, validators, ..*page });
+                }
+                Step::Redirect(next, next_reach) => {
+                    // Going back to plain HTTP each time would give up the safety of HTTPS.
+                    let is_upgrade = (url.scheme(), next.scheme()) == ("http", "https")
+                        && url.host() == next.host();
+                    if !is_permanent && !is_upgrade {
+                        lasting.get_or_insert((url, next_reach));
+                    }
+                    (url, reach) = (next, next_reach);
+                }
+            }
+            if may_wake {
+                started = Instant::now();
             }
         }
     }
@@ -125,14 +177,14 @@ impl Fetcher {
     async fn step(
         &self,
         request: Request,
-        follow_redirects: bool,
+        download: &Download<'_>,
         earlier: &[Hop],
         hop: &mut Hop,
     ) -> Result<Step, FetchError> {
         let (url, reach) = (request.url.clone(), request.reach);
         let mut answer = self.send(request).await?;
         let status = *hop.status.insert(answer.status());
-        if follow_redirects && matches!(status, 301 | 302 | 303 | 307 | 308) {
+        if download.follow_redirects && matches!(status, 301 | 302 | 303 | 307 | 308) {
             let next = answer.header("location").and_then(|location| url.join(location).ok());
             let next = next.filter(|next| next.as_str().len() <= MAX_URL_BYTES);
             let next = next.ok_or(FetchError::BadRedirect)?;
@@ -149,13 +201,19 @@ impl Fetcher {
             ));
         }
         let internal = answer.is_internal();
-        let body = if (200..300).contains(&status) { answer.body().await? } else { Bytes::new() };
+        let body = match status {
+            200..300 if download.truncates => answer.start_of_body().await?,
+            200..300 => answer.body().await?,
+            _ => Bytes::new(),
+        };
         Ok(Step::Done(Box::new(Downloaded {
             url,
             status,
             body,
             internal,
-            is_permanent: earlier.iter().all(|hop| matches!(hop.status, Some(301 | 308))),
+            redirected_from: None,
+            served_at: None,
+            links: answer.header("link").map(Into::into),
             validators: validators_of(&answer),
             max_age: answer.header("cache-control").and_then(max_age),
             retry_after: answer.header("retry-after").and_then(retry_after),

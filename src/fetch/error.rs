@@ -3,6 +3,8 @@
 use std::error::Error;
 use std::io;
 
+use rustls::CertificateError;
+
 /// Why a request failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
@@ -31,6 +33,18 @@ pub enum FetchError {
         "The TLS handshake failed ({0}). Serve a valid certificate for this name, with its full chain."
     )]
     Tls(String),
+    #[error(
+        "The TLS handshake failed (UnknownIssuer): this registry does not trust the certificate's \
+         authority. If that is a private one, the operator can add it to the file that SSL_CERT_FILE \
+         names. Otherwise serve the full chain from a public authority."
+    )]
+    #[strum(serialize = "tls")]
+    UnknownAuthority,
+    #[error(
+        "The server asks for a client certificate (mutual TLS), and the registry has none. Let the \
+         card's path be read without one, or serve the card from another host."
+    )]
+    ClientCertificate,
     #[error("No connection could be made ({0}). Check that the server runs and its port is open.")]
     Connection(String),
     #[error("The answer was cut short or is not valid HTTP.")]
@@ -40,6 +54,10 @@ pub enum FetchError {
          chunks or gzip members than its content needs."
     )]
     ExcessFraming,
+    #[error(
+        "The answer's Content-Encoding ({0}) cannot be decoded. Send it as gzip, or with none."
+    )]
+    Coding(&'static str),
     #[error("Timed out: no complete answer came within {0} s.")]
     Timeout(u64),
     #[error("The answer is too large: the limit is {} KiB after decompression.", .0 / 1024)]
@@ -85,6 +103,7 @@ impl FetchError {
             NameNotFound
                 | DnsFailure
                 | Tls(_)
+                | UnknownAuthority
                 | Connection(_)
                 | Garbled
                 | ExcessFraming
@@ -113,7 +132,12 @@ fn explain(error: &(dyn Error + 'static), is_connect: bool) -> FetchError {
             return own.clone();
         }
         if let Some(tls) = cause.downcast_ref::<rustls::Error>() {
-            return FetchError::Tls(tls.to_string());
+            return match tls {
+                rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer) => {
+                    FetchError::UnknownAuthority
+                }
+                _ => FetchError::Tls(tls.to_string()),
+            };
         }
         io_error = cause.downcast_ref::<io::Error>().or(io_error);
     }

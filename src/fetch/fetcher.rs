@@ -11,8 +11,6 @@ use hyper::header::{
 use hyper::http::response::Parts;
 use hyper::{HeaderMap, Method};
 use hyper_util::client::legacy::connect::HttpInfo;
-use rustls::ClientConfig;
-use rustls_platform_verifier::ConfigVerifierExt;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
@@ -20,15 +18,18 @@ use url::Url;
 use super::address::is_global;
 use super::body::BodyReader;
 use super::client::{GuardedClient, guarded_client};
+use super::coding::Coding;
 use super::dns::GuardedResolver;
 use super::socket::{ReadAllowance, wire_limit};
-use super::{Dns, FetchError, NetworkPolicy};
+use super::{Dns, FetchError, NetworkPolicy, tls};
 use crate::model::{KeyedSemaphore, Reach};
 
 /// The most requests that one host has to serve at once.
 pub const REQUESTS_PER_HOST: usize = 4;
 /// The time that one fetch may take.
 pub const FETCH_TIMEOUT: Duration = Duration::from_secs(15);
+/// The time that a host may take to wake, on platforms that stop an idle service.
+pub const WAKE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The only way to an address that a stranger chose. Clones share connections and host limits.
 #[derive(Clone)]
@@ -38,11 +39,16 @@ struct Shared {
     policy: Arc<NetworkPolicy>,
     dns: Arc<dyn Dns>,
     // One pool for each reach, or a public request could reuse a connection made inside.
-    public: GuardedClient,
-    internal: GuardedClient,
+    public: Clients,
+    internal: Clients,
     /// The headers of a request that does not set its own.
     headers: HeaderMap,
     hosts: KeyedSemaphore<String>,
+}
+
+struct Clients {
+    http1: GuardedClient,
+    http2: GuardedClient,
 }
 
 /// One request to send.
@@ -55,15 +61,30 @@ pub struct Request {
     pub body: Option<Vec<u8>>,
     /// The time for the whole exchange, the body included.
     pub timeout: Duration,
+    /// Whether its host may be asleep. `timeout` then starts with the answer's head, which may take
+    /// up to [`WAKE_TIMEOUT`].
+    pub may_wake: bool,
     /// The limit on the body, after decompression.
     pub max_bytes: usize,
+    /// It goes over HTTP/2, with prior knowledge where there is no TLS.
+    pub is_http2: bool,
 }
 
 impl Request {
     /// Returns a request with no body and the usual timeout.
     pub fn new(method: Method, url: Url, reach: Reach, max_bytes: usize) -> Self {
         let (headers, body, timeout) = (Vec::new(), None, FETCH_TIMEOUT);
-        Self { method, url, reach, headers, body, timeout, max_bytes }
+        Self {
+            method,
+            url,
+            reach,
+            headers,
+            body,
+            timeout,
+            may_wake: false,
+            max_bytes,
+            is_http2: false,
+        }
     }
 
     /// Adds a header.
@@ -76,12 +97,12 @@ impl Request {
 impl Fetcher {
     /// Returns a fetcher that trusts the system's root certificates.
     pub fn new(policy: NetworkPolicy, dns: Arc<dyn Dns>, user_agent: &str) -> anyhow::Result<Self> {
-        let (policy, tls) = (Arc::new(policy), Arc::new(ClientConfig::with_platform_verifier()?));
+        let (policy, tls) = (Arc::new(policy), tls::client_config()?);
         let [public, internal] = [Reach::Public, Reach::Internal].map(|reach| {
-            guarded_client(
-                GuardedResolver { dns: dns.clone(), policy: policy.clone(), reach },
-                tls.clone(),
-            )
+            let resolver = GuardedResolver { dns: dns.clone(), policy: policy.clone(), reach };
+            let [http1, http2] = [false, true]
+                .map(|is_http2| guarded_client(resolver.clone(), tls.clone(), is_http2));
+            Clients { http1, http2 }
         });
         let headers = HeaderMap::from_iter([
             (USER_AGENT, user_agent.try_into()?),
@@ -127,10 +148,11 @@ impl Fetcher {
     pub async fn send(&self, request: Request) -> Result<FetchResponse, FetchError> {
         self.policy().check_url(&request.url, request.reach)?;
         super::Meter::count_request(&request.url)?;
-        let client = match self.policy().reach_for(&request.url, request.reach) {
+        let clients = match self.policy().reach_for(&request.url, request.reach) {
             Reach::Public => &self.0.public,
             Reach::Internal => &self.0.internal,
         };
+        let client = if request.is_http2 { &clients.http2 } else { &clients.http1 };
         let host = request.url.host_str().unwrap_or_default().trim_end_matches('.');
         let turn = self.0.hosts.acquire(host.to_owned());
         let turn = timeout(request.timeout, turn).await.map_err(|_| FetchError::HostBusy)?;
@@ -146,23 +168,24 @@ impl Fetcher {
                 outgoing.headers_mut().insert(name, value);
             }
         }
-        let deadline = Deadline { sent_at: Instant::now(), timeout: request.timeout };
-        let (head, body) = deadline.run(client.request(outgoing)).await?.into_parts();
+        let sent_at = Instant::now();
+        let for_head = if request.may_wake { WAKE_TIMEOUT } else { request.timeout };
+        let exchange = Deadline { from: sent_at, timeout: for_head }.run(client.request(outgoing));
+        let (head, body) = tls::explained(exchange).await?.into_parts();
+        let from = if request.may_wake { Instant::now() } else { sent_at };
+        let deadline = Deadline { from, timeout: request.timeout };
         if let Some(allowance) = head.extensions.get::<ReadAllowance>() {
             allowance.set(wire_limit(request.max_bytes));
         }
-        let is_gzip = head
-            .headers
-            .get(CONTENT_ENCODING)
-            .is_some_and(|coding| coding.as_bytes().eq_ignore_ascii_case(b"gzip"));
-        let body = BodyReader::new(body, is_gzip, request.max_bytes);
-        Ok(FetchResponse { head, body, deadline, turn: Some(turn) })
+        let codings = Coding::listed_in(head.headers.get_all(CONTENT_ENCODING));
+        let body = BodyReader::new(body, codings, request.max_bytes);
+        Ok(FetchResponse { head, body, sent_at, deadline, turn: Some(turn) })
     }
 }
 
 #[derive(Clone, Copy)]
 struct Deadline {
-    sent_at: Instant,
+    from: Instant,
     timeout: Duration,
 }
 
@@ -171,7 +194,7 @@ impl Deadline {
         self,
         step: impl Future<Output = Result<T, impl Into<FetchError>>>,
     ) -> Result<T, FetchError> {
-        match timeout_at(self.sent_at + self.timeout, step).await {
+        match timeout_at(self.from + self.timeout, step).await {
             Ok(outcome) => outcome.map_err(Into::into),
             Err(_) => Err(FetchError::Timeout(self.timeout.as_secs_f32().ceil() as u64)),
         }
@@ -182,6 +205,7 @@ impl Deadline {
 pub struct FetchResponse {
     head: Parts,
     body: BodyReader,
+    sent_at: Instant,
     deadline: Deadline,
     turn: Option<OwnedSemaphorePermit>,
 }
@@ -197,6 +221,11 @@ impl FetchResponse {
         self.head.headers.get(name)?.to_str().ok()
     }
 
+    /// Returns the first trailer of this name, once the body has been read.
+    pub fn trailer(&self, name: &str) -> Option<&str> {
+        self.body.trailers.get(name)?.to_str().ok()
+    }
+
     /// Returns whether it came from an address that is not globally routable.
     pub fn is_internal(&self) -> bool {
         self.head
@@ -207,7 +236,7 @@ impl FetchResponse {
 
     /// Returns the time since the request left, which leaves out any wait for the host's turn.
     pub fn elapsed(&self) -> Duration {
-        self.deadline.sent_at.elapsed()
+        self.sent_at.elapsed()
     }
 
     /// Gives up the host's turn, so that a long stream does not keep the crawler out.
@@ -228,5 +257,17 @@ impl FetchResponse {
             body.extend_from_slice(&chunk);
         }
         Ok(body.freeze())
+    }
+
+    /// Reads as much of the body as the limit allows, and leaves the rest.
+    pub(super) async fn start_of_body(&mut self) -> Result<Bytes, FetchError> {
+        let mut body = BytesMut::new();
+        loop {
+            match self.chunk().await {
+                Ok(Some(chunk)) => body.extend_from_slice(&chunk),
+                Ok(None) | Err(FetchError::TooLarge(_)) => return Ok(body.freeze()),
+                Err(error) => return Err(error),
+            }
+        }
     }
 }

@@ -40,12 +40,13 @@ impl ReadAllowance {
 pub(super) struct LimitedSocket {
     socket: TcpStream,
     allowance: ReadAllowance,
+    is_reused: bool,
 }
 
 impl LimitedSocket {
-    /// Wraps a connected socket.
-    pub fn new(socket: TcpStream) -> Self {
-        Self { socket, allowance: ReadAllowance(Arc::new(MAX_HEAD_BYTES.into())) }
+    /// Wraps a connected socket. Unless it is reused for more requests, no write renews its allowance.
+    pub fn new(socket: TcpStream, is_reused: bool) -> Self {
+        Self { socket, allowance: ReadAllowance(Arc::new(MAX_HEAD_BYTES.into())), is_reused }
     }
 }
 
@@ -90,7 +91,9 @@ impl AsyncWrite for LimitedSocket {
         context: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        self.allowance.set(MAX_HEAD_BYTES);
+        if self.is_reused {
+            self.allowance.set(MAX_HEAD_BYTES);
+        }
         Pin::new(&mut self.socket).poll_write_vectored(context, slices)
     }
 

@@ -43,7 +43,7 @@ impl Queue for DueListings {
     }
 
     fn url(crawl: &CrawlState) -> &Url {
-        &crawl.memory.card_url
+        crawl.fetch_url()
     }
 
     fn urgency(&self, crawl: &CrawlState) -> Urgency {

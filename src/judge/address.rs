@@ -3,7 +3,9 @@
 use url::Url;
 
 use crate::fetch::{FetchError, NetworkPolicy};
-use crate::model::{AgentCard, Interface, Report, WELL_KNOWN_PATHS, base_path, host_of};
+use crate::model::{
+    AgentCard, Interface, OPERATION_PATHS, Report, WELL_KNOWN_PATHS, base_path, host_of,
+};
 
 const MAX_BYTES: usize = 2048;
 
@@ -19,8 +21,10 @@ pub struct Address {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CardLocation {
     pub url: Url,
-    /// The origin's card, tried although a path was typed: it may be a neighbour's.
+    /// A card that is not under the typed path: it may be a neighbour's.
     pub is_origin_fallback: bool,
+    /// Whether to wait for a sleeping host to wake.
+    pub may_wake: bool,
 }
 
 impl From<Url> for Address {
@@ -82,7 +86,7 @@ impl Address {
         let mut candidates: Vec<CardLocation> = Vec::new();
         let mut add = |url: Url, is_origin_fallback| {
             if candidates.iter().all(|known| known.url != url) {
-                candidates.push(CardLocation { url, is_origin_fallback });
+                candidates.push(CardLocation { url, is_origin_fallback, may_wake: false });
             }
         };
         for typed in self.schemes(policy) {
@@ -94,6 +98,7 @@ impl Address {
                 }
                 well_known_under(url, base_path(url)).for_each(|url| add(url, false));
             }
+            beside_endpoint(&typed).into_iter().for_each(|url| add(url, true));
             well_known_under(&typed, "").for_each(|url| add(url, true));
         }
         candidates
@@ -126,6 +131,31 @@ fn with_path(url: &Url, path: &str) -> Url {
     let mut url = url.clone();
     url.set_path(path);
     url
+}
+
+/// Returns where frameworks keep the card of an endpoint, if that is neither under it nor at the root.
+fn beside_endpoint(endpoint: &Url) -> Vec<Url> {
+    let path = base_path(endpoint);
+    let at = |path: String| endpoint.join("/").map(|root| with_path(&root, &path));
+    let (mut urls, current) = (Vec::new(), WELL_KNOWN_PATHS[0]);
+    if let Some((prefix, id)) = path.rsplit_once("/a2a/").filter(|(_, id)| !id.contains('/')) {
+        // Mastra's place, then LangGraph's.
+        urls.extend(at(format!("{prefix}/.well-known/{id}/agent-card.json")));
+        urls.extend(at(format!("{prefix}{current}")).map(|mut url| {
+            url.set_query(Some(&format!("assistant_id={id}")));
+            url
+        }));
+    }
+    // An agent under a prefix, whose endpoint is one step further, or is an operation as in Agno.
+    let operation = OPERATION_PATHS.iter().find_map(|ending| path.strip_suffix(ending));
+    let parent = match operation {
+        Some(base) => Some(base.strip_suffix("/v1").unwrap_or(base)),
+        None => path.rsplit_once('/').map(|(parent, _)| parent),
+    };
+    urls.extend(
+        parent.filter(|it| !it.is_empty()).and_then(|it| at(format!("{it}{current}")).ok()),
+    );
+    urls
 }
 
 fn well_known_under(url: &Url, base: &str) -> impl Iterator<Item = Url> {

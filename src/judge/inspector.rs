@@ -1,5 +1,7 @@
 //! Finding the card behind an address, and judging it. It stores nothing.
 
+use url::Url;
+
 use super::{Address, CardLocation, CardSource, Judge};
 use crate::fetch::{Download, Downloaded, FetchError, Fetcher};
 use crate::model::{Hop, MAX_CARD_BYTES, Reach, Report};
@@ -22,6 +24,13 @@ pub struct Inspection {
 impl Inspection {
     fn of_nothing(report: Report, error: Option<FetchError>) -> Self {
         Self { report, page: None, error }
+    }
+
+    /// Returns the URL that was asked first and never began to answer, as a sleeping host does.
+    pub fn unanswered_url(&self) -> Option<Url> {
+        let hops = &self.report.hops;
+        let hop = hops.last().filter(|_| hops.iter().all(|hop| hop.status.is_none()))?;
+        hop.url.parse().ok().filter(|_| matches!(self.error, Some(FetchError::Timeout(_))))
     }
 
     /// Ranks a failure by how near it came to a card. The nearest explains the most.
@@ -128,10 +137,14 @@ impl Inspector {
         pinned_jwks: Option<&str>,
     ) -> Inspection {
         let mut hops = Vec::new();
-        let download = Download::new(&candidate.url, reach, MAX_CARD_BYTES);
+        let download = Download {
+            may_wake: candidate.may_wake,
+            ..Download::new(&candidate.url, reach, MAX_CARD_BYTES)
+        };
         let mut tried = match self.fetcher.download(download, &mut hops).await {
             Err(error) => Inspection::of_nothing(error.clone().into(), Some(error)),
             Ok(page) => {
+                let page = page.at_lasting_url();
                 let report = if page.is_success() {
                     self.judge_page(&page, pinned_jwks).await
                 } else {
@@ -162,6 +175,7 @@ pub fn explain_status(page: &Downloaded) -> String {
     let advice = match page.status {
         404 | 405 => "Serve the card at /.well-known/agent-card.json, or give its full URL.",
         401 | 403 => "The card must be readable with no credential, and by crawlers.",
+        402 => "Its host may have switched the site off.",
         410 => "The publisher has withdrawn the card.",
         429 | 500.. => "Try again later, or check the server's log.",
         _ => "Serve the card with status 200.",

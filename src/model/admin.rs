@@ -76,8 +76,9 @@ pub struct Source {
 }
 
 word_enum! {
-    /// What a discovered URL is expected to serve.
-    pub enum DiscoveredKind { Card, Manifest }
+    /// What a discovered URL is expected to serve. `Submission` is a card that someone
+    /// submitted while its host did not answer in time.
+    pub enum DiscoveredKind { Card, Manifest, Submission }
 }
 
 /// A discovered URL that is still to be tried.

@@ -30,6 +30,10 @@ pub struct Listing<Card = AgentCard> {
     pub name: String,
     /// The URL that serves the card.
     pub card_url: String,
+    /// The URL on another origin that leads to `cardUrl` by a temporary redirect. Each refresh
+    /// starts there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redirected_from: Option<String>,
     /// The host of `cardUrl`: the only fact about who publishes the card.
     pub host: String,
     pub state: ListingState,

@@ -29,6 +29,9 @@ pub fn origin_of(url: &Url) -> String {
 /// Where cards are looked for, the current name first.
 pub const WELL_KNOWN_PATHS: [&str; 2] = ["/.well-known/agent-card.json", "/.well-known/agent.json"];
 
+/// The paths that HTTP+JSON clients add to an endpoint in order to send a message.
+pub const OPERATION_PATHS: [&str; 2] = ["/message:send", "/message:stream"];
+
 /// Where keys are looked for when a signature has no `jku`.
 pub const KEY_SET_PATH: &str = "/.well-known/jwks.json";
 
@@ -60,6 +63,12 @@ impl AgentCard {
 }
 
 impl Interface {
+    /// Returns the URL without its ending, if that is the path of one operation of HTTP+JSON.
+    pub fn without_operation(&self) -> Option<&str> {
+        let url = self.url.trim_end_matches('/');
+        OPERATION_PATHS.into_iter().find_map(|ending| url.strip_suffix(ending))
+    }
+
     /// Returns the endpoint as an HTTP URL, which is also how gRPC addresses name their host and port.
     pub fn http_url(&self) -> Option<Url> {
         let (scheme, rest) = self.url.split_once("://").unwrap_or(("https", &self.url));

@@ -103,6 +103,11 @@ impl CrawlState {
         (self.status.probe_findings, self.memory.silent_since) = (Vec::new(), None);
     }
 
+    /// Returns the URL at which each refresh starts.
+    pub fn fetch_url(&self) -> &Url {
+        self.status.redirected_from.as_ref().unwrap_or(&self.memory.card_url)
+    }
+
     /// Sets the interfaces to probe, and forgets what was known of any other.
     pub fn set_probe_targets(&mut self, targets: Vec<Interface>) {
         if !self.memory.probe_targets.iter().all(|old| targets.contains(old)) {
@@ -127,11 +132,14 @@ impl CrawlState {
 pub struct CrawlStatus {
     pub fetched_at: Time,
     pub fetch_problem: Option<String>,
+    /// The URL on another origin that is fetched, and leads to the card by a temporary redirect.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redirected_from: Option<Url>,
     pub health: Health,
     /// Faults that only calling the endpoints shows.
     #[serde(alias = "probe_finding", deserialize_with = "list_or_one")]
     pub probe_findings: Vec<Finding>,
-    /// Its URL has given no listable card at two refreshes in a row.
+    /// Its URL has given no listable card for half a refresh interval.
     #[serde(default)]
     pub is_stale: bool,
 }
@@ -177,6 +185,9 @@ pub struct CrawlMemory {
     pub retired: bool,
     #[serde(alias = "probe_target", deserialize_with = "list_or_one")]
     pub probe_targets: Vec<Interface>,
+    /// The card describes a way to authenticate, so a refusal by the endpoint is to be expected.
+    #[serde(default)]
+    pub has_scheme: bool,
     /// The next crawl is for a probe, and fetches only if `fetch_due_at` has come.
     pub probe_pending: bool,
     pub fetch_due_at: Time,
@@ -199,6 +210,7 @@ impl CrawlMemory {
             signed: false,
             retired: false,
             probe_targets: Vec::new(),
+            has_scheme: false,
             probe_pending: false,
             fetch_due_at: now,
             fetch_failures: 0,

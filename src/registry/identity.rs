@@ -1,6 +1,7 @@
 //! The registry's own agent card, signed with its own key.
 
 use std::collections::BTreeMap;
+use std::time::SystemTime;
 
 use bytes::Bytes;
 
@@ -18,6 +19,8 @@ const KEY_SETTING: &str = "signing-key";
 
 /// The registry's own card and public key.
 pub struct Identity {
+    /// When this node made the card, which cannot change while it runs.
+    pub made_at: SystemTime,
     key_set: Bytes,
     current_card: Bytes,
     older_card: Bytes,
@@ -37,6 +40,7 @@ impl Identity {
             Ok(serde_json::to_vec(&root)?.into())
         };
         Ok(Self {
+            made_at: SystemTime::now(),
             key_set: key.public_jwks().to_string().into(),
             current_card: signed(Generation::V1, &[Profile::Sdk1, Profile::Served])?,
             older_card: signed(

@@ -108,11 +108,11 @@ impl Registrar {
             _ => {}
         }
         let mut edit = ListingEdit::from(stored);
-        if !should_adopt(&edit, &served.url) {
+        if !should_adopt(&edit, served) {
             // The listing is what its own URL serves, unless that turns out to have stopped working.
             edit = self.refresher.refetch(edit).await?;
         }
-        if should_adopt(&edit, &served.url) {
+        if should_adopt(&edit, served) {
             let served = self.refresher.judge_for(&edit, page, Some(&served.report)).await;
             if !served.report.listable {
                 return Err(Error::Unlistable(Box::new(served.report)));

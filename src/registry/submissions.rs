@@ -33,6 +33,9 @@ impl Submissions {
         self.registrar.refuse_blocked(&address.url).await?;
         let inspection = self.inspector.inspect(address, principal.reach(), None).await;
         self.registrar.settle_departures(&inspection.report.hops).await?;
+        if let Some(url) = inspection.unanswered_url() {
+            return self.discovery.retry_submission(principal, url, inspection.report).await;
+        }
         if !inspection.report.listable {
             return self.discovery.register_manifest(principal, address, inspection).await;
         }

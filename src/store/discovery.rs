@@ -67,6 +67,7 @@ impl Store {
     ) -> Result<()> {
         let sql = "INSERT INTO discovered_urls (url, kind, internal, scope, due_at, found_at, found_on) \
             SELECT $1, $2, $3, $4, $5, $5, $7 WHERE NOT EXISTS (SELECT 1 FROM listings WHERE card_url = $1) \
+            AND NOT EXISTS (SELECT 1 FROM watches WHERE redirected_from = $1) \
             AND (SELECT COUNT(*) FROM discovered_urls WHERE found_on = $7) < $8 \
             ON CONFLICT (url, kind) DO UPDATE SET internal = $3, scope = $4, due_at = $5, found_at = $5 \
             WHERE discovered_urls.due_at IS NULL AND discovered_urls.found_at <= $6";

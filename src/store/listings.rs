@@ -214,6 +214,7 @@ fn with_card<Card>(row: &AnyRow, name: String, card: Card) -> Result<Listing<Car
         internal: row.flag("internal")?,
         created_at: row.time("created_at")?,
         updated_at: row.time("updated_at")?,
+        redirected_from: status.redirected_from.map(Into::into),
         fetched_at: status.fetched_at,
         fetch_problem: status.fetch_problem,
         overdue_since: None,

@@ -153,11 +153,11 @@ impl WriteTransaction {
     /// Writes only if the revision is unchanged. It also ends any lease.
     async fn put_crawl_state(&mut self, crawl: &CrawlState, at: Time) -> Result<bool> {
         let insert = "INSERT INTO watches \
-            (listing_id, revision, due_at, status, memory, uptime, scheduled_at, postponed_from) \
-            VALUES ($1, $2 + 1, $3, $4, $5, $6, $7, $8)";
+            (listing_id, revision, due_at, status, memory, uptime, scheduled_at, postponed_from, \
+            redirected_from) VALUES ($1, $2 + 1, $3, $4, $5, $6, $7, $8, $9)";
         let update = "UPDATE watches SET revision = $2 + 1, due_at = $3, leased_by = NULL, \
-            status = $4, memory = $5, uptime = $6, scheduled_at = $7, postponed_from = $8 \
-            WHERE listing_id = $1 AND revision = $2";
+            status = $4, memory = $5, uptime = $6, scheduled_at = $7, postponed_from = $8, \
+            redirected_from = $9 WHERE listing_id = $1 AND revision = $2";
         let statement = sqlx::query(if crawl.revision == 0 { insert } else { update })
             .bind(&crawl.listing_id)
             .bind(crawl.revision)
@@ -166,7 +166,8 @@ impl WriteTransaction {
             .bind(to_json(&crawl.memory))
             .bind(postcard::to_stdvec(&crawl.uptime).map_err(StoreError::damaged)?)
             .bind(at.timestamp_millis())
-            .bind(crawl.postponed_from.map(|at| at.timestamp_millis()));
+            .bind(crawl.postponed_from.map(|at| at.timestamp_millis()))
+            .bind(crawl.status.redirected_from.as_ref().map(url::Url::as_str));
         Ok(statement.execute(self.db()).await?.rows_affected() == 1)
     }
 }

@@ -35,6 +35,14 @@ impl Store {
         Ok(row.map(|row| row.try_get("id")).transpose()?)
     }
 
+    /// Returns the id of the listing, in any state, whose refreshes start at this very URL.
+    pub async fn id_fetched_from(&self, url: &Url) -> Result<Option<String>> {
+        let sql = "SELECT listing_id FROM watches WHERE redirected_from = CAST($1 AS TEXT) \
+            UNION ALL SELECT id FROM listings WHERE card_url = CAST($1 AS TEXT) LIMIT 1";
+        let row = self.look_up(sqlx::query(sql).bind(url.as_str())).await?;
+        Ok(row.map(|row| row.try_get(0)).transpose()?)
+    }
+
     /// Returns the ids of listings at any spelling of a URL: the URL itself, then those with this
     /// digest, then the oldest.
     pub async fn ids_near(&self, card_url: &Url, digest: &str) -> Result<Vec<String>> {

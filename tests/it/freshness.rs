@@ -169,15 +169,9 @@ async fn a_slow_visit_cannot_overwrite_a_newer_submission() {
 }
 
 #[tokio::test]
-async fn only_a_permanent_redirect_moves_a_listing_and_resubmitting_keeps_its_id() {
+async fn a_permanent_redirect_moves_a_listing_and_resubmitting_keeps_its_id() {
     let (app, old, id) = listed("Mover").await;
     let new = Publisher::with_agent("Mover");
-    old.serve(CARD_PATH, Reply::redirect(&new.url(CARD_PATH)));
-    app.refresh().await;
-    let waiting = app.listing(&id).await;
-    assert_eq!(waiting["cardUrl"], old.url(CARD_PATH));
-    assert!(waiting["fetchProblem"].as_str().unwrap().contains("redirects"));
-
     old.serve(CARD_PATH, Reply::moved(&new.url(CARD_PATH)));
     let moved = app.admin.submit(&old.url("")).await.expect(200);
     assert_eq!((&moved["id"], &moved["cardUrl"]), (&json!(id), &json!(new.url(CARD_PATH))));

@@ -112,11 +112,11 @@ async fn a_moved_endpoint_does_not_inherit_health() {
 }
 
 #[tokio::test]
-async fn a_grpc_only_agent_stays_unchecked_and_says_why() {
+async fn an_agent_with_a_binding_of_its_own_stays_unchecked_and_says_why() {
     let (app, site) = (TestApp::start().await, Publisher::start());
-    let mut grpc = site.card("Grpc");
-    grpc["supportedInterfaces"][0]["protocolBinding"] = "GRPC".into();
-    let id = app.register(&site.serve("/card", Reply::json(&grpc))).await;
+    let mut card = site.card("Custom");
+    card["supportedInterfaces"][0]["protocolBinding"] = "MQTT".into();
+    let id = app.register(&site.serve("/card", Reply::json(&card))).await;
     app.crawl().await;
     let health = &app.listing(&id).await["health"];
     assert_eq!(health["status"], "unchecked");

@@ -15,14 +15,14 @@ use openssl::ec::{EcGroup, EcKey};
 use openssl::hash::MessageDigest;
 use openssl::nid::Nid;
 use openssl::pkey::{PKey, Private};
-use openssl::ssl::{SslAcceptor, SslMethod};
+use openssl::ssl::{SslAcceptor, SslMethod, SslVerifyMode};
 use openssl::x509::extension::{BasicConstraints, SubjectAlternativeName};
 use openssl::x509::{X509, X509Name};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{ADMIN_TOKEN, CARD_PATH, Process, agentdex, card};
+use crate::support::{ADMIN_TOKEN, CARD_PATH, Process, Publisher, Reply, agentdex, card};
 
 const KEY_SET_PATH: &str = "/.well-known/jwks.json";
 
@@ -69,10 +69,15 @@ struct HttpsPublisher {
 
 impl HttpsPublisher {
     fn start(certified_name: &str, authority: &Identity) -> Self {
+        Self::start_with(certified_name, authority, SslVerifyMode::NONE)
+    }
+
+    fn start_with(certified_name: &str, authority: &Identity, clients: SslVerifyMode) -> Self {
         let identity = Identity::new(certified_name, Some(authority)).unwrap();
         let mut tls = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server()).unwrap();
         tls.set_certificate(&identity.certificate).unwrap();
         tls.set_private_key(&identity.key).unwrap();
+        tls.set_verify(clients);
         let tls = tls.build();
 
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -121,7 +126,7 @@ fn registry() -> (Process, Identity, TempDir) {
     let mut command = agentdex();
     command
         .args(["serve", "--listen=127.0.0.1:0", "--no-semantic", "--log=error"])
-        .args(["--only-allowed", "--allow=localhost", "--admin-token", ADMIN_TOKEN])
+        .args(["--only-allowed", "--allow=localhost,127.0.0.0/8", "--admin-token", ADMIN_TOKEN])
         .arg("--data-dir")
         .arg(folder.path().join("data"))
         .env("SSL_CERT_FILE", roots)
@@ -153,7 +158,7 @@ async fn assert_refused(registry: &Process, site: &HttpsPublisher, reason: &str)
 async fn a_certificate_from_an_unknown_authority_is_refused() {
     let (registry, _, _folder) = registry();
     let site = HttpsPublisher::start("localhost", &Identity::new("Unknown", None).unwrap());
-    assert_refused(&registry, &site, "UnknownIssuer").await;
+    assert_refused(&registry, &site, "SSL_CERT_FILE").await;
 }
 
 #[tokio::test]
@@ -161,4 +166,24 @@ async fn a_certificate_for_another_name_is_refused() {
     let (registry, authority, _folder) = registry();
     let site = HttpsPublisher::start("other.test", &authority);
     assert_refused(&registry, &site, "not valid for name").await;
+}
+
+#[tokio::test]
+async fn a_wish_for_a_client_certificate_is_named_and_makes_an_endpoint_protected() {
+    let (registry, authority, _folder) = registry();
+    let strict = SslVerifyMode::PEER | SslVerifyMode::FAIL_IF_NO_PEER_CERT;
+    let (guarded, site) =
+        (HttpsPublisher::start_with("localhost", &authority, strict), Publisher::start());
+    let refusal = registry.admin.submit(&guarded.origin).await;
+    assert!(
+        refusal.status == 422 && refusal.text.contains("client certificate"),
+        "{}",
+        refusal.text
+    );
+
+    let url = site.serve(CARD_PATH, Reply::json(&card("Guarded", &guarded.origin)));
+    let listing = registry.admin.submit(&url).await.expect(201);
+    let path = format!("/api/v1/agents/{}/recheck", listing["id"].as_str().unwrap());
+    let answer = registry.admin.post(&path, Value::Null).await.expect(200);
+    assert_eq!(answer["health"]["status"], "auth-required", "{answer}");
 }

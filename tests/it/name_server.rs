@@ -121,3 +121,14 @@ async fn a_missing_record_is_told_from_a_failing_name_server() {
     assert_eq!(server.dns().texts("missing.test").await, Err(FetchError::NameNotFound));
     assert_eq!(server.dns().texts("failing.test").await, Err(FetchError::DnsFailure));
 }
+
+#[tokio::test]
+async fn the_hosts_file_settles_a_name_while_the_name_server_is_silent() {
+    let silent = UdpSocket::bind("127.0.0.1:0").await.unwrap();
+    let dns = SystemDns::with_name_server(silent.local_addr().unwrap()).unwrap();
+    let dns = dns.with_hosts("127.0.0.9 pinned.test # a comment\n").unwrap();
+    for name in ["pinned.test", "Pinned.Test."] {
+        assert_eq!(dns.addresses(name).await, Ok(vec![IpAddr::from([127, 0, 0, 9])]));
+    }
+    assert!(silent.try_recv(&mut [0; 512]).is_err(), "the name server was asked");
+}

@@ -99,7 +99,7 @@ pub struct AgentSummary {
     pub skill_count: usize,
     pub signature: SignatureSummary,
     pub health: HealthSummary,
-    /// Its URL has given no listable card at two refreshes in a row, so this is the last good one.
+    /// Its URL has given no listable card for half a refresh interval, so this is the last good one.
     pub stale: bool,
     pub auth: Vec<AuthKind>,
     /// The preferred endpoint is on another site than the card, so it may be a copy of another's card.

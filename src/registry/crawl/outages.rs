@@ -84,9 +84,10 @@ impl OutageDetector {
     pub(super) async fn may_be_own_fault(&self, crawl: &CrawlState, error: &FetchError) -> bool {
         let needed = match error {
             _ if !error.is_unreachable() => return error.is_local(),
-            FetchError::Connection(_) | FetchError::Tls(_) | FetchError::Garbled => {
-                NEEDED_AFTER_REFUSAL
-            }
+            FetchError::Connection(_)
+            | FetchError::Tls(_)
+            | FetchError::UnknownAuthority
+            | FetchError::Garbled => NEEDED_AFTER_REFUSAL,
             _ => NEEDED,
         };
         let known = self.known(crawl);

@@ -6,8 +6,8 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::{OutageDetector, schedule};
-use crate::a2a::{self, Probe};
-use crate::fetch::{FETCH_TIMEOUT, FetchError, Fetcher};
+use crate::a2a::{self, Probe, ProbeContext};
+use crate::fetch::{FETCH_TIMEOUT, FetchError, Fetcher, WAKE_TIMEOUT};
 use crate::model::{
     Clock, CrawlState, Finding, Health, HealthStatus, Interface, InterfaceHealth, Reach, Severity,
 };
@@ -38,7 +38,8 @@ impl Prober {
             return self.expire_health(crawl);
         }
         if crawl.memory.probe_targets.is_empty() {
-            let evidence = "It has no JSON-RPC or HTTP+JSON interface, and only those are probed.";
+            let evidence =
+                "It has no JSON-RPC, HTTP+JSON or gRPC interface, and only those are probed.";
             return crawl.forget_health(Some(evidence.to_owned()));
         }
         if condition == HostCondition::RateLimited && crawl.probes_card_host() {
@@ -74,14 +75,16 @@ impl Prober {
     ) -> Probe {
         // A server that has just hung would hold the worker for a second timeout. The second try,
         // on which `down` rests, always goes to the endpoint itself.
-        if condition == HostCondition::Hung
-            && !was_silent(crawl, target)
-            && target.http_url().is_some_and(|url| url.origin() == crawl.memory.card_url.origin())
-        {
+        let is_second = was_silent(crawl, target);
+        let is_card_server =
+            || target.http_url().is_some_and(|url| url.origin() == crawl.memory.card_url.origin());
+        if condition == HostCondition::Hung && !is_second && is_card_server() {
             let error = FetchError::Timeout(FETCH_TIMEOUT.as_secs());
             return Probe::Silent { evidence: error.to_string(), error: Some(error) };
         }
-        self.send(crawl, target, FETCH_TIMEOUT).await
+        // It may be asleep, unless its card has already been waited for in vain.
+        let may_sleep = is_second && !(crawl.status.fetch_problem.is_some() && is_card_server());
+        self.send(crawl, target, if may_sleep { WAKE_TIMEOUT } else { FETCH_TIMEOUT }).await
     }
 
     /// Sends one probe, with the reach of the listing's own card.
@@ -91,8 +94,14 @@ impl Prober {
         target: &Interface,
         timeout: Duration,
     ) -> Probe {
-        let reach = Reach::following(crawl.memory.internal);
-        Box::pin(a2a::probe(&self.fetcher, target, reach, timeout)).await
+        let context = ProbeContext {
+            card_url: &crawl.memory.card_url,
+            reach: Reach::following(crawl.memory.internal),
+            has_scheme: crawl.memory.has_scheme,
+            findings: &crawl.status.probe_findings,
+            timeout,
+        };
+        Box::pin(a2a::probe(&self.fetcher, target, context)).await
     }
 
     /// Takes one probe of each target into the listing's health, and schedules the next. Returns

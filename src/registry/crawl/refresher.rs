@@ -3,16 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use url::Position;
+
 use super::{DISALLOWED, OutageDetector, Robots, note_fetched, schedule};
 use crate::fetch::{Download, Downloaded, FetchError, Fetcher};
 use crate::judge::{Inspector, explain_status};
-use crate::model::{Clock, CrawlState, ListingState, MAX_CARD_BYTES, Reach, Report, hash_of};
+use crate::model::{
+    Clock, CrawlState, ListingState, MAX_CARD_BYTES, Reach, Report, hash_of, origin_of,
+};
 use crate::registry::edit::{Editor, ListingEdit, ServedCard, find_same_agent};
 use crate::registry::{Error, Result, Settings};
 use crate::store::{Inadmissible, Store};
 
-/// One failure may be a restart.
-const FAILURES_BEFORE_STALE: u32 = 2;
+/// A host that has stopped answering is given the time to wake only once in so many fetches.
+const FAILURES_PER_WAKE: u32 = 3;
 const RETIRE_AFTER: Duration = Duration::from_secs(14 * 24 * 3600);
 /// Two failures with a fortnight of the registry's own downtime between them prove little.
 const FAILURES_BEFORE_RETIRING: u32 = 3;
@@ -44,7 +48,7 @@ impl Refresher {
     /// Fetches the card, with a conditional request where it can.
     pub(super) async fn fetch(&self, crawl: &CrawlState) -> Refetched {
         let memory = &crawl.memory;
-        let (url, reach) = (&memory.card_url, Reach::following(memory.internal));
+        let (url, reach) = (crawl.fetch_url(), Reach::following(memory.internal));
         if memory.discovered {
             match self.robots.allow(url, reach).await {
                 Ok(true) => {}
@@ -54,15 +58,16 @@ impl Refresher {
         }
         let download = Download {
             validators: Some(&memory.validators),
+            may_wake: memory.fetch_failures.is_multiple_of(FAILURES_PER_WAKE),
             ..Download::new(url, reach, MAX_CARD_BYTES)
         };
         let page = match self.fetcher.download(download, &mut Vec::new()).await {
-            Ok(page) => page,
+            Ok(page) => page.at_lasting_url(),
             Err(error) => return Refetched::Failed(error),
         };
         self.outages.note_answer(crawl);
         self.outages.remember_host(crawl);
-        let same_place = page.url == *url && page.internal == memory.internal;
+        let same_place = is_at_listed_place(&page, crawl) && page.internal == memory.internal;
         if same_place
             && (page.status == 304 || page.is_success() && hash_of(&page.body) == memory.body_hash)
         {
@@ -88,6 +93,10 @@ impl Refresher {
         mut edit: ListingEdit,
         fetched: Refetched,
     ) -> Result<ListingEdit> {
+        if self.is_led_away_from_owner(&edit, &fetched).await? {
+            edit.crawl.status.redirected_from = None;
+            return Box::pin(self.refetch(edit)).await;
+        }
         let (problem, page, counts_as_missing) = match fetched {
             Refetched::Unchanged(page) => {
                 edit.end_retirement(&self.settings);
@@ -97,16 +106,7 @@ impl Refresher {
             Refetched::Changed(page) if page.url == edit.record.card_url => {
                 return self.take_page(edit, &page, None).await;
             }
-            Refetched::Changed(page) if page.is_permanent => {
-                return self.follow_redirect(edit, &page).await;
-            }
-            Refetched::Changed(page) => {
-                let problem = format!(
-                    "Its card's address redirects to {} for now. A 301 or 308 would move the listing there.",
-                    page.url
-                );
-                (problem, None, true)
-            }
+            Refetched::Changed(page) => return self.follow_redirect(edit, &page).await,
             Refetched::Refused(page) if page.status == 410 => {
                 return Ok(
                     self.retire(edit, "Its card answers 410 Gone: the publisher has withdrawn it.")
@@ -126,6 +126,24 @@ impl Refresher {
             }
         };
         self.keep_last_good_card(edit, problem, page.as_ref(), counts_as_missing).await
+    }
+
+    /// Returns whether another origin's redirect would change where the card of a claimed origin is
+    /// fetched, or withdraw it. Whoever first submitted that redirect has no say over the owner's card.
+    async fn is_led_away_from_owner(
+        &self,
+        edit: &ListingEdit,
+        fetched: &Refetched,
+    ) -> Result<bool> {
+        let stays = match fetched {
+            Refetched::Unchanged(_) => true,
+            Refetched::Changed(page) => is_at_listed_place(page, &edit.crawl),
+            _ => false,
+        };
+        Ok(!stays
+            && edit.crawl.status.redirected_from.is_some()
+            && edit.record.card_url.query().is_none()
+            && self.store.is_claimed(&origin_of(&edit.record.card_url)).await?)
     }
 
     /// Makes a served page the listing's card, if it is listable and its site has room for it.
@@ -215,8 +233,8 @@ impl Refresher {
         let (now, memory) = (self.clock.now(), &mut edit.crawl.memory);
         if counts_as_missing {
             memory.fetch_failures = memory.fetch_failures.saturating_add(1);
-            edit.crawl.status.is_stale = memory.fetch_failures >= FAILURES_BEFORE_STALE;
             let since = *memory.missing_since.get_or_insert(now);
+            edit.crawl.status.is_stale = since + self.settings.refresh_interval / 2 <= now;
             if since + RETIRE_AFTER <= now && memory.fetch_failures >= FAILURES_BEFORE_RETIRING {
                 return Ok(
                     self.retire(edit, &format!("Its card has been gone for 14 days. {problem}"))
@@ -224,8 +242,14 @@ impl Refresher {
             }
         }
         let asked = page.and_then(Downloaded::asked_to_wait).unwrap_or_default();
-        memory.fetch_due_at =
-            now + schedule::after_failures(&self.settings, memory.fetch_failures).max(asked);
+        // Some platforms answer with a gateway's error while they wake a service.
+        let may_be_waking =
+            memory.fetch_failures == 1 && page.is_some_and(|page| matches!(page.status, 502..=504));
+        let wait = match may_be_waking {
+            true => self.settings.short_retry(),
+            false => schedule::after_failures(&self.settings, memory.fetch_failures),
+        };
+        memory.fetch_due_at = now + wait.max(asked);
         edit.crawl.status.fetch_problem = Some(problem);
         // A key can be withdrawn while the card is away.
         Ok(if edit.crawl.memory.signed { self.editor.rejudge(edit).await } else { edit })
@@ -247,5 +271,15 @@ impl Refresher {
             self.clock.now() + schedule::after_failures(&self.settings, u32::MAX);
         edit.crawl.forget_health(Some("A retired listing is not probed.".to_owned()));
         edit
+    }
+}
+
+/// Returns whether a page comes from where the listing's card did. The query of a redirect's target
+/// may be a new signature each time.
+fn is_at_listed_place(page: &Downloaded, crawl: &CrawlState) -> bool {
+    let (old, new) = (&crawl.memory.card_url, &page.url);
+    match page.redirected_from {
+        Some(_) => old[..Position::AfterPath] == new[..Position::AfterPath],
+        None => old == new,
     }
 }

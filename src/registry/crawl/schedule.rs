@@ -29,7 +29,7 @@ pub(in crate::registry) fn note_fetched(
     (memory.fetch_failures, memory.missing_since) = (0, None);
     memory.fetch_due_at = now + after_success(settings, page.max_age);
     (crawl.status.fetched_at, crawl.status.fetch_problem) = (now, None);
-    crawl.status.is_stale = false;
+    (crawl.status.is_stale, crawl.status.redirected_from) = (false, page.redirected_from.clone());
 }
 
 /// Makes the next crawl a probe, due now. The card has just been fetched.

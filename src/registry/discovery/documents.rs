@@ -19,7 +19,7 @@ const MAX_URL_BYTES: usize = 8 << 20;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Directory {
     /// An ARD or AI Catalog manifest.
-    Manifest { cards: Vec<Url>, catalogs: Vec<Url> },
+    Manifest { cards: Vec<Url>, catalogs: Vec<Url>, inline_cards: usize },
     /// A page of another agentdex's change feed.
     Feed { cards: Vec<Url>, rows: usize, next_cursor: Option<String> },
     /// A page of `{"agents": [{"wellKnownURI"}]}`.
@@ -32,6 +32,8 @@ pub enum Directory {
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct Members<'a> {
     entries: Raw<'a>,
+    /// What early drafts of ARD called the entries.
+    resources: Raw<'a>,
     changes: Raw<'a>,
     agents: Raw<'a>,
     next_cursor: Raw<'a>,
@@ -57,11 +59,11 @@ fn members(value: Raw<'_>) -> Members<'_> {
 /// Reads a document, telling the kinds apart by shape. `base` is where it was served.
 pub fn read_directory(body: &[u8], base: &Url) -> Option<Directory> {
     let document = members(from_slice_within(body, JsonLimits::DIRECTORY).ok());
-    let mut urls = Urls { base, room: MAX_URL_BYTES };
-    if let Some(entries) = read::<Vec<Raw>>(document.entries) {
+    let mut urls = Urls { base, room: MAX_URL_BYTES, inline_cards: 0 };
+    if let Some(entries) = read::<Vec<Raw>>(document.entries.or(document.resources)) {
         let (mut cards, mut catalogs) = (Vec::new(), Vec::new());
         urls.collect_entries(entries, 1, &mut cards, &mut catalogs);
-        Some(Directory::Manifest { cards, catalogs })
+        Some(Directory::Manifest { cards, catalogs, inline_cards: urls.inline_cards })
     } else if let Some(rows) = read::<Vec<Raw>>(document.changes) {
         let cards = rows.iter().filter_map(|&row| urls.resolve(members(row).card_url)).collect();
         let next_cursor = read::<String>(document.next_cursor)
@@ -79,6 +81,8 @@ pub fn read_directory(body: &[u8], base: &Url) -> Option<Directory> {
 struct Urls<'a> {
     base: &'a Url,
     room: usize,
+    /// How many entries hold a card in the place of its URL.
+    inline_cards: usize,
 }
 
 impl Urls<'_> {
@@ -101,6 +105,7 @@ impl Urls<'_> {
                     self.collect_entries(inline, depth + 1, cards, catalogs);
                 }
             } else if ["a2a", "agent-card", "agentcard"].iter().any(|word| kind.contains(word)) {
+                self.inline_cards += usize::from(entry.url.is_none() && entry.data.is_some());
                 cards.extend(self.resolve(entry.url));
             }
         }
@@ -136,6 +141,16 @@ pub(super) fn linked_manifest(html: &str, base: &Url) -> Option<Url> {
     resolve(&target.captures(tag)?[1].replace("&amp;", "&"), base)
 }
 
+/// Returns the target of the first link with `rel="ard"` or `rel="ai-catalog"` in a `Link` header.
+pub(super) fn manifest_in_header(links: &str, base: &Url) -> Option<Url> {
+    links.split('<').find_map(|link| {
+        let (target, parameters) = link.split_once('>')?;
+        let relations = parameters.split(';').find_map(|it| it.trim().strip_prefix("rel="))?;
+        let mut words = relations.split(['"', ' ', ',']);
+        words.any(|word| matches!(word, "ard" | "ai-catalog")).then(|| resolve(target, base))?
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -162,6 +177,7 @@ mod tests {
         let expected = Directory::Manifest {
             cards: urls(&["/1", "/2", "/3"]),
             catalogs: urls(&["more.json"]),
+            inline_cards: 1,
         };
         assert_eq!(
             read_directory(format!("\u{feff}{manifest}").as_bytes(), &base()),

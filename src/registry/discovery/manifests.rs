@@ -6,9 +6,9 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use url::Url;
 
-use super::documents::{Directory, MAX_DEPTH, linked_manifest, read_directory};
+use super::documents::{Directory, MAX_DEPTH, linked_manifest, manifest_in_header, read_directory};
 use crate::fetch::{Download, Downloaded, Fetcher};
-use crate::model::{Clock, DiscoveredKind, DiscoveredUrl, Reach, Scope, site_of};
+use crate::model::{Clock, DiscoveredKind, DiscoveredUrl, Reach, Report, Scope, site_of};
 use crate::registry::Settings;
 use crate::registry::crawl::Robots;
 use crate::registry::fetch_limits::FetchLimits;
@@ -54,15 +54,23 @@ impl Manifests {
         }
     }
 
-    /// Returns an origin's manifest, from a well-known path or a link on its home page.
+    /// Returns an origin's manifest, from a well-known path, robots.txt or a link on its home page.
     pub(super) async fn find(&self, origin: &Url, reach: Reach) -> Option<Downloaded> {
         for path in MANIFEST_PATHS {
             if let Some(page) = self.manifest_at(&origin.join(path).ok()?, reach).await {
                 return Some(page);
             }
         }
+        if let Some((url, reach)) = self.robots.agentmap(origin, reach).await
+            && let Some(page) = self.manifest_at(&url, reach).await
+        {
+            return Some(page);
+        }
         let home = self.served(&origin.join("/").ok()?, reach).await?;
-        let linked = linked_manifest(&String::from_utf8_lossy(&home.body), &home.url)?;
+        let in_header =
+            home.links.as_deref().and_then(|links| manifest_in_header(links, &home.url));
+        let linked = in_header
+            .or_else(|| linked_manifest(&String::from_utf8_lossy(&home.body), &home.url))?;
         self.manifest_at(&linked, Reach::following(home.internal)).await
     }
 
@@ -91,7 +99,7 @@ impl Manifests {
         let mut current = Some((root, 1));
         loop {
             if let Some((page, depth)) = current.take()
-                && let Some(Directory::Manifest { cards, catalogs }) =
+                && let Some(Directory::Manifest { cards, catalogs, .. }) =
                     read_directory(&page.body, &page.url)
             {
                 let fresh = cards
@@ -134,4 +142,19 @@ impl Manifests {
 
 pub(super) fn is_manifest(page: &Downloaded) -> bool {
     matches!(read_directory(&page.body, &page.url), Some(Directory::Manifest { .. }))
+}
+
+/// Returns the refusal for a manifest that leads to no card.
+pub(super) fn why_no_cards(manifest: &Downloaded) -> Report {
+    let fault = match read_directory(&manifest.body, &manifest.url) {
+        Some(Directory::Manifest { inline_cards: 1.., .. }) => {
+            "holds its cards inline, in `data`. A listing is what a card's own URL serves: serve \
+             each card, and name it in its entry's `url`"
+        }
+        _ => {
+            "names no A2A card. Add an entry with the type application/a2a-agent-card+json and \
+             the card's `url`"
+        }
+    };
+    Report::refusal("no-card-in-manifest", format!("The manifest at {} {fault}.", manifest.url))
 }

@@ -3,11 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use url::Url;
+
 use super::Manifests;
-use super::manifests::is_manifest;
+use super::manifests::{is_manifest, why_no_cards};
 use crate::fetch::{Downloaded, FetchError};
 use crate::judge::{Address, Inspection, Inspector};
-use crate::model::{Action, Actor, Clock, DiscoveredKind, DiscoveredUrl, Principal, Reach, Scope};
+use crate::model::{
+    Action, Actor, Clock, DiscoveredKind, DiscoveredUrl, Principal, Reach, Report, Scope, site_of,
+};
 use crate::registry::crawl::{DISALLOWED, Robots};
 use crate::registry::edit::{Quotas, ServedCard};
 use crate::registry::fetch_limits::FetchLimits;
@@ -50,6 +54,7 @@ impl Discovery {
         let work = async {
             match found.kind {
                 DiscoveredKind::Card => self.list(found, Actor::registry()).await.map(drop),
+                DiscoveredKind::Submission => Box::pin(self.list_when_awake(found)).await,
                 DiscoveredKind::Manifest => {
                     self.queue(&self.manifests.urls_of_origin(found).await).await
                 }
@@ -73,7 +78,9 @@ impl Discovery {
             tracing::debug!(url = %found.url, %refusal, "a discovered URL is not listed");
         }
         let age = (self.clock.now() - found.found_at).to_std().unwrap_or_default();
-        let is_retried = may_pass && age < self.settings.refresh_interval * RETRIED_FOR_INTERVALS;
+        let is_retried = may_pass
+            && found.kind != DiscoveredKind::Submission
+            && age < self.settings.refresh_interval * RETRIED_FOR_INTERVALS;
         self.postpone(found, is_retried.then(|| age.max(self.settings.short_retry()))).await?;
         Ok(if timed_out { HostFeedback::TimedOut } else { HostFeedback::Nothing })
     }
@@ -129,6 +136,43 @@ impl Discovery {
             .await
     }
 
+    /// Queues one more try of a submitted URL whose host may be waking, and returns the refusal
+    /// that says so.
+    pub(in crate::registry) async fn retry_submission(
+        &self,
+        principal: &Principal,
+        url: Url,
+        mut report: Report,
+    ) -> Result<Submitted> {
+        let found = DiscoveredUrl {
+            kind: DiscoveredKind::Submission,
+            internal: principal.reach() == Reach::Internal,
+            found_on: Some(site_of(&url).to_owned()),
+            scope: principal.scope(),
+            found_at: self.clock.now(),
+            url,
+        };
+        self.queue(&[found]).await?;
+        if let Some(cause) = report.verdict.findings.first_mut() {
+            cause.message.push_str(
+                " Its host may be asleep. The registry waits another minute in the background, and \
+                 lists the agent if it wakes: try again then.",
+            );
+        }
+        Err(Error::Unlistable(Box::new(report)))
+    }
+
+    async fn list_when_awake(&self, found: &DiscoveredUrl) -> Result<()> {
+        self.registrar.refuse_blocked(&found.url).await?;
+        let (address, reach) = (Address::from(found.url.clone()), Reach::following(found.internal));
+        let mut candidates = address.candidates(&self.settings.policy);
+        candidates[0].may_wake = true;
+        let inspection = self.inspector.inspect_among(&address, candidates, reach, None).await;
+        let submitter =
+            Submitter { actor: Actor::registry(), action: Action::Register, quotas: Quotas::All };
+        self.registrar.list(inspection, &submitter).await.map(drop)
+    }
+
     /// Queues a look at the manifest of an origin that has a card of its own. It may name more.
     pub(in crate::registry) async fn look_for_manifest_later(
         &self,
@@ -153,14 +197,27 @@ impl Discovery {
         failed: Inspection,
     ) -> Result<Submitted> {
         let scope = principal.scope();
-        let mut urls = match &failed.page {
-            Some(page) if is_manifest(page) => self.manifests.urls_in(page.clone(), scope).await,
+        let manifest = match &failed.page {
+            Some(page) if is_manifest(page) => Some(page.clone()),
             Some(page) if address.is_origin() => {
-                self.manifests.urls_of_origin(&self.origin_of(page, scope)).await
+                let origin = self.origin_of(page, scope);
+                self.manifests.find(&origin.url, Reach::following(origin.internal)).await
             }
-            _ => Vec::new(),
+            _ => None,
         };
-        let mut refusal = ServedCard::found(failed).err().unwrap_or(Error::NotFound);
+        // A faulty card explains more than a manifest without any.
+        let emptiness =
+            manifest.as_ref().filter(|_| failed.report.card.is_none()).map(why_no_cards);
+        let mut urls = match manifest {
+            Some(page) => self.manifests.urls_in(page, scope).await,
+            None => Vec::new(),
+        };
+        let mut refusal = match emptiness {
+            Some(report) => {
+                Error::Unlistable(Box::new(Report { hops: failed.report.hops, ..report }))
+            }
+            None => ServedCard::found(failed).err().unwrap_or(Error::NotFound),
+        };
         for at in 0..urls.len().min(TRIED_AT_ONCE) {
             let listed = self.list(&urls[at], Actor::of(principal));
             match self.limits.metered(scope, &[&urls[at].url], Box::pin(listed)).await {

@@ -72,7 +72,7 @@ impl Editor {
         if report.listable {
             let (url, body, digest) = (card_url.clone(), body.clone(), digest.clone());
             edit.take_card(
-                ServedCard { url, internal: *internal, body, digest, report },
+                ServedCard { url, redirect: None, internal: *internal, body, digest, report },
                 &self.settings,
             );
         } else {

@@ -7,8 +7,8 @@ use super::events::{deprecation_event, health_event, signature_event, state_even
 use super::id::new_id;
 use crate::a2a;
 use crate::model::{
-    Action, Actor, CrawlState, CrawlStatus, Listing, ListingRecord, ListingState, SignatureStatus,
-    StoredListing, Time, hash_of, host_of, origin_of, site_of,
+    Action, Actor, AuthKind, CrawlState, CrawlStatus, Listing, ListingRecord, ListingState,
+    SignatureStatus, StoredListing, Time, hash_of, host_of, origin_of, site_of,
 };
 use crate::registry::Settings;
 use crate::store::{Admission, CARD_ALLOWANCE, Merged, ReplacedCard, Save};
@@ -80,6 +80,7 @@ impl ListingEdit {
             internal: record.internal,
             created_at: record.created_at,
             updated_at: record.updated_at,
+            redirected_from: status.redirected_from.clone().map(Into::into),
             fetched_at: status.fetched_at,
             fetch_problem: status.fetch_problem.clone(),
             overdue_since: None,
@@ -112,6 +113,8 @@ impl ListingEdit {
         let (record, memory) = (&self.record, &mut self.crawl.memory);
         (memory.card_url, memory.internal) = (record.card_url.clone(), record.internal);
         memory.signed = record.verdict.signature.status != SignatureStatus::Unsigned;
+        memory.has_scheme =
+            !record.card.security_schemes.is_empty() || record.verdict.auth != [AuthKind::None];
         self.crawl.set_probe_targets(a2a::probe_targets(&record.card));
     }
 

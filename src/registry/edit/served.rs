@@ -12,17 +12,29 @@ use crate::registry::{Error, Result};
 #[derive(Clone)]
 pub(in crate::registry) struct ServedCard {
     pub url: Url,
+    pub redirect: Option<Redirect>,
     pub internal: bool,
     pub body: Bytes,
     pub digest: String,
     pub report: Report,
 }
 
+/// The other end of a temporary redirect that led to a card.
+#[derive(Clone)]
+pub(in crate::registry) enum Redirect {
+    /// This URL on another origin led to the card's.
+    From(Url),
+    /// The card's URL led to this one on its own origin.
+    To(Url),
+}
+
 impl ServedCard {
     /// Joins a download and the report on it.
     pub fn of(page: &Downloaded, report: Report) -> Self {
         let (url, body) = (page.url.clone(), page.body.clone());
-        Self { url, internal: page.internal, digest: format::digest(&body), body, report }
+        let from = page.redirected_from.clone().map(Redirect::From);
+        let redirect = from.or(page.served_at.clone().map(Redirect::To));
+        Self { url, redirect, internal: page.internal, digest: format::digest(&body), body, report }
     }
 
     /// Returns the card that an inspection found, or the refusal that a submitter gets.

@@ -1,8 +1,9 @@
 //! The registry as an A2A agent that says who can do a task, and the cards for SDK resolvers.
 
+use actix_web::http::StatusCode;
 use actix_web::http::header::{self, ContentType};
 use actix_web::web::{self, Data, Path, ServiceConfig};
-use actix_web::{HttpRequest, HttpResponse, HttpResponseBuilder};
+use actix_web::{HttpMessage, HttpRequest, HttpResponse, HttpResponseBuilder};
 use serde::Serialize;
 use serde_json::{Map, json};
 
@@ -43,7 +44,18 @@ fn card_response() -> HttpResponseBuilder {
 }
 
 async fn own_card(identity: Data<Identity>, request: HttpRequest) -> HttpResponse {
-    card_response().body(identity.card(client_generation(&request)))
+    let mut response = card_response();
+    let modified = header::HttpDate::from(identity.made_at);
+    // A2A 1.0, section 8.6.1.
+    response.insert_header((header::CACHE_CONTROL, "max-age=300"));
+    response.insert_header(header::LastModified(modified));
+    // An entity tag outranks the date, and is compared where it is made.
+    let since = request.get_header::<header::IfModifiedSince>();
+    let since = since.filter(|_| !request.headers().contains_key(header::IF_NONE_MATCH));
+    if since.is_some_and(|since| since.0.to_string() == modified.to_string()) {
+        return response.status(StatusCode::NOT_MODIFIED).finish();
+    }
+    response.body(identity.card(client_generation(&request)))
 }
 
 async fn own_key_set(identity: Data<Identity>) -> HttpResponse {

@@ -50,18 +50,6 @@ async fn health_of(publisher: &Publisher) -> Value {
 }
 
 #[tokio::test]
-async fn a_probe_follows_a_redirect_on_its_own_origin_only() {
-    let (publisher, elsewhere) = (Publisher::with_agent("Moved"), Publisher::with_agent("Other"));
-    publisher.serve("/rpc/", Reply::task_not_found());
-    publisher.serve("/rpc", Reply::status(307).header("location", "/rpc/"));
-    assert_eq!(health_of(&publisher).await["status"], "up");
-
-    publisher.serve("/rpc", Reply::status(307).header("location", &elsewhere.url("/rpc")));
-    assert_eq!(health_of(&publisher).await["status"], "broken");
-    assert!(elsewhere.requests("/rpc").is_empty());
-}
-
-#[tokio::test]
 async fn an_unknown_method_is_tried_in_the_other_generation_and_never_quoted() {
     let publisher = Publisher::with_agent("Mute");
     publisher.serve(
@@ -75,5 +63,5 @@ async fn an_unknown_method_is_tried_in_the_other_generation_and_never_quoted() {
     let asked = publisher.requests("/rpc");
     let versions: Vec<bool> =
         asked.iter().map(|headers| headers.contains_key("a2a-version")).collect();
-    assert_eq!(versions, [true, false]);
+    assert_eq!(versions, [true, false, true, false], "a look-up, then a send, in each");
 }

@@ -64,6 +64,10 @@ impl Reply {
         self
     }
 
+    pub fn with_status(self, status: u16) -> Self {
+        Self { status, ..self }
+    }
+
     pub fn after(self, delay: Duration) -> Self {
         Self { delay, ..self }
     }
@@ -123,7 +127,8 @@ impl Publisher {
         format!("http://{}{path}", self.address)
     }
 
-    /// Sets the reply at a path, which may have a query, and returns its URL.
+    /// Sets the reply at a path, and returns its URL. The path may have a query, end in `/*`, or be
+    /// followed by a space and a JSON-RPC method.
     pub fn serve(&self, path: &str, reply: Reply) -> String {
         self.site.lock().replies.insert(path.to_owned(), reply);
         self.url(path)
@@ -168,15 +173,20 @@ impl Drop for Publisher {
 async fn answer(
     request: HttpRequest,
     site: web::Data<Mutex<Site>>,
-    _body: web::Bytes,
+    body: web::Bytes,
 ) -> HttpResponse {
     let reply = {
         let mut site = site.lock();
         site.requests.push((request.path().to_owned(), request.headers().clone()));
         site.running += 1;
         site.most_running = site.most_running.max(site.running);
-        let reply =
-            site.replies.get(&request.uri().to_string()).or(site.replies.get(request.path()));
+        let call: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let of_method =
+            format!("{} {}", request.path(), call["method"].as_str().unwrap_or_default());
+        let folder = request.path().rsplit_once('/').map_or("", |(folder, _)| folder);
+        let keys =
+            [of_method, request.uri().to_string(), request.path().into(), format!("{folder}/*")];
+        let reply = keys.iter().find_map(|key| site.replies.get(key));
         reply.cloned().unwrap_or(Reply::status(404))
     };
     if !reply.delay.is_zero() {

@@ -13,14 +13,25 @@ const WAYS_SHOWN: usize = 8;
 
 /// Says for each generation of client whether it can read the card and has an interface to call.
 pub fn clients(listing: &Listing) -> Vec<Fact> {
+    let usable = listing.health.usable_interfaces(&listing.card.supported_interfaces);
     let speaks = |generation| {
         let standard = [BINDING_JSONRPC, BINDING_HTTP_JSON, BINDING_GRPC];
-        let all = listing.card.supported_interfaces.iter();
-        let mut interfaces = all.filter(|it| standard.contains(&it.protocol_binding.as_str()));
+        let mut interfaces =
+            usable.iter().filter(|it| standard.contains(&it.protocol_binding.as_str()));
         interfaces.any(|interface| Generation::of(&interface.protocol_version) == generation)
     };
     let reads = |version: &str| listing.verdict.schema.conforms_to.iter().any(|it| it == version);
+    let offers = |generation| {
+        let mut declared =
+            usable.iter().filter(|it| listing.card.supported_interfaces.contains(it));
+        declared.any(|interface| Generation::of(&interface.protocol_version) == generation)
+    };
     let support = |subject, generation, version| match (speaks(generation), reads(version)) {
+        (true, _) if !offers(generation) => Fact::new(
+            subject,
+            Tone::Warn.says("Through the normalised card"),
+            "An endpoint answers them, but not as the card describes it.",
+        ),
         (true, true) => {
             Fact::new(subject, Tone::Good.says("Yes"), "The card and an interface are for them.")
         }

@@ -46,7 +46,8 @@ pub fn of(listing: &Listing) -> Vec<Snippet> {
     let text = examples(&listing.card).next().unwrap_or("What can you do?");
     let is_open = listing.verdict.auth.contains(&AuthKind::None);
     let secret = Secret::from(if is_open { "" } else { PLACEHOLDER });
-    let Some(call) = &example_call(&listing.card, text, &secret) else { return Vec::new() };
+    let card = listing.health.usable_card(&listing.card);
+    let Some(call) = &example_call(&card, text, &secret) else { return Vec::new() };
     let generation = Generation::of(&call.interface.protocol_version);
     let mut snippets = vec![Snippet { language: "curl", code: rendered(&Curl { call }) }];
     // The official SDKs no longer speak 0.1.
@@ -82,6 +83,14 @@ fn visible_json(value: &impl serde::Serialize) -> String {
 /// A string literal that Python and JavaScript read alike.
 fn literal(text: &str) -> String {
     visible_json(&text)
+}
+
+/// The headers that an SDK must be given, as the members of a Python or JavaScript literal.
+fn header_members(call: &ExampleCall) -> Option<String> {
+    let member =
+        |(name, value): &(String, String)| format!("{}: {}", literal(name), literal(value));
+    let members: Vec<String> = call.extra_headers().into_iter().map(member).collect();
+    (!members.is_empty()).then(|| members.join(", "))
 }
 
 /// One word for a POSIX shell. A backslash is quoted apart, because fish reads it inside quotes.

@@ -30,6 +30,11 @@ static TOOLS: LazyLock<ToolRouter<Tools>> = LazyLock::new(Tools::tool_router);
 pub(super) fn routes(config: &mut ServiceConfig, registry: &Registry) {
     let public_host = registry.settings.public_url.host_str();
     let hosts = ["localhost", "127.0.0.1", "::1"].into_iter().chain(public_host);
+    // MCP has a server refuse the pages of other sites. Tools such as its inspector run on loopback.
+    let public = &registry.settings.public_url;
+    let port = public.port_or_known_default().unwrap_or_default();
+    let own = format!("{}://{}:{port}", public.scheme(), public_host.unwrap_or_default());
+    let origins = [&own, "http://localhost:*", "http://127.0.0.1:*"].map(str::to_owned);
     let tools = Tools {
         search: registry.search.clone(),
         listings: registry.listings.clone(),
@@ -43,6 +48,7 @@ pub(super) fn routes(config: &mut ServiceConfig, registry: &Registry) {
         .json_response(true)
         .max_request_body_bytes(MAX_CARD_BODY_BYTES)
         .allowed_hosts(hosts.map(str::to_owned).collect())
+        .allowed_origins(origins.into())
         .on_request_fn(|request, extensions| {
             if let Some(principal) = request.extensions().get::<Principal>() {
                 extensions.insert(principal.clone());
