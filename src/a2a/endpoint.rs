@@ -131,7 +131,7 @@ impl AgentEndpoint {
         }
         if !self.extensions.is_empty() {
             let name =
-                if generation == Generation::V1 { "a2a-extensions" } else { "x-a2a-extensions" };
+                if generation == Generation::V1 { "A2A-Extensions" } else { "X-A2A-Extensions" };
             request = request.header(name, &self.extensions.join(", "));
         }
         request.header("accept", if streams { "text/event-stream" } else { "application/json" })

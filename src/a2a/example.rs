@@ -40,7 +40,7 @@ pub fn example_call(card: &AgentCard, text: &str, secret: &Secret) -> Option<Exa
     let request =
         endpoint.request(endpoint.url_for(Operation::Send, &params), Operation::Send, &params);
     let extensions_header =
-        request.headers.iter().find(|(name, _)| name.ends_with("a2a-extensions"));
+        request.headers.iter().find(|(name, _)| name.ends_with("A2A-Extensions"));
     Some(ExampleCall {
         extensions_header: extensions_header.cloned(),
         interface,

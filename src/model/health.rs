@@ -64,6 +64,14 @@ pub struct InterfaceHealth {
     pub call_as: Option<Interface>,
 }
 
+impl InterfaceHealth {
+    /// Returns whether it answers only at another origin than the card names.
+    pub fn is_redirected_elsewhere(&self) -> bool {
+        let origin = |interface: &Interface| interface.http_url().map(|url| url.origin());
+        self.call_as.as_ref().is_some_and(|working| origin(working) != origin(&self.interface))
+    }
+}
+
 impl Health {
     /// Returns the health of an agent with these interfaces.
     pub fn best_of(interfaces: Vec<InterfaceHealth>, checked_at: Option<Time>) -> Self {
@@ -103,10 +111,7 @@ impl Health {
 
     /// Returns whether some interface answers only at another origin than the card names.
     pub fn is_redirected_elsewhere(&self) -> bool {
-        let origin = |interface: &Interface| interface.http_url().map(|url| url.origin());
-        let mut corrected =
-            self.interfaces.iter().filter_map(|it| Some((it, it.call_as.as_ref()?)));
-        corrected.any(|(health, working)| origin(&health.interface) != origin(working))
+        self.interfaces.iter().any(InterfaceHealth::is_redirected_elsewhere)
     }
 }
 

@@ -164,7 +164,7 @@ async fn an_agent_is_routed_and_relayed_on_the_interface_that_works() {
     let path = format!("/api/v1/agents/{}/messages", agent.id);
     agent.app.admin.post(&path, json!({"text": "Hi"})).await.expect(200);
     assert_eq!(site.requests("/rpc").last().unwrap().get("a2a-extensions").unwrap(), "urn:needed");
-    assert_eq!(agent.page().await.matches("a2a-extensions").count(), 3);
+    assert_eq!(agent.page().await.matches("A2A-Extensions").count(), 3);
 }
 
 #[tokio::test]
@@ -184,6 +184,16 @@ async fn a_redirected_endpoint_is_reported_and_offered_at_its_final_url() {
         agent.app.admin.post(&format!("/api/v1/agents/{}/messages", agent.id), message).await;
         assert_eq!(elsewhere.requests("/rpc").len(), before);
     }
+}
+
+#[tokio::test]
+async fn a_redirect_leads_no_caller_past_the_operators_approval() {
+    let (site, elsewhere) = (Publisher::with_agent("Sky"), Publisher::with_agent("Other"));
+    let Probed { app, id, .. } = Probed::with(&site, json!({})).await;
+    let app = app.restart_with(|config| config.settings.require_approval = true).await;
+    site.serve("/rpc", Reply::status(308).header("location", &elsewhere.url("/rpc")));
+    app.refresh().await;
+    assert_eq!(app.listing(&id).await["health"]["status"], "broken");
 }
 
 #[tokio::test]

@@ -6,6 +6,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::a2a::endpoint::parse_body;
+use crate::a2a::sse::SseReader;
 use crate::a2a::{Binding, Fault, FaultKind};
 
 /// Far more than any error needs.
@@ -80,11 +81,16 @@ impl Reply {
         bytes: &[u8],
         task_id: &str,
     ) -> Self {
-        let body = parse_body(bytes).unwrap_or_default();
+        let body = parse_body(first_event(bytes).as_deref().unwrap_or(bytes)).unwrap_or_default();
         let result = if binding == Binding::JsonRpc { body.get("result") } else { Some(&body) };
         let is_task = |task: &Value| task["status"]["state"].is_string() || task["id"] == task_id;
         let result = result.filter(|_| (200..300).contains(&status));
-        let fault = Fault::read(binding, status, &body);
+        // Hand-written JSON-RPC servers may say "task not found" with any code, or with none.
+        let in_words = || {
+            let fault = Fault::read(Binding::Rest, 404, &body).filter(|_| body.is_object());
+            fault.filter(|fault| fault.kind == FaultKind::TaskNotFound)
+        };
+        let fault = Fault::read(binding, status, &body).or_else(in_words);
         let is_markup = bytes.trim_ascii_start().starts_with(b"<");
         let page =
             if is_markup { String::from_utf8_lossy(bytes).to_lowercase() } else { String::new() };
@@ -130,6 +136,15 @@ impl Reply {
     pub fn lacks_method(&self) -> bool {
         self.status == 501 || self.fault.as_ref().is_some_and(Fault::is_unknown_method)
     }
+}
+
+/// Returns the first event of a body that is an event stream, as some servers give for every method.
+fn first_event(body: &[u8]) -> Option<Vec<u8>> {
+    if !["data:", "event:", "id:"].iter().any(|field| body.starts_with(field.as_bytes())) {
+        return None;
+    }
+    let mut reader = SseReader::default();
+    reader.push(body).into_iter().next().or_else(|| reader.finish().pop())
 }
 
 /// JSON-RPC servers often put a refusal in a 200 answer, under a code of their own choosing. An

@@ -13,6 +13,10 @@ use crate::model::{
 };
 use crate::registry::Settings;
 
+const FAILING_INTERFACE: &str = "interface-failing";
+const UNAPPROVED_REDIRECT: &str = "The endpoint redirects to another origin, which the operator has \
+    not approved. Give the final URL in the card.";
+
 /// What fetching the card showed that bears on probing the same server.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum HostCondition {
@@ -126,7 +130,10 @@ impl Prober {
                     new_findings.get_or_insert_default().extend(findings);
                     let latency_ms = Some(latency.as_millis() as u32);
                     health = InterfaceHealth { latency_ms, call_as, ..fresh(status, evidence) };
-                    settled.push(status);
+                    if self.settings.require_approval && health.is_redirected_elsewhere() {
+                        health = fresh(HealthStatus::Broken, UNAPPROVED_REDIRECT.to_owned());
+                    }
+                    settled.push(health.status);
                 }
                 Probe::Silent { .. } if !was_silent(crawl, target) => needs_retry = true,
                 Probe::Silent { error: Some(error), .. }
@@ -200,8 +207,6 @@ fn known_health(crawl: &CrawlState, target: &Interface) -> InterfaceHealth {
 fn was_silent(crawl: &CrawlState, target: &Interface) -> bool {
     crawl.memory.silent_since.is_some() || known_health(crawl, target).status == HealthStatus::Down
 }
-
-const FAILING_INTERFACE: &str = "interface-failing";
 
 /// Returns a finding for each interface whose failure the agent's own health does not show.
 fn failing_interfaces(health: &Health) -> impl Iterator<Item = Finding> {
