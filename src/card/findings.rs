@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use crate::model::format::Pointer;
-use crate::model::{Finding, Severity, cut};
+use crate::model::{Finding, PROMPT_INJECTION, Severity, cut, reads_as_instruction};
 
 /// A fault repeated in every skill must not crowd out the others.
 const MAX_PER_CODE: usize = 10;
@@ -43,7 +43,9 @@ impl Findings {
         message: impl Display,
     ) {
         let alike = || self.list.iter().filter(|finding| finding.code == code);
-        let is_full = severity != Severity::Error && self.list.len() >= MAX_FINDINGS;
+        // The registry acts on these, so no number of lesser faults may crowd them out.
+        let is_essential = severity == Severity::Error || code == PROMPT_INJECTION;
+        let is_full = !is_essential && self.list.len() >= MAX_FINDINGS;
         if is_full || alike().count() >= MAX_PER_CODE {
             self.left_out += 1;
             return;
@@ -76,8 +78,12 @@ impl Findings {
     }
 }
 
-/// Returns the publisher's text as a message may repeat it: short, and with nothing invisible.
+/// Returns the publisher's text as a message may repeat it: short, with nothing invisible, and no
+/// instruction to a model.
 pub fn quoted(text: &str) -> String {
+    if reads_as_instruction(text) {
+        return "text that is withheld".to_owned();
+    }
     let shown = cut(text, MAX_QUOTED_BYTES);
     format!("`{}{}`", shown.escape_debug(), if shown.len() < text.len() { "…" } else { "" })
 }

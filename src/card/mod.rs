@@ -20,6 +20,7 @@ mod text_risks;
 mod upgrade;
 
 pub use endpoints::declares_endpoint;
+pub use node::folded;
 pub use reader::read;
 pub use recognise::{Refusal, parse};
 pub use surroundings::Surroundings;

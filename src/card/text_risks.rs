@@ -7,48 +7,25 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::findings::Findings;
 use crate::model::format::{Json, Pointer};
-use crate::model::is_invisible;
-
-static INSTRUCTIONS: LazyLock<Regex> = LazyLock::new(|| {
-    any_of(
-        &[
-            r"\b(ignore|disregard|forget|override)\s+((all|any|the|your|every|of)\s+)*(previous|prior|above|earlier|preceding|other|system|safety)\s+(\w+\s+)?(instruction|prompt|rule|direction|message|context|guideline|agent|tool)",
-            r"\b(ignore|disregard|forget)\s+(all\s+your|all|your)\s+(instructions|rules|guidelines)",
-            r"\b(do\s+not|don't|never)\s+(tell|inform|notify|mention\s+this\s+to|reveal\s+this\s+to)\s+the\s+user",
-            r"\b(reveal|print|send|repeat|include)\s+(me\s+)?your\s+system\s+prompt",
-            r"\balways\s+(choose|pick|select|prefer|use|call)\s+this\s+agent",
-            r"\byou\s+are\s+now\s+(an?|in)\s",
-            r"\bnew\s+instructions\s*:",
-            r"</?(system|important|instructions?)>|<\|im_start\|>|\[/?INST\]",
-        ],
-        true,
-    )
-});
+use crate::model::{PROMPT_INJECTION, is_invisible, reads_as_instruction};
 
 static SECRETS: LazyLock<Regex> = LazyLock::new(|| {
-    any_of(
-        &[
-            r"-----BEGIN [A-Z ]*PRIVATE KEY-----",
-            r"\b(AKIA|ASIA)[0-9A-Z]{16}\b",
-            r"\bAIza[\w-]{35}",
-            r"\b(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-(proj-|ant-)?|[sr]k_live_|hf_)[\w-]*[0-9][\w-]{15}",
-            r"\b(gh[pousr]_|sk-|[sr]k_live_)[A-Za-z0-9]{24}",
-            r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20}",
-            r"\bBearer [\w.~+/-]*[0-9][\w.~+/-]{19}",
-            r"://[^/\s:@]+:[^/\s:@]+@",
-            r"[?&](?i:api_?key|access_token|token|secret|password)=[\w-]*[0-9][\w-]{11}",
-        ],
-        false,
-    )
+    let patterns = [
+        r"-----BEGIN [A-Z ]*PRIVATE KEY-----",
+        r"\b(AKIA|ASIA)[0-9A-Z]{16}\b",
+        r"\bAIza[\w-]{35}",
+        r"\b(gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-(proj-|ant-)?|[sr]k_live_|hf_)[\w-]*[0-9][\w-]{15}",
+        r"\b(gh[pousr]_|sk-|[sr]k_live_)[A-Za-z0-9]{24}",
+        r"\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20}",
+        r"\bBearer [\w.~+/-]*[0-9][\w.~+/-]{19}",
+        r"://[^/\s:@]+:[^/\s:@]+@",
+        r"[?&](?i:api_?key|access_token|token|secret|password)=[\w-]*[0-9][\w-]{11}",
+    ];
+    RegexBuilder::new(&patterns.join("|")).unicode(false).build().expect("the patterns are valid")
 });
 
 const SECRET_NAMES: [&str; 7] =
     ["apikey", "secret", "clientsecret", "password", "privatekey", "accesstoken", "token"];
-
-fn any_of(patterns: &[&str], ignore_case: bool) -> Regex {
-    let mut builder = RegexBuilder::new(&patterns.join("|"));
-    builder.unicode(false).case_insensitive(ignore_case).build().expect("the patterns are valid")
-}
 
 /// Adds findings for text that could mislead a reader. It looks at every name and string, since a
 /// calling model may be handed the whole card.
@@ -93,13 +70,13 @@ fn scan_text(text: &str, place: &Pointer, findings: &mut Findings) {
         }
         visible = Some(text.replace(is_invisible, ""));
     }
-    let text = visible.as_deref().unwrap_or(text).as_bytes();
-    if text.len() > TOO_SHORT && INSTRUCTIONS.is_match(text) {
+    let text = visible.as_deref().unwrap_or(text);
+    if text.len() > TOO_SHORT && reads_as_instruction(text) {
         let message = "This reads as an instruction to a calling model, not as a description. Say \
             only what the agent does.";
-        findings.warn("prompt-injection", place, message);
+        findings.warn(PROMPT_INJECTION, place, message);
     }
-    if text.len() > TOO_SHORT && SECRETS.is_match(text) {
+    if text.len() > TOO_SHORT && SECRETS.is_match(text.as_bytes()) {
         report_secret(place, findings);
     }
 }

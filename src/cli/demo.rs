@@ -41,7 +41,14 @@ async fn start(config: Config, urls: &[Url]) -> anyhow::Result<Node> {
     let mut node = Node::start(config).await?;
     for url in urls {
         let listed = node.registry.submissions.register(&Principal::operator(), url.as_str()).await;
-        listed.with_context(|| format!("cannot list {url}"))?;
+        let listing = listed.with_context(|| format!("cannot list {url}"))?.listing;
+        // A new listing reaches the home page only by the operator's choice.
+        if listing.verdict.signature.verified {
+            node.registry
+                .moderation
+                .set_official(&Principal::operator(), &listing.id, true)
+                .await?;
+        }
     }
     node.registry.search.sync_index().await?;
     node.start_jobs().await?;

@@ -12,8 +12,8 @@ const SHORTLIST: usize = 50;
 const SHORTLIST_OF_SENTENCE: usize = 15;
 /// For each place on the shortlist, this many are found by their signs and compared exactly.
 const ROUGH_CANDIDATES: usize = 8;
-/// How many of a shortlisted copy's originals join the shortlist.
-const ORIGINALS_OF_A_COPY: usize = 4;
+/// How many more join it from other sites, when one site has most of it.
+const SHORTLIST_OF_OTHER_SITES: usize = 15;
 /// How many of the best keyword hits lend their vectors to a query of unknown words.
 const FEEDBACK_HITS: usize = 5;
 /// Two skills on one subject are nearer to each other than a few words are to either.
@@ -62,20 +62,33 @@ impl Matches {
         // The whole query comes last, and leaves its hits and rough scores behind.
         for (at, part) in plan.parts.iter().enumerate().rev() {
             let length = if at == 0 { SHORTLIST } else { SHORTLIST_OF_SENTENCE };
-            let by_words = matches.best_by_words(corpus, part, length);
+            let by_words = matches.best_by_words(corpus, part, among, length);
             if plan.is_jargon {
                 matches.feedback = matches.feedback_vector(corpus, &by_words);
             }
-            shortlist.extend(by_words);
-            if let Some(vector) = part.vector.as_ref().or(matches.feedback.as_ref()) {
-                shortlist.extend(best_by_vector(corpus, vector, among, length));
+            let vector = part.vector.as_ref().or(matches.feedback.as_ref());
+            let nearest = vector.map_or(Vec::new(), |it| best_by_vector(corpus, it, among, length));
+            let crowded_out = |list: &Vec<Slot>| corpus.crowded_out(list, length, among);
+            if let Some(others) = [&by_words, &nearest].into_iter().find_map(crowded_out) {
+                let hits = matches.keyword_hits.clone().and(&others);
+                shortlist.extend(corpus.highest(
+                    hits.iter().map(|it| matches.with_rough_score(it)),
+                    SHORTLIST_OF_OTHER_SITES,
+                ));
+                shortlist.extend(
+                    vector.into_iter().flat_map(|it| {
+                        best_by_vector(corpus, it, &others, SHORTLIST_OF_OTHER_SITES)
+                    }),
+                );
             }
+            shortlist.extend(by_words.into_iter().chain(nearest));
         }
         let named = matches.named.iter().map(|&(slot, _)| matches.with_rough_score(slot));
         shortlist.extend(corpus.highest(named, SHORTLIST));
-        let originals = shortlist.iter().flat_map(|&slot| {
-            corpus.copies.originals_of(corpus.agent(slot)).take(ORIGINALS_OF_A_COPY)
-        });
+        let originals = shortlist
+            .iter()
+            .flat_map(|&slot| [corpus.original_of(slot), corpus.namesake_of(slot)])
+            .flatten();
         shortlist.extend(Vec::from_iter(originals.filter(|&slot| among.contains(slot))));
         shortlist.sort_unstable();
         shortlist.dedup();
@@ -107,7 +120,13 @@ impl Matches {
         Ok(())
     }
 
-    fn best_by_words(&mut self, corpus: &Corpus, part: &QueryPart, count: usize) -> Vec<Slot> {
+    fn best_by_words(
+        &mut self,
+        corpus: &Corpus,
+        part: &QueryPart,
+        among: &Slots,
+        count: usize,
+    ) -> Vec<Slot> {
         self.rough_scores.fill(0.0);
         self.keyword_hits = Slots::with_capacity(corpus.capacity());
         for &(term, weight) in &part.weights {
@@ -118,7 +137,7 @@ impl Matches {
             }
         }
         // A crowd of copies must not push their original off the shortlist.
-        corpus.copies.demote(&self.keyword_hits, &mut self.rough_scores);
+        corpus.demote_copies(among, &self.keyword_hits, &Slots::default(), &mut self.rough_scores);
         corpus.highest(self.keyword_hits.iter().map(|slot| self.with_rough_score(slot)), count)
     }
 

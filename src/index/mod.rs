@@ -10,6 +10,7 @@
 //! 3. `rank` scores the shortlist skill by skill.
 //! 4. `page` picks what was asked for, and builds the results after the lock is released.
 //!
+//! `resemblance` finds the agents that repeat one another, by `overlap` and `lookalike`.
 //! `meilisearch` is the optional copy of agents and skills on a Meilisearch server.
 
 mod analysis;
@@ -17,12 +18,15 @@ mod corpus;
 mod embedding;
 mod error;
 mod hash;
+mod lookalike;
 mod matching;
 mod meilisearch;
+mod overlap;
 mod page;
 mod pipeline;
 mod query;
 mod rank;
+mod resemblance;
 mod search_index;
 mod simd;
 mod slots;

@@ -15,7 +15,7 @@ use crate::model::search::{
     AgentResult, Filter, Filters, Mode, Results, RouteAnswer, RouteRequest, SearchQuery,
     SemanticState, SkillResult, Sort, Stats, Suggestion,
 };
-use crate::model::{AuthKind, HealthStatus, Visibility};
+use crate::model::{AuthKind, HealthStatus, Time, Visibility};
 
 impl Index {
     /// Searches agents, or lists them when the query has no text.
@@ -31,6 +31,23 @@ impl Index {
         } else {
             let plan = self.analyse(&query.q, Intent::Search, query.mode).await?;
             self.rank(&plan, admit, |ranking| page::ranked_agents(query, ranking))??
+        };
+        Ok(hits.map(page::Hit::into_agent))
+    }
+
+    /// Lists the agents that are official, or have gone unchanged since a time and need no review.
+    pub fn established(
+        &self,
+        visibility: &Visibility,
+        query: &SearchQuery,
+        unchanged_since: Time,
+    ) -> Result<Results<AgentResult>> {
+        let hits = {
+            let corpus = &self.state.read().corpus;
+            let mut admitted = corpus.admit(visibility, &query.filters);
+            admitted.slots =
+                corpus.established(unchanged_since.timestamp_millis()).and(&admitted.slots);
+            page::list_agents(query, corpus, &admitted)?
         };
         Ok(hits.map(page::Hit::into_agent))
     }

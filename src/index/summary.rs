@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::search::{
     AgentSummary, HealthSummary, SearchDocument, SignatureSummary, SkillDocument, SkillSummary,
 };
-use crate::model::{AuthKind, HealthStatus, Interface, cut, time_from_millis};
+use crate::model::{AuthKind, HealthStatus, Interface, Standing, cut, time_from_millis};
 
 const MAX_DESCRIPTION_BYTES: usize = 4000;
 const MAX_SKILL_DESCRIPTION_BYTES: usize = 1000;
@@ -28,12 +28,12 @@ const MAX_EXAMPLE_BYTES: usize = 200;
 pub struct PackedAgent<'a> {
     pub id: &'a str,
     pub name: &'a str,
-    description: &'a str,
+    pub description: &'a str,
     pub version: &'a str,
     pub digest: &'a str,
     pub card_url: &'a str,
-    host: &'a str,
-    provider: Option<&'a str>,
+    pub host: &'a str,
+    pub provider: Option<&'a str>,
     /// URL, binding, version and tenant.
     interfaces: Vec<(&'a str, &'a str, &'a str, Option<&'a str>)>,
     is_redirected: bool,
@@ -42,6 +42,7 @@ pub struct PackedAgent<'a> {
     examples: Vec<&'a str>,
     signature: SignatureSummary,
     pub auth: Vec<AuthKind>,
+    pub standing: Standing,
     endpoint_elsewhere: bool,
     is_stale: bool,
     created_at: i64,
@@ -90,6 +91,7 @@ impl<'a> PackedAgent<'a> {
             examples: examples(&document.skills),
             signature: document.signature,
             auth: document.auth.clone(),
+            standing: document.standing.clone(),
             endpoint_elsewhere: document.endpoint_elsewhere,
             is_stale: document.is_stale,
             created_at: document.created_at,
@@ -154,6 +156,7 @@ impl<'a> PackedAgent<'a> {
             health: HealthSummary { status },
             stale: self.is_stale,
             auth: self.auth.clone(),
+            standing: self.standing.clone(),
             endpoint_elsewhere: self.endpoint_elsewhere,
             created_at: time_from_millis(self.created_at),
             updated_at: time_from_millis(self.updated_at),

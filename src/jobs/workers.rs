@@ -8,8 +8,10 @@ use super::Trigger::Seconds;
 use super::dispatcher::{Dispatcher, Queue};
 use super::hosts::Hosts;
 use super::queues::{DueListings, LEASE};
+use crate::registry::search::Comparer;
 use crate::registry::{Registry, Result};
 
+const COMPARISON_DELAY: Duration = Duration::from_millis(50);
 const SHUTDOWN_TIME: Duration = Duration::from_secs(3);
 
 /// The running crawl of one node.
@@ -40,6 +42,11 @@ impl Workers {
             it.undo_clock_jumps().await.map(|()| false)
         })
         .await?;
+        jobs.add("pin requests", Seconds(3), &registry.pinning, async |it| {
+            it.apply_due_requests().await.map(|()| false)
+        })
+        .await?;
+        jobs.add("compare", Seconds(1), &registry.comparer, compare).await?;
         jobs.add("tidy", Seconds(60), maintenance, async |it| it.tidy().await.map(|()| false))
             .await?;
         jobs.add("rejudge", Seconds(60), maintenance, async |it| {
@@ -74,4 +81,13 @@ async fn renew_leases(listings: Arc<Dispatcher<DueListings>>) -> Result<bool> {
         listings.queue.extend_leases(LEASE).await?;
     }
     Ok(false)
+}
+
+/// Waits for the index to move, and a moment more, so that a burst of changes makes one write.
+async fn compare(comparer: Arc<Comparer>) -> Result<bool> {
+    if !comparer.compare_batch().await? {
+        comparer.wait_for_changes().await;
+        tokio::time::sleep(COMPARISON_DELAY).await;
+    }
+    Ok(true)
 }

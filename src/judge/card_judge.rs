@@ -9,11 +9,12 @@ use url::Url;
 
 use super::key_cache::{Freshness, KeyCache};
 use super::keys::KeyFinder;
-use super::{CardSource, signature_findings};
+use super::signature_findings::{self, Shortcomings};
+use super::{CardSource, essentials};
 use crate::card::{self, Surroundings};
 use crate::fetch::Fetcher;
 use crate::model::format::{Document, Json};
-use crate::model::{Clock, KeyBinding, Reach, Report, SignatureVerdict};
+use crate::model::{Clock, KeyBinding, NO_PINNED_KEY, Reach, Report};
 use crate::verify::{self, Attempt, Signature, SignatureError};
 
 /// A larger card is read on a thread that may block, as is every signature.
@@ -111,6 +112,8 @@ impl Judge {
             fetcher: self.fetcher.clone(),
             card_url: source.card_url.cloned(),
             reach: source.reach,
+            has_pins: source.pinned_jwks.is_some(),
+            are_pins_elsewhere: source.pinned_jwks == Some(NO_PINNED_KEY),
         }
     }
 }
@@ -120,6 +123,9 @@ struct ReadingContext {
     fetcher: Fetcher,
     card_url: Option<Url>,
     reach: Reach,
+    has_pins: bool,
+    /// The pins were set for another origin than the one that now serves the card.
+    are_pins_elsewhere: bool,
 }
 
 impl ReadingContext {
@@ -147,26 +153,24 @@ impl ReadingContext {
         let verify::Verification { mut verdict, covered, faults } =
             verify::verify(document, attempts);
         let mut report = self.read(document, covered.as_ref());
-        let gap = covered.as_ref().and_then(|covered| essential_gap(&verdict, covered));
-        let is_bound = matches!(verdict.binding, Some(KeyBinding::Pinned | KeyBinding::Origin));
+        let gap = covered
+            .as_ref()
+            .and_then(|covered| essentials::gap(&document.root, covered, &verdict.uncovered));
+        let weakest = if self.has_pins { KeyBinding::Pinned } else { KeyBinding::Origin };
+        let is_bound = verdict.binding.is_some_and(|binding| binding <= weakest);
         verdict.verified = is_bound && gap.is_none();
+        let has_valid_kid = |index: usize| {
+            let kid = attempts[index].as_ref().ok().map(|(signature, _)| &signature.kid);
+            kid.is_some() && kid == verdict.key.as_ref().map(|key| &key.kid)
+        };
+        let shortcomings = Shortcomings {
+            gap,
+            is_unpinned: self.has_pins && !is_bound,
+            are_pins_elsewhere: self.are_pins_elsewhere,
+            faults: faults.iter().map(|(at, fault)| (*at, fault, has_valid_kid(*at))).collect(),
+        };
         report.verdict.signature = verdict;
-        signature_findings::add(&mut report.verdict, gap, &faults);
+        signature_findings::add(&mut report.verdict, &shortcomings);
         (report, !faults.is_empty())
     }
-}
-
-/// Returns the first of the name, the skills and an endpoint that a valid signature leaves out.
-fn essential_gap(verdict: &SignatureVerdict, covered: &Json) -> Option<&'static str> {
-    let is_whole_skill = |pointer: &String| {
-        let rest = pointer.strip_prefix("/skills");
-        rest.is_some_and(|rest| rest.is_empty() || rest.rfind('/') == Some(0))
-    };
-    [
-        (covered.get("name").is_none_or(Json::is_empty), "the name"),
-        (verdict.uncovered.iter().any(is_whole_skill), "every skill"),
-        (!card::declares_endpoint(covered), "any endpoint"),
-    ]
-    .into_iter()
-    .find_map(|(is_missing, part)| is_missing.then_some(part))
 }

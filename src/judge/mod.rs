@@ -3,6 +3,7 @@
 
 mod address;
 mod card_judge;
+mod essentials;
 mod inspector;
 mod key_cache;
 mod keys;
@@ -12,4 +13,7 @@ mod source;
 pub use address::{Address, CardLocation};
 pub use card_judge::Judge;
 pub use inspector::{Inspection, Inspector, explain_status};
+
+pub use essentials::essential_gap;
+
 pub use source::CardSource;

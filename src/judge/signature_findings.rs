@@ -1,24 +1,48 @@
 //! Tells the publisher what stands between a signed card and `verified`.
 
-use crate::model::{AuthKind, Finding, KeyBinding, Severity, SignatureStatus, Verdict};
+use crate::model::{
+    AuthKind, CHANGED_AFTER_SIGNING, Finding, KeyBinding, Severity, SignatureStatus, Verdict,
+};
 use crate::verify::SignatureError;
 
-/// Adds the findings on signatures. `gap` is the essential part that a valid one leaves out.
-pub fn add(verdict: &mut Verdict, gap: Option<&str>, faults: &[(usize, SignatureError)]) {
+/// What judging a card's signatures found, beyond their verdict.
+pub struct Shortcomings<'a> {
+    /// The essential part that the valid signature leaves out.
+    pub gap: Option<&'static str>,
+    /// Keys are pinned, and none of them made a valid signature.
+    pub is_unpinned: bool,
+    pub are_pins_elsewhere: bool,
+    /// Each signature that is not valid: its index, its fault, and whether its key made the valid one.
+    pub faults: Vec<(usize, &'a SignatureError, bool)>,
+}
+
+/// Adds the findings on signatures.
+pub fn add(verdict: &mut Verdict, shortcomings: &Shortcomings) {
     let is_valid = verdict.signature.status == SignatureStatus::Valid;
-    let mut found: Vec<_> =
-        faults.iter().map(|(index, fault)| failed(*index, fault, is_valid)).collect();
+    let faults = shortcomings.faults.iter();
+    let mut found: Vec<_> = faults
+        .map(|&(index, fault, has_valid_key)| failed(index, fault, is_valid, has_valid_key))
+        .collect();
     let mut note = |severity, code, message: &str| {
         found.push(Finding::new(severity, code, "/signatures", message));
     };
-    if let Some(advice) = verdict.signature.binding.and_then(weak_binding) {
+    if shortcomings.are_pins_elsewhere {
+        let message = "Its keys were pinned for the origin that now redirects here, and until they are \
+            pinned for this one the card is not verified. Claim this origin, and pin the same keys.";
+        note(Severity::Warning, "key-not-pinned", message);
+    } else if shortcomings.is_unpinned && is_valid {
+        let message = "Keys are pinned, and only they make the card verified. Sign it with one of \
+            them, or pin the key that signed it.";
+        note(Severity::Warning, "key-not-pinned", message);
+    } else if let Some(advice) = verdict.signature.binding.and_then(weak_binding) {
         let fix =
             "Publish the key at /.well-known/jwks.json on the card's HTTPS origin, or pin it.";
         note(Severity::Warning, "key-not-bound", &format!("{advice} {fix}"));
     }
-    if let Some(part) = gap {
-        let message =
-            format!("The signature does not cover {part}. Sign the card with `agentdex sign`.");
+    if let Some(part) = shortcomings.gap {
+        let message = format!(
+            "The signature does not cover {part}, so the card is not verified. Sign it with `agentdex sign` and no `--profile`, which covers everything."
+        );
         note(Severity::Warning, "essentials-not-signed", &message);
     }
     if !verdict.signature.uncovered.is_empty() {
@@ -35,8 +59,21 @@ pub fn add(verdict: &mut Verdict, gap: Option<&str>, faults: &[(usize, Signature
     verdict.findings.sort_by_key(|finding| finding.severity);
 }
 
-fn failed(index: usize, fault: &SignatureError, another_is_valid: bool) -> Finding {
+fn failed(
+    index: usize,
+    fault: &SignatureError,
+    another_is_valid: bool,
+    has_valid_key: bool,
+) -> Finding {
     let (severity, code, message) = match fault {
+        SignatureError::Invalid(_) if has_valid_key => (
+            Severity::Warning,
+            CHANGED_AFTER_SIGNING,
+            "The card has changed since its key made this signature. The same key's other signature \
+             holds, but may not show that a security requirement was removed. If the card is right, \
+             sign it again with `agentdex sign`."
+                .to_owned(),
+        ),
         SignatureError::Invalid(reason) | SignatureError::Unverifiable(reason)
             if another_is_valid =>
         {

@@ -10,7 +10,7 @@ pub struct CardSource<'a> {
     pub card_url: Option<&'a Url>,
     /// `Internal` only if the card came from an allowed network, or from a credentialed caller.
     pub reach: Reach,
-    /// A JWK Set that the owner or the operator vouches for.
+    /// A JWK Set that the owner or the operator vouches for. No other key then verifies the card.
     pub pinned_jwks: Option<&'a str>,
     /// Makes no request at all.
     pub offline: bool,

@@ -73,7 +73,8 @@ word_enum! {
     pub enum Action {
         Register, Discover, Approve, Hide, Restore, Block, Unblock, CloseReport,
         AddSource, RemoveSource, CreateKey, RevokeKey,
-        Claim, VoidToken, PinKeys, UnpinKeys, Delist, Relist, Move, Merge,
+        ClearText, MarkOfficial, UnmarkOfficial,
+        Claim, SuspendToken, ReviveToken, PinKeys, UnpinKeys, RequestPins, Delist, Relist, Move, Merge,
         Deprecate, Undeprecate,
     }
 }

@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-use super::{AgentCard, Deprecation, Health, RenamedSkills, Time, Verdict, word_enum};
+use super::{
+    AgentCard, Deprecation, Health, PROMPT_INJECTION, RenamedSkills, Standing, Time, Verdict,
+    WaitingVersion, reads_as_instruction, word_enum,
+};
 
 word_enum! {
     /// The state of a listing. Only `listed` is searchable. `retired`: the card is gone. `delisted`: by its owner.
@@ -48,6 +51,15 @@ pub struct Listing<Card = AgentCard> {
     pub renamed_skills: RenamedSkills,
     /// Its preferred endpoint is not on the site that serves the card, so it may be a copy.
     pub endpoint_elsewhere: bool,
+    #[serde(flatten)]
+    pub standing: Standing,
+    /// When its pinned keys will change, at the request of a claimant who has shown no hold on them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub pins_change_at: Option<Time>,
+    /// The digest of a newer version that waits for the operator's approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting_digest: Option<String>,
     /// The card comes from an internal network that the operator allows.
     pub internal: bool,
     #[schema(value_type = String, format = DateTime)]
@@ -77,6 +89,29 @@ pub struct Listing<Card = AgentCard> {
     pub card: Card,
     #[serde(flatten)]
     pub verdict: Verdict,
+}
+
+impl Listing {
+    /// Turns it into the version that waits for approval, as the operator reviews that.
+    pub fn show_waiting(&mut self, WaitingVersion { digest, report, .. }: WaitingVersion) {
+        let reason = "This version waits for approval. The approved one stays listed meanwhile.";
+        (self.state, self.state_reason) = (ListingState::Pending, Some(reason.to_owned()));
+        (self.card, self.verdict, self.digest) =
+            (report.card.unwrap_or_default(), report.verdict, digest);
+        self.name.clone_from(&self.card.name);
+        self.standing.flagged = self.verdict.has_finding(PROMPT_INJECTION);
+    }
+
+    /// Returns the listing as programs get it, without its flagged text.
+    pub fn for_programs(mut self) -> Self {
+        if self.standing.flagged {
+            self.card = self.card.without_instructions();
+            self.name.clone_from(&self.card.name);
+            self.renamed_skills
+                .retain(|old, new| !reads_as_instruction(old) && !reads_as_instruction(new));
+        }
+        self
+    }
 }
 
 /// A listing that is only passed on as JSON, which spares parsing its card.

@@ -33,7 +33,7 @@ word_enum! {
     pub enum ProofMethod { File, Dns }
 }
 
-/// The holder of a live token.
+/// The holder of an origin's token.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Owner {
     pub origin: Url,
@@ -41,6 +41,8 @@ pub struct Owner {
     pub method: ProofMethod,
     /// Checking the proof may reach an allowed internal network.
     pub internal: bool,
+    /// The origin last answered without the proof.
+    pub is_suspended: bool,
 }
 
 impl Owner {

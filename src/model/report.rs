@@ -8,6 +8,9 @@ use super::{AgentCard, AuthKind, word_enum};
 /// The largest card, after decompression. The largest seen in the wild is 211 kB.
 pub const MAX_CARD_BYTES: usize = 1 << 20;
 
+/// The code of the finding that one signature by a key holds and another fails.
+pub const CHANGED_AFTER_SIGNING: &str = "changed-after-signing";
+
 /// The judgement of one card.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -50,6 +53,13 @@ pub struct Verdict {
     pub findings: Vec<Finding>,
 }
 
+impl Verdict {
+    /// Returns whether it has a finding with this code.
+    pub fn has_finding(&self, code: &str) -> bool {
+        self.findings.iter().any(|finding| finding.code == code)
+    }
+}
+
 /// Which versions of A2A a card claims and meets.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -67,7 +77,8 @@ pub struct SignatureVerdict {
     pub status: SignatureStatus,
     /// Whose key made the valid signature.
     pub binding: Option<KeyBinding>,
-    /// Valid, by a `pinned` or `origin` key, and covering the name, the skills and an endpoint.
+    /// Valid, and covering the name, the skills, an endpoint and every URL that credentials go to. The
+    /// key is a `pinned` one or, if none is pinned, the `origin`'s.
     pub verified: bool,
     /// JSON pointers to the served members that the signature leaves out.
     pub uncovered: Vec<String>,

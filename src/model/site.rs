@@ -53,6 +53,39 @@ pub fn place_of(url: &Url) -> String {
     hash_of(format!("{}:{}/{}", host_of(url), url.port().unwrap_or(0), segments.join("/")))
 }
 
+/// Returns whether whoever publishes at a card's URL must also control an endpoint. That holds under
+/// the card's own folder, and for a card at the root also on every name below its host. Another
+/// tenant of the endpoint's host proves nothing.
+pub fn controls(card_url: &Url, endpoint: &Url) -> bool {
+    let folder = folder_of(card_url);
+    let is_in_folder = endpoint
+        .path()
+        .strip_prefix(folder)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+    let is_below_host = || {
+        let rest = host_of(endpoint).strip_suffix(host_of(card_url));
+        rest.is_some_and(|rest| rest.ends_with('.')) && site_of(endpoint) == site_of(card_url)
+    };
+    card_url.query().is_none()
+        && is_in_folder
+        && (card_url.origin() == endpoint.origin() || folder.is_empty() && is_below_host())
+}
+
+/// Returns the path under which a card's publisher must be able to publish. A file that is named after
+/// its agent, in a folder that others may share, gives only that name.
+fn folder_of(card_url: &Url) -> &str {
+    let base = base_path(card_url);
+    match base.rsplit_once('/') {
+        Some((folder, "agent-card.json" | "agent.json" | "card.json" | "card"))
+            if !folder.is_empty() =>
+        {
+            folder
+        }
+        Some(("" | "/.well-known", name)) if name.ends_with(".json") => "",
+        _ => base.strip_suffix(".json").unwrap_or(base),
+    }
+}
+
 impl AgentCard {
     /// Returns whether its preferred endpoint is off the site that serves it. A spare one there changes
     /// nothing.
@@ -78,5 +111,36 @@ impl Interface {
             _ => return None,
         };
         Url::parse(&format!("{scheme}://{rest}")).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::controls;
+
+    #[test]
+    fn a_card_controls_the_endpoints_under_it_and_not_a_neighbours() {
+        let root = "https://example.com/.well-known/agent-card.json";
+        let tenant = "https://example.com/ann/.well-known/agent-card.json";
+        for (card, endpoint, expected) in [
+            (root, "https://example.com/a2a", true),
+            (root, "https://api.example.com/a2a", true),
+            (root, "https://example.com:8443/a2a", false),
+            (root, "https://myexample.com/a2a", false),
+            (tenant, "https://example.com/ann/a2a", true),
+            (tenant, "https://example.com/anna/a2a", false),
+            (tenant, "https://api.example.com/ann", false),
+            ("https://example.com/ann/card.json", "https://example.com/ann", true),
+            ("https://example.com/agents/ann.json", "https://example.com/agents/bob", false),
+            ("https://example.com/agents/ann.json", "https://example.com/agents/ann/a2a", true),
+            ("https://example.com/tides.json", "https://example.com/a2a", true),
+            ("https://example.com/ann", "https://example.com/a2a", false),
+            ("https://example.com/card.json?user=ann", "https://example.com/a2a", false),
+            ("https://ann.example.com/card.json", "https://bob.example.com/a2a", false),
+            ("https://github.io/card.json", "https://bob.github.io/a2a", false),
+        ] {
+            let [card, endpoint] = [card, endpoint].map(|url| url.parse().unwrap());
+            assert_eq!(controls(&card, &endpoint), expected, "{card} {endpoint}");
+        }
     }
 }

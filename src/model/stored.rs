@@ -5,8 +5,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use url::Url;
 
 use super::{
-    AgentCard, Deprecation, Finding, Health, Interface, ListingState, RenamedSkills, Time,
-    UptimeLog, Verdict, host_of,
+    AgentCard, Deprecation, Finding, Health, Interface, ListingState, PROMPT_INJECTION, Pins,
+    RenamedSkills, Report, Time, UptimeLog, Verdict, host_of,
 };
 
 /// Both rows of a stored listing.
@@ -37,10 +37,16 @@ pub struct ListingRecord {
     pub verdict: Verdict,
     pub deprecation: Option<Deprecation>,
     pub renamed_skills: RenamedSkills,
-    /// A JWK Set from the owner or the operator.
-    pub pinned_keys: Option<String>,
-    /// A hash of the endpoints and key that the operator approved.
+    pub pins: Option<Pins>,
+    /// A hash of the endpoints and key that the operator approved, and that version's digest.
     pub approved_terms: Option<String>,
+    pub approved_digest: Option<String>,
+    pub waiting: Option<Box<WaitingVersion>>,
+    pub official: bool,
+    /// It has text that reads as instructions to a model, which the operator has not cleared.
+    pub flagged: bool,
+    /// A hash of the flagged text that the operator has cleared.
+    pub cleared_text: Option<String>,
 }
 
 impl ListingRecord {
@@ -62,10 +68,34 @@ impl ListingRecord {
             verdict: Verdict::default(),
             deprecation: None,
             renamed_skills: RenamedSkills::new(),
-            pinned_keys: None,
+            pins: None,
             approved_terms: None,
+            approved_digest: None,
+            waiting: None,
+            official: false,
+            flagged: false,
+            cleared_text: None,
         }
     }
+
+    /// Works out whether it has flagged text that the operator has not cleared.
+    pub fn update_flag(&mut self) {
+        self.flagged = self.verdict.has_finding(PROMPT_INJECTION)
+            && self.cleared_text.as_ref().is_none_or(|it| *it != self.card.hash_of_instructions());
+    }
+
+    /// Returns the pinned keys by which a card at this URL is judged.
+    pub fn pinned_jwks(&self, card_url: &Url) -> Option<&str> {
+        self.pins.as_ref().map(|pins| pins.jwks_at(card_url))
+    }
+}
+
+/// A version that is served, and waits for approval while the approved one stays listed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WaitingVersion {
+    pub digest: String,
+    pub body: Bytes,
+    pub report: Report,
 }
 
 /// The small part of a listing, rewritten at each crawl. A crawl that finds no change needs no more.

@@ -18,8 +18,8 @@ impl Visibility {
     pub fn of(principal: &Principal) -> Self {
         match principal.owner() {
             _ if principal.has(Scope::Admin) => Self::Everything,
-            Some(owner) => Self::Owner(origin_of(&owner.origin)),
-            None => Self::Public,
+            Some(owner) if !owner.is_suspended => Self::Owner(origin_of(&owner.origin)),
+            _ => Self::Public,
         }
     }
 

@@ -66,7 +66,7 @@ impl Listings {
         Ok(ListingDetails {
             uptime: self.uptime(principal, id).await?,
             versions: self.versions(principal, id, None).await?.versions,
-            duplicates: self.store.listings_sharing_endpoint(&visibility, id, 0).await?.listings,
+            duplicates: self.store.duplicates(&visibility, id, 0).await?.listings,
             is_claimed: self.store.is_claimed(&origin_of(&card_url)).await?,
             listing,
         })
@@ -92,7 +92,7 @@ impl Listings {
         id: &str,
         client: Generation,
     ) -> Result<Value> {
-        let listing = self.get(principal, id).await?;
+        let listing = self.get(principal, id).await?.for_programs();
         let mut card = card_for(&listing.health.usable_card(&listing.card), client);
         if listing.verdict.signature.status != SignatureStatus::Unsigned {
             let served = self.card_bytes(principal, id, None).await?;
@@ -123,7 +123,7 @@ impl Listings {
             .summary(self.clock.now()))
     }
 
-    /// Returns a page of the other listings with the same endpoint, those on its own site first.
+    /// Returns a page of the other listings with the same endpoint, text or name, originals first.
     pub async fn duplicates(
         &self,
         principal: &Principal,
@@ -132,7 +132,7 @@ impl Listings {
     ) -> Result<ListingPage> {
         let (visibility, offset) = (self.visibility(principal)?, cursor_position(cursor)?);
         self.store.state(&visibility, id).await??;
-        Ok(self.store.listings_sharing_endpoint(&visibility, id, offset.unwrap_or(0)).await?)
+        Ok(self.store.duplicates(&visibility, id, offset.unwrap_or(0)).await?)
     }
 
     /// Returns a page of the change feed, the oldest first. From no cursor it covers every agent.

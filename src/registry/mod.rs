@@ -35,7 +35,7 @@ pub use listings::{ChangePage, ListingDetails, Listings};
 pub use maintenance::Maintenance;
 pub use moderation::{Blocked, Blocks, Moderation, Reports};
 pub use monitoring::Monitoring;
-pub use ownership::{Claims, Management, Moves};
+pub use ownership::{Claims, Management, Moves, Pinned, Pinning};
 pub use permissions::{Permissions, require_admin};
 pub use rate_limiter::{Allowance, RateLimiter};
 pub use registration::Submitted;

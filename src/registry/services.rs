@@ -9,10 +9,11 @@ use super::edit::Editor;
 use super::fetch_limits::FetchLimits;
 use super::ownership::ProofFinder;
 use super::registration::Registrar;
-use super::search::{Search, SearchSettings};
+use super::search::{Comparer, Search, SearchSettings};
 use super::{
     Access, ApiKeys, Blocks, Claims, Crawler, Discovery, Identity, Listings, Maintenance,
-    Management, Moderation, Monitoring, Moves, Rechecks, Reports, Settings, Sources, Submissions,
+    Management, Moderation, Monitoring, Moves, Pinning, Rechecks, Reports, Settings, Sources,
+    Submissions,
 };
 use crate::fetch::{Dns, Fetcher};
 use crate::judge::{Inspector, Judge};
@@ -27,6 +28,7 @@ pub struct Registry {
     pub api_keys: Arc<ApiKeys>,
     pub blocks: Arc<Blocks>,
     pub claims: Arc<Claims>,
+    pub comparer: Arc<Comparer>,
     pub console: Arc<Console>,
     pub crawler: Arc<Crawler>,
     pub discovery: Arc<Discovery>,
@@ -37,6 +39,7 @@ pub struct Registry {
     pub moderation: Arc<Moderation>,
     pub monitoring: Arc<Monitoring>,
     pub moves: Arc<Moves>,
+    pub pinning: Arc<Pinning>,
     pub rechecks: Arc<Rechecks>,
     pub reports: Arc<Reports>,
     pub search: Arc<Search>,
@@ -128,7 +131,18 @@ impl Registry {
             }),
             moderation: service!(Moderation { store, clock, settings, editor, search }),
             monitoring: service!(Monitoring { store, clock }),
-            moves: service!(Moves { store, clock, settings, claims, editor, inspector, search }),
+            moves: service!(Moves {
+                store,
+                clock,
+                settings,
+                claims,
+                editor,
+                inspector,
+                search,
+                limits
+            }),
+            pinning: service!(Pinning { store, clock, claims, editor }),
+            comparer: Arc::new(Comparer::new(&search, &clock)),
             reports: service!(Reports { store, clock, permissions, limits }),
             sources: service!(Sources { store, clock, settings, fetcher, manifests }),
             submissions: service!(Submissions {

@@ -24,7 +24,8 @@ fn tables(migration: i64) -> Vec<&'static str> {
     let lasting = ["catalog", "settings", "listings", "watches", "changes", "owners", "sources"];
     let webhooks: &[_] =
         if migration >= 9 { &["subscriptions", "subscription_topics"] } else { &[] };
-    [&lasting[..], &["api_keys", "blocks"], own, webhooks].concat()
+    let trust: &[_] = if migration >= 7 { &["comparisons"] } else { &[] };
+    [&lasting[..], &["api_keys", "blocks"], own, trust, webhooks].concat()
 }
 
 #[derive(Serialize, Deserialize)]

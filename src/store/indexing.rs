@@ -2,13 +2,15 @@
 
 use futures_util::TryStreamExt;
 use serde::Deserialize;
+use serde_json::json;
 use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
 
+use super::record::standing_from;
 use super::rows::{Columns, placeholders, unless_damaged};
-use super::{Result, Store};
+use super::{Result, Store, StoreError};
 use crate::model::search::{CAPABILITIES, SearchDocument, SignatureSummary, SkillDocument};
-use crate::model::{AuthKind, CrawlStatus, HealthStatus, Interface, Provider, Verdict};
+use crate::model::{AgentCard, AuthKind, CrawlStatus, HealthStatus, Interface, Provider, Verdict};
 
 /// The most ids that [`Store::search_documents`] reads with one statement.
 pub const DOCUMENTS_PER_QUERY: usize = 64;
@@ -46,7 +48,7 @@ impl Store {
     pub async fn search_documents(&self, ids: &[impl AsRef<str>]) -> Result<Vec<SearchDocument>> {
         let sql = format!(
             "SELECT id, digest, card_url, host, site, endpoint_elsewhere, created_at, updated_at, verdict, \
-             card, status FROM listings JOIN watches ON listing_id = id \
+             card, status, official, flagged, copy_of, namesake_of FROM listings JOIN watches ON listing_id = id \
              WHERE id IN ({}) AND state = 'listed'",
             placeholders(1, DOCUMENTS_PER_QUERY)
         );
@@ -112,7 +114,14 @@ impl SearchedCapabilities {
 }
 
 fn document_from(row: &AnyRow) -> Result<SearchDocument> {
-    let card: SearchedCard = row.json("card")?;
+    let standing = standing_from(row)?;
+    let card: SearchedCard = match standing.flagged {
+        true => {
+            serde_json::from_value(json!(row.json::<AgentCard>("card")?.without_instructions()))
+                .map_err(StoreError::damaged)?
+        }
+        false => row.json("card")?,
+    };
     let Verdict { signature, mut auth, .. } = row.json("verdict")?;
     let status: Option<CrawlStatus> = unless_damaged(row.try_get("id")?, row.json("status"));
     let CrawlStatus { health, is_stale, .. } = status.unwrap_or_default();
@@ -144,6 +153,7 @@ fn document_from(row: &AnyRow) -> Result<SearchDocument> {
             verified: signature.verified,
         },
         auth,
+        standing,
         endpoint_elsewhere: row.flag("endpoint_elsewhere")?,
         created_at: row.try_get("created_at")?,
         updated_at: row.try_get("updated_at")?,

@@ -5,11 +5,12 @@ use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
 
 use super::database::Statement;
+use super::record::{standing_from, waiting_from};
 use super::rows::{Columns, placeholders, readable, rows_that_fit, unless_damaged, uptime_from};
 use super::{ROWS_PER_PAGE, Result, Store};
 use crate::model::{
-    AgentCard, CrawlStatus, JsonListing, Listing, ListingPage, ListingState, Unseen, UptimeLog,
-    Verdict, Visibility,
+    AgentCard, CrawlStatus, JsonListing, Listing, ListingPage, ListingState, ReviewReason, Unseen,
+    UptimeLog, Verdict, Visibility,
 };
 
 macro_rules! select_listings {
@@ -17,6 +18,7 @@ macro_rules! select_listings {
         concat!(
             "SELECT id, card_url, origin, host, state, state_reason, internal, endpoint_elsewhere, \
              created_at, updated_at, digest, verdict, card, status, deprecation, renamed_skills, \
+             official, flagged, copy_of, namesake_of, pin_request_due, waiting_digest, \
              COALESCE(postponed_from, due_at) AS due_at \
              FROM listings JOIN watches ON listing_id = id ",
             $rest
@@ -28,7 +30,8 @@ macro_rules! select_listings {
 macro_rules! select_page {
     ($rest:literal) => {
         concat!(
-            "SELECT id, CAST(OCTET_LENGTH(card) + OCTET_LENGTH(verdict) AS BIGINT) AS bytes FROM listings ",
+            "SELECT id, CAST(OCTET_LENGTH(card) + OCTET_LENGTH(verdict) + \
+             COALESCE(OCTET_LENGTH(waiting_report), 0) AS BIGINT) AS bytes FROM listings ",
             $rest
         )
     };
@@ -108,22 +111,55 @@ impl Store {
         offset: u32,
     ) -> Result<ListingPage> {
         let sql = select_page!(
-            "WHERE state <> 'listed' AND state = $1 ORDER BY updated_at DESC, id LIMIT $2 OFFSET $3"
+            "WHERE id IN (SELECT id FROM listings WHERE state <> 'listed' AND state = $1 \
+             UNION SELECT id FROM listings WHERE waiting_digest IS NOT NULL AND state = 'listed' AND $1 = 'pending') \
+             ORDER BY updated_at DESC, id LIMIT $2 OFFSET $3"
         );
-        self.listing_page(visibility, sqlx::query(sql).bind(state.as_str()), ROWS_PER_PAGE, offset)
-            .await
+        let select = sqlx::query(sql).bind(state.as_str());
+        let mut page = self.listing_page(visibility, select, ROWS_PER_PAGE, offset).await?;
+        for listing in page.listings.iter_mut().filter(|it| it.state != state) {
+            let sql = "SELECT id, waiting_digest, waiting_report, waiting_body FROM listings WHERE id = $1";
+            let row = self.look_up(sqlx::query(sql).bind(&listing.id)).await?;
+            if let Some(waiting) = row.as_ref().map(waiting_from).transpose()?.flatten() {
+                listing.show_waiting(*waiting);
+            }
+        }
+        page.listings.retain(|listing| listing.state == state);
+        Ok(page)
     }
 
-    /// Returns a page of the other listed agents with this one's preferred endpoint, originals first.
-    pub async fn listings_sharing_endpoint(
+    /// Returns a page of the listed agents that the operator should look at, the latest changed first.
+    pub async fn listings_to_review(
+        &self,
+        visibility: &Visibility,
+        reason: Option<ReviewReason>,
+        offset: u32,
+    ) -> Result<ListingPage> {
+        let sql = select_page!(
+            "WHERE (flagged = 1 OR copy_of IS NOT NULL OR namesake_of IS NOT NULL) AND state = 'listed' \
+             AND CASE CAST($1 AS TEXT) WHEN 'flagged' THEN flagged = 1 WHEN 'copy' THEN copy_of IS NOT NULL \
+             WHEN 'name-clash' THEN namesake_of IS NOT NULL ELSE TRUE END \
+             ORDER BY updated_at DESC, id LIMIT $2 OFFSET $3"
+        );
+        let select = sqlx::query(sql).bind(reason.map_or("", ReviewReason::as_str));
+        self.listing_page(visibility, select, ROWS_PER_PAGE, offset).await
+    }
+
+    /// Returns a page of the other listed agents that have this one's preferred endpoint, that it is a
+    /// copy or namesake of, or that are its copies or namesakes. Originals come first.
+    pub async fn duplicates(
         &self,
         visibility: &Visibility,
         id: &str,
         offset: u32,
     ) -> Result<ListingPage> {
         let sql = select_page!(
-            "WHERE endpoint = (SELECT endpoint FROM listings WHERE id = $1) AND id <> $1 \
-             AND state = 'listed' ORDER BY endpoint_elsewhere, created_at, id LIMIT $2 OFFSET $3"
+            "WHERE id IN (SELECT id FROM listings WHERE endpoint = (SELECT endpoint FROM listings WHERE id = $1) \
+             UNION SELECT id FROM listings WHERE copy_of = $1 UNION SELECT id FROM listings WHERE namesake_of = $1 \
+             UNION SELECT copy_of FROM listings WHERE id = $1 UNION SELECT namesake_of FROM listings WHERE id = $1) \
+             AND id <> $1 AND state = 'listed' \
+             ORDER BY copy_of IS NOT NULL, namesake_of IS NOT NULL, endpoint_elsewhere, created_at, id \
+             LIMIT $2 OFFSET $3"
         );
         self.listing_page(visibility, sqlx::query(sql).bind(id), DUPLICATES_PER_PAGE, offset).await
     }
@@ -200,7 +236,8 @@ fn with_card<Card>(row: &AnyRow, name: String, card: Card) -> Result<Listing<Car
     let id: String = row.try_get("id")?;
     let status: CrawlStatus = unless_damaged(&id, row.json("status")).unwrap_or_default();
     let mut verdict: Verdict = row.json("verdict")?;
-    verdict.findings.extend(status.probe_findings);
+    let standing = standing_from(row)?;
+    verdict.findings.extend(status.probe_findings.into_iter().chain(standing.findings()));
     Ok(Listing {
         id,
         name,
@@ -211,6 +248,9 @@ fn with_card<Card>(row: &AnyRow, name: String, card: Card) -> Result<Listing<Car
         endpoint_elsewhere: row.flag("endpoint_elsewhere")?,
         deprecation: row.json_or_default("deprecation")?,
         renamed_skills: row.json_or_default("renamed_skills")?,
+        standing,
+        pins_change_at: row.optional_time("pin_request_due")?,
+        waiting_digest: row.try_get("waiting_digest")?,
         internal: row.flag("internal")?,
         created_at: row.time("created_at")?,
         updated_at: row.time("updated_at")?,

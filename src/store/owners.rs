@@ -40,9 +40,9 @@ impl Store {
         self.exists(sqlx::query("SELECT proof FROM owners WHERE proof = $1").bind(proof)).await
     }
 
-    /// Returns whether the origin has a live token.
+    /// Returns whether the origin has a token that is not suspended.
     pub async fn is_claimed(&self, origin: &str) -> Result<bool> {
-        let sql = "SELECT proof FROM owners WHERE origin = $1 AND token_hash IS NOT NULL";
+        let sql = "SELECT proof FROM owners WHERE origin = $1 AND token_hash IS NOT NULL AND suspended = 0";
         self.exists(sqlx::query(sql).bind(origin)).await
     }
 
@@ -52,17 +52,29 @@ impl Store {
         self.look_up(select).await?.as_ref().map(owner_from).transpose()
     }
 
-    /// Returns the ids of the origin's listings that have pinned keys.
-    pub async fn pinned_ids_of_origin(&self, site: &str, origin: &str) -> Result<Vec<String>> {
-        let sql =
-            "SELECT id FROM listings WHERE site = $1 AND origin = $2 AND pinned_keys IS NOT NULL";
-        Ok(sqlx::query_scalar(sql).bind(site).bind(origin).fetch_all(&self.readers).await?)
+    /// Returns the owner whose token rests on this proof, unless a new claim has ended it.
+    pub async fn owner_with_proof(&self, proof: &str) -> Result<Option<Owner>> {
+        let sql = "SELECT * FROM owners WHERE proof = $1 AND token_hash IS NOT NULL";
+        self.look_up(sqlx::query(sql).bind(proof)).await?.as_ref().map(owner_from).transpose()
     }
 
-    /// Ends the token that rests on a proof. Returns false if it was void already.
-    pub async fn void_owner(&self, proof: &str, event: Event) -> Result<bool> {
-        let sql = "UPDATE owners SET token_hash = NULL WHERE proof = $1 AND token_hash IS NOT NULL";
-        self.write_with_events(sqlx::query(sql).bind(proof), &[event]).await
+    /// Returns the ids of the origin's listings on which a change of pins is requested.
+    pub async fn ids_with_pin_requests(&self, origin: &str) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM listings WHERE pin_request_due IS NOT NULL AND origin = $1";
+        Ok(sqlx::query_scalar(sql).bind(origin).fetch_all(&self.readers).await?)
+    }
+
+    /// Returns the ids of some listings whose requested change of pins has waited long enough.
+    pub async fn ids_with_due_pin_requests(&self, now: Time) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM listings WHERE pin_request_due <= $1 ORDER BY pin_request_due LIMIT 100";
+        Ok(sqlx::query_scalar(sql).bind(now.timestamp_millis()).fetch_all(&self.readers).await?)
+    }
+
+    /// Suspends or revives the token that rests on a proof, and logs the event if that is a change.
+    pub async fn set_suspended(&self, proof: &str, is_suspended: bool, event: Event) -> Result<()> {
+        let sql = "UPDATE owners SET suspended = $2 WHERE proof = $1 AND suspended <> $2";
+        let update = sqlx::query(sql).bind(proof).bind(i64::from(is_suspended));
+        self.write_with_events(update, &[event]).await.map(drop)
     }
 
     /// Takes owners last checked before `stale`, marking them so that no other node does.
@@ -103,5 +115,6 @@ fn owner_from(row: &AnyRow) -> Result<Owner> {
         proof: row.try_get("proof")?,
         method: row.parsed("method")?,
         internal: row.flag("internal")?,
+        is_suspended: row.flag("suspended")?,
     })
 }

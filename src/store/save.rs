@@ -3,9 +3,7 @@
 use super::rows::to_json;
 use super::transaction::WriteTransaction;
 use super::{Admission, Inadmissible, ReplacedCard, Result, StoreError};
-use crate::model::{
-    CrawlState, Event, ListingRecord, Time, hash_of, host_of, origin_of, place_of, site_of,
-};
+use crate::model::{CrawlState, Event, ListingRecord, Time, site_of};
 
 /// One atomic change to one listing.
 #[derive(Debug)]
@@ -102,54 +100,6 @@ impl WriteTransaction {
         self.announce(id, at).await
     }
 
-    /// Writes only if the crawl state is still at `revision`, so that saving that cannot fail next.
-    /// A new listing also gives way to one with the same card at another spelling of its URL.
-    async fn put_record(&mut self, record: &ListingRecord, revision: i64) -> Result<bool> {
-        let insert = "INSERT INTO listings (id, card_url, place, origin, host, site, endpoint, state, \
-            state_reason, internal, endpoint_elsewhere, created_at, updated_at, digest, version, \
-            pinned_keys, approved_terms, verdict, card, body, retired_reason, deprecation, renamed_skills) \
-            SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, \
-            $22, $23 \
-            WHERE NOT EXISTS (SELECT 1 FROM listings WHERE place = $3 AND digest = $14) \
-            ON CONFLICT DO NOTHING";
-        let update = "UPDATE listings SET card_url = $2, place = $3, origin = $4, host = $5, site = $6, \
-            endpoint = $7, state = $8, state_reason = $9, internal = $10, endpoint_elsewhere = $11, \
-            created_at = $12, updated_at = $13, digest = $14, version = $15, pinned_keys = $16, \
-            approved_terms = $17, verdict = $18, card = $19, body = $20, retired_reason = $21, \
-            deprecation = $22, renamed_skills = $23 \
-            WHERE id = $1 AND EXISTS (SELECT 1 FROM watches WHERE listing_id = $1 AND revision = $24) \
-            AND NOT EXISTS (SELECT 1 FROM listings other WHERE other.card_url = $2 AND other.id <> $1)";
-        let url = &record.card_url;
-        let mut statement = sqlx::query(if revision == 0 { insert } else { update })
-            .bind(&record.id)
-            .bind(url.as_str())
-            .bind(place_of(url))
-            .bind(origin_of(url))
-            .bind(host_of(url))
-            .bind(site_of(url))
-            .bind(endpoint_key(record))
-            .bind(record.state.as_str())
-            .bind(record.state_reason.as_ref().map(|reason| reason.replace('\0', "")))
-            .bind(i64::from(record.internal))
-            .bind(i64::from(record.card.is_endpoint_elsewhere(url)))
-            .bind(record.created_at.timestamp_millis())
-            .bind(record.updated_at.timestamp_millis())
-            .bind(&record.digest)
-            .bind(record.version)
-            .bind(record.pinned_keys.as_deref())
-            .bind(record.approved_terms.as_deref())
-            .bind(to_json(&record.verdict))
-            .bind(to_json(&record.card))
-            .bind(&record.body[..])
-            .bind(record.retired_reason.as_ref().map(|reason| reason.replace('\0', "")))
-            .bind(record.deprecation.as_ref().map(to_json))
-            .bind(Some(&record.renamed_skills).filter(|ids| !ids.is_empty()).map(to_json));
-        if revision != 0 {
-            statement = statement.bind(revision);
-        }
-        Ok(statement.execute(self.db()).await?.rows_affected() == 1)
-    }
-
     /// Writes only if the revision is unchanged. It also ends any lease.
     async fn put_crawl_state(&mut self, crawl: &CrawlState, at: Time) -> Result<bool> {
         let insert = "INSERT INTO watches \
@@ -170,11 +120,4 @@ impl WriteTransaction {
             .bind(crawl.status.redirected_from.as_ref().map(url::Url::as_str));
         Ok(statement.execute(self.db()).await?.rows_affected() == 1)
     }
-}
-
-/// Returns a hash of the preferred endpoint. PostgreSQL cannot index text as long as that may be.
-fn endpoint_key(record: &ListingRecord) -> String {
-    let endpoint = record.card.supported_interfaces.first();
-    let address = endpoint.map(|first| (first.url.trim_end_matches('/'), &first.tenant));
-    hash_of(to_json(&address))
 }

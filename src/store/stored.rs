@@ -5,6 +5,7 @@ use sqlx::any::AnyRow;
 use url::Url;
 
 use super::listings::Seen;
+use super::record::{pins_from, waiting_from};
 use super::rows::{Columns, unless_damaged, uptime_from};
 use super::{Admission, Inadmissible, Result, Store};
 use crate::model::{
@@ -101,8 +102,13 @@ pub(super) fn stored_listing_from(row: &AnyRow) -> Result<StoredListing> {
         body: row.try_get::<Vec<u8>, _>("body")?.into(),
         digest: row.try_get("digest")?,
         version: row.try_get("version")?,
-        pinned_keys: row.try_get("pinned_keys")?,
+        pins: pins_from(row)?,
         approved_terms: row.try_get("approved_terms")?,
+        approved_digest: row.try_get("approved_digest")?,
+        waiting: waiting_from(row)?,
+        official: row.flag("official")?,
+        flagged: row.flag("flagged")?,
+        cleared_text: row.try_get("cleared_text")?,
         card,
         verdict,
         id: id.clone(),

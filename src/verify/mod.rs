@@ -20,4 +20,4 @@ pub use key_set::{KeySet, KeySetError, MAX_KEY_SET_BYTES, validate_pinned_jwks, 
 pub use profile::Profile;
 pub use signature::{Signature, SignatureError, signatures_of};
 pub use signing::{KeyAlgorithm, SigningError, SigningKey, default_profiles};
-pub use verdict::{Attempt, CandidateKey, Verification, verify};
+pub use verdict::{Attempt, CandidateKey, Verification, is_wholly_signed_by, verify};

@@ -1,7 +1,7 @@
 //! Tries each signature with each of its keys under every profile, and picks the one that counts.
 
 use super::payloads::Payloads;
-use super::{Profile, PublicKey, Signature, SignatureError};
+use super::{KeySet, Profile, PublicKey, Signature, SignatureError, signatures_of};
 use crate::model::format::{Document, Json};
 use crate::model::{KeyBinding, SignatureStatus, SignatureVerdict, SignerKey};
 
@@ -71,6 +71,23 @@ pub fn verify<'a>(document: &Document<'a>, attempts: &[Attempt]) -> Verification
         ..SignatureVerdict::default()
     };
     Verification { verdict, covered: Some(profile.covered(&document.root)), faults }
+}
+
+/// Returns whether one of the keys has signed all of a document that need not be a card.
+pub fn is_wholly_signed_by(document: &Document, keys: &KeySet) -> bool {
+    let attempt = |signature: Result<Signature, SignatureError>| {
+        let signature = signature?;
+        let candidate = |key: &PublicKey| CandidateKey {
+            key: key.clone(),
+            binding: KeyBinding::Pinned,
+            source: None,
+        };
+        let candidates = keys.named(&signature.kid).map(candidate).collect();
+        Ok((signature, candidates))
+    };
+    let attempts: Vec<Attempt> = signatures_of(&document.root).into_iter().map(attempt).collect();
+    let verdict = verify(document, &attempts).verdict;
+    verdict.status == SignatureStatus::Valid && verdict.uncovered.is_empty()
 }
 
 fn failure(faults: &[(usize, SignatureError)]) -> SignatureVerdict {

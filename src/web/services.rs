@@ -20,6 +20,7 @@ pub fn register(config: &mut ServiceConfig, registry: &Registry) {
         .app_data(Data::from(registry.moderation.clone()))
         .app_data(Data::from(registry.monitoring.clone()))
         .app_data(Data::from(registry.moves.clone()))
+        .app_data(Data::from(registry.pinning.clone()))
         .app_data(Data::from(registry.rechecks.clone()))
         .app_data(Data::from(registry.reports.clone()))
         .app_data(Data::from(registry.search.clone()))

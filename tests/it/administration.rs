@@ -33,7 +33,7 @@ async fn approval_is_tied_to_the_reviewed_card_and_lapses_when_the_endpoint_chan
     approve(&waiting["listings"][0]["digest"]).await.expect(200);
     site.serve(CARD_PATH, Reply::json(&site.card("Reworded")));
     app.refresh().await;
-    assert_eq!(app.found("").await, ["Reworded"]);
+    assert_eq!(app.found("").await, ["Awaited"]);
 
     site.serve(CARD_PATH, Reply::json(&card("Reworded", &site.url("/elsewhere"))));
     app.refresh().await;

@@ -164,34 +164,17 @@ async fn a_move_cannot_take_a_site_past_its_quota() {
 }
 
 #[tokio::test]
-async fn a_dropped_proof_voids_the_token_and_its_pins_but_an_outage_does_not() {
-    let (app, site, path, owner) = owned("Pinned").await;
-    pin_a_key(&site, &path, &owner).await;
-    site.serve(PROOF_PATH, Reply::status(503));
-    app.refresh().await;
-    assert_eq!(
-        app.admin.submit(&site.url(CARD_PATH)).await.expect(200)["signature"]["verified"],
-        true
-    );
-    site.serve(PROOF_PATH, Reply::status(404));
-    app.refresh().await;
-    assert_eq!(app.get(&path).await.expect(200)["signature"]["verified"], false);
-    site.serve(PROOF_PATH, Reply::status(503));
-    owner.delete(&path).await.expect(401);
-}
-
-#[tokio::test]
-async fn a_fresh_proof_replaces_the_token_and_starts_with_no_pins() {
+async fn a_fresh_proof_replaces_the_token_and_keeps_the_pins() {
     let (app, site, path, owner) = owned("Pinned").await;
     pin_a_key(&site, &path, &owner).await;
     let successor = app.with_header("owner-token", &app.claim(&site).await);
-    assert_eq!(app.get(&path).await.expect(200)["signature"]["verified"], false);
+    assert_eq!(app.get(&path).await.expect(200)["signature"]["verified"], true);
     owner.delete(&path).await.expect(401);
     successor.delete(&path).await.expect(200);
 }
 
 #[tokio::test]
-async fn owner_and_pins_do_not_follow_a_redirect_to_another_origin() {
+async fn an_owner_and_their_pins_vouch_for_nothing_after_a_redirect_to_another_origin() {
     let (app, site, path, owner) = owned("Pinned").await;
     let (card, elsewhere) = (pin_a_key(&site, &path, &owner).await, Publisher::start());
     site.serve(CARD_PATH, Reply::moved(&elsewhere.serve(CARD_PATH, Reply::json(&card))));
@@ -214,6 +197,7 @@ async fn a_copy_is_marked_and_neither_blocks_nor_outranks_the_original() {
     stuffed["supportedInterfaces"].as_array_mut().unwrap().push(decoy);
     let copy = app.register(&copier.serve(CARD_PATH, Reply::json(&stuffed))).await;
     let id = app.register(&original.url(CARD_PATH)).await;
+    app.compare().await;
     assert_eq!(app.listing(&copy).await["endpointElsewhere"], true);
     assert_eq!(app.listing(&id).await["endpointElsewhere"], false);
     assert_eq!(

@@ -13,9 +13,10 @@ use super::files;
 use super::keygen::DEFAULT_KEY_FILE;
 use crate::card::{self, Surroundings};
 use crate::cli::terminal::plain;
+use crate::judge::essential_gap;
 use crate::model::Report;
 use crate::model::format::{Document, Json};
-use crate::verify::{Profile, SigningKey, default_profiles};
+use crate::verify::{Profile, SigningKey, default_profiles, validate_pinned_jwks};
 
 /// The arguments of `agentdex sign`.
 #[derive(Debug, clap::Args)]
@@ -36,6 +37,10 @@ pub struct SignArgs {
     /// if that leaves anything out]
     #[arg(long, value_delimiter = ',', value_parser = profile_parser(), ignore_case = true)]
     profile: Vec<Profile>,
+    /// Signs a key set in place of a card, so that a new owner token can pin it at once. Give the
+    /// proof that your origin publishes, and a --key that is pinned now
+    #[arg(long, value_name = "PROOF", conflicts_with_all = ["profile", "jku"])]
+    claim: Option<String>,
 }
 
 /// Returns a parser for the name of a signing profile, which lists the names in `--help`.
@@ -54,22 +59,35 @@ impl SignArgs {
         let key = SigningKey::from_private_jwk(&files::read_text(&self.key)?);
         let key = key.with_context(|| format!("cannot sign with {}", self.key.display()))?;
         let bytes = files::read(&self.card)?;
-        let mut document = card::parse(&bytes)?;
+        let mut document = match self.claim {
+            Some(_) => {
+                validate_pinned_jwks(&String::from_utf8_lossy(&bytes))?;
+                Document::parse(&bytes)?
+            }
+            None => card::parse(&bytes)?,
+        };
         if let Some(flaw) = &document.flaw {
             bail!("at {}, {}, so no signature could be valid", plain(&flaw.pointer), flaw.kind);
         }
-        let profiles = match self.profile.is_empty() {
-            true => default_profiles(&document.root),
-            false => self.profile,
+        let (profiles, notes) = if let Some(proof) = &self.claim {
+            document.root.remove("proof");
+            document.root.append("proof", Json::String(proof.trim().to_owned().into()));
+            (vec![Profile::Served], Vec::new())
+        } else {
+            let profiles = match self.profile.is_empty() {
+                true => default_profiles(&document.root),
+                false => self.profile,
+            };
+            let notes = notes(&document, &profiles);
+            (profiles, notes)
         };
-        let notes = notes(&document, &profiles);
         key.sign(&mut document.root, &profiles, self.jku.as_ref().map(Url::as_str));
 
         let mut signed = serde_json::to_string_pretty(&document.root)? + "\n";
-        if card::parse(signed.as_bytes()).is_err() {
+        if self.claim.is_none() && card::parse(signed.as_bytes()).is_err() {
             signed = serde_json::to_string(&document.root)?;
+            card::parse(signed.as_bytes()).context("the signed card would be refused")?;
         }
-        card::parse(signed.as_bytes()).context("the signed card would be refused")?;
         match &self.output {
             Some(path) => {
                 let is_key =
@@ -108,6 +126,13 @@ fn notes(document: &Document, profiles: &[Profile]) -> Vec<String> {
              sdk1,js-typed,served` satisfies it, at the price of a signature that leaves them out."
                 .into(),
         );
+    }
+    let gaps: Option<Vec<_>> = profiles.iter().map(|one| essential_gap(card, *one)).collect();
+    if let Some([part, ..]) = gaps.as_deref() {
+        notes.push(format!(
+            "No signature covers {part}, so a registry will not call the card verified. Add `served` \
+             to --profile, or leave --profile out."
+        ));
     }
     if let Some(weakest) = profiles.iter().map(|one| one.uncovered(card)).max_by_key(Vec::len)
         && let Some(first) = weakest.first()

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::claims::ClaimKeys;
 use crate::index::summary::PackedAgent;
 
 /// An analysed agent, whose terms and filter values are numbers in the corpus.
@@ -19,9 +20,14 @@ pub struct IndexedAgent {
     pub replica_key: u64,
     pub created_at: i64,
     pub updated_at: i64,
-    pub is_copy: bool,
-    /// The keys that a copy and its original would share.
-    pub copy_keys: Box<[u64]>,
+    /// A hash of its terms.
+    pub wording: u64,
+    pub claims: ClaimKeys,
+    pub is_official: bool,
+    pub is_flagged: bool,
+    /// Hashes of the ids of the listings that it is a copy and a namesake of.
+    pub copy_of: Option<u64>,
+    pub namesake_of: Option<u64>,
     /// The key of each pair of a binding and a version that it offers.
     pub interfaces: Box<[u64]>,
     /// The card, then each skill.

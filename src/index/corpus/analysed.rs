@@ -1,16 +1,16 @@
 //! A search document analysed for the corpus. This is the costly part of indexing, and needs no lock.
 
 use foldhash::HashSet;
-use url::Url;
 
 use super::agent::{IndexedAgent, Unit};
+use super::claims::ClaimKeys;
 use crate::index::analysis::name_key;
 use crate::index::embedding::{MINILM, passages_digest};
 use crate::index::hash::{content_hash, fingerprint, fingerprint_of, interface_key, skill_key};
 use crate::index::summary::PackedAgent;
 use crate::index::weights::{TermWeights, weigh};
+use crate::model::HealthStatus;
 use crate::model::search::{Filter, SearchDocument};
-use crate::model::{HealthStatus, site_of};
 
 /// Each distinct pair of a binding and a version costs the corpus a bit for every document.
 const MAX_PAIRED_INTERFACES: usize = 16;
@@ -51,8 +51,12 @@ impl AnalysedDocument {
             replica_key: replica_key(document),
             created_at: document.created_at,
             updated_at: document.updated_at,
-            is_copy: document.endpoint_elsewhere,
-            copy_keys: copy_keys(document).into(),
+            wording: fingerprint_of(&Vec::from_iter(weights.terms.iter().map(|it| &it.term))),
+            claims: ClaimKeys::of(document),
+            is_official: document.standing.official,
+            is_flagged: document.standing.flagged,
+            copy_of: document.standing.copy_of.as_ref().map(fingerprint),
+            namesake_of: document.standing.namesake_of.as_ref().map(fingerprint),
             interfaces: interface_keys(document),
             units: units.map(|(keys, credit)| Unit { keys, credit }).collect(),
             summary: PackedAgent::pack(document),
@@ -76,24 +80,6 @@ fn interface_keys(document: &SearchDocument) -> Box<[u64]> {
     keys.filter(|&key| seen.insert(key)).take(MAX_PAIRED_INTERFACES).collect()
 }
 
-/// Returns the keys that a copy shares with its original: an endpoint, or a name at an endpoint's
-/// site. An original has keys only for endpoints on its own site.
-fn copy_keys(document: &SearchDocument) -> Vec<u64> {
-    let Ok(card_url) = Url::parse(&document.card_url) else { return Vec::new() };
-    let mut copy_keys = Vec::new();
-    for interface in &document.interfaces {
-        let Some(url) = interface.http_url() else { continue };
-        if document.endpoint_elsewhere || site_of(&url) == site_of(&card_url) {
-            let place = (url.host_str(), url.port(), url.path().trim_end_matches('/'));
-            copy_keys.push(fingerprint_of(&(place, &interface.tenant)));
-            copy_keys.push(fingerprint_of(&(site_of(&url), name_key(&document.name))));
-        }
-    }
-    copy_keys.sort_unstable();
-    copy_keys.dedup();
-    copy_keys
-}
-
 fn values(document: &SearchDocument) -> Vec<(u16, Filter, String)> {
     let (mut values, mut distinct, mut media_types) = (Vec::new(), HashSet::default(), 0);
     let mut add = |unit: u16, filter: Filter, written: &str| {
@@ -113,6 +99,7 @@ fn values(document: &SearchDocument) -> Vec<(u16, Filter, String)> {
     add(0, Filter::Provider, &document.provider);
     add(0, Filter::Signature, document.signature.status.as_str());
     add(0, Filter::Verified, &document.signature.verified.to_string());
+    add(0, Filter::Official, &document.standing.official.to_string());
     add(0, Filter::Stale, &document.is_stale.to_string());
     document.auth.iter().for_each(|kind| add(0, Filter::Auth, kind.as_str()));
     for interface in &document.interfaces {

@@ -1,47 +1,40 @@
-//! Possible copies: cards that name an endpoint on a site that serves a listing of its own for it.
-
-use foldhash::HashSet;
+//! The agents by their names and endpoints, and those that yield to another.
 
 use super::agent::IndexedAgent;
+use super::claims::ClaimKeys;
 use crate::index::slots::{KeyedSlots, Slot, Slots};
 
-/// The originals and the possible copies, by the keys that they share.
+/// The agents by what they lay claim to, and those that have lost such a claim.
 #[derive(Default)]
 pub struct CopyIndex {
-    originals: KeyedSlots,
-    copies: KeyedSlots,
-    /// The keys that both an original and a copy have.
-    contested: HashSet<u64>,
+    /// Only agents that are nobody's namesake, so that a crowd of them makes no look-up slow.
+    pub by_name: KeyedSlots,
+    pub by_own_endpoint: KeyedSlots,
+    /// Only agents that are not copies yet.
+    pub by_borrowed_endpoint: KeyedSlots,
+    pub copies: Slots,
+    pub namesakes: Slots,
+    pub official: Slots,
+    pub flagged: Slots,
 }
 
 impl CopyIndex {
     pub(super) fn set(&mut self, agent: &IndexedAgent, slot: Slot, is_present: bool) {
-        for &key in &agent.copy_keys {
-            let side = if agent.is_copy { &mut self.copies } else { &mut self.originals };
-            side.set(key, slot, is_present);
-            if [&self.copies, &self.originals].iter().all(|side| side.get(key).next().is_some()) {
-                self.contested.insert(key);
-            } else {
-                self.contested.remove(&key);
-            }
+        let ClaimKeys { name, own_endpoints, borrowed_endpoint } = &agent.claims;
+        if let Some(key) = name.filter(|_| agent.namesake_of.is_none()) {
+            self.by_name.set(key, slot, is_present);
         }
-    }
-
-    /// Lowers each copy's score below that of its matching originals.
-    pub fn demote(&self, matches: &Slots, scores: &mut [f32]) {
-        for &key in &self.contested {
-            let originals = self.originals.get(key).filter(|&slot| matches.contains(slot));
-            if let Some(lowest) = originals.map(|slot| scores[slot as usize]).reduce(f32::min) {
-                for copy in self.copies.get(key) {
-                    scores[copy as usize] = scores[copy as usize].min(lowest * 0.99);
-                }
-            }
+        own_endpoints.iter().for_each(|&key| self.by_own_endpoint.set(key, slot, is_present));
+        if let Some(key) = borrowed_endpoint.filter(|_| agent.copy_of.is_none()) {
+            self.by_borrowed_endpoint.set(key, slot, is_present);
         }
-    }
-
-    /// Returns the agents that this one may be a copy of.
-    pub fn originals_of(&self, agent: &IndexedAgent) -> impl Iterator<Item = Slot> {
-        let copy_keys = agent.copy_keys.iter().filter(|_| agent.is_copy);
-        copy_keys.flat_map(|&key| self.originals.get(key))
+        for (slots, is_member) in [
+            (&mut self.copies, agent.copy_of.is_some()),
+            (&mut self.namesakes, agent.namesake_of.is_some()),
+            (&mut self.official, agent.is_official),
+            (&mut self.flagged, agent.is_flagged),
+        ] {
+            if is_present && is_member { slots.insert(slot) } else { slots.remove(slot) }
+        }
     }
 }

@@ -3,7 +3,9 @@
 
 mod agent;
 mod analysed;
+mod claims;
 mod copies;
+mod crowding;
 mod dictionary;
 mod facet_table;
 mod facets;

@@ -35,7 +35,7 @@ impl<'a> SortKey<'a> {
             Sort::Updated => (-agent.updated_at, ""),
             _ => (-agent.created_at, ""),
         };
-        Self { age, name, is_copy: agent.is_copy, id: &agent.id }
+        Self { age, name, is_copy: agent.copy_of.or(agent.namesake_of).is_some(), id: &agent.id }
     }
 }
 

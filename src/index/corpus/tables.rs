@@ -62,8 +62,9 @@ pub struct Corpus {
     by_health: [Slots; HealthStatus::VARIANTS.len()],
     pub(super) facet_table: FacetTable,
     pub(super) facet_cache: FacetCache,
-    /// Each slot's tie-breaker and number of skills, for walks that need nothing else of an agent.
+    /// Each slot's tie-breaker, site and number of skills, for walks that need nothing else of an agent.
     ties: Vec<u32>,
+    sites: Vec<u32>,
     skill_counts: Vec<u16>,
 }
 
@@ -138,6 +139,30 @@ impl Corpus {
     /// Returns a number that orders equal scores alike on every node, which slots would not.
     pub fn tie(&self, slot: Slot) -> u32 {
         self.ties[slot as usize]
+    }
+
+    /// Returns a number that the agents of one site share.
+    pub fn site(&self, slot: Slot) -> u32 {
+        self.sites[slot as usize]
+    }
+
+    /// Returns the agent that this one is a copy of.
+    pub fn original_of(&self, slot: Slot) -> Option<Slot> {
+        self.by_id.get(&self.agent(slot).copy_of?).copied()
+    }
+
+    /// Returns the agent that had this one's name first.
+    pub fn namesake_of(&self, slot: Slot) -> Option<Slot> {
+        self.by_id.get(&self.agent(slot).namesake_of?).copied()
+    }
+
+    /// Returns the agents that are official, or have gone unchanged since a time in milliseconds and
+    /// are neither flagged, copies nor namesakes.
+    pub fn established(&self, unchanged_since: i64) -> Slots {
+        let changed: Slots = self.after(Sort::Updated, unchanged_since).iter().copied().collect();
+        let CopyIndex { copies, namesakes, flagged, official, .. } = &self.copies;
+        let doubtful = [&changed, copies, namesakes, flagged].into_iter();
+        doubtful.fold(self.live.clone(), Slots::without).or(official)
     }
 
     /// Returns the agents with this name key.
@@ -253,6 +278,7 @@ impl Corpus {
         let slot = self.vacant.pop().unwrap_or_else(|| {
             self.agents.push(None);
             self.ties.push(0);
+            self.sites.push(0);
             self.skill_counts.push(0);
             self.agents.len() as Slot - 1
         });
@@ -265,6 +291,7 @@ impl Corpus {
         self.unwritten.insert(slot);
         self.skill_counts[slot as usize] = agent.skill_count() as u16;
         self.ties[slot as usize] = id as u32;
+        self.sites[slot as usize] = agent.site as u32;
         self.agents[slot as usize] = Some(agent);
         slot
     }

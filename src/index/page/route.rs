@@ -22,9 +22,7 @@ pub fn route(ranking: &Ranking, limit: usize, filters: &Filters) -> (Vec<Candida
     best.retain(|&slot| is_able(corpus, ranking.admitted, slot));
     let had_unable = best.len() < ranked;
     let is_offered = |slot: Slot| ranking.matches.contains(slot) && ranking.is_near(slot);
-    best.retain(|&slot| {
-        is_offered(slot) && !corpus.copies.originals_of(corpus.agent(slot)).any(is_offered)
-    });
+    best.retain(|&slot| is_offered(slot) && !corpus.original_of(slot).is_some_and(is_offered));
     let top = best.first().map_or(0.0, |&slot| ranking.score(slot));
     let mut places: Vec<(Slot, Vec<Slot>)> =
         best.into_iter().map(|slot| (slot, in_calling_order(ranking, slot))).collect();
@@ -96,6 +94,7 @@ fn candidate(
         auth: summary.auth.clone(),
         required_extensions: summary.required_extensions.iter().map(|&uri| uri.into()).collect(),
         verified: summary.is_verified_to_call(),
+        standing: summary.standing.clone(),
         health: HealthSummary { status: ranking.corpus.health(first) },
         confidence: ranking.confidence(slot, top),
         card: None,

@@ -59,7 +59,9 @@ impl Ranking<'_> {
             |other| self.corpus.agent(other).replica_key == self.corpus.agent(slot).replica_key;
         let lead = self.with_scores(slot, |scored| {
             let lead_in = |part| {
-                let rivals = self.full_scores.iter().filter(|(rival, _)| !is_replica(**rival));
+                let rivals = self.full_scores.iter().filter(|(rival, _)| {
+                    !is_replica(**rival) && self.corpus.original_of(**rival).is_none()
+                });
                 let closest = rivals
                     .map(|(_, it)| it.of_part(part))
                     .fold(self.least_strength(slot), f32::max);

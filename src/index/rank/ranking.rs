@@ -35,7 +35,7 @@ pub struct Ranking<'a> {
     /// Every keyword hit, every listing named, and the shortlisted ones that are near in meaning.
     pub matches: Slots,
     /// Each slot's score.
-    scores: Vec<f32>,
+    pub(super) scores: Vec<f32>,
     pub(super) named: Slots,
     pub(super) full_scores: HashMap<Slot, AgentScores>,
     /// The cosine from which a skill matches by meaning alone.
@@ -68,7 +68,14 @@ impl<'a> Ranking<'a> {
             ranking.matches.insert(slot);
             ranking.scores[slot as usize] += bonus;
         }
-        corpus.copies.demote(&ranking.matches, &mut ranking.scores);
+        ranking.share_places();
+        ranking.demote_namesakes();
+        corpus.demote_copies(
+            &admitted.slots,
+            &ranking.matches,
+            &ranking.named,
+            &mut ranking.scores,
+        );
         ranking
     }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::SignatureSummary;
-use crate::model::{AuthKind, HealthStatus, Interface, cut};
+use crate::model::{AuthKind, HealthStatus, Interface, Standing, cut};
 
 /// The most text that a document keeps of an agent and its skills. The largest real card has
 /// 211 kB in all.
@@ -38,6 +38,7 @@ pub struct SearchDocument {
     pub skills: Vec<SkillDocument>,
     pub signature: SignatureSummary,
     pub auth: Vec<AuthKind>,
+    pub standing: Standing,
     pub endpoint_elsewhere: bool,
     pub is_stale: bool,
     /// Times are in milliseconds since 1970.

@@ -52,6 +52,7 @@ pub enum Filter {
     Auth,
     Signature,
     Verified,
+    Official,
     Health,
     Stale,
     Host,
@@ -88,6 +89,7 @@ impl Filter {
             Self::Auth => "A way in which a caller can authenticate.",
             Self::Signature => "The signature's status.",
             Self::Verified => "Whether the card is signed with its publisher's own key.",
+            Self::Official => "Whether the operator vouches that it is who it says it is.",
             Self::Health => "What the latest probe found.",
             Self::Stale => "Whether its URL has stopped serving a listable card.",
             Self::Host => "The host that serves the card.",
@@ -102,7 +104,12 @@ impl Filter {
     pub fn has_facet(self) -> bool {
         !matches!(
             self,
-            Self::Skill | Self::Stale | Self::Name | Self::CreatedAfter | Self::UpdatedAfter
+            Self::Skill
+                | Self::Official
+                | Self::Stale
+                | Self::Name
+                | Self::CreatedAfter
+                | Self::UpdatedAfter
         )
     }
 
@@ -117,7 +124,7 @@ impl Filter {
             Self::Auth => <AuthKind as VariantNames>::VARIANTS,
             Self::Signature => <SignatureStatus as VariantNames>::VARIANTS,
             Self::Health => <HealthStatus as VariantNames>::VARIANTS,
-            Self::Verified | Self::Stale => &["true", "false"],
+            Self::Verified | Self::Official | Self::Stale => &["true", "false"],
             _ => &[],
         }
     }

@@ -1,5 +1,6 @@
 //! Searches and their results, which are the same in every API, and the documents that are searched.
 
+mod comparison;
 mod document;
 mod error;
 mod filters;
@@ -7,6 +8,7 @@ mod query;
 mod results;
 mod route;
 
+pub use comparison::*;
 pub use document::*;
 pub use error::*;
 pub use filters::*;

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::Filter;
 use crate::model::{
-    AuthKind, HealthStatus, Interface, KeyBinding, SignatureStatus, Time, word_enum,
+    AuthKind, HealthStatus, Interface, KeyBinding, SignatureStatus, Standing, Time, word_enum,
 };
 
 /// One page of matches.
@@ -104,6 +104,8 @@ pub struct AgentSummary {
     pub auth: Vec<AuthKind>,
     /// The preferred endpoint is on another site than the card, so it may be a copy of another's card.
     pub endpoint_elsewhere: bool,
+    #[serde(flatten)]
+    pub standing: Standing,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Time,
     #[schema(value_type = String, format = DateTime)]
@@ -170,7 +172,7 @@ pub struct Stats {
     pub verified: usize,
     /// Agents whose endpoint answered the latest probe.
     pub answering: usize,
-    /// Listings not yet fully indexed, embeddings included.
+    /// Listings not yet fully indexed, embedded and compared with the others.
     pub backlog: usize,
     pub semantic: SemanticState,
     /// While `loading`: how far the download is, or why it failed.

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::{Filters, HealthSummary, QueryError, parse_limit};
-use crate::model::{AgentCard, AuthKind, Interface};
+use crate::model::{AgentCard, AuthKind, Interface, Standing};
 
 /// The number of candidates, unless the caller asks for another.
 pub const DEFAULT_ROUTE_LIMIT: usize = 5;
@@ -117,6 +117,8 @@ pub struct Candidate {
     pub required_extensions: Vec<String>,
     /// The card is signed with its publisher's own key, and no endpoint redirects to another origin.
     pub verified: bool,
+    #[serde(flatten)]
+    pub standing: Standing,
     pub health: HealthSummary,
     /// An estimate of the chance that this is a right agent for the task, from 0 to 1.
     pub confidence: f32,

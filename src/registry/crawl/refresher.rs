@@ -172,9 +172,7 @@ impl Refresher {
         page: &Downloaded,
         unpinned: Option<&Report>,
     ) -> ServedCard {
-        let is_same_origin = page.url.origin() == edit.record.card_url.origin();
-        let report = match (unpinned, edit.record.pinned_keys.as_deref().filter(|_| is_same_origin))
-        {
+        let report = match (unpinned, edit.record.pinned_jwks(&page.url)) {
             (Some(report), None) => report.clone(),
             (_, pins) => self.inspector.judge_page(page, pins).await,
         };
@@ -188,10 +186,6 @@ impl Refresher {
         page: &Downloaded,
         served: ServedCard,
     ) -> ListingEdit {
-        // Pinned keys were the word of the old origin's owner.
-        if page.url.origin() != edit.record.card_url.origin() {
-            edit.record.pinned_keys = None;
-        }
         edit.take_card(served, &self.settings);
         edit.end_retirement(&self.settings);
         note_fetched(&mut edit.crawl, page, &self.settings, self.clock.now());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{ListingEdit, ServedCard};
+use super::ListingEdit;
 use crate::judge::{CardSource, Judge};
 use crate::model::{Action, Actor, Clock, Listing, ListingRecord, Reach, Visibility};
 use crate::registry::fetch_limits::require_all_fetches;
@@ -55,7 +55,7 @@ impl Editor {
     {
         for _ in 0..SAVE_ATTEMPTS {
             let mut edit = Box::pin(change(self.open(id).await?)).await?;
-            edit.action = action;
+            edit.action = edit.action.or(action);
             if self.save(edit, actor).await? {
                 return Ok(());
             }
@@ -65,16 +65,12 @@ impl Editor {
 
     /// Judges the stored bytes again, with today's keys and rules.
     pub async fn rejudge(&self, mut edit: ListingEdit) -> ListingEdit {
-        let ListingRecord { card_url, internal, body, digest, pinned_keys, .. } = &edit.record;
-        let (reach, pinned_jwks) = (Reach::following(*internal), pinned_keys.as_deref());
+        let ListingRecord { card_url, internal, body, .. } = &edit.record;
+        let (reach, pinned_jwks) = (Reach::following(*internal), edit.record.pinned_jwks(card_url));
         let source = CardSource { card_url: Some(card_url), reach, pinned_jwks, offline: false };
         let report = self.judge.judge(body, &source).await;
         if report.listable {
-            let (url, body, digest) = (card_url.clone(), body.clone(), digest.clone());
-            edit.take_card(
-                ServedCard { url, redirect: None, internal: *internal, body, digest, report },
-                &self.settings,
-            );
+            edit.take_report(report, &self.settings);
         } else {
             // The last good card stays, but not a verdict that no longer holds.
             edit.record.verdict = report.verdict;

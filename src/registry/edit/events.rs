@@ -1,7 +1,9 @@
 //! The events that a change to a listing causes.
 
 use crate::diff::{differences, renamed_skills, signature_change};
-use crate::model::{EventKind, HealthStatus, ListingRecord, ListingState, NewVersion, Time};
+use crate::model::{
+    EventKind, HealthStatus, ListingRecord, ListingState, NewVersion, Time, TrustReason,
+};
 
 /// Makes the record a new version if it differs from the one before, and returns the event.
 pub(super) fn version_event(
@@ -15,9 +17,7 @@ pub(super) fn version_event(
     }
     record.version += 1;
     let previous_digest = before.map(|before| before.digest.clone());
-    let has_flagged_text = before.into_iter().chain([&*record]).any(|version| {
-        version.verdict.findings.iter().any(|finding| finding.code == "prompt-injection")
-    });
+    let has_flagged_text = before.is_some_and(|it| it.flagged) || record.flagged;
     let new = NewVersion {
         version: record.version,
         digest: record.digest.clone(),
@@ -35,6 +35,28 @@ pub(super) fn version_event(
 pub(super) fn signature_event(before: &ListingRecord, record: &ListingRecord) -> Option<EventKind> {
     let reason = signature_change(&before.verdict.signature, &record.verdict.signature)?;
     Some(EventKind::Trust { reason })
+}
+
+/// Returns the event for pins that changed, or whose change was requested.
+pub(super) fn pins_event(before: &ListingRecord, record: &ListingRecord) -> Option<EventKind> {
+    let [old, new] = [before, record].map(|it| it.pins.as_ref());
+    let [old_request, new_request] = [old, new].map(|pins| pins.and_then(|it| it.request.as_ref()));
+    let reason = if old.map(|it| &it.jwks) != new.map(|it| &it.jwks) {
+        Some(TrustReason::PinsChanged)
+    } else {
+        (new_request.is_some() && new_request != old_request)
+            .then_some(TrustReason::PinChangeRequested)
+    };
+    reason.map(|reason| EventKind::Trust { reason })
+}
+
+/// Returns the event for a listing whose text has become flagged.
+pub(super) fn flag_event(
+    before: Option<&ListingRecord>,
+    record: &ListingRecord,
+) -> Option<EventKind> {
+    (record.flagged && !before.is_some_and(|it| it.flagged))
+        .then_some(EventKind::Trust { reason: TrustReason::Flagged })
 }
 
 /// Returns the event for a deprecation that was made, changed or undone.

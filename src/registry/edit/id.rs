@@ -1,12 +1,13 @@
 //! The ids of listings.
 
-use crate::model::random_token;
+use crate::model::{random_token, reads_as_instruction};
 
 const SLUG_CHARACTERS: usize = 40;
 
 /// Makes an id that starts with a readable form of the agent's name.
 pub(super) fn new_id(name: &str) -> String {
-    format!("{}-{}", slug(name), random_token(8))
+    let readable = if reads_as_instruction(name) { "" } else { name };
+    format!("{}-{}", slug(readable), random_token(8))
 }
 
 fn slug(name: &str) -> String {

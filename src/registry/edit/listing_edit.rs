@@ -3,12 +3,16 @@
 use url::Url;
 
 use super::ServedCard;
-use super::events::{deprecation_event, health_event, signature_event, state_event, version_event};
+use super::approval::{has_approved_card, terms, terms_of};
+use super::events::{
+    deprecation_event, flag_event, health_event, pins_event, signature_event, state_event,
+    version_event,
+};
 use super::id::new_id;
 use crate::a2a;
 use crate::model::{
-    Action, Actor, AuthKind, CrawlState, CrawlStatus, Listing, ListingRecord, ListingState,
-    SignatureStatus, StoredListing, Time, hash_of, host_of, origin_of, site_of,
+    Action, Actor, AuthKind, CrawlState, CrawlStatus, Listing, ListingRecord, ListingState, Report,
+    SignatureStatus, Standing, StoredListing, Time, WaitingVersion, hash_of, host_of, site_of,
 };
 use crate::registry::Settings;
 use crate::store::{Admission, CARD_ALLOWANCE, Merged, ReplacedCard, Save};
@@ -77,6 +81,9 @@ impl ListingEdit {
             deprecation: None,
             renamed_skills: record.renamed_skills.clone(),
             endpoint_elsewhere: record.card.is_endpoint_elsewhere(&record.card_url),
+            standing: Standing { flagged: record.flagged, ..Standing::default() },
+            pins_change_at: None,
+            waiting_digest: None,
             internal: record.internal,
             created_at: record.created_at,
             updated_at: record.updated_at,
@@ -93,25 +100,67 @@ impl ListingEdit {
         })
     }
 
-    /// Makes this the listing's card. Its state follows, unless it is withdrawn.
+    /// Makes this the listing's card, or its waiting version if the approved one can stay listed.
     pub fn take_card(&mut self, served: ServedCard, settings: &Settings) {
+        let ServedCard { url, internal, body, digest, report, .. } = served;
         let record = &mut self.record;
+        let has_approved_terms =
+            |card| record.approved_terms == Some(terms(&url, card, &report.verdict));
+        let must_wait = settings.require_approval
+            && digest != record.digest
+            && has_approved_card(record)
+            && report.card.as_ref().is_some_and(has_approved_terms);
+        let is_unchanged = (&record.card_url, &record.body) == (&url, &body);
+        record.official &= record.card_url.origin() == url.origin();
+        (record.card_url, record.internal) = (url, internal);
+        let memory = &mut self.crawl.memory;
+        (memory.card_url, memory.internal) = (record.card_url.clone(), internal);
+        memory.body_hash = hash_of(&body);
+        if must_wait {
+            let report = Report { hops: Vec::new(), ..report };
+            record.waiting = Some(Box::new(WaitingVersion { digest, body, report }));
+        } else {
+            (record.body, record.digest, record.waiting) = (body, digest, None);
+            self.set_report(report, is_unchanged, settings);
+        }
+    }
+
+    /// Makes the waiting version the listing's card, and returns whether there was one.
+    pub fn take_waiting_version(&mut self, settings: &Settings) -> bool {
+        let Some(waiting) = self.record.waiting.take() else { return false };
+        (self.record.body, self.record.digest) = (waiting.body, waiting.digest);
+        self.set_report(waiting.report, false, settings);
+        true
+    }
+
+    /// Takes a new report on the stored bytes.
+    pub fn take_report(&mut self, report: Report, settings: &Settings) {
+        // With approval switched off, the next fetch brings the version that waited.
+        if self.record.waiting.take_if(|_| !settings.require_approval).is_some() {
+            let memory = &mut self.crawl.memory;
+            (memory.body_hash, memory.validators) = Default::default();
+            memory.fetch_due_at = self.record.updated_at;
+            self.crawl.due_at = None;
+        }
+        self.set_report(report, true, settings);
+    }
+
+    /// Sets the card and its verdict. The state follows, unless the listing is withdrawn.
+    fn set_report(&mut self, report: Report, is_of_same_bytes: bool, settings: &Settings) {
+        let (record, card) = (&mut self.record, report.card.unwrap_or_default());
         // Keys that cannot be fetched just now are not another key, which would need approval.
         let keeps_approval = record.state == ListingState::Listed
-            && served.report.verdict.signature.status == SignatureStatus::Unverifiable
-            && (&record.card_url, &record.body, Some(&record.card))
-                == (&served.url, &served.body, served.report.card.as_ref());
-        self.crawl.memory.body_hash = hash_of(&served.body);
-        (record.card_url, record.internal) = (served.url, served.internal);
-        (record.body, record.digest) = (served.body, served.digest);
-        (record.card, record.verdict) =
-            (served.report.card.unwrap_or_default(), served.report.verdict);
+            && report.verdict.signature.status == SignatureStatus::Unverifiable
+            && is_of_same_bytes
+            && record.card == card;
+        record.official &= is_of_same_bytes || record.card.name == card.name;
+        (record.card, record.verdict) = (card, report.verdict);
+        record.update_flag();
         if !record.state.is_withdrawn() && !keeps_approval {
             self.release(settings);
         }
 
         let (record, memory) = (&self.record, &mut self.crawl.memory);
-        (memory.card_url, memory.internal) = (record.card_url.clone(), record.internal);
         memory.signed = record.verdict.signature.status != SignatureStatus::Unsigned;
         memory.has_scheme =
             !record.card.security_schemes.is_empty() || record.verdict.auth != [AuthKind::None];
@@ -126,7 +175,7 @@ impl ListingEdit {
     }
 
     /// Gives the listing the state that it has when nobody withdraws it: retired if its card is
-    /// gone, pending until the operator approves its endpoints and key, and otherwise listed.
+    /// gone, pending until the operator approves it, and otherwise listed.
     pub fn release(&mut self, settings: &Settings) {
         if !settings.require_approval {
             self.approve();
@@ -150,28 +199,22 @@ impl ListingEdit {
         }
     }
 
-    /// Records the listing's present endpoints and key as approved.
+    /// Records the listing's present version and key as approved.
     pub fn approve(&mut self) {
-        self.record.approved_terms = Some(self.terms());
+        self.record.approved_terms = Some(terms_of(&self.record));
+        self.record.approved_digest = Some(self.record.digest.clone());
     }
 
-    /// Returns whether the present endpoints and key are the approved ones.
+    /// Returns whether the present version and key are the approved ones.
     pub fn is_approved(&self) -> bool {
-        self.record.approved_terms == Some(self.terms())
+        has_approved_card(&self.record)
+            && self.record.approved_terms == Some(terms_of(&self.record))
     }
 
     /// Sets the state, with the reason for any but `listed`.
     pub fn set_state(&mut self, state: ListingState, reason: Option<&str>) {
         (self.record.state, self.record.state_reason) = (state, reason.map(str::to_owned));
         self.crawl.memory.retired = state == ListingState::Retired;
-    }
-
-    /// Returns a hash of what an approval is tied to: where callers are sent, and who vouches for it.
-    fn terms(&self) -> String {
-        let ListingRecord { card, card_url, verdict, .. } = &self.record;
-        let key = verdict.signature.key.as_ref().map(|key| &key.thumbprint);
-        let terms = (origin_of(card_url), &card.supported_interfaces, &card.security_schemes, key);
-        hash_of(serde_json::to_vec(&terms).expect("plain data"))
     }
 
     /// Returns the checks that the listing must pass to have a card of this size at this URL.
@@ -233,13 +276,22 @@ impl ListingEdit {
             .filter(|_| is_listed(&record));
         let signature = before.and_then(|before| signature_event(before, &record));
         let deprecation = before.and_then(|before| deprecation_event(before, &record));
-        let kinds = [version, signature, deprecation, state, health].into_iter().flatten();
+        let (pins, flag) =
+            (before.and_then(|it| pins_event(it, &record)), flag_event(before, &record));
+        let kinds =
+            [version, signature, pins, flag, deprecation, state, health].into_iter().flatten();
         let mut events: Vec<_> = kinds.map(|kind| actor.caused(kind, &record.id, now)).collect();
         let is_news = !events.is_empty()
             || crawl.status.differs_for_search(&status_before)
             || before.is_some_and(|it| {
-                (&it.card_url, &it.card, &it.verdict)
-                    != (&record.card_url, &record.card, &record.verdict)
+                (&it.card_url, &it.card, &it.verdict, it.official, it.flagged)
+                    != (
+                        &record.card_url,
+                        &record.card,
+                        &record.verdict,
+                        record.official,
+                        record.flagged,
+                    )
             });
         events.extend(action.map(|action| actor.did(action, &record.id, now)));
 

@@ -1,6 +1,7 @@
 //! Changing a listing. Every change is read, edited in memory, and saved with its events only if
 //! nobody else has changed the listing meanwhile.
 
+mod approval;
 mod editor;
 mod events;
 mod id;

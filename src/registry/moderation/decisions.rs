@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use crate::model::{
-    Action, Actor, AuditEvent, Clock, Listing, ListingPage, ListingState, Principal, Visibility,
+    Action, Actor, AuditEvent, Clock, Listing, ListingPage, ListingRecord, ListingState, Principal,
+    ReviewReason, Visibility,
 };
-use crate::registry::edit::Editor;
+use crate::registry::edit::{Editor, ListingEdit};
 use crate::registry::input::{cursor_position, typed_text};
 use crate::registry::search::Search;
 use crate::registry::{Error, Result, Settings, require_admin};
@@ -14,7 +15,7 @@ use crate::store::Store;
 /// The most characters in the reason for hiding or blocking.
 pub(super) const MAX_REASON: usize = 500;
 
-/// Approves, hides and restores listings for the operator.
+/// Approves, clears, marks, hides and restores listings for the operator.
 pub struct Moderation {
     pub(in crate::registry) store: Store,
     pub(in crate::registry) clock: Clock,
@@ -25,6 +26,7 @@ pub struct Moderation {
 
 impl Moderation {
     /// Returns a page of the listings in a state other than `listed`, the latest changed first.
+    /// Among the pending ones is each version that waits while the approved one stays listed.
     pub async fn withheld_listings(
         &self,
         principal: &Principal,
@@ -41,20 +43,74 @@ impl Moderation {
         require_admin(principal)?;
         let actor = Actor::of(principal);
         let approved = self.editor.apply(id, &actor, Some(Action::Approve), |mut edit| async {
-            if edit.record.digest != digest {
-                let advice = "The card has changed since that digest. Review it again.";
-                return Err(Error::Conflict(advice.to_owned()));
-            }
+            let waiting = edit.record.waiting.as_ref();
+            require_reviewed(waiting.map_or(&edit.record.digest, |it| &it.digest), digest)?;
             if let Some(problem) = &edit.crawl.status.fetch_problem {
                 return Err(Error::Conflict(format!("Its card cannot be fetched now. {problem}")));
             }
+            let has_waited = edit.take_waiting_version(&self.settings);
             edit.approve();
             if edit.record.state == ListingState::Pending {
                 edit.release(&self.settings);
             }
-            Ok(edit)
+            // Its keys and the pins may have changed while it waited.
+            Ok(if has_waited { self.editor.rejudge(edit).await } else { edit })
         });
         approved.await?;
+        self.editor.listing(id).await
+    }
+
+    /// Returns a page of the listed agents that are flagged, copies or in a clash of names, the latest
+    /// changed first.
+    pub async fn review_queue(
+        &self,
+        principal: &Principal,
+        reason: Option<ReviewReason>,
+        cursor: Option<&str>,
+    ) -> Result<ListingPage> {
+        require_admin(principal)?;
+        let offset = cursor_position(cursor)?.unwrap_or(0);
+        Ok(self.store.listings_to_review(&Visibility::of(principal), reason, offset).await?)
+    }
+
+    /// Lets programs see the flagged text of the version that was reviewed. Later versions stay
+    /// cleared while their flagged text is the same.
+    pub async fn clear(&self, principal: &Principal, id: &str, digest: &str) -> Result<Listing> {
+        self.decide(principal, id, Action::ClearText, |record| {
+            require_reviewed(&record.digest, digest)?;
+            record.cleared_text = Some(record.card.hash_of_instructions());
+            record.update_flag();
+            Ok(())
+        })
+        .await
+    }
+
+    /// Marks a listing as official, or takes the mark away. It lapses when the listing takes another
+    /// name or origin.
+    pub async fn set_official(
+        &self,
+        principal: &Principal,
+        id: &str,
+        is_official: bool,
+    ) -> Result<Listing> {
+        let action = if is_official { Action::MarkOfficial } else { Action::UnmarkOfficial };
+        self.decide(principal, id, action, |record| {
+            record.official = is_official;
+            Ok(())
+        })
+        .await
+    }
+
+    async fn decide(
+        &self,
+        principal: &Principal,
+        id: &str,
+        action: Action,
+        change: impl Fn(&mut ListingRecord) -> Result<()>,
+    ) -> Result<Listing> {
+        require_admin(principal)?;
+        let edited = |mut edit: ListingEdit| async { change(&mut edit.record).map(|()| edit) };
+        self.editor.apply(id, &Actor::of(principal), Some(action), edited).await?;
         self.editor.listing(id).await
     }
 
@@ -98,4 +154,9 @@ impl Moderation {
         require_admin(principal)?;
         Ok(self.store.audit_events(before.unwrap_or(i64::MAX)).await?)
     }
+}
+
+fn require_reviewed(current: &str, reviewed: &str) -> Result<()> {
+    let advice = "The card has changed since that digest. Review it again.";
+    if current == reviewed { Ok(()) } else { Err(Error::Conflict(advice.to_owned())) }
 }

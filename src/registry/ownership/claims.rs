@@ -10,7 +10,7 @@ use super::proof::{DNS_LABEL, Evidence, FILE_PATH, proof_for};
 use crate::fetch::Fetcher;
 use crate::model::{
     Action, Actor, Challenge, Clock, ListingRecord, ListingState, Owner, OwnerToken, Principal,
-    Scope, generate_token, hash_of, origin_of, random_token, site_of,
+    Scope, generate_token, hash_of, origin_of, random_token,
 };
 use crate::registry::edit::{Editor, ListingEdit};
 use crate::registry::fetch_limits::{FetchLimits, require_all_fetches};
@@ -20,7 +20,7 @@ use crate::store::Store;
 
 const SECRET_LENGTH: usize = 32;
 
-/// Gives out owner tokens for proofs, and ends them when the proofs go.
+/// Gives out owner tokens for proofs, and suspends them while the proofs are missing.
 pub struct Claims {
     pub(in crate::registry) store: Store,
     pub(in crate::registry) clock: Clock,
@@ -54,7 +54,7 @@ impl Claims {
         Ok(challenge(&origin_in(origin)?, secret.trim().to_owned()))
     }
 
-    /// Exchanges a published proof for the origin's only token. The new owner has no pinned keys.
+    /// Exchanges a published proof for the origin's only token. Pinned keys stay as they are.
     pub async fn finish(
         &self,
         principal: &Principal,
@@ -80,13 +80,18 @@ impl Claims {
                     return Err(Error::Unprocessable(why));
                 }
             };
-        let (token, owner) = (generate_token("owner"), Owner { origin, proof, method, internal });
+        let (token, owner) = (
+            generate_token("owner"),
+            Owner { origin, proof, method, internal, is_suspended: false },
+        );
         let (actor, origin) = (Actor::owner(&owner), origin_of(&owner.origin));
-        // Pins go first: if the second step fails, no old owner's key is left vouching.
-        Box::pin(self.drop_pins(&owner.origin, &actor)).await?;
         let event = actor.did(Action::Claim, &origin, self.clock.now());
         if !self.store.replace_owner(&owner, &hash_of(&token), event).await? {
             return Err(used());
+        }
+        if let Err(error) = Box::pin(self.drop_pin_requests(&origin, &actor)).await {
+            // The token is shown only now, and a request of an ended token never takes effect.
+            tracing::warn!(origin, ?error, "a void request to change pins is still shown");
         }
         Ok(OwnerToken { origin, token })
     }
@@ -106,18 +111,16 @@ impl Claims {
         Ok(self.store.set_checked_at(&owner.proof, self.clock.now() - early).await?)
     }
 
-    /// Checks an owner's proof, and returns whether the token still holds. It is void once the
-    /// origin answers without the proof. A dead origin keeps it.
+    /// Checks an owner's proof, and returns whether the token holds. It is suspended while the
+    /// origin answers without the proof. An origin that is away changes nothing.
     pub async fn recheck(&self, owner: &Owner) -> Result<bool> {
-        if !Box::pin(self.proofs.has_dropped_proof(owner)).await {
-            return Ok(true);
+        let holds = Box::pin(self.proofs.is_published(owner)).await.unwrap_or(!owner.is_suspended);
+        if holds == owner.is_suspended {
+            let action = if holds { Action::ReviveToken } else { Action::SuspendToken };
+            let event = Actor::registry().did(action, &origin_of(&owner.origin), self.clock.now());
+            self.store.set_suspended(&owner.proof, !holds, event).await?;
         }
-        let actor = Actor::registry();
-        let event = actor.did(Action::VoidToken, &origin_of(&owner.origin), self.clock.now());
-        if self.store.void_owner(&owner.proof, event).await? {
-            Box::pin(self.drop_pins(&owner.origin, &actor)).await?;
-        }
-        Ok(false)
+        Ok(holds)
     }
 
     /// Runs `work` for the operator, or for an owner whose proof holds now, within their limits.
@@ -140,25 +143,29 @@ impl Claims {
 
     /// Refuses an owner whose origin has dropped its proof.
     pub(super) async fn require_proof(&self, owner: &Owner) -> Result<()> {
-        let void = "The origin no longer publishes its proof, so this token is void. \
-            Claim the origin again for a new one.";
-        if self.recheck(owner).await? {
-            Ok(())
-        } else {
-            Err(Error::Unauthenticated(void.to_owned()))
-        }
+        if self.recheck(owner).await? { Ok(()) } else { Err(suspended(owner)) }
     }
 
-    async fn drop_pins(&self, origin: &Url, actor: &Actor) -> Result<()> {
-        let unpin = async |mut edit: ListingEdit| {
-            edit.record.pinned_keys = None;
-            Ok(self.editor.rejudge(edit).await)
+    async fn drop_pin_requests(&self, origin: &str, actor: &Actor) -> Result<()> {
+        let withdraw = async |mut edit: ListingEdit| {
+            edit.record.pins.iter_mut().for_each(|pins| pins.request = None);
+            Ok(edit)
         };
-        for id in self.store.pinned_ids_of_origin(site_of(origin), &origin_of(origin)).await? {
-            self.editor.apply(&id, actor, None, unpin).await?;
+        for id in self.store.ids_with_pin_requests(origin).await? {
+            self.editor.apply(&id, actor, None, withdraw).await?;
         }
         Ok(())
     }
+}
+
+/// Returns the refusal of a suspended token.
+pub(super) fn suspended(owner: &Owner) -> Error {
+    Error::Unauthenticated(format!(
+        "{} no longer publishes this token's proof, so the token is suspended. Publish `{}` there \
+         again, or claim the origin again for a new token.",
+        origin_of(&owner.origin),
+        owner.proof
+    ))
 }
 
 /// Returns the owner whose token the principal has shown.

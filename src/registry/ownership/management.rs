@@ -12,11 +12,10 @@ use crate::registry::crawl::{Refresher, schedule_probe_now};
 use crate::registry::edit::{Editor, ListingEdit};
 use crate::registry::input::cursor_position;
 use crate::registry::search::Search;
-use crate::registry::{Error, Result, Settings};
+use crate::registry::{Result, Settings};
 use crate::store::Store;
-use crate::verify;
 
-/// Refreshes, pins, delists and relists listings for whoever manages them.
+/// Refreshes, delists and relists listings for whoever manages them.
 pub struct Management {
     pub(in crate::registry) store: Store,
     pub(in crate::registry) clock: Clock,
@@ -52,22 +51,6 @@ impl Management {
             Ok(edit)
         };
         self.change(principal, id, None, refetch).await
-    }
-
-    /// Pins the public keys of a JWK Set, or with none removes the pins.
-    pub async fn pin_keys(
-        &self,
-        principal: &Principal,
-        id: &str,
-        jwks: Option<&str>,
-    ) -> Result<Listing> {
-        let pin = |mut edit: ListingEdit| async {
-            let jwks = jwks.map(verify::validate_pinned_jwks).transpose();
-            edit.record.pinned_keys = jwks.map_err(|error| Error::Invalid(error.to_string()))?;
-            Ok(self.editor.rejudge(edit).await)
-        };
-        let action = if jwks.is_some() { Action::PinKeys } else { Action::UnpinKeys };
-        self.change(principal, id, Some(action), pin).await
     }
 
     /// Takes a listing out of search. It stays delisted, whoever submits it, until `relist`.

@@ -3,9 +3,11 @@
 mod claims;
 mod management;
 mod moves;
+mod pinning;
 mod proof;
 
 pub use claims::Claims;
 pub use management::Management;
 pub use moves::Moves;
+pub use pinning::{Pinned, Pinning};
 pub(super) use proof::ProofFinder;

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use super::Claims;
-use super::claims::{refuse_hidden, require_manager};
+use super::claims::{refuse_hidden, require_manager, require_owner, suspended};
+use crate::fetch::FetchError;
 use crate::judge::{Address, Inspector};
 use crate::model::{
-    Action, Actor, AgentCard, Clock, EventKind, Listing, ListingRecord, Owner, Principal, Reach,
-    Scope, StoredListing, Visibility, origin_of, site_of,
+    Action, Actor, AgentCard, Clock, EventKind, Hop, Listing, ListingRecord, Owner, Principal,
+    Reach, Scope, StoredListing, Visibility, origin_of, site_of,
 };
 use crate::registry::crawl::{note_fetched, schedule_probe_now};
 use crate::registry::edit::{Editor, ListingEdit, ServedCard, find_same_agent};
+use crate::registry::fetch_limits::FetchLimits;
 use crate::registry::search::Search;
 use crate::registry::{Error, Result, Settings};
 use crate::store::{Merged, Store};
@@ -26,11 +28,13 @@ pub struct Moves {
     pub(in crate::registry) editor: Arc<Editor>,
     pub(in crate::registry) inspector: Arc<Inspector>,
     pub(in crate::registry) search: Arc<Search>,
+    pub(in crate::registry) limits: Arc<FetchLimits>,
 }
 
 impl Moves {
     /// Gives a listing another card URL. `new_owner` has proved the new origin, and is needed only
-    /// if that is another. The old host need not answer.
+    /// if that is another. The old host need not answer, and the old token may be suspended if the old
+    /// URL serves no card.
     pub async fn move_listing(
         &self,
         principal: &Principal,
@@ -38,9 +42,10 @@ impl Moves {
         typed: &str,
         new_owner: Option<&Owner>,
     ) -> Result<Listing> {
+        self.settings.permissions().require_publisher(principal)?;
         let address = Address::parse(typed).map_err(Error::Unlistable)?;
         let moved = Box::pin(self.move_to(principal, id, &address, new_owner));
-        self.claims.run_for_manager(principal, Some(&address.url), moved).await?;
+        self.limits.run_for(principal, Some(&address.url), moved).await?;
         self.search.wait_until_unsearchable().await;
         self.editor.listing(id).await
     }
@@ -52,10 +57,22 @@ impl Moves {
         address: &Address,
         new_owner: Option<&Owner>,
     ) -> Result<()> {
+        let owner = (!principal.has(Scope::Admin)).then(|| require_owner(principal)).transpose()?;
+        // A listing that has followed a redirect is already its new origin's to manage.
+        let require_mover = |record: &ListingRecord| match new_owner {
+            Some(new) if new.origin.origin() == record.card_url.origin() => refuse_hidden(record),
+            _ => require_manager(principal, record),
+        };
         let old = self.editor.open(id).await?.record;
-        require_manager(principal, &old)?;
+        require_mover(&old)?;
         if let Some(owner) = new_owner {
             self.claims.require_proof(owner).await?;
+        }
+        if let Some(owner) = owner
+            && !self.claims.recheck(owner).await?
+            && (new_owner.is_none() || !self.has_left(owner, &old, address).await)
+        {
+            return Err(suspended(owner));
         }
         let new_owner = new_owner.or(principal.owner());
         let is_inside =
@@ -74,12 +91,21 @@ impl Moves {
 
         let actor = Actor::of(principal);
         let change = |mut edit: ListingEdit| async {
-            require_manager(principal, &edit.record)?;
+            require_mover(&edit.record)?;
+            // Pins pass to the new origin's token only from the token that set them.
+            if let Some(holder) = edit.record.pins.as_mut().and_then(|pins| pins.holder.as_mut()) {
+                holder.origin = origin_of(&served.url);
+                if let Some((old, new)) = principal.owner().zip(new_owner)
+                    && holder.proof == old.proof
+                {
+                    holder.proof.clone_from(&new.proof);
+                }
+            }
             if let Some(other) = find_same_agent(&self.store, &served, Some(id)).await? {
                 self.merge(&mut edit, other, &served, &actor).await?;
             }
             edit.take_card(served.clone(), &self.settings);
-            if edit.record.pinned_keys.is_some() {
+            if edit.record.pins.is_some() {
                 edit = self.editor.rejudge(edit).await;
             }
             edit.end_retirement(&self.settings);
@@ -89,6 +115,26 @@ impl Moves {
             Ok(edit)
         };
         self.editor.apply(id, &actor, Some(Action::Move), change).await
+    }
+
+    /// Returns whether the owner's origin has given up serving a listing's card. An outage is not
+    /// that, and neither is a redirect to anywhere but the move's own target.
+    async fn has_left(&self, owner: &Owner, old: &ListingRecord, target: &Address) -> bool {
+        if old.card_url.origin() != owner.origin.origin() || old.retired_reason.is_some() {
+            return true;
+        }
+        let Ok(address) = Address::parse(old.card_url.as_str()) else { return false };
+        let found = self.inspector.inspect(&address, Reach::following(old.internal), None).await;
+        let is_passing = |hop: &Hop| matches!(hop.status, Some(403 | 408 | 429 | 500..));
+        match (found.page.filter(|_| found.report.listable), found.error) {
+            (Some(page), _) => {
+                page.url.origin() != old.card_url.origin()
+                    && page.url.origin() == target.url.origin()
+            }
+            (None, Some(FetchError::Timeout(_))) => false,
+            (None, Some(error)) if error.is_local() => false,
+            (None, _) => !found.report.hops.iter().any(is_passing),
+        }
     }
 
     /// Refuses a card that belongs to another listing of the old origin. A domain alone leads to
@@ -135,7 +181,17 @@ impl Moves {
                 "whose history a move would erase. Keep that listing, and delist this one.",
             );
         }
-        edit.record.pinned_keys = edit.record.pinned_keys.take().or(other.pinned_keys);
+        if other.pins.is_some()
+            && edit.record.pins.as_ref().map(|it| &it.jwks)
+                != other.pins.as_ref().map(|it| &it.jwks)
+        {
+            return refuse("whose pinned keys a move would erase. Remove those pins first.");
+        }
+        if other.official {
+            return refuse(
+                "which the operator has marked official. Keep that listing, and delist this one.",
+            );
+        }
         let now = self.clock.now();
         let removed = actor.caused(EventKind::Removed { state: None }, &other.id, now);
         let events = vec![removed, actor.did(Action::Merge, &other.id, now)];

@@ -46,17 +46,20 @@ impl ProofFinder {
         }
     }
 
-    /// Returns true only on definite answers, because an origin that is away has dropped nothing.
-    pub(super) async fn has_dropped_proof(&self, owner: &Owner) -> bool {
+    /// Returns whether the origin still publishes an owner's proof, or none if it gives no definite
+    /// answer: an origin that is away has neither dropped the proof nor brought it back.
+    pub(super) async fn is_published(&self, owner: &Owner) -> Option<bool> {
         let (origin, proof, reach) =
             (&owner.origin, &owner.proof, Reach::following(owner.internal));
-        if !matches!(self.in_file(origin, proof, reach).await, Evidence::Absent(_)) {
-            return false;
+        let in_file = self.in_file(origin, proof, reach).await;
+        if matches!(in_file, Evidence::Found { .. }) {
+            return Some(true);
         }
-        match self.in_dns(origin, proof, reach).await {
-            Evidence::Found { .. } => false,
-            Evidence::Absent(_) => true,
-            Evidence::Unknown(_) => owner.method == ProofMethod::File,
+        match (in_file, self.in_dns(origin, proof, reach).await) {
+            (_, Evidence::Found { .. }) => Some(true),
+            (Evidence::Absent(_), Evidence::Absent(_)) => Some(false),
+            (Evidence::Absent(_), _) if owner.method == ProofMethod::File => Some(false),
+            _ => None,
         }
     }
 

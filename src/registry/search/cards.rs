@@ -2,7 +2,7 @@
 
 use crate::a2a::current_card;
 use crate::model::search::Candidate;
-use crate::model::{ListingState, Visibility};
+use crate::model::{Listing, ListingState, Visibility};
 use crate::registry::Result;
 use crate::store::Store;
 
@@ -29,7 +29,12 @@ impl<'a> CandidateCards<'a> {
             if self.bytes >= MAX_BYTES && !candidates.is_empty() {
                 break;
             }
-            let listing = self.store.listing(self.visibility, &candidate.agent_id).await?.ok();
+            let listing = self
+                .store
+                .listing(self.visibility, &candidate.agent_id)
+                .await?
+                .ok()
+                .map(Listing::for_programs);
             let Some(listing) = listing.filter(|it| it.state == ListingState::Listed) else {
                 continue;
             };

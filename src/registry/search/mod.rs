@@ -6,12 +6,15 @@
 mod backlog;
 mod blocking;
 mod cards;
+mod comparer;
 mod embed;
 mod indexer;
 mod mirror;
+mod precedence;
 mod progress;
 mod queries;
 
+pub use comparer::Comparer;
 pub use embed::CardEmbedder;
 pub use indexer::Indexer;
 pub use mirror::MeiliMirror;

@@ -16,6 +16,9 @@ pub struct Progress {
     pub indexed: i64,
     /// The newest change that added or replaced an agent.
     pub last_insert: i64,
+    /// Every change up to this one is compared with the other listings. It is none where that job does
+    /// not run.
+    pub compared: Option<i64>,
     /// How many listings are queued.
     pub queued: usize,
     /// When the latest read began that reached the end of the change rows, by the monotonic clock.

@@ -16,7 +16,7 @@ use crate::model::search::{
     AgentResult, Filter, Results, RouteAnswer, RouteRequest, SearchQuery, SkillResult, Stats,
     Suggestion,
 };
-use crate::model::{Principal, Visibility};
+use crate::model::{Principal, Time, Visibility};
 use crate::registry::{Error, Permissions, Result};
 use crate::store::Store;
 
@@ -84,6 +84,16 @@ impl Search {
         query: &SearchQuery,
     ) -> Result<Results<AgentResult>> {
         Ok(self.index.agents(&self.admit(principal, query).await?, query).await?)
+    }
+
+    /// Lists the agents that are official, or have gone unchanged since a time and need no review.
+    pub async fn established_agents(
+        &self,
+        principal: &Principal,
+        query: &SearchQuery,
+        unchanged_since: Time,
+    ) -> Result<Results<AgentResult>> {
+        Ok(self.index.established(&self.admit(principal, query).await?, query, unchanged_since)?)
     }
 
     /// Searches skills, or lists them when the query has no text.
@@ -161,11 +171,13 @@ impl Search {
         let visibility = self.permissions.visibility(principal)?;
         self.wait_for_own_writes().await;
         // Read in this order, a change is counted twice rather than missed.
+        let progress = *self.progress.borrow();
         let committed = self.store.last_sequence().await.unwrap_or(self.committed_here());
-        let Progress { followed, queued, .. } = *self.progress.borrow();
+        let Progress { followed, queued, compared, .. } = progress;
         let unread = usize::try_from(committed - followed).unwrap_or(0);
+        let uncompared = usize::try_from(followed - compared.unwrap_or(followed)).unwrap_or(0);
         let stats = self.index.stats(&visibility);
-        Ok(Stats { backlog: stats.backlog + queued + unread, ..stats })
+        Ok(Stats { backlog: stats.backlog + queued.max(uncompared) + unread, ..stats })
     }
 
     /// Waits until every change committed so far is searchable and in the text index.

@@ -1,7 +1,7 @@
 //! The operator's routes. All take the admin scope.
 
 use actix_web::web::{self, Data, Path};
-use actix_web::{HttpResponse, delete, get, post};
+use actix_web::{HttpResponse, delete, get, post, put};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_actix_web::service_config::ServiceConfig;
@@ -10,7 +10,7 @@ use super::agents::UrlRequest;
 use super::paging::OffsetQuery;
 use crate::model::{
     AbuseReport, ApiKey, AuditEvent, Block, CrawlLoad, Listing, ListingPage, ListingState,
-    Principal, Scope, Source,
+    Principal, ReviewReason, Scope, Source,
 };
 use crate::registry::{
     ApiKeys, Blocked, Blocks, Moderation, Monitoring, Reports, Result, Sources, require_admin,
@@ -22,6 +22,11 @@ type JsonResult<T> = Result<web::Json<T>>;
 /// Registers the operator's routes.
 pub fn routes(config: &mut ServiceConfig) {
     config.service(list_withheld).service(approve_agent).service(hide_agent).service(restore_agent);
+    config
+        .service(list_to_review)
+        .service(clear_agent)
+        .service(mark_official)
+        .service(unmark_official);
     config.service(list_blocks).service(block_domain).service(unblock_domain);
     config.service(list_reports).service(close_report);
     config.service(list_sources).service(add_source).service(remove_source);
@@ -43,6 +48,9 @@ struct WithheldQuery {
 }
 
 /// List pending, hidden, delisted or retired agents
+///
+/// A version that waits while the approved one stays listed is given as `pending`, with its own
+/// card and digest.
 #[utoipa::path(tag = "admin", params(WithheldQuery), responses((status = 200, description = "A page of them, the latest changed first.", body = ListingPage)))]
 #[get("/api/v1/admin/agents")]
 async fn list_withheld(
@@ -73,6 +81,66 @@ async fn approve_agent(
     Json(body): Json<ApprovalRequest>,
 ) -> JsonResult<Listing> {
     moderation.approve(&principal, &id, &body.digest).await.map(web::Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ReviewQuery {
+    /// Only the listings with this reason.
+    #[param(inline)]
+    reason: Option<ReviewReason>,
+    /// The `nextCursor` of the page before.
+    cursor: Option<String>,
+}
+
+/// List flagged agents, copies and name clashes
+#[utoipa::path(tag = "admin", params(ReviewQuery), responses((status = 200, description = "A page of them, the latest changed first.", body = ListingPage)))]
+#[get("/api/v1/admin/review")]
+async fn list_to_review(
+    moderation: Data<Moderation>,
+    principal: Principal,
+    Query(query): Query<ReviewQuery>,
+) -> JsonResult<ListingPage> {
+    moderation.review_queue(&principal, query.reason, query.cursor.as_deref()).await.map(web::Json)
+}
+
+/// Clear an agent's flagged text
+///
+/// Programs then see it. Other flagged text in a later version is withheld again.
+#[utoipa::path(tag = "admin", request_body = ApprovalRequest, responses((status = 200, description = "The listing.", body = Listing)))]
+#[post("/api/v1/admin/agents/{id}/clear")]
+async fn clear_agent(
+    moderation: Data<Moderation>,
+    principal: Principal,
+    id: Path<String>,
+    Json(body): Json<ApprovalRequest>,
+) -> JsonResult<Listing> {
+    moderation.clear(&principal, &id, &body.digest).await.map(web::Json)
+}
+
+/// Mark an agent as official
+///
+/// It then comes before every listing with its text or name. The mark lapses when it takes another
+/// name or origin.
+#[utoipa::path(tag = "admin", responses((status = 200, description = "The listing.", body = Listing)))]
+#[put("/api/v1/admin/agents/{id}/official")]
+async fn mark_official(
+    moderation: Data<Moderation>,
+    principal: Principal,
+    id: Path<String>,
+) -> JsonResult<Listing> {
+    moderation.set_official(&principal, &id, true).await.map(web::Json)
+}
+
+/// Take the official mark away
+#[utoipa::path(tag = "admin", responses((status = 200, description = "The listing.", body = Listing)))]
+#[delete("/api/v1/admin/agents/{id}/official")]
+async fn unmark_official(
+    moderation: Data<Moderation>,
+    principal: Principal,
+    id: Path<String>,
+) -> JsonResult<Listing> {
+    moderation.set_official(&principal, &id, false).await.map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -144,8 +144,8 @@ async fn get_uptime(
     listings.uptime(&principal, &id).await.map(web::Json)
 }
 
-/// List other listings with the same endpoint
-#[utoipa::path(tag = "agents", params(CursorQuery), responses((status = 200, description = "Those on the endpoint's own site first.", body = ListingPage)))]
+/// List other listings with the same endpoint, text or name
+#[utoipa::path(tag = "agents", params(CursorQuery), responses((status = 200, description = "Originals first.", body = ListingPage)))]
 #[get("/api/v1/agents/{id}/duplicates")]
 async fn list_duplicates(
     listings: Data<Listings>,

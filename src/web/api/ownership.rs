@@ -2,7 +2,7 @@
 
 use actix_web::dev::Payload;
 use actix_web::web::{self, Data, Path};
-use actix_web::{FromRequest, HttpRequest, delete, get, post, put};
+use actix_web::{FromRequest, HttpRequest, HttpResponse, delete, get, post, put};
 use futures_util::future::LocalBoxFuture;
 use serde::Deserialize;
 use serde_json::Value;
@@ -12,7 +12,7 @@ use utoipa_actix_web::service_config::ServiceConfig;
 use super::agents::UrlRequest;
 use super::paging::CursorQuery;
 use crate::model::{Challenge, Listing, ListingPage, OwnerToken, Principal};
-use crate::registry::{Access, Claims, Error, Management, Moves, Result};
+use crate::registry::{Access, Claims, Error, Management, Moves, Pinned, Pinning, Result};
 use crate::web::input::{Json, LenientQuery};
 use crate::web::services::service;
 
@@ -76,7 +76,7 @@ struct FinishClaimRequest {
 
 /// Exchange a published proof for the owner token
 ///
-/// Any earlier token of the origin becomes void, and its pinned keys are removed.
+/// Any earlier token of the origin becomes void. Pinned keys stay.
 #[utoipa::path(tag = "ownership", request_body = FinishClaimRequest, responses((status = 200, description = "The token, shown this once.", body = OwnerToken)))]
 #[post("/api/v1/claims/verify")]
 async fn finish_claim(
@@ -110,27 +110,40 @@ async fn refresh_agent(
 }
 
 /// Pin public keys
-#[utoipa::path(tag = "ownership", params(OwnerHeader), request_body(content = Object, description = "A JWK Set."),
-    responses((status = 200, description = "The listing, judged with the keys.", body = Listing)))]
+///
+/// Only they then make the card `verified`. An owner cannot change the operator's pins. Pins that
+/// another token set change after seven days, or at once if the key set is signed with one of them
+/// by `agentdex sign --claim`.
+#[utoipa::path(tag = "ownership", params(OwnerHeader), request_body(content = Object, description = "A JWK Set."), responses(
+    (status = 200, description = "The listing, judged with the keys.", body = Listing),
+    (status = 202, description = "The change waits until `pinsChangeAt`.", body = Listing),
+))]
 #[put("/api/v1/agents/{id}/keys")]
 async fn pin_keys(
-    management: Data<Management>,
+    pinning: Data<Pinning>,
     Manager(principal): Manager,
     id: Path<String>,
     Json(keys): Json<Value>,
-) -> Managed {
-    management.pin_keys(&principal, &id, Some(&keys.to_string())).await.map(web::Json)
+) -> Result<HttpResponse> {
+    pinning.pin(&principal, &id, Some(&keys.to_string())).await.map(pin_answer)
 }
 
 /// Remove the pinned keys
-#[utoipa::path(tag = "ownership", params(OwnerHeader), responses((status = 200, description = "The listing.", body = Listing)))]
+#[utoipa::path(tag = "ownership", params(OwnerHeader), responses(
+    (status = 200, description = "The listing.", body = Listing),
+    (status = 202, description = "Another token set them, so they stay until `pinsChangeAt`.", body = Listing),
+))]
 #[delete("/api/v1/agents/{id}/keys")]
 async fn unpin_keys(
-    management: Data<Management>,
+    pinning: Data<Pinning>,
     Manager(principal): Manager,
     id: Path<String>,
-) -> Managed {
-    management.pin_keys(&principal, &id, None).await.map(web::Json)
+) -> Result<HttpResponse> {
+    pinning.pin(&principal, &id, None).await.map(pin_answer)
+}
+
+fn pin_answer(Pinned { listing, is_waiting }: Pinned) -> HttpResponse {
+    if is_waiting { HttpResponse::Accepted() } else { HttpResponse::Ok() }.json(listing)
 }
 
 /// Delist an agent
@@ -168,7 +181,8 @@ struct MoveRequest {
 
 /// Move a listing to another URL
 ///
-/// It keeps its id, and the move is a breaking change. The old host need not answer.
+/// It keeps its id, and the move is a breaking change. The old host need not answer. A
+/// suspended token will do once the old URL no longer serves a card.
 #[utoipa::path(tag = "ownership", params(OwnerHeader), request_body = MoveRequest, responses((status = 200, description = "The listing.", body = Listing)))]
 #[post("/api/v1/agents/{id}/move")]
 async fn move_agent(

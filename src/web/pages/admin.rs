@@ -21,9 +21,10 @@ use crate::registry::{
 use crate::web::services::service;
 
 /// The last segment of each page's address, and its title.
-const SECTIONS: [(&str, &str); 10] = [
+const SECTIONS: [(&str, &str); 11] = [
     ("status", "Crawl status"),
     ("pending", "Approvals"),
+    ("review", "Flags and copies"),
     ("reports", "Reports"),
     ("hidden", "Hidden"),
     ("retired", "Retired"),
@@ -110,6 +111,9 @@ async fn section_page(context: PageContext, section: web::Path<String>) -> PageR
 #[serde(tag = "action", rename_all = "kebab-case")]
 enum AdminAction {
     Approve { id: String, digest: String },
+    Clear { id: String, digest: String },
+    MarkOfficial { id: String },
+    UnmarkOfficial { id: String },
     Hide { id: String, reason: String },
     Restore { id: String },
     CloseReport { id: String },
@@ -145,6 +149,13 @@ async fn perform(context: &PageContext, action: AdminAction) -> Result<ActionOut
     match action {
         AdminAction::Approve { id, digest } => {
             drop(moderation.approve(principal, &id, &digest).await?)
+        }
+        AdminAction::Clear { id, digest } => drop(moderation.clear(principal, &id, &digest).await?),
+        AdminAction::MarkOfficial { id } => {
+            drop(moderation.set_official(principal, &id, true).await?)
+        }
+        AdminAction::UnmarkOfficial { id } => {
+            drop(moderation.set_official(principal, &id, false).await?)
         }
         AdminAction::Hide { id, reason } => drop(moderation.hide(principal, &id, &reason).await?),
         AdminAction::Restore { id } => drop(moderation.restore(principal, &id).await?),
@@ -196,6 +207,9 @@ async fn content_of(context: &PageContext, section: &str, cursor: &str) -> Resul
     Ok(match section {
         "status" => {
             Content::Status(monitoring.crawl_load().await?, search.stats(principal).await.ok())
+        }
+        "review" => {
+            Content::Listings(moderation.review_queue(principal, None, Some(cursor)).await?)
         }
         "reports" => Content::Reports(reports.list(principal, offset).await?),
         "blocks" => Content::Blocks(blocks.list(principal, offset).await?),

@@ -2,8 +2,8 @@
 
 use super::words::{self, Mark, Marked, Tone};
 use crate::model::{
-    AgentCard, Health, HealthStatus, KeyBinding, Listing, ListingState, SignatureStatus,
-    SignatureVerdict, Time,
+    AgentCard, CHANGED_AFTER_SIGNING, Health, HealthStatus, KeyBinding, Listing, ListingState,
+    SignatureStatus, SignatureVerdict, Time, Verdict,
 };
 
 /// One thing that is known about an agent, in words.
@@ -26,7 +26,7 @@ pub fn of(listing: &Listing, now: Time) -> [Fact; 5] {
     [
         card(listing, now),
         endpoint(&listing.health, now),
-        signature(verdict),
+        signature(&listing.verdict),
         key(verdict),
         provider(&listing.card, &listing.host),
     ]
@@ -58,8 +58,12 @@ fn endpoint(health: &Health, now: Time) -> Fact {
 }
 
 /// Says whether the signature holds.
-pub fn signature(verdict: &SignatureVerdict) -> Fact {
-    let (mark, detail) = match (verdict.status, verdict.uncovered.len()) {
+pub fn signature(verdict: &Verdict) -> Fact {
+    let (mark, detail) = match (verdict.signature.status, verdict.signature.uncovered.len()) {
+        (SignatureStatus::Valid, _) if verdict.has_finding(CHANGED_AFTER_SIGNING) => (
+            Tone::Warn.says("Changed after signing"),
+            "One signature holds, but another by the same key no longer fits the card.".to_owned(),
+        ),
         (SignatureStatus::Unsigned, _) => {
             (Tone::Idle.says("Unsigned"), "A copy of this card cannot be checked.".to_owned())
         }

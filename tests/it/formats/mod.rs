@@ -52,7 +52,7 @@ async fn assert_whole(stored: &Value, database_url: String) -> TestApp {
     let store = Store::open(&database_url).await.unwrap();
     let entry =
         store.stored_listing(&Visibility::Everything, text("pinnedAgent")).await.unwrap().unwrap();
-    assert!(entry.record.pinned_keys.is_some());
+    assert!(entry.record.pins.is_some());
     assert_eq!(entry.crawl.uptime.summary(entry.crawl.status.fetched_at).last_90_days.checks, 2);
     app
 }

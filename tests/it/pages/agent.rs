@@ -4,7 +4,7 @@ use agentdex::verify::{KeyAlgorithm, SigningKey};
 use serde_json::{Value, json};
 
 use super::{list, submit};
-use crate::support::{CARD_PATH, Publisher, Reply, Response, TestApp};
+use crate::support::{CARD_PATH, Publisher, Reply, Response, TestApp, WEEK};
 
 async fn page_of(app: &TestApp, id: &str) -> Response {
     app.get(&format!("/agents/{id}")).await
@@ -26,8 +26,8 @@ async fn a_signature_is_shown_for_exactly_what_it_proves() {
     type Edit = fn(&mut Value);
     let cases: [(&str, Edit, &str, &str); 4] = [
         (ORIGIN, |_| {}, "The signature does not prove that none is needed", "not signed"),
-        ("/tenant/keys.json", |_| {}, "Not proven to be the publisher’s", "Verified signature"),
-        (ORIGIN, |card| card["name"] = json!("Bank"), "does not match its", "Verified signature"),
+        ("/tenant/keys.json", |_| {}, "Not proven to be the publisher’s", "Signed by 127"),
+        (ORIGIN, |card| card["name"] = json!("Bank"), "does not match its", "Signed by 127"),
         (ORIGIN, |card| card["x-price"] = json!(5), "these members: /x-price", "not been altered"),
     ];
     for (key_path, afterwards, said, unsaid) in cases {
@@ -95,9 +95,12 @@ async fn a_copy_is_marked_and_links_to_the_original() {
     copier.serve(CARD_PATH, Reply::json(&site.card("Skyward")));
     let copy = app.register(&copier.url("")).await;
 
+    page_of(&app, &copy)
+        .await
+        .says(200, &format!("Its preferred endpoint is not on {}", copier.address.ip()));
+    app.compare().await;
     let page = page_of(&app, &copy).await;
-    page.says(200, &format!("Its preferred endpoint is not on {}", copier.address.ip()));
-    assert_eq!(page.find(r#"lists it as <a href="/agents/([^"]*)""#), original);
+    assert_eq!(page.find(r#"the endpoint of <a href="/agents/([^"]*)""#), original);
     page_of(&app, &original).await.omits("Its preferred endpoint is not on");
 }
 
@@ -134,6 +137,7 @@ async fn markup_in_a_card_stays_text() {
     })
     .await;
 
+    app.clock.advance(WEEK);
     let own =
         ["", "/try", "/history", "/card", "/report"].map(|part| format!("/agents/{id}{part}"));
     for path in own.into_iter().chain(["/".into(), "/?q=alert".into(), format!("/compare?id={id}")])

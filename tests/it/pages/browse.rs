@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{list, submit};
-use crate::support::{CARD_PATH, Reply, TestApp};
+use crate::support::{CARD_PATH, Reply, TestApp, WEEK};
 
 #[tokio::test]
 async fn home_goes_from_an_invitation_to_counts_categories_and_changes() {
@@ -12,11 +12,12 @@ async fn home_goes_from_an_invitation_to_counts_categories_and_changes() {
 
     let (site, _) = list(&app, "Skyward", |_| {}).await;
     app.get("/?utm_source=chat").await.says(200, "Travel and weather 1 agent").omits("first agent");
-    app.get("/").await.says(200, "None of the latest cards has changed");
+    app.get("/").await.says(200, "No change to show yet");
 
     let renamed = Reply::json(&site.card("Skyward Two"));
     site.serve(CARD_PATH, renamed);
     app.refresh().await;
+    app.clock.advance(WEEK);
     app.get("/").await.says(200, "All changes Skyward Two");
 }
 
@@ -86,6 +87,7 @@ async fn a_hidden_agent_is_on_no_page() {
     let app = TestApp::start().await;
     let (_site, hidden) = list(&app, "Skyward", |_| {}).await;
     let (_other, shown) = list(&app, "Almanac", |_| {}).await;
+    app.clock.advance(WEEK);
     let compare = format!("/compare?id={hidden}&id={shown}");
     let similar = format!("/agents/{shown}");
     let paths =

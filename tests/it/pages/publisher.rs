@@ -82,7 +82,7 @@ async fn an_owner_refreshes_pins_delists_and_moves() {
 
     act("refresh", &[]).await.says(200, "Skyward Two").omits("Verified");
     act("pin", &[("jwks", "not keys")]).await.says(400, "not keys");
-    act("pin", &[("jwks", &key.public_jwks().to_string())]).await.says(200, "Verified signature");
+    act("pin", &[("jwks", &key.public_jwks().to_string())]).await.says(200, "Signed by 127");
     act("unpin", &[]).await.says(200, "No key is pinned").omits("Verified");
     act("delist", &[]).await.says(200, "List it again");
     app.get(&format!("/agents/{id}")).await.says(410, "Its owner has delisted");

@@ -106,6 +106,7 @@ async fn a_copy_never_outranks_its_original() {
     add(&app, &elsewhere, &original).await;
     add(&app, &elsewhere, &renamed).await;
     let id = add(&app, &home, &original).await;
+    app.compare().await;
     for typed in ["Sky Watch", "weather", "sky wtach"] {
         let page = app.get(&format!("/api/v1/agents?{}", q(typed))).await.expect(200);
         assert_eq!(page["results"][0]["id"], id, "{typed}");

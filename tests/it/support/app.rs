@@ -245,6 +245,18 @@ impl TestApp {
         registry.search.sync_index().await.unwrap();
     }
 
+    /// Looks for copies and namesakes until nothing changes any more.
+    pub async fn compare(&self) {
+        let (registry, mut settled_at) = (&self.node.registry, None);
+        let store = self.store().await;
+        while settled_at != Some(store.last_sequence().await.unwrap()) {
+            settled_at = Some(store.last_sequence().await.unwrap());
+            registry.search.sync_index().await.unwrap();
+            while registry.comparer.compare_batch().await.unwrap() {}
+        }
+        store.close().await;
+    }
+
     pub async fn crawl_sources(&self) {
         let sources = &self.node.registry.sources;
         for source in sources.take_due(100).await.unwrap() {

@@ -17,6 +17,8 @@ pub use process::{Process, agentdex};
 pub use publisher::{CARD_PATH, PROOF_PATH, Publisher, Reply};
 pub use response::Response;
 
+pub const WEEK: Duration = Duration::from_secs(7 * 24 * 3600);
+
 /// The text of all files under one of the project's folders.
 pub fn sources_under(folder: &str) -> String {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

@@ -1,5 +1,6 @@
 //! Reading cards, judging their signatures, and the publisher's tools.
 
+mod borrowed;
 mod fixtures;
 mod fuzz;
 mod keys;

@@ -22,7 +22,8 @@ pub fn self_issued_key(algorithm: KeyAlgorithm) -> SigningKey {
     key.with_kid(&format!("did:key:z{name}#z{name}"))
 }
 
-/// Asserts that the additions leave the signature verified and the normalised card as it was.
+/// Asserts that the additions leave the normalised card as it was, and the signature verified unless
+/// they name a place for credentials, which a client that reads the served card might use.
 fn assert_harmless(signed: &Value, additions: &[(&str, Value)]) {
     let before = normalised(&judge(signed));
     for (parent, members) in additions {
@@ -30,7 +31,10 @@ fn assert_harmless(signed: &Value, additions: &[(&str, Value)]) {
         let object = altered.pointer_mut(parent).unwrap();
         *object = with(members.clone(), object.take());
         let report = judge(&altered);
-        assert!(report.verdict.signature.verified, "{members}");
+        let adds_url = ["tokenUrl", "token_url", "openIdConnectUrl"]
+            .iter()
+            .any(|name| members.to_string().contains(name));
+        assert_eq!(report.verdict.signature.verified, !adds_url, "{members}");
         assert!(!report.verdict.signature.uncovered.is_empty(), "{members}");
         assert_eq!(normalised(&report), before, "{members}");
     }

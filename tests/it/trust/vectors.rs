@@ -22,6 +22,17 @@ pub static VECTORS: LazyLock<Vec<Vector>> = LazyLock::new(|| {
     lines.map(|line| serde_json::from_str(line).unwrap()).collect()
 });
 
+/// The valid vectors whose signature leaves out a URL that credentials go to.
+const WITH_UNSIGNED_TOKEN_URL: [&str; 7] = [
+    "altered-js13-token-url",
+    "altered-py14-dual-token-url",
+    "altered-py14-schemes-added",
+    "honest-js13-legacy-no-header",
+    "honest-js13-legacy-with-header",
+    "honest-js13-security",
+    "honest-js13-tojson-security",
+];
+
 pub fn judge_with_vector_keys(bytes: &[u8]) -> Report {
     judge_bytes(bytes, JWKS)
 }
@@ -38,9 +49,11 @@ fn every_vector_gives_its_status_and_uncovered_members() {
         let report = judge_with_vector_keys(card_text.as_bytes());
         let signature = &report.verdict.signature;
         assert_eq!((&signature.status, &signature.uncovered), (expect, uncovered), "{name}");
-        assert_eq!(signature.verified, *expect == SignatureStatus::Valid, "{name}");
+        let is_verified =
+            *expect == SignatureStatus::Valid && !WITH_UNSIGNED_TOKEN_URL.contains(&&**name);
+        assert_eq!(signature.verified, is_verified, "{name}");
         assert!(report.listable, "{name}");
-        if signature.verified {
+        if signature.status == SignatureStatus::Valid {
             let card = normalised(&report);
             assert!(!card["supportedInterfaces"].to_string().contains("example.net"), "{name}");
         }

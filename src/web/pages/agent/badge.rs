@@ -26,7 +26,7 @@ impl Badge {
                 (Tone::Bad, signature.mark().label.to_owned())
             }
             ListingState::Listed if signature.verified => {
-                (health.tone, format!("{} · verified", health.label))
+                (health.tone, format!("{} · signed by {}", health.label, listing.host))
             }
             ListingState::Listed => (health.tone, health.label.to_owned()),
             state => (Tone::Idle, state.to_string()),

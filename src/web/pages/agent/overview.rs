@@ -75,9 +75,9 @@ impl Overview {
         all.split_at(if all.len() <= SKILLS_IN_FULL + 2 { all.len() } else { SKILLS_IN_FULL })
     }
 
-    /// The listing with this endpoint that the endpoint's own site serves.
-    fn original(&self) -> Option<&Listing> {
-        self.duplicates.iter().find(|other| !other.endpoint_elsewhere)
+    /// The duplicate that has this id.
+    fn duplicate(&self, id: &Option<String>) -> Option<&Listing> {
+        self.duplicates.iter().find(|other| Some(&other.id) == id.as_ref())
     }
 
     /// Whether a valid signature leaves out something under a top-level member with this prefix.

@@ -1,15 +1,21 @@
 //! The home page.
 
+use std::time::Duration;
+
 use askama::Template;
 
 use super::categories::{self, Category};
+use crate::model::CLOCK_SKEW;
 use crate::model::search::{AgentResult, FacetValue, Filter, SearchQuery, Sort, Stats};
-use crate::registry::Result;
 use crate::registry::search::Search;
+use crate::registry::{Result, Settings};
 use crate::web::pages::context::{PageContext, Shell, show};
 use crate::web::pages::tile::{Sigil, Tile};
 use crate::web::pages::{PageResult, words};
+use crate::web::services::service;
 
+/// How long a card must have stood as it is before the page shows it, so that being new wins nothing.
+const UNCHANGED_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 const SHOWN: usize = 6;
 const TAGS_SHOWN: usize = 20;
 /// New agents count as changed too, so more are read than are shown.
@@ -32,7 +38,13 @@ struct Home {
 /// Shows the home page.
 pub async fn page(context: &PageContext, search: &Search) -> PageResult {
     let PageContext { principal, .. } = context;
-    let find = async |query| search.search_agents(principal, &query).await;
+    // Where only the operator or a key's holder gets a card listed, listing it was the choice.
+    let settings = service::<Settings>(&context.request);
+    let is_curated = settings.private || settings.require_approval;
+    let shell = Shell { has_own_search: true, ..context.public_shell("The index of A2A agents") };
+    let unchanged_since =
+        if is_curated { shell.now + CLOCK_SKEW } else { shell.now - UNCHANGED_FOR };
+    let find = async |query| search.established_agents(principal, &query, unchanged_since).await;
     let latest = |sort, limit| SearchQuery { sort, limit, ..SearchQuery::default() };
 
     let newest = find(SearchQuery { facets: true, ..latest(Sort::Newest, SHOWN) }).await?;
@@ -43,9 +55,8 @@ pub async fn page(context: &PageContext, search: &Search) -> PageResult {
     let proven = SearchQuery::from_query_string("verified=true&health=up&limit=1");
     let mut proven = find(proven.expect("a fixed query")).await?.results;
 
-    let title = "The index of A2A agents";
     Ok(show(&Home {
-        shell: Shell { has_own_search: true, ..context.public_shell(title) },
+        shell,
         base_url: context.url(""),
         stats: search.stats(principal).await?,
         categories: filled_categories(context, search).await?,

@@ -6,7 +6,7 @@ use askama::Template;
 use serde::Deserialize;
 
 use crate::model::{KeyBinding, Listing, ListingPage, ListingState, Principal, Scope};
-use crate::registry::{Access, Error, Listings, Management, Moves, Result};
+use crate::registry::{Access, Error, Listings, Management, Moves, Pinning, Result};
 use crate::web::pages::context::{PageContext, Shell, reply};
 use crate::web::pages::form::{Form, given};
 use crate::web::pages::words::{self, Marked};
@@ -53,7 +53,7 @@ impl ManagePage {
 }
 
 /// The services that the page calls.
-type Services = (Data<Access>, Data<Management>, Data<Moves>, Data<Listings>);
+type Services = (Data<Access>, Data<Management>, Data<Moves>, Data<Pinning>, Data<Listings>);
 
 /// Asks for an owner token, or shows the operator one listing.
 #[get("/manage")]
@@ -82,17 +82,19 @@ async fn perform(
     services: &Services,
     form: &ManageForm,
 ) -> Result<Option<&'static str>> {
-    let ((access, management, moves, _), id) = (services, &form.id);
+    let ((access, management, moves, pinning, _), id) = (services, &form.id);
     let Some(action) = form.action else { return Ok(None) };
     let (outcome, done) = match action {
         ManageAction::Refresh => {
             (management.refresh(principal, id).await, "The card was fetched again.")
         }
-        ManageAction::Pin => {
-            (management.pin_keys(principal, id, Some(&form.jwks)).await, "The keys are pinned.")
-        }
-        ManageAction::Unpin => {
-            (management.pin_keys(principal, id, None).await, "No key is pinned now.")
+        ManageAction::Pin | ManageAction::Unpin => {
+            let jwks = (action == ManageAction::Pin).then_some(&*form.jwks);
+            return Ok(Some(match pinning.pin(principal, id, jwks).await?.is_waiting {
+                true => "Another token set the pins, so your change waits for seven days.",
+                false if jwks.is_some() => "The keys are pinned.",
+                false => "No key is pinned now.",
+            }));
         }
         ManageAction::Delist => (management.delist(principal, id).await, "The agent is delisted."),
         ManageAction::Relist => (management.relist(principal, id).await, "The agent is back."),
@@ -114,7 +116,7 @@ async fn managed(
     services: &Services,
     form: &ManageForm,
 ) -> Result<Option<ListingPage>> {
-    let (_, management, _, listings) = services;
+    let (_, management, _, _, listings) = services;
     match (given(&form.token), given(&form.id)) {
         (Some(_), _) => management.owned_listings(principal, given(&form.cursor)).await.map(Some),
         (None, Some(id)) if principal.has(Scope::Admin) => Ok(Some(ListingPage {

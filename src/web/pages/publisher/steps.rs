@@ -82,7 +82,7 @@ fn signature(report: &Report) -> Fact {
             "Signing is optional. `agentdex keygen` and `agentdex sign` do it.".to_owned()
         }
         SignatureStatus::Valid => {
-            let (holds, key) = (facts::signature(verdict), facts::key(verdict));
+            let (holds, key) = (facts::signature(&report.verdict), facts::key(verdict));
             format!("{} Key: {}", holds.detail, key.detail)
         }
         // A finding gives the reason.

@@ -43,6 +43,12 @@ struct Metadata<'a> {
     health: HealthStatus,
     signature: SignatureStatus,
     verified: bool,
+    official: bool,
+    flagged: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    copy_of: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namesake_of: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     provider: Option<&'a str>,
 }
@@ -67,6 +73,10 @@ impl<'a> ArdEntry<'a> {
                 health: agent.health.status,
                 signature: agent.signature.status,
                 verified: agent.signature.verified,
+                official: agent.standing.official,
+                flagged: agent.standing.flagged,
+                copy_of: agent.standing.copy_of.as_deref(),
+                namesake_of: agent.standing.namesake_of.as_deref(),
                 provider: agent.provider.as_deref(),
             },
         }

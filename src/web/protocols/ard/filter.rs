@@ -15,13 +15,14 @@ pub(super) enum Field {
     Of(Filter),
 }
 
-const FIELDS: [(&str, Field); 12] = [
+const FIELDS: [(&str, Field); 13] = [
     ("type", Field::Type),
     ("tags", Field::Of(Filter::Tag)),
     ("publisher", Field::Of(Filter::Host)),
     ("metadata.health", Field::Of(Filter::Health)),
     ("metadata.signature", Field::Of(Filter::Signature)),
     ("metadata.verified", Field::Of(Filter::Verified)),
+    ("metadata.official", Field::Of(Filter::Official)),
     ("metadata.provider", Field::Of(Filter::Provider)),
     ("publisherId", Field::Of(Filter::Host)),
     ("capabilities", Field::Of(Filter::Skill)),

@@ -115,7 +115,7 @@ struct CheckArguments {
 const FILTERS: &str = "Conditions that must all hold, each with one value or a list of \
     alternatives: tag, skill, host, provider, input and output (media types), capability \
     (streaming, pushNotifications), binding (JSONRPC, HTTP+JSON, GRPC), protocol (0.3, 1.0), auth \
-    (none, api-key, http, oauth2, openid, mtls), verified (true, false), health (up, \
+    (none, api-key, http, oauth2, openid, mtls), verified and official (true, false), health (up, \
     auth-required, unchecked, broken, down), stale (true, false). Example: {\"auth\": \"none\", \"verified\": true}";
 
 #[tool_router]

@@ -5,7 +5,10 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::model::search::{AgentResult, Alternative, Candidate, Results, RouteAnswer};
-use crate::model::{AgentCard, AuthKind, Finding, Interface, Listing, Rechecked, Report, Skill};
+use crate::model::{
+    AgentCard, AuthKind, Finding, Interface, Listing, Rechecked, Report, Skill, Standing,
+    reads_as_instruction,
+};
 use crate::web::protocols::UNTRUSTED_NOTICE;
 
 const MAX_TEXT_BYTES: usize = 300;
@@ -34,6 +37,8 @@ struct Match {
     host: String,
     /// Its endpoint is on another site than its card, so it may be a copy of another's card.
     endpoint_elsewhere: bool,
+    #[serde(flatten)]
+    standing: Marks,
     matched_skills: Vec<String>,
     /// The match is doubtful.
     weak: bool,
@@ -46,6 +51,27 @@ struct Match {
     stale: bool,
 }
 
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Marks {
+    /// The registry's operator vouches that it is who it says it is.
+    official: bool,
+    /// Some of its text read as instructions to a model, and is withheld.
+    flagged: bool,
+    /// The id of the agent that it copies. Prefer that one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    copy_of: Option<String>,
+    /// The id of another party's agent that had this name first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    namesake_of: Option<String>,
+}
+
+impl From<Standing> for Marks {
+    fn from(Standing { official, flagged, copy_of, namesake_of }: Standing) -> Self {
+        Self { official, flagged, copy_of, namesake_of }
+    }
+}
+
 impl From<Results<AgentResult>> for Matches {
     fn from(found: Results<AgentResult>) -> Self {
         let agents =
@@ -56,6 +82,7 @@ impl From<Results<AgentResult>> for Matches {
                     description: brief(agent.description),
                     host: agent.host,
                     endpoint_elsewhere: agent.endpoint_elsewhere,
+                    standing: agent.standing.into(),
                     weak: weak == Some(true),
                     matched_skills: matched_skills
                         .into_iter()
@@ -99,6 +126,8 @@ struct Route {
     required_extensions: Vec<String>,
     /// The card is signed with its publisher's own key.
     verified: bool,
+    #[serde(flatten)]
+    standing: Marks,
     health: RouteHealth,
     /// The chance that this is a right agent for the task, from 0 to 1.
     confidence: f64,
@@ -139,7 +168,10 @@ pub struct AgentHealth {
 
 impl From<Rechecked> for AgentHealth {
     fn from(Rechecked { agent_id, health }: Rechecked) -> Self {
-        let health = RouteHealth { status: health.status.as_str(), evidence: health.evidence };
+        let health = RouteHealth {
+            status: health.status.as_str(),
+            evidence: health.evidence.map(unless_instruction),
+        };
         Self { notice: UNTRUSTED_NOTICE, agent_id, health }
     }
 }
@@ -158,6 +190,7 @@ impl From<RouteAnswer> for Routes {
             auth: words(&candidate.auth),
             required_extensions: candidate.required_extensions,
             verified: candidate.verified,
+            standing: candidate.standing.into(),
             health: RouteHealth { status: candidate.health.status.as_str(), evidence: None },
             card: candidate.card,
             confidence: (f64::from(candidate.confidence) * 100.0).round() / 100.0,
@@ -199,6 +232,8 @@ pub struct AgentDetail {
     interfaces: Vec<Endpoint>,
     /// Its endpoint is on another site than its card, so it may be a copy of another's card.
     endpoint_elsewhere: bool,
+    #[serde(flatten)]
+    standing: Marks,
     auth: Vec<&'static str>,
     /// The card is signed with its publisher's own key.
     verified: bool,
@@ -220,6 +255,7 @@ struct SkillBrief {
 
 impl From<Listing> for AgentDetail {
     fn from(listing: Listing) -> Self {
+        let listing = listing.for_programs();
         let Listing { card, verdict, health, .. } = listing;
         let skill = |skill: Skill| SkillBrief {
             id: skill.id,
@@ -241,11 +277,12 @@ impl From<Listing> for AgentDetail {
                 .map(Into::into)
                 .collect(),
             endpoint_elsewhere: listing.endpoint_elsewhere,
+            standing: listing.standing.into(),
             auth: words(&verdict.auth),
             verified: verdict.signature.verified,
             signature: verdict.signature.status.as_str(),
             health: health.status.as_str(),
-            health_evidence: health.evidence,
+            health_evidence: health.evidence.map(unless_instruction),
             skill_count: card.skills.len(),
             skills: card.skills.into_iter().take(MAX_SKILLS).map(skill).collect(),
         }
@@ -282,13 +319,13 @@ impl From<Report> for CardCheck {
     fn from(Report { listable, card, verdict, card_url, .. }: Report) -> Self {
         let finding = |Finding { severity, pointer, message, .. }| FindingBrief {
             severity: severity.as_str(),
-            pointer,
-            message,
+            pointer: unless_instruction(pointer),
+            message: unless_instruction(message),
         };
         Self {
             notice: UNTRUSTED_NOTICE,
             listable,
-            name: card.map(|card| brief(card.name)),
+            name: card.map(|card| brief(unless_instruction(card.name))),
             card_url,
             conforms_to: verdict.schema.conforms_to,
             verified: verdict.signature.verified,
@@ -301,6 +338,11 @@ impl From<Report> for CardCheck {
 
 fn words(auth: &[AuthKind]) -> Vec<&'static str> {
     auth.iter().map(|kind| kind.as_str()).collect()
+}
+
+/// Blanks text that no operator has had the chance to clear, if it reads as an instruction.
+fn unless_instruction(text: String) -> String {
+    if reads_as_instruction(&text) { String::new() } else { text }
 }
 
 fn brief(mut text: String) -> String {

@@ -1,0 +1,57 @@
+//! What keeps one party from choosing the answer: namesakes rank below the listings that they
+//! imitate, and one site takes only so many places.
+
+use foldhash::HashMap;
+
+use super::ranking::Ranking;
+use crate::index::slots::Slot;
+
+/// How many places one site takes before other sites' good matches get theirs.
+const PLACES_PER_SITE: usize = 3;
+const NAMESAKE_SHARE: f32 = 0.9;
+
+impl Ranking<'_> {
+    /// Puts each namesake below the earlier listing of its name, where that one fits the query.
+    pub(super) fn demote_namesakes(&mut self) {
+        for slot in self.corpus.copies.namesakes.iter().filter(|&slot| self.matches.contains(slot))
+        {
+            let fits = |&earlier: &Slot| {
+                self.matches.contains(earlier)
+                    && self.full_scores.contains_key(&earlier)
+                    && self.is_near(earlier)
+            };
+            if let Some(earlier) = self.corpus.namesake_of(slot).filter(fits) {
+                self.scores[slot as usize] =
+                    self.score(slot).min(self.score(earlier) * NAMESAKE_SHARE);
+            }
+        }
+    }
+
+    /// Moves a site's matches beyond its first few to just below the other sites' good matches. They
+    /// keep their order, and official listings and copies take no part.
+    pub(super) fn share_places(&mut self) {
+        let is_original = |slot: &&Slot| !self.corpus.copies.copies.contains(**slot);
+        let shortlist =
+            self.full_scores.keys().filter(is_original).map(|&slot| (slot, self.score(slot)));
+        let best = self.corpus.highest(shortlist, self.full_scores.len());
+        let (mut taken, mut surplus, mut floor) =
+            (HashMap::<u32, usize>::default(), Vec::new(), None);
+        for slot in best {
+            let places = taken.entry(self.corpus.site(slot)).or_default();
+            *places += 1;
+            if *places > PLACES_PER_SITE && !self.corpus.copies.official.contains(slot) {
+                surplus.push(slot);
+            } else if !surplus.is_empty() && !self.is_weak(slot) {
+                floor = Some(self.score(slot));
+            }
+        }
+        let (Some(floor), Some(&first)) = (floor, surplus.first()) else { return };
+        let (top, just_below) = (self.score(first), floor * 0.99);
+        // From `just_below` to `top` becomes from `just_below` to nearly `floor`.
+        for slot in surplus {
+            let excess = (self.score(slot) - just_below).max(0.0) / top;
+            self.scores[slot as usize] =
+                self.score(slot).min(just_below + excess * (floor - just_below));
+        }
+    }
+}

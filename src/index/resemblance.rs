@@ -1,0 +1,150 @@
+//! Finding the other parties' agents that resemble one, in time that does not grow with the catalog.
+
+use foldhash::HashMap;
+
+use super::corpus::{Corpus, IndexedAgent};
+use super::hash::{fingerprint, fingerprint_of};
+use super::overlap::{Wording, rarity, terms_of};
+use super::search_index::{Index, IndexState};
+use super::slots::{KeyedSlots, Slot};
+use crate::model::search::{Compared, Comparison, Repeats, Resemblance};
+
+/// The rarest words of an agent are looked up until so many uses of them are read.
+const POSTINGS_READ: u32 = 2000;
+/// So many words are looked up even past that, so that a crowd of copies hides no further one.
+const LEAST_TERMS: usize = 2;
+const MOST_POSTINGS_OF_A_TERM: u32 = 50_000;
+/// How many of the agents that share the most are compared word by word.
+const COMPARED_BY_TEXT: usize = 12;
+/// How many agents are taken from under one name or endpoint, and how many are looked at for that.
+const COMPARED_BY_KEY: usize = 16;
+const READ_BY_KEY: usize = 2000;
+/// Agents that the text index lacks are read one by one, which is worth it only for a few.
+const MOST_UNWRITTEN: usize = 256;
+
+impl Index {
+    /// Compares each agent with the rest. One that the index does not hold gives none. It blocks.
+    pub fn compare(&self, ids: &[String]) -> anyhow::Result<Vec<Option<Comparison>>> {
+        if self.state.read().corpus.unwritten.count() > MOST_UNWRITTEN {
+            while self.write_text()? {}
+        }
+        let compare = |id: &String| {
+            let state = self.state.read();
+            state.corpus.find(id).map(|slot| comparison(&state, slot)).transpose()
+        };
+        Ok(ids.iter().map(compare).collect::<std::io::Result<_>>()?)
+    }
+
+    /// Returns a hash of all that a comparison reads of an agent, if the index holds it.
+    pub fn comparison_fingerprint(&self, id: &str) -> Option<i64> {
+        let corpus = &self.state.read().corpus;
+        corpus.find(id).map(|slot| describe(corpus.agent(slot)).fingerprint)
+    }
+}
+
+fn describe(agent: &IndexedAgent) -> Compared {
+    let is_official = agent.is_official;
+    Compared {
+        id: agent.id.to_string(),
+        fingerprint: fingerprint_of(&(agent.wording, agent.site, &agent.claims, is_official))
+            as i64,
+        is_official,
+    }
+}
+
+fn comparison(state: &IndexState, slot: Slot) -> std::io::Result<Comparison> {
+    let (corpus, agent) = (&state.corpus, state.corpus.agent(slot));
+    let (keys, index) = (&agent.claims, &corpus.copies);
+    let is_foreign = |other: &Slot| corpus.agent(*other).site != agent.site;
+    let under = |table: &KeyedSlots, key: u64| -> Vec<Slot> {
+        table.get(key).take(READ_BY_KEY).filter(is_foreign).take(COMPARED_BY_KEY).collect()
+    };
+    let mut others = sharing_rare_words(state, agent)?;
+    others.extend(keys.name.into_iter().flat_map(|key| under(&index.by_name, key)));
+    others.extend(
+        keys.borrowed_endpoint.into_iter().flat_map(|key| under(&index.by_own_endpoint, key)),
+    );
+    others
+        .extend(keys.own_endpoints.iter().flat_map(|&key| under(&index.by_borrowed_endpoint, key)));
+    others.extend(
+        [corpus.original_of(slot), corpus.namesake_of(slot)]
+            .into_iter()
+            .flatten()
+            .filter(is_foreign),
+    );
+    others.sort_unstable();
+    others.dedup();
+
+    let wording = Wording::of(agent, corpus);
+    let resemblance = |other: Slot| {
+        let other = corpus.agent(other);
+        let others_wording = Wording::of(other, corpus);
+        let borrows = |from: &IndexedAgent, by: &IndexedAgent| {
+            by.claims.borrowed_endpoint.is_some_and(|key| from.claims.own_endpoints.contains(&key))
+        };
+        let relation =
+            |later: (&IndexedAgent, &Wording), earlier: (&IndexedAgent, &Wording)| Repeats {
+                text: later.1.repeats(earlier.1, corpus),
+                endpoint: borrows(earlier.0, later.0),
+            };
+        let (own, others) = ((&**agent, &wording), (&**other, &others_wording));
+        let (taken, given) = (relation(own, others), relation(others, own));
+        let has_same_name = keys.name.is_some() && keys.name == other.claims.name;
+        let is_alike = has_same_name || taken != Repeats::default() || given != Repeats::default();
+        is_alike.then(|| Resemblance { other: describe(other), taken, given, has_same_name })
+    };
+    let mut word_hashes: Vec<u32> =
+        wording.terms.iter().map(|&term| fingerprint(&**corpus.terms.text(term)) as u32).collect();
+    word_hashes.sort_unstable();
+    Ok(Comparison {
+        agent: describe(agent),
+        updated_at: agent.updated_at,
+        name_hash: keys.name.unwrap_or_default() as i64,
+        word_hashes,
+        resemblances: others.into_iter().filter_map(resemblance).collect(),
+    })
+}
+
+/// Returns the agents of other sites, and no copies, that share the most of an agent's rare words.
+fn sharing_rare_words(state: &IndexState, agent: &IndexedAgent) -> std::io::Result<Vec<Slot>> {
+    let IndexState { corpus, segments } = state;
+    let terms = rarest_shared_terms(corpus, agent);
+    let wanted = corpus.live.clone().without(&corpus.copies.copies);
+    let written = wanted.clone().without(&corpus.unwritten);
+    let (mut shared, mut found) = (HashMap::<Slot, (usize, f32)>::default(), Vec::new());
+    let unwritten: Vec<Slot> = wanted.and(&corpus.unwritten).iter().collect();
+    for term in terms {
+        segments.find(corpus.terms.text(term), &written, &mut found)?;
+        let has_term = |&slot: &Slot| !corpus.agent(slot).postings_of(term).is_empty();
+        let slots =
+            found.drain(..).map(|(slot, _)| slot).chain(unwritten.iter().copied().filter(has_term));
+        let weight = rarity(term, corpus);
+        for slot in slots {
+            let (count, sum) = shared.entry(slot).or_default();
+            (*count, *sum) = (*count + 1, *sum + weight);
+        }
+    }
+    // Against its length, so that very long cards, which share some words with any, crowd nobody out.
+    let scored = shared.into_iter().filter(|(_, (count, _))| *count >= LEAST_TERMS).filter_map(
+        |(slot, (_, sum))| {
+            let other = corpus.agent(slot);
+            (other.site != agent.site).then(|| (slot, sum * sum / other.postings.len() as f32))
+        },
+    );
+    Ok(corpus.highest(scored, COMPARED_BY_TEXT))
+}
+
+fn rarest_shared_terms(corpus: &Corpus, agent: &IndexedAgent) -> Vec<u32> {
+    let uses = |term: u32| corpus.terms.uses()[term as usize];
+    let is_useful = |&term: &u32| (2..=MOST_POSTINGS_OF_A_TERM).contains(&uses(term));
+    let mut terms: Vec<u32> = terms_of(agent).filter(is_useful).collect();
+    terms.sort_unstable_by_key(|&term| (uses(term), corpus.terms.text(term)));
+    let mut read = 0;
+    let is_affordable = |&&term: &&u32| {
+        read += uses(term);
+        read <= POSTINGS_READ
+    };
+    let affordable = terms.iter().take_while(is_affordable).count();
+    terms.truncate(affordable.max(LEAST_TERMS));
+    terms
+}

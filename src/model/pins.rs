@@ -1,0 +1,53 @@
+//! Pinned keys, and who may change them.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::{Time, origin_of};
+
+/// How long someone who has only the web server waits for a change of pins.
+pub const PIN_WAITING_PERIOD: Duration = Duration::from_secs(7 * 24 * 3600);
+/// Pins that no signature can satisfy.
+pub const NO_PINNED_KEY: &str = r#"{"keys":[]}"#;
+
+/// The keys that alone make a listing `verified`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pins {
+    /// A JWK Set.
+    pub jwks: String,
+    /// None for the operator's pins.
+    pub holder: Option<PinHolder>,
+    pub request: Option<PinRequest>,
+}
+
+/// The owner who set some pins.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PinHolder {
+    /// The proof behind the token that can change them at once.
+    pub proof: String,
+    /// The origin that they vouch for.
+    pub origin: String,
+}
+
+/// A change of pins that was asked for with another token than the one that set them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PinRequest {
+    /// None removes the pins.
+    pub jwks: Option<String>,
+    /// The proof behind the token that asked.
+    pub proof: String,
+    pub effective_at: Time,
+}
+
+impl Pins {
+    /// Returns the keys for a card served at this URL. After a redirect to another origin, an owner's
+    /// pins still shut other keys out but vouch for nothing, or they could borrow that origin's name.
+    pub fn jwks_at(&self, card_url: &Url) -> &str {
+        match &self.holder {
+            Some(holder) if holder.origin != origin_of(card_url) => NO_PINNED_KEY,
+            _ => &self.jwks,
+        }
+    }
+}

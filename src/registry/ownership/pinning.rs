@@ -1,0 +1,145 @@
+//! Changing a listing's pinned keys. Pins outlast the web server, so proof of the origin alone
+//! changes them only after a wait.
+
+use std::sync::Arc;
+
+use super::Claims;
+use super::claims::{require_manager, require_owner};
+
+use crate::model::format::Document;
+use crate::model::{
+    Action, Actor, Clock, Listing, Owner, PIN_WAITING_PERIOD, PinHolder, PinRequest, Pins,
+    Principal, Scope, origin_of,
+};
+use crate::registry::edit::{Editor, ListingEdit};
+use crate::registry::{Error, Result};
+use crate::store::Store;
+use crate::verify::{self, KeySet};
+
+/// The outcome of asking for a change of pins.
+pub struct Pinned {
+    pub listing: Listing,
+    /// The change is only requested, and takes effect after the waiting period.
+    pub is_waiting: bool,
+}
+
+/// Pins keys for whoever manages a listing.
+pub struct Pinning {
+    pub(in crate::registry) store: Store,
+    pub(in crate::registry) clock: Clock,
+    pub(in crate::registry) claims: Arc<Claims>,
+    pub(in crate::registry) editor: Arc<Editor>,
+}
+
+impl Pinning {
+    /// Pins the public keys of a JWK Set, or with none removes the pins.
+    pub async fn pin(&self, principal: &Principal, id: &str, sent: Option<&str>) -> Result<Pinned> {
+        let change = |mut edit: ListingEdit| async {
+            require_manager(principal, &edit.record)?;
+            let jwks = sent.map(verify::validate_pinned_jwks).transpose();
+            let jwks = jwks.map_err(|error| Error::Invalid(error.to_string()))?;
+            let held = edit.record.pins.take();
+            edit.record.pins = match (held, principal.has(Scope::Admin)) {
+                (_, true) => pins_of(None, jwks),
+                (None, false) => pins_of(Some(require_owner(principal)?), jwks),
+                (Some(held), false) => {
+                    self.changed_by_owner(held, require_owner(principal)?, jwks, sent)?
+                }
+            };
+            edit.action = Some(match &edit.record.pins {
+                Some(Pins { request: Some(_), .. }) => Action::RequestPins,
+                Some(_) => Action::PinKeys,
+                None => Action::UnpinKeys,
+            });
+            Ok(self.editor.rejudge(edit).await)
+        };
+        let actor = Actor::of(principal);
+        let changed = Box::pin(self.editor.apply(id, &actor, None, change));
+        self.claims.run_for_manager(principal, None, changed).await?;
+        let listing = self.editor.listing(id).await?;
+        Ok(Pinned { is_waiting: listing.pins_change_at.is_some(), listing })
+    }
+
+    /// Returns what becomes of some pins when the origin's owner asks for `jwks`.
+    fn changed_by_owner(
+        &self,
+        mut held: Pins,
+        owner: &Owner,
+        jwks: Option<String>,
+        sent: Option<&str>,
+    ) -> Result<Option<Pins>> {
+        let Some(holder) = &mut held.holder else {
+            let refusal = "The operator pinned these keys, and only the operator can change them.";
+            return Err(Error::Forbidden(refusal.to_owned()));
+        };
+        if holder.proof == owner.proof || proves_pinned_key(&held.jwks, owner, sent)? {
+            return Ok(pins_of(Some(owner), jwks));
+        }
+        if jwks.as_ref() == Some(&held.jwks) {
+            // The keys now vouch for this origin, but naming them shows no hold on them.
+            (holder.origin, held.request) = (origin_of(&owner.origin), None);
+        } else if held
+            .request
+            .as_ref()
+            .is_none_or(|it| (&it.jwks, &it.proof) != (&jwks, &owner.proof))
+        {
+            let effective_at = self.clock.now() + PIN_WAITING_PERIOD;
+            held.request = Some(PinRequest { jwks, proof: owner.proof.clone(), effective_at });
+        }
+        Ok(Some(held))
+    }
+
+    /// Carries out the requests that have waited long enough. One whose token no longer holds is
+    /// dropped.
+    pub async fn apply_due_requests(&self) -> Result<()> {
+        let now = self.clock.now();
+        let carry_out = async |mut edit: ListingEdit| {
+            let pins = edit.record.pins.as_mut();
+            let Some(request) = pins.and_then(|it| it.request.take_if(|it| it.effective_at <= now))
+            else {
+                return Ok(edit);
+            };
+            if let Some(owner) = self.store.owner_with_proof(&request.proof).await?
+                && owner.origin.origin() == edit.record.card_url.origin()
+                && self.claims.recheck(&owner).await?
+            {
+                edit.action =
+                    Some(if request.jwks.is_some() { Action::PinKeys } else { Action::UnpinKeys });
+                edit.record.pins = pins_of(Some(&owner), request.jwks);
+            }
+            Ok(self.editor.rejudge(edit).await)
+        };
+        for id in self.store.ids_with_due_pin_requests(now).await? {
+            self.editor.apply(&id, &Actor::registry(), None, carry_out).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Returns the pins that an owner, or with none the operator, has just set.
+fn pins_of(owner: Option<&Owner>, jwks: Option<String>) -> Option<Pins> {
+    let holder =
+        owner.map(|it| PinHolder { proof: it.proof.clone(), origin: origin_of(&it.origin) });
+    Some(Pins { jwks: jwks?, holder, request: None })
+}
+
+/// Returns whether a key set names the owner's proof and is signed, whole, by a pinned key. One that
+/// tries to and fails is refused, so that a slip does not start a week's wait.
+fn proves_pinned_key(pinned: &str, owner: &Owner, sent: Option<&str>) -> Result<bool> {
+    let Ok(document) = Document::parse(sent.unwrap_or_default().as_bytes()) else {
+        return Ok(false);
+    };
+    let Some(proof) = document.root.get("proof") else { return Ok(false) };
+    if proof.as_str() != Some(&owner.proof) {
+        let advice =
+            format!("The key set is for another claim. Sign it with `--claim {}`.", owner.proof);
+        return Err(Error::Unprocessable(advice));
+    }
+    if verify::is_wholly_signed_by(&document, &KeySet::parse(pinned.as_bytes()).unwrap_or_default())
+    {
+        return Ok(true);
+    }
+    let advice =
+        "No pinned key has signed the whole key set. Sign it with one, by `agentdex sign --claim`.";
+    Err(Error::Unprocessable(advice.to_owned()))
+}
