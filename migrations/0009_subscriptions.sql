@@ -44,6 +44,8 @@ CREATE TABLE subscription_topics (
     topic TEXT NOT NULL,
     type TEXT NOT NULL,
     subscription_id TEXT NOT NULL REFERENCES subscriptions (id) ON DELETE CASCADE,
-    PRIMARY KEY (topic, type, subscription_id)
+    -- 0 for a `*` whose subscription is not idle, so that a write need not look at it.
+    wakes BIGINT NOT NULL DEFAULT 1,
+    PRIMARY KEY (subscription_id, topic, type)
 );
-CREATE INDEX subscription_topics_by_subscription ON subscription_topics (subscription_id, topic, type);
+CREATE INDEX subscription_topics_by_topic ON subscription_topics (topic, type, wakes, subscription_id);

@@ -99,3 +99,30 @@ test("hostile and endless text stays text, and in its place", () => visit(REGIST
     assert.equal(faults, 0, path);
   }
 }));
+
+test("follow an agent by webhook, and deprecate it", () => visit(REGISTRY, async (page) => {
+  const site = await publisher();
+  site.serveCard(card("Old Lighthouse", `${site.origin}/rpc`));
+  const { id } = await site.register();
+  await page.goto(`/subscriptions?agent=${id}`);
+  await audit(page, "subscriptions-signed-out");
+  await signIn(page);
+  await page.goto(`/agents/${id}`);
+  await follow(page, "Be told when it changes");
+  await page.getByLabel("URL").fill(`${site.origin}/hook`);
+  await press(page, "Subscribe");
+  await see(page, "whsec_");
+  await page.getByText("Recent attempts").click();
+  await audit(page, "subscriptions");
+
+  await page.goto(`/manage?id=${id}`);
+  await page.getByText("Deprecate", { exact: true }).click();
+  await page.getByLabel("Sunset").fill("2099-01-31");
+  await page.getByLabel("Message to callers").fill("The harbour has a new light.");
+  await audit(page, "deprecate");
+  await press(page, "Save the deprecation");
+  await follow(page, "Old Lighthouse");
+  await see(page, "This agent is deprecated.");
+  await audit(page, "deprecated");
+  await eventually("the event arrives", () => site.calls.some(({ call }) => call.type === "agent.deprecated"));
+}, { expectsRefusals: true }));

@@ -12,6 +12,7 @@ from pathlib import Path
 from limits import flood, stored_nested_cards
 from recovery import clock_jump, cut_off_node, kill_during_block, kill_during_move
 from rig import Load, Meilisearch, Node, Postgres, Publisher, Service, call, wait_until
+from webhooks import deliveries_survive_kills
 
 KILL_ROUNDS = 50
 postgres = functools.cache(Postgres)
@@ -41,6 +42,15 @@ def kill_on_sqlite() -> str:
 
 def kill_on_postgres() -> str:
     return kill_rounds(started(Node(postgres().fresh_database(), meilisearch().argument)))
+
+
+def webhooks_on_sqlite() -> str:
+    return deliveries_survive_kills([started(Node())])
+
+
+def webhooks_on_postgres() -> str:
+    database = postgres().fresh_database()
+    return deliveries_survive_kills([started(Node(database)) for _ in range(2)])
 
 
 def three_nodes() -> str:
@@ -157,6 +167,7 @@ def overload() -> str:
 
 DRILLS = [kill_on_sqlite, kill_on_postgres, three_nodes, restart_postgres, restart_meilisearch, full_disk, overload]
 DRILLS += [flood, stored_nested_cards, clock_jump, kill_during_block, kill_during_move, cut_off_from_postgres]
+DRILLS += [webhooks_on_sqlite, webhooks_on_postgres]
 
 if __name__ == "__main__":
     by_name = {drill.__name__: drill for drill in DRILLS}

@@ -10,9 +10,11 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::changes::change_lines;
 use super::client::{RegistryClient, RegistryResponse, ServerArgs};
 use super::terminal::{plain, print, print_json};
 use super::usage::WrongUsage;
+use crate::model::CardChange;
 
 /// The arguments of `agentdex add`.
 #[derive(Args)]
@@ -134,7 +136,12 @@ fn as_text(line: &AddressLine, answer: &RegistryResponse, client: &RegistryClien
         result = format!("{}, and {more} more from its manifest", result.trim_end());
     }
     let place = line.number.map(|number| format!("line {number}, ")).unwrap_or_default();
-    plain(format!("{:<9}  {place}{}: {result}", outcome_of(answer), line.url).trim_end())
+    let changes: Vec<CardChange> =
+        serde_json::from_value(answer.body["changes"].clone()).unwrap_or_default();
+    let outcome = if changes.is_empty() { outcome_of(answer) } else { "changed" };
+    let first = plain(format!("{outcome:<9}  {place}{}: {result}", line.url).trim_end());
+    let grave = changes.iter().filter(|change| change.breaking || change.flagged);
+    grave.flat_map(change_lines).fold(first, |text, line| format!("{text}\n  {line}"))
 }
 
 #[cfg(test)]

@@ -1,8 +1,9 @@
-//! The client of a running registry, for `add`, `search` and `show`.
+//! The client of a running registry, for `add`, `diff`, `search` and `show`.
 
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use bytes::Bytes;
 use clap::Args;
 use reqwest::{Method, RequestBuilder, Response, redirect};
 use serde_json::Value;
@@ -108,12 +109,18 @@ impl RegistryClient {
 
     /// Sends a GET request to a path.
     pub async fn get(&self, path: &str) -> anyhow::Result<RegistryResponse> {
-        self.send(|| self.request(Method::GET, path)).await
+        self.read(self.send(|| self.request(Method::GET, path)).await?).await
+    }
+
+    /// Sends a GET request to a path, and returns the status and the body as it came.
+    pub async fn get_bytes(&self, path: &str) -> anyhow::Result<(u16, Bytes)> {
+        let response = self.send(|| self.request(Method::GET, path)).await?;
+        Ok((response.status().as_u16(), response.bytes().await?))
     }
 
     /// Sends a JSON body to a path.
     pub async fn post(&self, path: &str, body: &Value) -> anyhow::Result<RegistryResponse> {
-        self.send(|| self.request(Method::POST, path).json(body)).await
+        self.read(self.send(|| self.request(Method::POST, path).json(body)).await?).await
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
@@ -124,7 +131,7 @@ impl RegistryClient {
         }
     }
 
-    async fn send(&self, request: impl Fn() -> RequestBuilder) -> anyhow::Result<RegistryResponse> {
+    async fn send(&self, request: impl Fn() -> RequestBuilder) -> anyhow::Result<Response> {
         let mut waited = Duration::ZERO;
         loop {
             let response = request().send().await.with_context(|| {
@@ -138,7 +145,7 @@ impl RegistryClient {
                     waited += pause;
                     tokio::time::sleep(pause).await;
                 }
-                _ => return self.read(response).await,
+                _ => return Ok(response),
             }
         }
     }

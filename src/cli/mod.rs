@@ -3,6 +3,7 @@
 mod add;
 mod admin_token;
 mod backup;
+mod changes;
 mod client;
 mod demo;
 mod network;
@@ -40,6 +41,8 @@ enum Command {
     Demo(Box<demo::DemoArgs>),
     /// Judge a card in a file or at a URL
     Check(publisher::CheckArgs),
+    /// Compare two versions of a card, and fail if the new one breaks callers
+    Diff(publisher::DiffArgs),
     /// Make a signing key and its key set
     Keygen(publisher::KeygenArgs),
     /// Sign a card
@@ -72,6 +75,7 @@ impl Cli {
             Command::Serve(args) => args.run().await,
             Command::Demo(args) => args.run().await,
             Command::Check(args) => args.run().await,
+            Command::Diff(args) => args.run().await,
             Command::Keygen(args) => args.run().await,
             Command::Sign(args) => args.run().await,
             Command::Add(args) => args.run().await,

@@ -79,9 +79,7 @@ impl Downloaded {
 
     /// Returns the pause that an overloaded or rate-limiting server asks for, within reason.
     pub fn asked_to_wait(&self) -> Option<Duration> {
-        self.retry_after
-            .filter(|_| matches!(self.status, 429 | 503))
-            .map(|wait| wait.min(LONGEST_RETRY_AFTER))
+        self.retry_after.filter(|_| matches!(self.status, 429 | 503))
     }
 
     /// Returns the URL that stays its address: the last one reached by permanent redirects.
@@ -216,7 +214,7 @@ impl Fetcher {
             links: answer.header("link").map(Into::into),
             validators: validators_of(&answer),
             max_age: answer.header("cache-control").and_then(max_age),
-            retry_after: answer.header("retry-after").and_then(retry_after),
+            retry_after: answer.retry_after(),
         })))
     }
 }
@@ -247,6 +245,13 @@ fn max_age(cache_control: &str) -> Option<Duration> {
         name.eq_ignore_ascii_case("max-age").then(|| value.trim_matches('"').parse().ok())?
     });
     seconds.map(Duration::from_secs)
+}
+
+impl FetchResponse {
+    /// Returns the pause that its `Retry-After` header asks for, within reason.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.header("retry-after").and_then(retry_after).map(|wait| wait.min(LONGEST_RETRY_AFTER))
+    }
 }
 
 fn retry_after(value: &str) -> Option<Duration> {

@@ -11,7 +11,7 @@ use hyper::header::{
 use hyper::http::response::Parts;
 use hyper::{HeaderMap, Method};
 use hyper_util::client::legacy::connect::HttpInfo;
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
@@ -35,6 +35,7 @@ pub const WAKE_TIMEOUT: Duration = Duration::from_secs(60);
 #[derive(Clone)]
 pub struct Fetcher(Arc<Shared>);
 
+#[derive(Clone)]
 struct Shared {
     policy: Arc<NetworkPolicy>,
     dns: Arc<dyn Dns>,
@@ -43,9 +44,10 @@ struct Shared {
     internal: Clients,
     /// The headers of a request that does not set its own.
     headers: HeaderMap,
-    hosts: KeyedSemaphore<String>,
+    hosts: Arc<KeyedSemaphore<String>>,
 }
 
+#[derive(Clone)]
 struct Clients {
     http1: GuardedClient,
     http2: GuardedClient,
@@ -109,8 +111,14 @@ impl Fetcher {
             (ACCEPT, HeaderValue::from_static("*/*")),
             (ACCEPT_ENCODING, HeaderValue::from_static("gzip")),
         ]);
-        let hosts = KeyedSemaphore::new(REQUESTS_PER_HOST);
+        let hosts = Arc::new(KeyedSemaphore::new(REQUESTS_PER_HOST));
         Ok(Self(Arc::new(Shared { policy, dns, public, internal, headers, hosts })))
+    }
+
+    /// Returns a fetcher with the same guard, whose requests never wait for a host's turn.
+    pub fn without_host_limit(&self) -> Self {
+        let hosts = Arc::new(KeyedSemaphore::new(Semaphore::MAX_PERMITS));
+        Self(Arc::new(Shared { hosts, ..Shared::clone(&self.0) }))
     }
 
     /// Returns the network policy that it keeps to.

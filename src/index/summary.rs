@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::model::search::{
     AgentSummary, HealthSummary, SearchDocument, SignatureSummary, SkillDocument, SkillSummary,
 };
-use crate::model::{AuthKind, HealthStatus, Interface, Standing, cut, time_from_millis};
+use crate::model::{
+    AuthKind, Deprecation, HealthStatus, Interface, Standing, cut, time_from_millis,
+};
 
 const MAX_DESCRIPTION_BYTES: usize = 4000;
 const MAX_SKILL_DESCRIPTION_BYTES: usize = 1000;
@@ -40,6 +42,7 @@ pub struct PackedAgent<'a> {
     pub required_extensions: Vec<&'a str>,
     tags: Vec<&'a str>,
     examples: Vec<&'a str>,
+    pub deprecation: Option<Deprecation>,
     signature: SignatureSummary,
     pub auth: Vec<AuthKind>,
     pub standing: Standing,
@@ -89,6 +92,7 @@ impl<'a> PackedAgent<'a> {
             ),
             tags: commonest_tags(&document.skills),
             examples: examples(&document.skills),
+            deprecation: document.deprecation.clone(),
             signature: document.signature,
             auth: document.auth.clone(),
             standing: document.standing.clone(),
@@ -152,6 +156,7 @@ impl<'a> PackedAgent<'a> {
             }),
             tags: self.tags.iter().map(|&tag| tag.into()).collect(),
             skill_count: self.skills.len(),
+            deprecation: self.deprecation.clone(),
             signature: self.signature,
             health: HealthSummary { status },
             stale: self.is_stale,

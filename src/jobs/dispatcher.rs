@@ -19,6 +19,8 @@ pub(super) trait Queue: Send + Sync + 'static {
     const BATCH: usize;
     /// How many may be on the network. Each has a socket, and at worst a large document.
     const MOST_RUNNING: usize;
+    /// Whether an item queues with all other work for its host and its site.
+    const WAITS_FOR_HOST: bool = true;
 
     /// Takes up to `limit` due items, which no other node then gets.
     fn take_due(&self, limit: usize) -> impl Future<Output = Result<Vec<Self::Item>>> + Send;
@@ -112,7 +114,13 @@ impl<Q: Queue> Dispatcher<Q> {
     }
 
     async fn run(&self, item: Q::Item) -> Result<()> {
-        match self.hosts.turn_for(Q::url(&item), self.queue.urgency(&item), &self.running).await {
+        let turn = match Q::WAITS_FOR_HOST {
+            true => {
+                self.hosts.turn_for(Q::url(&item), self.queue.urgency(&item), &self.running).await
+            }
+            false => Ok(self.hosts.turn_apart(&self.running).await),
+        };
+        match turn {
             Ok(turn) => Box::pin(self.queue.run(item, turn)).await,
             Err(wait) => self.queue.postpone(item, wait).await,
         }

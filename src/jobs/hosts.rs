@@ -77,7 +77,7 @@ struct State {
 pub(super) struct Turn {
     host: Arc<Host>,
     /// Of the host, of its site and of the node.
-    _slots: [OwnedSemaphorePermit; 3],
+    _slots: Vec<OwnedSemaphorePermit>,
     began_at: Instant,
 }
 
@@ -108,8 +108,14 @@ impl Hosts {
         let of_site = timeout(LONGEST_QUEUE_TIME, slot(self.site(site_of(url)))).await;
         let of_site = of_site
             .map_err(|_| Wait::busy(LONGEST_QUEUE_TIME.mul_f64(rand::random_range(1.0..3.0))))?;
-        let slots = [of_host, of_site, slot(running.clone()).await];
+        let slots = vec![of_host, of_site, slot(running.clone()).await];
         Ok(Turn { host, _slots: slots, began_at: Instant::now() })
+    }
+
+    /// Waits for a slot of `running` alone, for work that takes no part in its host's queue.
+    pub async fn turn_apart(&self, running: &Arc<Semaphore>) -> Turn {
+        let slots = vec![slot(running.clone()).await];
+        Turn { host: self.new_host(), _slots: slots, began_at: Instant::now() }
     }
 
     fn site(&self, name: &str) -> Arc<Semaphore> {
@@ -132,20 +138,21 @@ impl Hosts {
     }
 
     fn host(&self, name: &str) -> Arc<Host> {
-        let new_host = || {
-            let now = Instant::now();
-            let state = State {
-                crawl_time: None,
-                progress_at: now,
-                horizon: now,
-                timeouts: 0,
-                pauses: 0,
-                pause: None,
-            };
-            let slots = Arc::new(Semaphore::new(CRAWLS_PER_HOST));
-            Arc::new(Host { slots, state: Mutex::new(state), settings: self.settings.clone() })
+        self.by_name.lock().entry(name.to_owned()).or_insert_with(|| self.new_host()).clone()
+    }
+
+    fn new_host(&self) -> Arc<Host> {
+        let now = Instant::now();
+        let state = State {
+            crawl_time: None,
+            progress_at: now,
+            horizon: now,
+            timeouts: 0,
+            pauses: 0,
+            pause: None,
         };
-        self.by_name.lock().entry(name.to_owned()).or_insert_with(new_host).clone()
+        let slots = Arc::new(Semaphore::new(CRAWLS_PER_HOST));
+        Arc::new(Host { slots, state: Mutex::new(state), settings: self.settings.clone() })
     }
 }
 

@@ -1,5 +1,6 @@
 //! All background work. Cron only wakes jobs; due times and leases are in the database.
 
+mod deliveries;
 mod dispatcher;
 mod hosts;
 mod index;

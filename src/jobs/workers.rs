@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Scheduler;
-use super::Trigger::Seconds;
+use super::Trigger::{Change, Seconds};
 use super::dispatcher::{Dispatcher, Queue};
 use super::hosts::Hosts;
 use super::queues::{DueListings, LEASE};
@@ -12,6 +12,8 @@ use crate::registry::search::Comparer;
 use crate::registry::{Registry, Result};
 
 const COMPARISON_DELAY: Duration = Duration::from_millis(50);
+/// Retries, and deliveries that another node made due, are noticed only by asking.
+const DELIVERY_POLL: Duration = Duration::from_millis(250);
 const SHUTDOWN_TIME: Duration = Duration::from_secs(3);
 
 /// The running crawl of one node.
@@ -31,6 +33,9 @@ impl Workers {
         dispatch(jobs, "discovery", registry.discovery.clone(), &hosts).await?;
         dispatch(jobs, "sources", registry.sources.clone(), &hosts).await?;
         dispatch(jobs, "proofs", registry.claims.clone(), &hosts).await?;
+        let deliveries = Dispatcher::new(registry.deliveries.clone(), &hosts, &jobs.supervisor);
+        let on_due = Change(registry.deliveries.on_due(), DELIVERY_POLL);
+        jobs.add("deliveries", on_due, &deliveries, Dispatcher::dispatch).await?;
 
         jobs.add("leases", Seconds(3), &listings, renew_leases).await?;
         jobs.add("hosts", Seconds(5), &hosts, async |it| {

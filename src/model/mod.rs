@@ -1,6 +1,7 @@
 //! Domain types shared by every stage. No I/O, and no import from the rest of the crate.
 
 mod admin;
+mod agent_event;
 mod card;
 mod clock;
 mod event;
@@ -21,6 +22,7 @@ mod shares;
 mod site;
 mod standing;
 mod stored;
+mod subscription;
 mod succession;
 mod text;
 mod uptime;
@@ -28,6 +30,7 @@ mod visibility;
 mod word_enum;
 
 pub use admin::*;
+pub use agent_event::*;
 pub use card::*;
 pub use clock::*;
 pub use event::*;
@@ -46,6 +49,7 @@ pub use shares::*;
 pub use site::*;
 pub use standing::*;
 pub use stored::*;
+pub use subscription::*;
 pub use succession::*;
 pub use text::*;
 pub use uptime::*;

@@ -9,6 +9,9 @@ use super::{Time, word_enum};
 const DAY: Duration = Duration::from_secs(24 * 3600);
 /// The room for the data of one class of one listing's events.
 const DATA_BYTES: usize = 256 << 10;
+/// How many times the usual room is given to events that wait for delivery. It has a limit, because
+/// anyone can make a subscription that fails.
+const UNDELIVERED_ROOMS: usize = 20;
 /// The room for replaced cards of one class, which the listings of a site share evenly.
 const SITE_CARD_BYTES: usize = 32 << 20;
 const LEAST_CARD_BYTES: usize = 64 << 10;
@@ -37,6 +40,15 @@ impl Retention {
     /// Returns the id of the newest event of this class that no longer fits. It and all older ones
     /// go. `events` are one subject's, the newest first, and that one always stays.
     pub fn first_expired(self, events: &[KeptEvent], now: Time) -> Option<i64> {
+        self.first_beyond(1, events, now)
+    }
+
+    /// Returns the same for the larger room of events that a subscription has still to get.
+    pub fn first_expired_undelivered(self, events: &[KeptEvent], now: Time) -> Option<i64> {
+        self.first_beyond(UNDELIVERED_ROOMS, events, now)
+    }
+
+    fn first_beyond(self, rooms: usize, events: &[KeptEvent], now: Time) -> Option<i64> {
         let (most, longest) = match self {
             Self::Permanent => return None,
             Self::Flagged | Self::Breaking | Self::Notice => (50, None),
@@ -48,7 +60,7 @@ impl Retention {
         let expired = events.iter().enumerate().find(|&(newer, event)| {
             bytes += event.data_bytes;
             let is_old = longest.is_some_and(|age| event.at + age < now);
-            newer > 0 && (newer >= most || bytes > DATA_BYTES || is_old)
+            newer > 0 && (newer >= rooms * most || bytes > rooms * DATA_BYTES || is_old)
         });
         expired.map(|(_, event)| event.id)
     }

@@ -25,9 +25,16 @@ pub struct Deprecation {
 }
 
 impl Deprecation {
-    /// Returns the sunset, the successor and the message in sentences.
+    /// Returns all that it says, in sentences.
     pub fn in_words(&self) -> String {
-        let sunset = self.sunset.map(|at| format!("Its sunset is on {}.", at.format("%Y-%m-%d")));
+        let words =
+            format!("It has been deprecated since {}. {}", self.since.date_naive(), self.details());
+        words.trim_end().to_owned()
+    }
+
+    /// Returns the sunset, the successor and the message, in sentences.
+    pub fn details(&self) -> String {
+        let sunset = self.sunset.map(|at| format!("Its sunset is on {}.", at.date_naive()));
         let successor = self.successor.as_ref().map(|id| format!("Its successor is {id}."));
         Vec::from_iter([sunset, successor, self.message.clone()].into_iter().flatten()).join(" ")
     }

@@ -37,6 +37,21 @@ pub(super) fn cursor_position<T: FromStr>(cursor: Option<&str>) -> Result<Option
     cursor.filter(|cursor| !cursor.is_empty()).map(str::parse).transpose().map_err(invalid)
 }
 
+/// Returns the number that a feed's cursor stands for in this catalog, or 0 for the start.
+pub(super) fn feed_position(catalog_id: &str, cursor: Option<&str>) -> Result<i64> {
+    let Some(cursor) = cursor.filter(|cursor| !cursor.is_empty()) else { return Ok(0) };
+    let parts =
+        cursor.split_once('-').and_then(|(catalog, number)| Some((catalog, number.parse().ok()?)));
+    match parts {
+        Some((catalog, number)) if catalog == catalog_id => Ok(number),
+        Some(_) => Err(Error::Gone(
+            "This cursor is from another catalog, or from before a restore. Start again with none."
+                .to_owned(),
+        )),
+        None => Err(Error::Invalid("`cursor` must be a `nextCursor` from this feed.".to_owned())),
+    }
+}
+
 /// Reads an address where a bad one is a wrong argument, and not a report on a card.
 pub(super) fn address_argument(typed: &str) -> Result<Address> {
     Address::parse(typed).map_err(|report| Error::Invalid(Error::Unlistable(report).to_string()))

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use url::Url;
 use utoipa::ToSchema;
 
-use super::input::cursor_position;
+use super::input::{cursor_position, feed_position};
 use super::{Error, Result, Settings};
 use crate::a2a::{Generation, card_for};
 use crate::model::format::Document;
@@ -146,25 +146,10 @@ impl Listings {
         if !(1..=MAX_CHANGES).contains(&limit) {
             return Err(Error::Invalid(format!("`limit` must be from 1 to {MAX_CHANGES}.")));
         }
-        let after = cursor
-            .filter(|cursor| !cursor.is_empty())
-            .map_or(Ok(0), |cursor| self.sequence_in(cursor))?;
+        let after = feed_position(self.store.catalog_id(), cursor)?;
         let changes = self.store.changes_after(after, limit).await?;
         let last = changes.last().map_or(after, |change| change.sequence);
         Ok(ChangePage { changes, next_cursor: format!("{}-{last}", self.store.catalog_id()) })
-    }
-
-    fn sequence_in(&self, cursor: &str) -> Result<i64> {
-        let parts = cursor
-            .split_once('-')
-            .and_then(|(catalog, number)| Some((catalog, number.parse().ok()?)));
-        match parts {
-            Some((catalog, sequence)) if catalog == self.store.catalog_id() => Ok(sequence),
-            Some(_) => Err(Error::Gone(
-                "This cursor is from another catalog, or from before a restore. Start again with none.".to_owned(),
-            )),
-            None => Err(Error::Invalid("`cursor` must be a `nextCursor` from this feed.".to_owned())),
-        }
     }
 
     fn visibility(&self, principal: &Principal) -> Result<Visibility> {

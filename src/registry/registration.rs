@@ -12,7 +12,9 @@ use super::edit::{
 use super::{Error, Result, Settings};
 use crate::fetch::Downloaded;
 use crate::judge::Inspection;
-use crate::model::{Action, Actor, Clock, Hop, Listing, ListingState, StoredListing, host_of};
+use crate::model::{
+    Action, Actor, CardChange, Clock, Hop, Listing, ListingState, StoredListing, host_of,
+};
 use crate::store::{Inadmissible, Store};
 
 /// The outcome of a registration.
@@ -21,6 +23,8 @@ pub struct Submitted {
     pub listing: Listing,
     /// False if it was listed already.
     pub created: bool,
+    /// How the card differs from the one that was listed until this registration.
+    pub changes: Vec<CardChange>,
     /// The requests that found the card.
     pub hops: Vec<Hop>,
     /// How many more agents the domain's manifest names. They are listed in the background.
@@ -58,7 +62,8 @@ impl Registrar {
                         && record.digest == served.digest =>
                 {
                     let listing = self.editor.listing(&record.id).await?;
-                    return Ok(Submitted { listing, created: false, hops, discovered: 0 });
+                    let changes = Vec::new();
+                    return Ok(Submitted { listing, created: false, changes, hops, discovered: 0 });
                 }
                 Some(stored) => self.resubmitted(stored, &page, &served).await?,
                 None => self.new_listing(&page, &served, submitter),
@@ -67,12 +72,17 @@ impl Registrar {
             edit.crawl.memory.discovered &= submitter.action == Action::Discover;
             schedule_probe_now(&mut edit.crawl, &self.settings, self.clock.now());
             let (id, new_listing) = (edit.record.id.clone(), edit.as_new_listing());
+            let next_version = edit.record.version + 1;
             if self.editor.save(edit, &submitter.actor).await? {
                 let (listing, created) = match new_listing {
                     Some(listing) => (listing, true),
                     None => (self.editor.listing(&id).await?, false),
                 };
-                return Ok(Submitted { listing, created, hops, discovered: 0 });
+                let changes = match created {
+                    true => Vec::new(),
+                    false => self.store.changes_of_version(&id, next_version).await?,
+                };
+                return Ok(Submitted { listing, created, changes, hops, discovered: 0 });
             }
         }
         Err(contended())

@@ -6,14 +6,15 @@ use super::console::Console;
 use super::crawl::{OutageDetector, Prober, Refresher, Robots};
 use super::discovery::Manifests;
 use super::edit::Editor;
+use super::events::{Deliveries, EventFeed, Subscriptions, WebhookSender};
 use super::fetch_limits::FetchLimits;
 use super::ownership::ProofFinder;
 use super::registration::Registrar;
 use super::search::{Comparer, Search, SearchSettings};
 use super::{
-    Access, ApiKeys, Blocks, Claims, Crawler, Discovery, Identity, Listings, Maintenance,
-    Management, Moderation, Monitoring, Moves, Pinning, Rechecks, Reports, Settings, Sources,
-    Submissions,
+    Access, ApiKeys, Blocks, Claims, Crawler, Deprecations, Discovery, Identity, Listings,
+    Maintenance, Management, Moderation, Monitoring, Moves, Pinning, Rechecks, Reports, Settings,
+    Sources, Submissions,
 };
 use crate::fetch::{Dns, Fetcher};
 use crate::judge::{Inspector, Judge};
@@ -31,7 +32,10 @@ pub struct Registry {
     pub comparer: Arc<Comparer>,
     pub console: Arc<Console>,
     pub crawler: Arc<Crawler>,
+    pub deliveries: Arc<Deliveries>,
+    pub deprecations: Arc<Deprecations>,
     pub discovery: Arc<Discovery>,
+    pub event_feed: Arc<EventFeed>,
     pub identity: Arc<Identity>,
     pub listings: Arc<Listings>,
     pub maintenance: Arc<Maintenance>,
@@ -45,6 +49,7 @@ pub struct Registry {
     pub search: Arc<Search>,
     pub sources: Arc<Sources>,
     pub submissions: Arc<Submissions>,
+    pub subscriptions: Arc<Subscriptions>,
 }
 
 /// Makes a service from clones of the variables that its fields are named after.
@@ -89,6 +94,8 @@ impl Registry {
         });
         let registrar = service!(Registrar { store, clock, settings, editor, refresher });
         let manifests = service!(Manifests { clock, settings, fetcher, robots, limits });
+        let sender = Arc::new(WebhookSender::new(&fetcher, &clock));
+        let deliveries = Arc::new(Deliveries::new(&store, &clock, &settings, &sender));
         let proofs = service!(ProofFinder { fetcher });
 
         let listings = service!(Listings { store, clock, settings });
@@ -104,6 +111,8 @@ impl Registry {
             robots,
             limits
         });
+        let management =
+            service!(Management { store, clock, settings, claims, editor, refresher, search });
         Ok(Self {
             access: Arc::new(Access::new(&settings, store.clone(), clock.clone())),
             api_keys: service!(ApiKeys { store, clock }),
@@ -118,19 +127,12 @@ impl Registry {
                 prober,
                 outages
             }),
+            deprecations: service!(Deprecations { store, clock, settings, management }),
+            event_feed: service!(EventFeed { store, permissions }),
             identity: Arc::new(Identity::open(&settings, &store).await?),
             maintenance: Arc::new(Maintenance::new(&store, &clock, &settings, &editor)),
-            management: service!(Management {
-                store,
-                clock,
-                settings,
-                claims,
-                editor,
-                refresher,
-                search
-            }),
             moderation: service!(Moderation { store, clock, settings, editor, search }),
-            monitoring: service!(Monitoring { store, clock }),
+            monitoring: service!(Monitoring { store, clock, deliveries }),
             moves: service!(Moves {
                 store,
                 clock,
@@ -152,10 +154,20 @@ impl Registry {
                 discovery,
                 limits
             }),
+            subscriptions: service!(Subscriptions {
+                store,
+                clock,
+                permissions,
+                fetcher,
+                sender,
+                limits
+            }),
             claims,
+            deliveries,
             discovery,
             listings,
             rechecks,
+            management,
             search,
             settings,
             clock,

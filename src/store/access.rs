@@ -79,7 +79,7 @@ impl Store {
     }
 }
 
-fn key_from(row: &AnyRow) -> Result<ApiKey> {
+pub(super) fn key_from(row: &AnyRow) -> Result<ApiKey> {
     Ok(ApiKey {
         id: row.try_get("id")?,
         name: row.try_get("name")?,

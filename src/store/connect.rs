@@ -8,7 +8,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
 use sqlx::migrate::Migrator;
 use sqlx::{AnyPool, ConnectOptions, Executor};
-use tokio::sync::{Mutex, watch};
+use tokio::sync::Mutex;
 
 use super::save_queue::SaveQueue;
 use super::transaction::Writer;
@@ -40,7 +40,7 @@ impl Store {
     /// Connects to a database, and migrates it to the newest format.
     pub async fn open(url: &str) -> Result<Self> {
         sqlx::any::install_default_drivers();
-        let writer = Writer { pool: connect(url, 1).await?, changed: watch::Sender::new(0) };
+        let writer = Writer::new(connect(url, 1).await?);
         // On PostgreSQL the migrator holds an advisory lock, so nodes may start together.
         MIGRATOR.run(&writer.pool).await?;
         let readers = connect(url, READERS).await?;

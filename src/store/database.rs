@@ -10,7 +10,7 @@ use tokio::sync::{Mutex, watch};
 use super::save_queue::SaveQueue;
 use super::transaction::{WriteTransaction, Writer};
 use super::{Result, Save, Saved};
-use crate::model::Event;
+use crate::model::{Event, HealthStatus};
 
 /// The most rows in one page of a list.
 pub const ROWS_PER_PAGE: i64 = 200;
@@ -39,6 +39,16 @@ impl Store {
     /// Returns a watch on the newest sequence number that this node has committed.
     pub fn changed(&self) -> watch::Receiver<i64> {
         self.writer.changed.subscribe()
+    }
+
+    /// Returns a watch that changes when this node has made a subscription due.
+    pub fn deliveries_due(&self) -> watch::Receiver<i64> {
+        self.writer.deliveries_due.subscribe()
+    }
+
+    /// Returns how many changes of health this node has committed, by the new status.
+    pub fn health_changes(&self) -> Vec<(HealthStatus, u64)> {
+        self.writer.health_changes.counts()
     }
 
     /// Saves one change to a listing, and returns once it is durable.

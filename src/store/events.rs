@@ -55,6 +55,9 @@ impl WriteTransaction {
         for (class, kept) in self.kept_events(&first.subject).await? {
             let has_grown = events.iter().any(|event| event.retention() == class);
             if let Some(id) = class.first_expired(&kept, first.at).filter(|_| has_grown) {
+                let overflow = class.first_expired_undelivered(&kept, first.at).unwrap_or(0);
+                let delivered = self.last_delivered_event(&first.subject).await?;
+                let id = delivered.map_or(id, |delivered| delivered.min(id).max(overflow));
                 let sql = "DELETE FROM events WHERE subject = $1 AND retention = $2 AND id <= $3";
                 let delete = sqlx::query(sql).bind(&first.subject).bind(class.as_str()).bind(id);
                 delete.execute(self.db()).await?;
@@ -74,7 +77,8 @@ impl WriteTransaction {
             let kind = EventKind::Trust { reason: TrustReason::ClaimedAgain };
             self.log(&[claim.actor.caused(kind, &id, claim.at)]).await?;
         }
-        self.log(&[claim]).await
+        self.log(&[claim]).await?;
+        self.end_subscriptions_of(&origin_of(&owner.origin)).await
     }
 
     async fn append(&mut self, events: &[Event]) -> Result<()> {
@@ -88,6 +92,9 @@ impl WriteTransaction {
             let (actor, subject, json) = (&event.actor.name, &event.subject, to_json(&event.kind));
             if let EventKind::Audit { action } = event.kind {
                 tracing::info!(actor, action = action.as_str(), subject, "audit");
+            }
+            if let EventKind::Health { from, to } = event.kind {
+                self.health_changes.push((subject.clone(), from, to));
             }
             let kind: KindColumns = serde_json::from_str(&json).expect("every kind has both");
             self.last_event += 1;

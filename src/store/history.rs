@@ -11,7 +11,9 @@ use sqlx::any::AnyRow;
 use super::listings::Seen;
 use super::rows::{Columns, readable, rows_that_fit};
 use super::{ROWS_PER_PAGE, Result, Store, StoreError};
-use crate::model::{Action, AuditEvent, NewVersion, Unseen, Version, VersionPage, Visibility};
+use crate::model::{
+    Action, AuditEvent, CardChange, NewVersion, Unseen, Version, VersionPage, Visibility,
+};
 
 const VERSIONS_PER_PAGE: usize = 50;
 
@@ -55,6 +57,13 @@ impl Store {
         let versions = readable(&select.fetch_all(&self.readers).await?, version_from);
         let next_cursor = (shown < sizes.len()).then(|| oldest.to_string());
         Ok(Ok(VersionPage { versions, next_cursor }))
+    }
+
+    /// Returns the changes that made one version of a listing, or none if there is no such version.
+    pub async fn changes_of_version(&self, id: &str, version: i64) -> Result<Vec<CardChange>> {
+        let sql = "SELECT occurred_at, data FROM events WHERE subject = $1 AND version = $2";
+        let row = self.look_up(sqlx::query(sql).bind(id).bind(version)).await?;
+        Ok(row.as_ref().map(version_from).transpose()?.map(|it| it.changes).unwrap_or_default())
     }
 
     /// Returns the bytes last served or, given a digest, those of that version if they are kept.

@@ -48,7 +48,8 @@ impl Store {
     pub async fn search_documents(&self, ids: &[impl AsRef<str>]) -> Result<Vec<SearchDocument>> {
         let sql = format!(
             "SELECT id, digest, card_url, host, site, endpoint_elsewhere, created_at, updated_at, verdict, \
-             card, status, official, flagged, copy_of, namesake_of FROM listings JOIN watches ON listing_id = id \
+             card, status, official, flagged, copy_of, namesake_of, deprecation, renamed_skills \
+             FROM listings JOIN watches ON listing_id = id \
              WHERE id IN ({}) AND state = 'listed'",
             placeholders(1, DOCUMENTS_PER_QUERY)
         );
@@ -147,6 +148,8 @@ fn document_from(row: &AnyRow) -> Result<SearchDocument> {
         input_modes: card.default_input_modes,
         output_modes: card.default_output_modes,
         skills: card.skills,
+        renamed_skills: row.json_or_default("renamed_skills")?,
+        deprecation: row.json_or_default("deprecation")?,
         signature: SignatureSummary {
             status: signature.status,
             binding: signature.binding,

@@ -9,15 +9,18 @@
 
 mod access;
 mod admission;
+mod agent_events;
 mod backup;
 mod blocks;
 mod changes;
 mod comparisons;
 mod connect;
 mod database;
+mod deliveries;
 mod discovery;
 mod error;
 mod events;
+mod health_changes;
 mod history;
 mod indexing;
 mod leases;
@@ -30,15 +33,19 @@ mod save;
 mod save_queue;
 mod settings;
 mod stored;
+mod subscriptions;
 mod transaction;
 mod vectors;
 
 pub use admission::{Admission, CARD_ALLOWANCE, Inadmissible};
+pub use agent_events::ReadEvents;
 pub use comparisons::ComparisonBatch;
 pub use database::{ROWS_PER_PAGE, Store};
+pub use deliveries::LeaseTerms;
 use error::Result;
 pub use error::StoreError;
 pub use events::ReplacedCard;
 pub use indexing::{DOCUMENTS_PER_QUERY, IndexChange};
 pub use reports::REPORTS_PER_LISTING;
 pub use save::{Merged, Save, Saved};
+pub use subscriptions::NewSubscription;

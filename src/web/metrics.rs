@@ -16,6 +16,16 @@ pub struct Metrics {
     durations: Family<[(&'static str, String); 1], Histogram>,
 }
 
+/// A counter or a gauge with one label, whose numbers are kept elsewhere.
+pub struct LabelledMetric {
+    pub name: &'static str,
+    pub help: &'static str,
+    pub label: &'static str,
+    pub is_counter: bool,
+    /// Each value of the label, with its number.
+    pub values: Vec<(&'static str, u64)>,
+}
+
 #[derive(Clone, Debug, Hash, PartialEq, Eq, EncodeLabelSet)]
 struct RequestLabels {
     /// The route's pattern and not the path, so that the number of series stays fixed.
@@ -39,8 +49,8 @@ impl Metrics {
         self.requests.get_or_create(&RequestLabels { route, status }).inc();
     }
 
-    /// Returns the request metrics and `gauges` (name, help and value) as OpenMetrics text.
-    pub fn render(&self, gauges: &[(&str, &str, f64)]) -> String {
+    /// Returns the request metrics, `gauges` (name, help and value) and `labelled` as OpenMetrics text.
+    pub fn render(&self, gauges: &[(&str, &str, f64)], labelled: &[LabelledMetric]) -> String {
         let mut all = Registry::with_prefix("agentdex");
         all.register("http_requests", "Requests answered by this node", self.requests.clone());
         all.register(
@@ -52,6 +62,19 @@ impl Metrics {
             let gauge = Gauge::<f64, AtomicU64>::default();
             gauge.set(value);
             all.register(name, help, gauge);
+        }
+        for LabelledMetric { name, help, label, is_counter, values } in labelled {
+            let (counters, gauges) =
+                (Family::<_, Counter>::default(), Family::<_, Gauge>::default());
+            for &(value, count) in values {
+                counters.get_or_create(&[(*label, value)]).inc_by(count);
+                gauges.get_or_create(&[(*label, value)]).set(count as i64);
+            }
+            if *is_counter {
+                all.register(*name, *help, counters)
+            } else {
+                all.register(*name, *help, gauges)
+            }
         }
         let mut rendered = String::new();
         text::encode(&mut rendered, &all).expect("writing to a string cannot fail");

@@ -14,6 +14,8 @@ pub fn register(config: &mut ServiceConfig, registry: &Registry) {
         .app_data(Data::from(registry.blocks.clone()))
         .app_data(Data::from(registry.claims.clone()))
         .app_data(Data::from(registry.console.clone()))
+        .app_data(Data::from(registry.deprecations.clone()))
+        .app_data(Data::from(registry.event_feed.clone()))
         .app_data(Data::from(registry.identity.clone()))
         .app_data(Data::from(registry.listings.clone()))
         .app_data(Data::from(registry.management.clone()))
@@ -25,7 +27,8 @@ pub fn register(config: &mut ServiceConfig, registry: &Registry) {
         .app_data(Data::from(registry.reports.clone()))
         .app_data(Data::from(registry.search.clone()))
         .app_data(Data::from(registry.sources.clone()))
-        .app_data(Data::from(registry.submissions.clone()));
+        .app_data(Data::from(registry.submissions.clone()))
+        .app_data(Data::from(registry.subscriptions.clone()));
 }
 
 /// Returns a registered service, for code that has a request and is no handler.

@@ -6,6 +6,8 @@
 mod administration;
 mod api;
 mod command_line;
+mod deprecation;
+mod diffs;
 mod discovery;
 mod durability;
 mod events;
@@ -35,4 +37,5 @@ mod source_tree;
 mod support;
 mod trust;
 mod verdicts;
+mod webhooks;
 mod workers;

@@ -3,28 +3,22 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
-use url::{Host, Url};
 
 use super::files;
 use super::report::print_report;
 use super::sign::profile_parser;
+use super::targets::{fetcher, inspect, is_file, judge};
 use crate::card;
 use crate::cli::network::NetworkArgs;
 use crate::cli::terminal::{self, plain};
 use crate::cli::usage::WrongUsage;
-use crate::fetch::{Fetcher, SystemDns};
-use crate::judge::{Address, CardSource, Inspector, Judge};
+use crate::judge::CardSource;
 use crate::model::format::Document;
-use crate::model::{Clock, Reach, Report, Severity, SignatureStatus};
+use crate::model::{Reach, Report, Severity, SignatureStatus};
 use crate::verify::{Profile, default_profiles, validate_pinned_jwks};
-
-/// Longer than any one check.
-const KEY_TTL: Duration = Duration::from_secs(600);
 
 /// The arguments of `agentdex check`.
 #[derive(clap::Args)]
@@ -59,7 +53,7 @@ impl CheckArgs {
         let pinned = self.jwks.as_deref().map(pinned_keys).transpose()?;
         let (report, bytes) = match is_file(&self.target) {
             true => self.check_file(pinned.as_deref()).await?,
-            false => self.check_address(pinned.as_deref()).await?,
+            false => inspect(&self.target, &self.network, pinned.as_deref()).await?,
         };
         if self.upgrade || self.canonical.is_some() {
             let cause = || plain(report.cause().map_or("no card", |cause| &cause.message));
@@ -82,55 +76,16 @@ impl CheckArgs {
 
     async fn check_file(&self, pinned_jwks: Option<&str>) -> Result<(Report, Bytes)> {
         let bytes = files::read(Path::new(&self.target))?;
-        let judge = Judge::new(fetcher(&self.network)?, Clock::default(), KEY_TTL);
+        let judge = judge(fetcher(&self.network)?);
         let source =
             CardSource { card_url: None, reach: Reach::Internal, pinned_jwks, offline: true };
         Ok((judge.judge(&bytes, &source).await, bytes.into()))
     }
-
-    async fn check_address(&self, pinned_jwks: Option<&str>) -> Result<(Report, Bytes)> {
-        let address = match Address::parse(&self.target) {
-            Ok(address) => address,
-            Err(report) => return Ok((*report, Bytes::new())),
-        };
-        let fetcher = match is_loopback(&address.url) {
-            true => fetcher(&self.network.clone().with_loopback())?,
-            false => fetcher(&self.network)?,
-        };
-        let judge = Judge::new(fetcher.clone(), Clock::default(), KEY_TTL);
-        let found =
-            Inspector::new(fetcher, judge).inspect(&address, Reach::Internal, pinned_jwks).await;
-        Ok((found.report, found.page.map(|page| page.body).unwrap_or_default()))
-    }
-}
-
-fn fetcher(network: &NetworkArgs) -> Result<Fetcher> {
-    let user_agent = concat!("agentdex/", env!("CARGO_PKG_VERSION"));
-    Fetcher::new(network.policy(), Arc::new(SystemDns::default()), user_agent)
 }
 
 fn pinned_keys(path: &Path) -> Result<String> {
     let keys = validate_pinned_jwks(&files::read_text(path)?);
     keys.with_context(|| WrongUsage(format!("cannot use --jwks {}", path.display())))
-}
-
-/// A mistyped file name must not be looked up as a domain.
-fn is_file(target: &str) -> bool {
-    let first = target.trim().split(['/', '\\']).next().unwrap_or_default();
-    let could_be_host =
-        first.contains(['.', ':']) && !first.starts_with('.') || first == "localhost";
-    target == "-"
-        || Path::new(target).is_file()
-        || first.to_lowercase().ends_with(".json")
-        || (!could_be_host && (first != target.trim() || Path::new(first).exists()))
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        _ => url.domain() == Some("localhost"),
-    }
 }
 
 fn exit_code(success: bool) -> ExitCode {

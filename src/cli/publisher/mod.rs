@@ -1,11 +1,14 @@
-//! The publisher's tools: `check`, `keygen` and `sign`. They need no running registry.
+//! The publisher's tools: `check`, `diff`, `keygen` and `sign`. They work without a running registry.
 
 mod check;
+mod diff;
 mod files;
 mod keygen;
 mod report;
 mod sign;
+mod targets;
 
 pub use check::CheckArgs;
+pub use diff::DiffArgs;
 pub use keygen::KeygenArgs;
 pub use sign::SignArgs;

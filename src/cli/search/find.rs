@@ -158,11 +158,12 @@ fn skill_row(result: &SkillResult) -> Row {
 
 fn row(name: &str, agent: &AgentSummary, weak: Option<bool>, about: &str) -> Row {
     let doubt = if weak == Some(true) { "(weak match) " } else { "" };
+    let warning = if agent.deprecation.is_some() { "(deprecated) " } else { "" };
     [
         shortened(name, 32),
         agent.id.clone(),
         agent.health.status.to_string(),
         trust(agent.signature.status, agent.signature.verified),
-        shortened(&format!("{doubt}{about}"), 44),
+        shortened(&format!("{warning}{doubt}{about}"), 44),
     ]
 }

@@ -100,6 +100,9 @@ fn facts(listing: &Listing) -> Vec<(&'static str, String)> {
     if listing.state != ListingState::Listed {
         facts.push(("State", explained(listing.state.to_string(), &listing.state_reason)));
     }
+    if let Some(deprecation) = &listing.deprecation {
+        facts.push(("Caution", deprecation.in_words()));
+    }
     facts.extend([("Version", card.version.clone()), ("Card", listing.card_url.clone())]);
     facts.extend(card.supported_interfaces.iter().map(|it| {
         ("Endpoint", format!("{} ({}, A2A {})", it.url, it.protocol_binding, it.protocol_version))

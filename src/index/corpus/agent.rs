@@ -32,6 +32,10 @@ pub struct IndexedAgent {
     pub interfaces: Box<[u64]>,
     /// The card, then each skill.
     pub units: Box<[Unit]>,
+    /// The key of each old id of a renamed skill, with that skill's unit.
+    pub former_skill_keys: Box<[(u16, u64)]>,
+    /// The id of the agent that replaces it.
+    pub successor: Option<Box<str>>,
     /// Its terms with their weights, ordered by term.
     pub postings: Box<[Posting]>,
     /// Each filter value once.
@@ -70,6 +74,12 @@ impl IndexedAgent {
     /// Returns how many skills it has.
     pub fn skill_count(&self) -> usize {
         self.units.len() - 1
+    }
+
+    /// Returns what the `skill` filter finds a unit by: its id, its name and its old ids.
+    pub fn skill_keys(&self, unit: usize) -> impl Iterator<Item = u64> {
+        let former = self.former_skill_keys.iter().filter(move |(at, _)| usize::from(*at) == unit);
+        self.units[unit].keys.into_iter().chain(former.map(|&(_, key)| key))
     }
 
     /// Returns its postings of one term.

@@ -59,6 +59,12 @@ impl AnalysedDocument {
             namesake_of: document.standing.namesake_of.as_ref().map(fingerprint),
             interfaces: interface_keys(document),
             units: units.map(|(keys, credit)| Unit { keys, credit }).collect(),
+            former_skill_keys: former_skill_keys(document),
+            successor: document
+                .deprecation
+                .as_ref()
+                .and_then(|it| it.successor.as_deref())
+                .map(Into::into),
             summary: PackedAgent::pack(document),
             ..IndexedAgent::default()
         };
@@ -71,7 +77,14 @@ impl AnalysedDocument {
 fn replica_key(document: &SearchDocument) -> u64 {
     let SearchDocument { site, name, version, skills, auth, required_extensions, .. } = document;
     let is_verified = document.signature.verified && !document.is_redirected;
-    fingerprint_of(&(site, name, version, skills, auth, required_extensions, is_verified))
+    let standing = (is_verified, document.deprecation.is_some());
+    fingerprint_of(&(site, name, version, skills, auth, required_extensions, standing))
+}
+
+fn former_skill_keys(document: &SearchDocument) -> Box<[(u16, u64)]> {
+    let unit_of = |id: &String| (1..).zip(&document.skills).find(|(_, skill)| skill.id == *id);
+    let renamed = document.renamed_skills.iter();
+    renamed.filter_map(|(former, id)| Some((unit_of(id)?.0, skill_key(former)))).collect()
 }
 
 fn interface_keys(document: &SearchDocument) -> Box<[u64]> {

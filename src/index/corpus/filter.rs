@@ -113,7 +113,7 @@ impl Corpus {
                 let mut own = own.peekable();
                 if own.peek().is_none() { by_default } else { own.any(|it| is_in(numbers, it)) }
             };
-            (keys.is_empty() || agent.units[unit].keys.iter().any(|key| keys.contains(key)))
+            (keys.is_empty() || agent.skill_keys(unit).any(|key| keys.contains(&key)))
                 && groups.iter().all(has_group)
         }
     }

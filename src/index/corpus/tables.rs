@@ -310,7 +310,7 @@ impl Corpus {
                 self.by_name.remove(&agent.name_key);
             }
         }
-        for &key in agent.units[1..].iter().flat_map(|skill| &skill.keys) {
+        for key in (1..agent.units.len()).flat_map(|unit| agent.skill_keys(unit)) {
             self.by_skill.set(key, slot, is_present);
         }
         for &key in &agent.interfaces {

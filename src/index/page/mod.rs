@@ -6,6 +6,7 @@ mod hit;
 mod replicas;
 mod route;
 mod skills;
+mod successors;
 mod suggest;
 
 pub use agents::{best_agents, list_agents, ranked_agents};

@@ -1,6 +1,7 @@
 //! Routing a task: the agent, skill and interface to call.
 
 use super::replicas::{best_distinct, in_calling_order};
+use super::successors::with_successors_first;
 use crate::index::corpus::{Admitted, Corpus};
 use crate::index::rank::Ranking;
 use crate::index::slots::{Slot, Slots};
@@ -31,6 +32,8 @@ pub fn route(ranking: &Ranking, limit: usize, filters: &Filters) -> (Vec<Candida
         ranking.score(*slot) * if works { 1.0 } else { UNCHECKED_SHARE }
     };
     places.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
+    let can_do_task = |slot| is_offered(slot) && is_able(corpus, ranking.admitted, slot);
+    let places = with_successors_first(ranking, places, can_do_task);
     let found =
         places.iter().filter_map(|(slot, all)| candidate(ranking, *slot, all, top, filters));
     let mut candidates: Vec<Candidate> = found.take(limit).collect();
@@ -92,6 +95,7 @@ fn candidate(
         interface,
         alternatives: alternatives.take(MAX_ALTERNATIVES).collect(),
         auth: summary.auth.clone(),
+        deprecation: summary.deprecation.clone(),
         required_extensions: summary.required_extensions.iter().map(|&uri| uri.into()).collect(),
         verified: summary.is_verified_to_call(),
         standing: summary.standing.clone(),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::SignatureSummary;
-use crate::model::{AuthKind, HealthStatus, Interface, Standing, cut};
+use crate::model::{AuthKind, Deprecation, HealthStatus, Interface, RenamedSkills, Standing, cut};
 
 /// The most text that a document keeps of an agent and its skills. The largest real card has
 /// 211 kB in all.
@@ -36,6 +36,8 @@ pub struct SearchDocument {
     pub input_modes: Vec<String>,
     pub output_modes: Vec<String>,
     pub skills: Vec<SkillDocument>,
+    pub renamed_skills: RenamedSkills,
+    pub deprecation: Option<Deprecation>,
     pub signature: SignatureSummary,
     pub auth: Vec<AuthKind>,
     pub standing: Standing,

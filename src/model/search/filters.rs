@@ -197,7 +197,8 @@ fn host_in(typed: &str) -> Option<String> {
     Some(url.host_str()?.trim_end_matches('.').to_owned())
 }
 
-fn parse_time(value: &str) -> Option<Time> {
+/// Reads a time in RFC 3339 form, or a date, which stands for its start in UTC.
+pub fn parse_time(value: &str) -> Option<Time> {
     let value = value.trim();
     let time = DateTime::parse_from_rfc3339(value)
         .or_else(|_| DateTime::parse_from_rfc3339(&value.replace(' ', "+")));

@@ -7,7 +7,8 @@ use utoipa::ToSchema;
 
 use super::Filter;
 use crate::model::{
-    AuthKind, HealthStatus, Interface, KeyBinding, SignatureStatus, Standing, Time, word_enum,
+    AuthKind, Deprecation, HealthStatus, Interface, KeyBinding, SignatureStatus, Standing, Time,
+    word_enum,
 };
 
 /// One page of matches.
@@ -97,6 +98,8 @@ pub struct AgentSummary {
     /// The commonest tags of its skills, at most twelve.
     pub tags: Vec<String>,
     pub skill_count: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deprecation: Option<Deprecation>,
     pub signature: SignatureSummary,
     pub health: HealthSummary,
     /// Its URL has given no listable card for half a refresh interval, so this is the last good one.

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::{Filters, HealthSummary, QueryError, parse_limit};
-use crate::model::{AgentCard, AuthKind, Interface, Standing};
+use crate::model::{AgentCard, AuthKind, Deprecation, Interface, Standing};
 
 /// The number of candidates, unless the caller asks for another.
 pub const DEFAULT_ROUTE_LIMIT: usize = 5;
@@ -120,6 +120,9 @@ pub struct Candidate {
     #[serde(flatten)]
     pub standing: Standing,
     pub health: HealthSummary,
+    /// Its successor comes before it, if that can do the task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deprecation: Option<Deprecation>,
     /// An estimate of the chance that this is a right agent for the task, from 0 to 1.
     pub confidence: f32,
     /// With `includeCard`: the normalised card with the interfaces that work, `interface` first.

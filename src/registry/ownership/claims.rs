@@ -159,7 +159,7 @@ impl Claims {
 }
 
 /// Returns the refusal of a suspended token.
-pub(super) fn suspended(owner: &Owner) -> Error {
+pub(in crate::registry) fn suspended(owner: &Owner) -> Error {
     Error::Unauthenticated(format!(
         "{} no longer publishes this token's proof, so the token is suspended. Publish `{}` there \
          again, or claim the origin again for a new token.",

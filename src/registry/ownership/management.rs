@@ -76,7 +76,7 @@ impl Management {
     }
 
     /// Applies a change for whoever manages the listing, and returns it as it then stands.
-    async fn change<Changed>(
+    pub(super) async fn change<Changed>(
         &self,
         principal: &Principal,
         id: &str,

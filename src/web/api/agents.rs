@@ -9,7 +9,8 @@ use utoipa_actix_web::service_config::ServiceConfig;
 
 use super::paging::CursorQuery;
 use crate::model::{
-    AbuseReason, JsonListing, Listing, ListingPage, Principal, Report, Uptime, VersionPage,
+    AbuseReason, CardChange, JsonListing, Listing, ListingPage, Principal, Report, Uptime,
+    VersionPage,
 };
 use crate::registry::{ChangePage, Error, Listings, Reports, Result, Submissions};
 use crate::web::input::{Json, LenientQuery, Query};
@@ -39,6 +40,8 @@ struct Registration {
     listing: Listing,
     /// How many more agents the address's manifest names. They are listed in the background.
     discovered: usize,
+    /// How the card differs from the one that was listed until this request.
+    changes: Vec<CardChange>,
 }
 
 /// Register an agent
@@ -58,7 +61,11 @@ async fn register_agent(
     let mut answer =
         HttpResponse::build(if submitted.created { StatusCode::CREATED } else { StatusCode::OK });
     answer.insert_header((header::LOCATION, format!("/api/v1/agents/{}", submitted.listing.id)));
-    Ok(answer.json(Registration { listing: submitted.listing, discovered: submitted.discovered }))
+    Ok(answer.json(Registration {
+        listing: submitted.listing,
+        discovered: submitted.discovered,
+        changes: submitted.changes,
+    }))
 }
 
 /// Give one of the two.

@@ -3,6 +3,8 @@
 mod admin;
 mod agents;
 mod console;
+mod deprecation;
+mod events;
 mod ownership;
 mod paging;
 mod recheck;
@@ -20,5 +22,7 @@ pub fn routes(config: &mut ServiceConfig) {
         .configure(recheck::routes)
         .configure(console::routes)
         .configure(ownership::routes)
+        .configure(deprecation::routes)
+        .configure(events::routes)
         .configure(admin::routes);
 }

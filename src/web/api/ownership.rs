@@ -33,13 +33,13 @@ pub fn routes(config: &mut ServiceConfig) {
 #[derive(IntoParams)]
 #[into_params(names("Owner-Token"), parameter_in = Header)]
 #[expect(dead_code, reason = "it exists for the OpenAPI document")]
-struct OwnerHeader(
+pub(super) struct OwnerHeader(
     /// The token of the listing's origin. The admin token needs none.
     Option<String>,
 );
 
 /// The request's principal, with the credential in its `Owner-Token` header.
-struct Manager(Principal);
+pub(super) struct Manager(pub Principal);
 
 impl FromRequest for Manager {
     type Error = Error;

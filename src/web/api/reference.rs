@@ -23,6 +23,7 @@ use crate::web::refusal::refuse;
     tags(
         (name = "search", description = "Find agents and skills, and choose whom to call."),
         (name = "agents", description = "One listing, its history, and the change feed."),
+        (name = "events", description = "What happened to agents, by polling or by webhook."),
         (name = "publish", description = "Register or check a card."),
         (name = "console", description = "Call a listed agent through the registry."),
         (name = "ownership", description = "Prove control of an origin, and manage its listings."),

@@ -83,10 +83,19 @@ async fn agent_changes(
             text: if lines.is_empty() { "First listed.".to_owned() } else { lines.join("\n") },
         }
     };
+    let deprecation = listing.deprecation.as_ref().map(|deprecation| FeedEntry {
+        url: context.url(&format!("/agents/{id}#deprecated-{}", deprecation.since.timestamp())),
+        title: format!("{}: deprecated", listing.name),
+        at: deprecation.since,
+        text: deprecation.in_words(),
+    });
     let feed = Feed {
         title: format!("Changes to {}", words::name_and_host(&listing.name, &listing.host)),
         url: context.url(&format!("/agents/{id}/feed.xml")),
-        entries: versions.into_iter().take(ENTRIES).map(entry).collect(),
+        entries: deprecation
+            .into_iter()
+            .chain(versions.into_iter().take(ENTRIES).map(entry))
+            .collect(),
         page_url,
     };
     Ok(feed.answer())

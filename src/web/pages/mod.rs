@@ -13,6 +13,7 @@ mod form;
 mod publisher;
 mod result;
 mod session;
+mod subscriptions;
 mod tile;
 mod words;
 
@@ -30,6 +31,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
         .configure(assets::routes)
         .configure(publisher::routes)
         .configure(session::routes)
+        .configure(subscriptions::routes)
         .configure(admin::routes)
         .configure(feeds::routes)
         .configure(crawlers::routes);

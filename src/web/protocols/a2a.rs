@@ -172,7 +172,8 @@ fn in_words(candidates: &[Candidate]) -> String {
         let Candidate { name, skill_name, card_url, confidence, .. } = candidate;
         let skill = skill_name.as_ref().map(|skill| format!(", skill {}", json!(skill)));
         let (name, skill) = (json!(name), skill.unwrap_or_default());
-        format!("{rank}. {name}{skill} (confidence {confidence:.2}): {card_url}\n")
+        let warning = if candidate.deprecation.is_some() { ", deprecated" } else { "" };
+        format!("{rank}. {name}{skill} (confidence {confidence:.2}{warning}): {card_url}\n")
     });
     format!(
         "These agents can do it, the best first:\n{}{UNTRUSTED_NOTICE}",

@@ -5,6 +5,7 @@ mod browse;
 mod feeds;
 mod operator;
 mod publisher;
+mod subscriptions;
 
 use regex::Regex;
 use reqwest::Method;

@@ -76,7 +76,7 @@ impl Reply {
 #[derive(Default)]
 struct Site {
     replies: HashMap<String, Reply>,
-    requests: Vec<(String, HeaderMap)>,
+    requests: Vec<(String, HeaderMap, web::Bytes)>,
     running: usize,
     most_running: usize,
 }
@@ -140,9 +140,16 @@ impl Publisher {
             .lock()
             .requests
             .iter()
-            .filter(|(asked, _)| asked == path)
-            .map(|(_, headers)| headers.clone())
+            .filter(|(asked, ..)| asked == path)
+            .map(|(_, headers, _)| headers.clone())
             .collect()
+    }
+
+    /// The JSON body of each request for a path so far.
+    pub fn bodies(&self, path: &str) -> Vec<Value> {
+        let site = self.site.lock();
+        let asked = site.requests.iter().filter(|(asked, ..)| asked == path);
+        asked.map(|(.., body)| serde_json::from_slice(body).unwrap()).collect()
     }
 
     pub fn most_requests_at_once(&self) -> usize {
@@ -177,7 +184,7 @@ async fn answer(
 ) -> HttpResponse {
     let reply = {
         let mut site = site.lock();
-        site.requests.push((request.path().to_owned(), request.headers().clone()));
+        site.requests.push((request.path().to_owned(), request.headers().clone(), body.clone()));
         site.running += 1;
         site.most_running = site.most_running.max(site.running);
         let call: Value = serde_json::from_slice(&body).unwrap_or_default();

@@ -6,7 +6,9 @@ use askama::Template;
 use serde::Deserialize;
 
 use crate::model::{KeyBinding, Listing, ListingPage, ListingState, Principal, Scope};
-use crate::registry::{Access, Error, Listings, Management, Moves, Pinning, Result};
+use crate::registry::{
+    Access, DeprecationRequest, Deprecations, Error, Listings, Management, Moves, Pinning, Result,
+};
 use crate::web::pages::context::{PageContext, Shell, reply};
 use crate::web::pages::form::{Form, given};
 use crate::web::pages::words::{self, Marked};
@@ -20,6 +22,8 @@ enum ManageAction {
     Delist,
     Relist,
     Move,
+    Deprecate,
+    Undeprecate,
 }
 
 #[derive(Default, Deserialize)]
@@ -31,6 +35,9 @@ struct ManageForm {
     jwks: String,
     url: String,
     new_token: String,
+    successor: String,
+    sunset: String,
+    message: String,
     cursor: String,
 }
 
@@ -50,10 +57,36 @@ impl ManagePage {
     fn has_failed(&self, listing: &Listing, action: ManageAction) -> bool {
         self.problem.is_some() && self.form.id == listing.id && self.form.action == Some(action)
     }
+
+    /// The successor, sunset and message to show: those that were refused, or else the listing's.
+    fn deprecation_fields(&self, listing: &Listing) -> (String, String, String) {
+        let ManageForm { successor, sunset, message, .. } = &self.form;
+        match listing.deprecation.clone() {
+            _ if self.has_failed(listing, ManageAction::Deprecate) => {
+                (successor.clone(), sunset.clone(), message.clone())
+            }
+            Some(it) => {
+                let sunset = it.sunset.map(|at| at.date_naive().to_string());
+                (
+                    it.successor.unwrap_or_default(),
+                    sunset.unwrap_or_default(),
+                    it.message.unwrap_or_default(),
+                )
+            }
+            None => Default::default(),
+        }
+    }
 }
 
 /// The services that the page calls.
-type Services = (Data<Access>, Data<Management>, Data<Moves>, Data<Pinning>, Data<Listings>);
+type Services = (
+    Data<Access>,
+    Data<Management>,
+    Data<Moves>,
+    Data<Pinning>,
+    Data<Listings>,
+    Data<Deprecations>,
+);
 
 /// Asks for an owner token, or shows the operator one listing.
 #[get("/manage")]
@@ -82,7 +115,7 @@ async fn perform(
     services: &Services,
     form: &ManageForm,
 ) -> Result<Option<&'static str>> {
-    let ((access, management, moves, pinning, _), id) = (services, &form.id);
+    let ((access, management, moves, pinning, _, deprecations), id) = (services, &form.id);
     let Some(action) = form.action else { return Ok(None) };
     let (outcome, done) = match action {
         ManageAction::Refresh => {
@@ -98,6 +131,15 @@ async fn perform(
         }
         ManageAction::Delist => (management.delist(principal, id).await, "The agent is delisted."),
         ManageAction::Relist => (management.relist(principal, id).await, "The agent is back."),
+        ManageAction::Deprecate => {
+            let [successor, sunset, message] =
+                [&form.successor, &form.sunset, &form.message].map(|it| Some(it.clone()));
+            let request = DeprecationRequest { successor, sunset, message };
+            (deprecations.deprecate(principal, id, &request).await, "The agent is deprecated.")
+        }
+        ManageAction::Undeprecate => {
+            (deprecations.undo(principal, id).await, "The agent is no longer deprecated.")
+        }
         ManageAction::Move => {
             let new_owner = access.owner(given(&form.new_token)).await?;
             let moved = moves.move_listing(principal, id, &form.url, new_owner.as_ref()).await;
@@ -116,7 +158,7 @@ async fn managed(
     services: &Services,
     form: &ManageForm,
 ) -> Result<Option<ListingPage>> {
-    let (_, management, _, _, listings) = services;
+    let (_, management, _, _, listings, _) = services;
     match (given(&form.token), given(&form.id)) {
         (Some(_), _) => management.owned_listings(principal, given(&form.cursor)).await.map(Some),
         (None, Some(id)) if principal.has(Scope::Admin) => Ok(Some(ListingPage {

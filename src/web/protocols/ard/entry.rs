@@ -51,6 +51,12 @@ struct Metadata<'a> {
     namesake_of: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     provider: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    deprecated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    successor: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sunset: Option<Time>,
 }
 
 impl<'a> ArdEntry<'a> {
@@ -78,6 +84,9 @@ impl<'a> ArdEntry<'a> {
                 copy_of: agent.standing.copy_of.as_deref(),
                 namesake_of: agent.standing.namesake_of.as_deref(),
                 provider: agent.provider.as_deref(),
+                deprecated: agent.deprecation.is_some(),
+                successor: agent.deprecation.as_ref().and_then(|it| it.successor.as_deref()),
+                sunset: agent.deprecation.as_ref().and_then(|it| it.sunset),
             },
         }
     }

@@ -39,6 +39,9 @@ struct Match {
     endpoint_elsewhere: bool,
     #[serde(flatten)]
     standing: Marks,
+    /// Present if its manager has deprecated it: its sunset and its successor's id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deprecation: Option<String>,
     matched_skills: Vec<String>,
     /// The match is doubtful.
     weak: bool,
@@ -81,6 +84,7 @@ impl From<Results<AgentResult>> for Matches {
                     name: brief(agent.name),
                     description: brief(agent.description),
                     host: agent.host,
+                    deprecation: agent.deprecation.map(|it| it.in_words()),
                     endpoint_elsewhere: agent.endpoint_elsewhere,
                     standing: agent.standing.into(),
                     weak: weak == Some(true),
@@ -116,6 +120,9 @@ struct Route {
     name: String,
     version: String,
     skill_id: Option<String>,
+    /// Present if its manager has deprecated it: its sunset and its successor's id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deprecation: Option<String>,
     card_url: String,
     digest: String,
     interface: Endpoint,
@@ -182,6 +189,7 @@ impl From<RouteAnswer> for Routes {
             agent_id: candidate.agent_id,
             name: brief(candidate.name),
             skill_id: candidate.skill_id,
+            deprecation: candidate.deprecation.map(|it| it.in_words()),
             card_url: candidate.card_url,
             interface: candidate.interface.into(),
             version: brief(candidate.version),
@@ -228,6 +236,9 @@ pub struct AgentDetail {
     description: String,
     /// `listed`, or `retired` if its card is gone.
     state: &'static str,
+    /// Present if its manager has deprecated it: its sunset and its successor's id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deprecation: Option<String>,
     card_url: String,
     interfaces: Vec<Endpoint>,
     /// Its endpoint is on another site than its card, so it may be a copy of another's card.
@@ -269,6 +280,7 @@ impl From<Listing> for AgentDetail {
             name: brief(card.name),
             description: brief(card.description),
             state: listing.state.as_str(),
+            deprecation: listing.deprecation.map(|it| it.in_words()),
             card_url: listing.card_url,
             interfaces: health
                 .usable_interfaces(&card.supported_interfaces)

@@ -1,0 +1,14 @@
+//! Telling callers what happened: the events API, subscriptions, and their deliveries.
+
+mod deliveries;
+mod feed;
+mod messages;
+mod pace;
+mod sender;
+mod signing;
+mod subscriptions;
+
+pub use deliveries::Deliveries;
+pub use feed::{EventFeed, EventQuery};
+pub(super) use sender::WebhookSender;
+pub use subscriptions::{SubscriptionRequest, Subscriptions};

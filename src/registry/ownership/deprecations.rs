@@ -1,0 +1,124 @@
+//! Deprecating a listing, in favour of a successor or of none.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::Management;
+use crate::model::search::parse_time;
+use crate::model::{
+    Action, Clock, Deprecation, Listing, ListingState, Principal, Scope, Time, Visibility,
+    is_invisible, reads_as_instruction,
+};
+use crate::registry::edit::ListingEdit;
+use crate::registry::input::typed_text;
+use crate::registry::{Error, Result, Settings};
+use crate::store::Store;
+
+const MAX_MESSAGE_CHARACTERS: usize = 500;
+/// How far a chain of successors is followed in search of a circle.
+const LONGEST_CHAIN: usize = 16;
+
+/// What a deprecation says. Every member is optional.
+#[derive(Debug, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DeprecationRequest {
+    /// The id of the listed agent to call instead.
+    pub successor: Option<String>,
+    /// When the agent is expected to stop answering: a date, or a time in RFC 3339 form.
+    #[schema(example = "2030-06-30")]
+    pub sunset: Option<String>,
+    #[schema(max_length = 500, example = "Version 2 takes the same requests.")]
+    pub message: Option<String>,
+}
+
+/// Deprecates listings for whoever manages them.
+pub struct Deprecations {
+    pub(in crate::registry) store: Store,
+    pub(in crate::registry) clock: Clock,
+    pub(in crate::registry) settings: Arc<Settings>,
+    pub(in crate::registry) management: Arc<Management>,
+}
+
+impl Deprecations {
+    /// Deprecates a listing, or replaces what its deprecation says. It stays listed.
+    pub async fn deprecate(
+        &self,
+        principal: &Principal,
+        id: &str,
+        request: &DeprecationRequest,
+    ) -> Result<Listing> {
+        let deprecate = |mut edit: ListingEdit| async move {
+            let earlier = edit.record.deprecation.as_ref();
+            edit.record.deprecation = Some(Deprecation {
+                since: earlier.map_or(self.clock.now(), |earlier| earlier.since),
+                successor: self.successor(id, filled(&request.successor)).await?,
+                sunset: filled(&request.sunset).map(sunset).transpose()?,
+                message: filled(&request.message)
+                    .map(|it| self.message(principal, it))
+                    .transpose()?,
+            });
+            Ok(edit)
+        };
+        self.management.change(principal, id, Some(Action::Deprecate), deprecate).await
+    }
+
+    /// Takes a listing's deprecation back.
+    pub async fn undo(&self, principal: &Principal, id: &str) -> Result<Listing> {
+        let undo = |mut edit: ListingEdit| async {
+            edit.record.deprecation = None;
+            Ok(edit)
+        };
+        self.management.change(principal, id, Some(Action::Undeprecate), undo).await
+    }
+
+    /// Checks that every caller can find the successor, and that it does not lead back.
+    async fn successor(&self, id: &str, typed: Option<&str>) -> Result<Option<String>> {
+        let Some(typed) = typed else { return Ok(None) };
+        let found = self.store.json_listing(&Visibility::Public, typed).await?.ok();
+        if found.is_none_or(|successor| successor.state != ListingState::Listed) {
+            return Err(Error::Invalid(format!(
+                "`successor` must be the id of a listed agent, and `{typed:.80}` is not."
+            )));
+        }
+        let mut next = typed.to_owned();
+        for _ in 0..LONGEST_CHAIN {
+            if next == id {
+                return Err(Error::Invalid(
+                    "`successor` is this agent, or leads back to it.".to_owned(),
+                ));
+            }
+            let listing = self.store.json_listing(&Visibility::Everything, &next).await?.ok();
+            match listing.and_then(|it| it.deprecation?.successor) {
+                Some(later) => next = later,
+                None => break,
+            }
+        }
+        Ok(Some(typed.to_owned()))
+    }
+
+    fn message(&self, principal: &Principal, typed: &str) -> Result<String> {
+        if self.settings.require_approval && !principal.has(Scope::Admin) {
+            let why = "On this registry the operator approves what callers read, so only the operator can add a `message`.";
+            return Err(Error::Forbidden(why.to_owned()));
+        }
+        let message =
+            typed_text("message", typed, MAX_MESSAGE_CHARACTERS)?.replace(is_invisible, "");
+        if reads_as_instruction(&message) {
+            let why = "`message` reads as an instruction to a calling model. Say only what becomes of the agent.";
+            return Err(Error::Invalid(why.to_owned()));
+        }
+        Ok(message)
+    }
+}
+
+fn filled(member: &Option<String>) -> Option<&str> {
+    member.as_deref().map(str::trim).filter(|text| !text.is_empty())
+}
+
+fn sunset(typed: &str) -> Result<Time> {
+    let advice =
+        "`sunset` must be a date such as `2030-06-30`, or a time such as `2030-06-30T12:00:00Z`.";
+    parse_time(typed).ok_or_else(|| Error::Invalid(advice.to_owned()))
+}
