@@ -90,7 +90,9 @@ async fn a_signature_that_comes_and_goes_is_a_matter_of_trust() {
     site.serve("/.well-known/jwks.json", Reply::json(&jwks));
     for key in [Some(&keys[0]), Some(&keys[1]), None] {
         let mut card = site.card("Agent");
-        key.into_iter().for_each(|key| _ = key.sign_card(&mut card, None));
+        if let Some(key) = key {
+            key.sign_card(&mut card, None);
+        }
         app.admin.submit(&site.serve(CARD_PATH, Reply::json(&card))).await.expect(200);
     }
     let reasons = each(&events(&app, "type=agent.trust").await, "/data/reason");
