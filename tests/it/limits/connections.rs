@@ -68,6 +68,16 @@ async fn large_heads_forms_and_framing_are_refused_with_their_limit() {
 }
 
 #[tokio::test]
+async fn a_form_shows_no_more_of_a_refused_field_than_it_could_take() {
+    let app = TestApp::start().await;
+    for (field, most) in [("url", 100 << 10), ("card", 6 << 20)] {
+        let form = format!("{field}={}", "\"".repeat(4_000_000));
+        let page = Wire::send(&app, 1, with_body("POST", "/publish", &form)).await.answer().await;
+        assert!(page.text.contains("Publish an agent") && page.text.len() < most, "{field}");
+    }
+}
+
+#[tokio::test]
 async fn a_head_that_never_ends_loses_its_connection_whether_first_or_not() {
     let app = TestApp::start().await;
     let (whole, unfinished) = (head("GET", "/healthz", ""), "GET / HTTP/1.1\r\nx: ");

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::steps::{self, Step};
 use crate::model::search::AgentSummary;
-use crate::model::{ListingState, Report};
+use crate::model::{ListingState, MAX_CARD_BYTES, Report};
 use crate::registry::{Error, Result, Submissions, Submitted};
 use crate::web::pages::context::{PageContext, Shell, reply, show};
 use crate::web::pages::form::{Form, given};
@@ -14,6 +14,7 @@ use crate::web::pages::tile::Tile;
 use crate::web::pages::words::{self, Marked};
 
 const TITLE: &str = "Publish an agent";
+const LONGEST_ADDRESS_SHOWN: usize = 4096;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -88,6 +89,9 @@ pub async fn publish(
         }
         Err(error) => (None, Some(error)),
     };
+    // Escaping makes text several times as long, so no more is shown again than could be taken.
+    typed.url = words::clipped(&typed.url, LONGEST_ADDRESS_SHOWN).into_owned();
+    typed.card = words::clipped(&typed.card, MAX_CARD_BYTES).into_owned();
     let problem = error.as_ref().filter(|_| outcome.is_none()).map(Error::to_string);
     reply(error.as_ref(), &Publish { shell: context.shell(TITLE), typed, outcome, problem })
 }
