@@ -86,7 +86,8 @@ impl Store {
             "SELECT 1 FROM watches WHERE due_at > $1 AND (scheduled_at > $2 OR due_at > $3) LIMIT 1",
         );
         let undo = statement(
-            "UPDATE watches SET due_at = $4, scheduled_at = $4, postponed_from = NULL \
+            "UPDATE watches SET due_at = $4, scheduled_at = $4, postponed_from = NULL, \
+             leased_by = NULL, revision = revision + 1 \
              WHERE due_at > $1 AND (scheduled_at > $2 OR due_at > $3) RETURNING revision",
         );
         Ok(self.write_if_any(look, undo.bind(now)).await?.len())

@@ -100,14 +100,16 @@ impl WriteTransaction {
         self.announce(id, at).await
     }
 
-    /// Writes only if the revision is unchanged. It also ends any lease.
+    /// Writes only if the revision is unchanged. It also ends any lease. A due time that stays keeps
+    /// its `scheduled_at`, which may show that a wrong clock set it.
     async fn put_crawl_state(&mut self, crawl: &CrawlState, at: Time) -> Result<bool> {
         let insert = "INSERT INTO watches \
             (listing_id, revision, due_at, status, memory, uptime, scheduled_at, postponed_from, \
             redirected_from) VALUES ($1, $2 + 1, $3, $4, $5, $6, $7, $8, $9)";
         let update = "UPDATE watches SET revision = $2 + 1, due_at = $3, leased_by = NULL, \
-            status = $4, memory = $5, uptime = $6, scheduled_at = $7, postponed_from = $8, \
-            redirected_from = $9 WHERE listing_id = $1 AND revision = $2";
+            status = $4, memory = $5, uptime = $6, postponed_from = $8, redirected_from = $9, \
+            scheduled_at = CASE WHEN due_at = $3 THEN scheduled_at ELSE $7 END \
+            WHERE listing_id = $1 AND revision = $2";
         let statement = sqlx::query(if crawl.revision == 0 { insert } else { update })
             .bind(&crawl.listing_id)
             .bind(crawl.revision)

@@ -58,6 +58,8 @@ async fn the_crawl_goes_on_after_the_clock_has_run_ahead() {
 
         site.serve(CARD_PATH, Reply::json(&site.card("After")));
         let mut app = app.restart_with(|_| {}).await;
+        // A write that comes before the jump is noticed must not hide it.
+        app.node.registry.maintenance.rejudge_after_upgrade().await.unwrap();
         app.node.start_jobs().await.unwrap();
         eventually("the card is fetched", async || app.found("").await == ["After"]).await;
         eventually("the source is crawled", async || site.requests("/list").len() > source_fetches)
