@@ -9,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from limits import flood, stored_nested_cards
+from limits import flood, stalled_manifests, stored_nested_cards
 from recovery import clock_jump, cut_off_node, kill_during_block, kill_during_move
 from rig import Load, Meilisearch, Node, Postgres, Publisher, Service, call, wait_until
 from webhooks import deliveries_survive_kills
@@ -167,7 +167,7 @@ def overload() -> str:
 
 DRILLS = [kill_on_sqlite, kill_on_postgres, three_nodes, restart_postgres, restart_meilisearch, full_disk, overload]
 DRILLS += [flood, stored_nested_cards, clock_jump, kill_during_block, kill_during_move, cut_off_from_postgres]
-DRILLS += [webhooks_on_sqlite, webhooks_on_postgres]
+DRILLS += [stalled_manifests, webhooks_on_sqlite, webhooks_on_postgres]
 
 if __name__ == "__main__":
     by_name = {drill.__name__: drill for drill in DRILLS}

@@ -267,3 +267,41 @@ def stored_nested_cards() -> str:
     peak = peak_mb(node)
     assert peak < MAX_PEAK_MB and took < MAX_RESTART_SECONDS, f"{peak} MB, started in {took:.1f} s"
     return f"30 cards of 1 MiB of nested arrays: started in {took:.1f} s, peak {peak} MB"
+
+
+def stalled_manifests() -> str:
+    """Each of many sites sends nearly all of a manifest of 8 MiB, and then nothing."""
+    started = threading.Semaphore(0)
+    done, most = threading.Event(), b'{"entries": [], "x": "' + b"a" * 8_300_000
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            with suppress(OSError):
+                if self.path != "/.well-known/ard.json":
+                    self.wfile.write(b"HTTP/1.0 404 Not Found\r\nContent-Length: 0\r\n\r\n")
+                    return
+                try:
+                    self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n" % (len(most) + 2))
+                    self.wfile.write(most)
+                finally:
+                    started.release()
+                done.wait()
+
+    node, origins = Node(wrapper=MEMORY_CAP), []
+    for host in range(1, 91):
+        server = ThreadingHTTPServer((f"127.0.9.{host}", 0), Handler)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        origins.append(f"http://127.0.9.{host}:{server.server_port}")
+    node.wait_ready()
+    key = new_key(node, "hostile")
+    with ThreadPoolExecutor(len(origins)) as pool:
+        try:
+            for origin in origins:
+                pool.submit(ask, node, "127.0.7.1", "/api/v1/agents", {"url": origin}, key)
+                assert started.acquire(timeout=60), "a manifest was not fetched"
+            register_all(node, [Publisher().fresh_url()])
+        finally:
+            done.set()
+    peak = peak_mb(node)
+    assert peak < MAX_PEAK_MB, f"the peak was {peak} MB"
+    return f"{len(origins)} manifests of 8 MiB that stall: peak {peak} MB"

@@ -8,6 +8,7 @@ use http_body_util::BodyExt;
 use hyper::HeaderMap;
 use hyper::body::{Body, Incoming};
 
+use super::body_share::BodyShare;
 use super::coding::{self, Coding};
 use super::error::FetchError;
 use super::socket::{MIN_PIECE_COST, wire_limit};
@@ -30,11 +31,17 @@ pub(super) struct BodyReader {
     chunk_cost: usize,
     encoded_bytes: usize,
     decoded_bytes: usize,
+    share: BodyShare,
 }
 
 impl BodyReader {
     /// Returns a reader that yields at most `max_bytes`.
-    pub fn new(body: Incoming, mut codings: Vec<Coding>, max_bytes: usize) -> Self {
+    pub fn new(
+        body: Incoming,
+        mut codings: Vec<Coding>,
+        max_bytes: usize,
+        share: BodyShare,
+    ) -> Self {
         let gzip = (codings == [Coding::Gzip]).then(|| MultiGzDecoder::new(Vec::new()));
         codings.retain(|_| gzip.is_none());
         Self {
@@ -48,6 +55,7 @@ impl BodyReader {
             chunk_cost: 0,
             encoded_bytes: 0,
             decoded_bytes: 0,
+            share,
         }
     }
 
@@ -78,6 +86,7 @@ impl BodyReader {
             }
             let decoded = self.decode()?;
             let decoded = self.count(decoded);
+            self.share.cover(self.decoded_bytes + self.gathered.len(), self.max_bytes)?;
             // Empty gzip members and blocks decode to nothing.
             if self.encoded_bytes > wire_limit(self.decoded_bytes) {
                 return Err(FetchError::ExcessFraming);

@@ -71,6 +71,11 @@ pub enum FetchError {
     #[error("The registry has too many requests waiting for this host. Try again shortly.")]
     HostBusy,
     #[error(
+        "The registry is at its limit of large answers arriving at once: 32 MiB from one site, and \
+         128 MiB in all. Try again shortly."
+    )]
+    NoRoom,
+    #[error(
         "Callers have had this site fetched as often as its limit allows. Try again in a minute."
     )]
     SiteLimit,
@@ -92,7 +97,7 @@ impl FetchError {
 
     /// Returns whether the fault is the registry's, so it says nothing about the host.
     pub fn is_local(&self) -> bool {
-        matches!(self, Self::HostBusy | Self::SiteLimit | Self::OwnNetwork(_))
+        matches!(self, Self::HostBusy | Self::NoRoom | Self::SiteLimit | Self::OwnNetwork(_))
     }
 
     /// Returns whether the host gave no HTTP answer.

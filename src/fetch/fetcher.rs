@@ -17,12 +17,13 @@ use url::Url;
 
 use super::address::is_global;
 use super::body::BodyReader;
+use super::body_share::BodyShare;
 use super::client::{GuardedClient, guarded_client};
 use super::coding::Coding;
 use super::dns::GuardedResolver;
 use super::socket::{ReadAllowance, wire_limit};
 use super::{Dns, FetchError, NetworkPolicy, tls};
-use crate::model::{KeyedSemaphore, Reach};
+use crate::model::{KeyedSemaphore, Reach, Shares};
 
 /// The most requests that one host has to serve at once.
 pub const REQUESTS_PER_HOST: usize = 4;
@@ -39,6 +40,8 @@ pub struct Fetcher(Arc<Shared>);
 struct Shared {
     policy: Arc<NetworkPolicy>,
     dns: Arc<dyn Dns>,
+    /// The bytes of large answers that are arriving, by site.
+    bodies: Arc<Shares<String>>,
     // One pool for each reach, or a public request could reuse a connection made inside.
     public: Clients,
     internal: Clients,
@@ -111,8 +114,8 @@ impl Fetcher {
             (ACCEPT, HeaderValue::from_static("*/*")),
             (ACCEPT_ENCODING, HeaderValue::from_static("gzip")),
         ]);
-        let hosts = Arc::new(KeyedSemaphore::new(REQUESTS_PER_HOST));
-        Ok(Self(Arc::new(Shared { policy, dns, public, internal, headers, hosts })))
+        let (hosts, bodies) = (Arc::new(KeyedSemaphore::new(REQUESTS_PER_HOST)), Arc::default());
+        Ok(Self(Arc::new(Shared { policy, dns, bodies, public, internal, headers, hosts })))
     }
 
     /// Returns a fetcher with the same guard, whose requests never wait for a host's turn.
@@ -186,7 +189,8 @@ impl Fetcher {
             allowance.set(wire_limit(request.max_bytes));
         }
         let codings = Coding::listed_in(head.headers.get_all(CONTENT_ENCODING));
-        let body = BodyReader::new(body, codings, request.max_bytes);
+        let share = BodyShare::new(&self.0.bodies, request.url);
+        let body = BodyReader::new(body, codings, request.max_bytes, share);
         Ok(FetchResponse { head, body, sent_at, deadline, turn: Some(turn) })
     }
 }

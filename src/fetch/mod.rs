@@ -2,6 +2,7 @@
 
 mod address;
 mod body;
+mod body_share;
 mod client;
 mod coding;
 mod dns;

@@ -71,7 +71,10 @@ impl Manifests {
             home.links.as_deref().and_then(|links| manifest_in_header(links, &home.url));
         let linked = in_header
             .or_else(|| linked_manifest(&String::from_utf8_lossy(&home.body), &home.url))?;
-        self.manifest_at(&linked, Reach::following(home.internal)).await
+        let reach = Reach::following(home.internal);
+        // The page may be large, and the next fetch slow.
+        drop(home);
+        self.manifest_at(&linked, reach).await
     }
 
     /// Returns the cards that a manifest and its nested catalogs name.
