@@ -57,8 +57,7 @@ impl Registry {
     pub async fn wait_until_indexed(&self, agents: usize) -> anyhow::Result<()> {
         for poll in 1.. {
             let stats = self.stats().await?;
-            if stats["agents"] == agents && stats["backlog"] == 0 && stats["semantic"] != "loading"
-            {
+            if stats["agents"] == agents && stats["settled"] == true {
                 break;
             }
             if poll % 600 == 0 {

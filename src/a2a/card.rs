@@ -35,7 +35,7 @@ fn without_excess_params(mut card: AgentCard) -> AgentCard {
 
 /// Returns the card in the form that 1.0 clients read.
 pub fn current_card(card: AgentCard) -> AgentCard {
-    let mut card = without_excess_params(card);
+    let mut card = AgentCard { display_name: None, ..without_excess_params(card) };
     for scheme in card.security_schemes.values_mut() {
         if let SecurityScheme::OAuth2 { flows, .. } = scheme {
             let kept = FLOWS.into_iter().find(|flow| flows.contains_key(*flow));

@@ -7,6 +7,7 @@ mod authentication;
 mod capabilities;
 mod endpoint_faults;
 mod endpoints;
+mod findability;
 mod findings;
 mod node;
 mod reader;

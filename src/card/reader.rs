@@ -5,8 +5,8 @@ use url::Url;
 use super::findings::Findings;
 use super::node::{Node, label};
 use super::{
-    Surroundings, authentication, capabilities, endpoints, recognise, schema, security, skills,
-    text_risks,
+    Surroundings, authentication, capabilities, endpoints, findability, recognise, schema,
+    security, skills, text_risks,
 };
 use crate::model::format::{Document, Flaw, Pointer};
 use crate::model::{AgentCard, Provider, Report, Severity, Verdict};
@@ -40,6 +40,7 @@ pub fn read(document: &Document, surroundings: Surroundings) -> Report {
     security.require_unreadable_schemes();
     let card = AgentCard {
         name,
+        display_name: Some(label(root.get("displayName").text())).filter(|it| !it.is_empty()),
         description: root.get("description").text().to_owned(),
         version: label(root.get("version").text()),
         supported_interfaces,
@@ -53,6 +54,7 @@ pub fn read(document: &Document, surroundings: Surroundings) -> Report {
         security_requirements: security.requirements,
         security_schemes: security.schemes,
     };
+    findability::advise(root, &card, &mut findings);
     let auth = security::auth_kinds(&card);
     let listable = !findings.has_error();
     let verdict = Verdict { schema, auth, findings: findings.finish(), ..Verdict::default() };

@@ -22,10 +22,11 @@ pub struct DemoArgs {
 
 impl DemoArgs {
     /// Runs the demo until it is stopped.
-    pub async fn run(self) -> anyhow::Result<ExitCode> {
+    pub async fn run(mut self) -> anyhow::Result<ExitCode> {
         let folder = tempfile::Builder::new().prefix("agentdex-demo-").tempdir()?;
         let data_dir = DataDir::at(folder.path());
         let network = NetworkArgs { only_allowed: true, ..NetworkArgs::default() }.with_loopback();
+        self.node.models.keep_in_cache()?;
         let mut config = self.node.config(&data_dir, &network)?;
         let agents = crate::demo::start().await?;
         let urls = agents.urls();

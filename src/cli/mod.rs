@@ -6,6 +6,7 @@ mod backup;
 mod changes;
 mod client;
 mod demo;
+mod models;
 mod network;
 mod node;
 mod process;

@@ -2,7 +2,6 @@
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use std::num::NonZeroU32;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,13 +14,13 @@ use url::Url;
 
 use super::admin_token::check_admin_token;
 use super::client::parse_server;
+use super::models::ModelArgs;
 use super::network::NetworkArgs;
 use super::process::start_log;
 use crate::app::{Config, DataDir};
 use crate::fetch::SystemDns;
 use crate::model::Clock;
 use crate::registry::Settings;
-use crate::registry::search::SearchSettings;
 
 /// The options of a node.
 #[derive(Args)]
@@ -91,13 +90,8 @@ pub struct NodeArgs {
     #[arg(long, env = "AGENTDEX_NO_PROBES", value_parser = BoolishValueParser::new(), help_heading = "Crawling")]
     no_probes: bool,
 
-    /// Where the embedding model is kept or downloaded to [default: in the data folder]
-    #[arg(long, env = "AGENTDEX_MODEL_DIR", value_name = "DIR", help_heading = "Search")]
-    model_dir: Option<PathBuf>,
-
-    /// Search by keywords alone, and download no model
-    #[arg(long, env = "AGENTDEX_NO_SEMANTIC", value_parser = BoolishValueParser::new(), help_heading = "Search")]
-    no_semantic: bool,
+    #[command(flatten)]
+    pub models: ModelArgs,
 }
 
 impl NodeArgs {
@@ -134,14 +128,12 @@ impl NodeArgs {
             requests_per_minute: self.rate_limit,
             ard_peers: self.ard_peer,
         };
-        let model_dir =
-            (!self.no_semantic).then(|| self.model_dir.unwrap_or_else(|| data_dir.model_dir()));
         Ok(Config {
             listener,
             trusted_proxies: self.trusted_proxy,
             database_url: data_dir.database_url(),
             settings,
-            search: SearchSettings { index_dir: data_dir.index_dir(), model_dir, meili: None },
+            search: self.models.settings(data_dir),
             dns: Arc::new(SystemDns::default()),
             clock: Clock::default(),
         })

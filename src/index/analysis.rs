@@ -9,6 +9,8 @@ use tantivy::tokenizer::{Language, RawTokenizer, Stemmer, TextAnalyzer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+use super::prefixes::{fold_semitic, without_prefixes};
+
 /// Longer runs are hashes and encoded data, which their start identifies well enough.
 const MAX_WORD_BYTES: usize = 64;
 
@@ -27,6 +29,23 @@ static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
         .collect()
 });
 
+/// Common words of other languages in Latin script, folded. None is a common English word.
+static FOREIGN_STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    "al auf aus avec bana bir bitte che como con cua cual czy dalam dans das de dei del della dem \
+     der des di die dla du een ein eine einem einen einer el en es est esta este et fur gibt gli \
+     het ich icin ik il ini ist jak je jest kannst la las le les lo los mein meine meinem meinen \
+     meiner meu mi mich mijn minha mio mir mis mit moi mon nach nao nel och para pour por puedes \
+     qual que quel quelle saya se sie sobre su sur toi tu uma um un una und une untuk voce von \
+     voor vous welche wie wird wo y yang zu zum zur"
+        .split_whitespace()
+        .collect()
+});
+
+/// Returns whether a folded word is a stop word of another language in Latin script.
+pub fn is_foreign_stop_word(word: &str) -> bool {
+    FOREIGN_STOP_WORDS.contains(word)
+}
+
 /// Returns whether a folded word says nothing about a subject.
 pub fn is_stop_word(word: &str) -> bool {
     STOP_WORDS.contains(word)
@@ -44,7 +63,7 @@ pub struct Word {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WordKind {
     Plain,
-    /// One piece of a camelCase word, which also appears whole.
+    /// One piece of a camelCase word, or a word without its prefix. The word also appears whole.
     Piece,
     /// One or two characters of a script written without spaces.
     Gram,
@@ -84,6 +103,9 @@ fn words(text: &str, with_single_characters: bool) -> Vec<Word> {
             // "IT", "US" and "WHO" are subjects.
             let is_acronym = written.len() > 1 && written.bytes().all(|b| b.is_ascii_uppercase());
             if !folded.is_empty() && (is_acronym || !is_stop_word(&folded)) {
+                let bare = without_prefixes(&folded).map(str::to_owned);
+                let piece = |text| Word { text, range: range.clone(), kind: WordKind::Piece };
+                words.extend(bare.map(piece));
                 words.push(Word { text: folded, range, kind });
             }
         }
@@ -170,6 +192,7 @@ pub fn fold(text: &str) -> String {
             'ё' => folded.push('е'),
             'ς' => folded.push('σ'),
             '\u{370}'..='\u{3FF}' => folded.extend(c.nfd().take(1)),
+            '\u{590}'..='\u{6FF}' => folded.extend(fold_semitic(c)),
             _ if is_latin(c) && c.is_alphabetic() => {
                 let plain = deunicode::deunicode_char(c).unwrap_or_default().chars();
                 folded.extend(
@@ -220,15 +243,29 @@ pub fn stem(word: &str) -> String {
     })
 }
 
-/// Returns the byte ranges of `text` that match any of a search's terms, in order and never
-/// overlapping.
-pub fn highlights(terms: &[String], text: &str) -> Vec<Range<usize>> {
+/// Returns the words of a text that match any of a search's terms, each with that term's place.
+fn matching_words(terms: &[String], text: &str) -> impl Iterator<Item = (Word, usize)> {
     // Stemming keeps a word's first letter, and is too dear to run on every word of a page.
     let may_match =
         |word: &Word| terms.iter().any(|t| t.bytes().next() == word.text.bytes().next());
     let words = if terms.is_empty() { Vec::new() } else { card_words(text) };
-    let matches = words.into_iter().filter(|word| may_match(word) && terms.contains(&word.term()));
-    let mut ranges: Vec<Range<usize>> = matches.map(|word| word.range).collect();
+    words.into_iter().filter(may_match).filter_map(|word| {
+        let term = word.term();
+        Some((word, terms.iter().position(|it| *it == term)?))
+    })
+}
+
+/// Returns for each of a search's terms whether the text has it.
+pub fn terms_in(terms: &[String], text: &str) -> Vec<bool> {
+    let mut found = vec![false; terms.len()];
+    matching_words(terms, text).for_each(|(_, at)| found[at] = true);
+    found
+}
+
+/// Returns the byte ranges of `text` that match any of a search's terms, in order and never
+/// overlapping.
+pub fn highlights(terms: &[String], text: &str) -> Vec<Range<usize>> {
+    let mut ranges = Vec::from_iter(matching_words(terms, text).map(|(word, _)| word.range));
     ranges.sort_unstable_by_key(|range| range.start);
     ranges.dedup_by(|next, kept| {
         let touches = next.start <= kept.end;
@@ -265,6 +302,21 @@ mod tests {
         ] {
             assert_eq!(terms(a), terms(b));
         }
+    }
+
+    #[test]
+    fn arabic_and_hebrew_words_match_with_or_without_prefixes_and_vowels() {
+        for (a, b) in [
+            ("للأطفال", "أطفال"),
+            ("للأطفال", "الاطفال"),
+            ("والقِصَص", "قصص"),
+            ("ולילדים", "ילדים"),
+            ("במלון", "המלון"),
+            ("בַּמָּלוֹן", "מלון"),
+        ] {
+            assert!(terms(a).iter().any(|term| terms(b).contains(term)), "{a} {b}");
+        }
+        assert_eq!(terms("ولد"), ["ولد"]);
     }
 
     #[test]

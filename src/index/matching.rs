@@ -2,16 +2,15 @@
 
 use super::corpus::{Admitted, Corpus, IMPACT_STEP, impact};
 use super::embedding::{Embedding, QueryVector};
+use super::near::NearMatches;
 use super::query::{QueryPart, QueryPlan};
 use super::slots::{Slot, Slots};
 use super::text::Segments;
-use super::weights::{WEIGHT_UNIT, with_card};
+use super::weights::WEIGHT_UNIT;
 
 /// How many agents are scored in full for the whole query, by words and again by vectors.
 const SHORTLIST: usize = 50;
 const SHORTLIST_OF_SENTENCE: usize = 15;
-/// For each place on the shortlist, this many are found by their signs and compared exactly.
-const ROUGH_CANDIDATES: usize = 8;
 /// How many more join it from other sites, when one site has most of it.
 const SHORTLIST_OF_OTHER_SITES: usize = 15;
 /// How many of the best keyword hits lend their vectors to a query of unknown words.
@@ -27,6 +26,7 @@ pub struct Matches {
     pub postings: Vec<Vec<(Slot, u8)>>,
     /// The agents that have a term of the query.
     pub keyword_hits: Slots,
+    pub near: NearMatches,
     /// Each slot's score by impacts alone.
     pub rough_scores: Vec<f32>,
     /// The agents that the query names, each with what that adds to its score.
@@ -50,36 +50,42 @@ impl Matches {
             terms: plan.terms.iter().map(|term| corpus.terms.find(term)).collect(),
             postings: vec![Vec::new(); plan.terms.len()],
             keyword_hits: Slots::default(),
+            near: NearMatches::default(),
             rough_scores: vec![0.0; corpus.capacity()],
             named: plan.named(corpus),
             shortlist: Vec::new(),
             feedback: None,
         };
         matches.named.retain(|&(slot, _)| among.contains(slot));
-        matches.read_postings(corpus, segments, plan, among)?;
+        if plan.is_jargon {
+            // What the words mean must not depend on the filters.
+            matches.read_postings(corpus, segments, plan, &admitted.searched)?;
+            let by_words =
+                matches.best_by_words(corpus, &plan.parts[0], &admitted.searched, SHORTLIST);
+            matches.feedback = matches.feedback_vector(corpus, &by_words);
+            matches.postings.iter_mut().for_each(|it| it.retain(|it| among.contains(it.0)));
+        } else {
+            matches.read_postings(corpus, segments, plan, among)?;
+        }
 
         let mut shortlist = Vec::new();
         // The whole query comes last, and leaves its hits and rough scores behind.
         for (at, part) in plan.parts.iter().enumerate().rev() {
             let length = if at == 0 { SHORTLIST } else { SHORTLIST_OF_SENTENCE };
             let by_words = matches.best_by_words(corpus, part, among, length);
-            if plan.is_jargon {
-                matches.feedback = matches.feedback_vector(corpus, &by_words);
-            }
             let vector = part.vector.as_ref().or(matches.feedback.as_ref());
-            let nearest = vector.map_or(Vec::new(), |it| best_by_vector(corpus, it, among, length));
+            let mut compared = vector.map_or(Vec::new(), |vector| {
+                matches.near.add(corpus, vector, &admitted.searched, length)
+            });
+            compared.retain(|&(slot, _)| among.contains(slot));
+            let nearest = corpus.highest(compared.iter().copied(), length);
             let crowded_out = |list: &Vec<Slot>| corpus.crowded_out(list, length, among);
             if let Some(others) = [&by_words, &nearest].into_iter().find_map(crowded_out) {
                 let hits = matches.keyword_hits.clone().and(&others);
-                shortlist.extend(corpus.highest(
-                    hits.iter().map(|it| matches.with_rough_score(it)),
-                    SHORTLIST_OF_OTHER_SITES,
-                ));
-                shortlist.extend(
-                    vector.into_iter().flat_map(|it| {
-                        best_by_vector(corpus, it, &others, SHORTLIST_OF_OTHER_SITES)
-                    }),
-                );
+                let hits = hits.iter().map(|it| matches.with_rough_score(it));
+                shortlist.extend(corpus.highest(hits, SHORTLIST_OF_OTHER_SITES));
+                compared.retain(|&(slot, _)| others.contains(slot));
+                shortlist.extend(corpus.highest(compared.into_iter(), SHORTLIST_OF_OTHER_SITES));
             }
             shortlist.extend(by_words.into_iter().chain(nearest));
         }
@@ -156,20 +162,4 @@ impl Matches {
         let blend = Embedding::blend(samples.iter().map(|(it, score)| (it, *score)));
         QueryVector::of(&blend.scaled(FEEDBACK_LENGTH))
     }
-}
-
-fn best_by_vector(corpus: &Corpus, query: &QueryVector, among: &Slots, count: usize) -> Vec<Slot> {
-    let tie = |slot| corpus.tie(slot);
-    let rough = corpus.vectors.roughly_nearest(query, among, count * ROUGH_CANDIDATES, tie);
-    let nearness = |slot: Slot| {
-        let (mut card, mut skill) = (0.0, None::<f32>);
-        corpus.vectors.get(slot)?.cosines(query, |unit, cosine| {
-            match (unit, cosine.unwrap_or(0.0)) {
-                (0, cosine) => card = cosine,
-                (_, cosine) => skill = Some(skill.map_or(cosine, |best| best.max(cosine))),
-            }
-        });
-        Some((slot, with_card(card, skill.unwrap_or(card)).max(0.0)))
-    };
-    corpus.highest(rough.into_iter().filter_map(nearness), count)
 }

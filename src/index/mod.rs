@@ -6,11 +6,13 @@
 //! A search passes through four steps, which `pipeline` runs in order:
 //!
 //! 1. `query` analyses the text into terms, sentences and vectors.
-//! 2. `matching` finds the agents that match, and a shortlist of the likeliest.
+//! 2. `matching` finds the agents that match by words or, through `near`, by meaning,
+//!    and a shortlist of the likeliest.
 //! 3. `rank` scores the shortlist skill by skill.
 //! 4. `page` picks what was asked for, and builds the results after the lock is released.
 //!
 //! `resemblance` finds the agents that repeat one another, by `overlap` and `lookalike`.
+//! `routing` splits a task into steps, and judges the shortlist that a search gives for each.
 //! `meilisearch` is the optional copy of agents and skills on a Meilisearch server.
 
 mod analysis;
@@ -21,12 +23,15 @@ mod hash;
 mod lookalike;
 mod matching;
 mod meilisearch;
+mod near;
 mod overlap;
 mod page;
 mod pipeline;
+mod prefixes;
 mod query;
 mod rank;
 mod resemblance;
+mod routing;
 mod search_index;
 mod simd;
 mod slots;
@@ -37,8 +42,11 @@ mod weights;
 
 pub use analysis::highlights;
 pub use corpus::AnalysedDocument;
-pub use embedding::{Embedder, EmbeddingModel, MINILM, ModelPool, StoredVectors, obtain_model};
+pub use embedding::{
+    Embedder, FullModels, ModelFiles, ModelPool, Models, StoredVectors, VectorKind,
+};
 pub use error::SearchError;
 pub use meilisearch::{Checkpoint, MeiliSettings, Meilisearch};
 pub use page::NameMatch;
+pub use routing::{Judged, Shortlist, lead};
 pub use search_index::Index;

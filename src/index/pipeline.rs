@@ -3,19 +3,29 @@
 //! The lock is held while words are looked up, and again from matching until a page is picked.
 //! Splitting the text, running the model and building the results all happen without it.
 
+use std::iter::once;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
 use super::analysis::name_key;
 use super::corpus::{Admitted, Corpus};
+use super::embedding::StoredVectors;
 use super::error::Result;
 use super::matching::Matches;
 use super::page::{self, NameMatch};
-use super::query::{Intent, QueryPlan, QueryText};
+use super::query::{Intent, QueryPlan, QueryText, familiarity};
 use super::rank::Ranking;
-use super::search_index::Index;
+use super::routing::{Judged, Shortlist, steps};
+use super::search_index::{Index, IndexState};
 use crate::model::search::{
-    AgentResult, Filter, Filters, Mode, Results, RouteAnswer, RouteRequest, SearchQuery,
+    AgentResult, Filter, Filters, Mode, ModelSet, Results, RouteRequest, SearchQuery,
     SemanticState, SkillResult, Sort, Stats, Suggestion,
 };
 use crate::model::{AuthKind, HealthStatus, Time, Visibility};
+
+/// How many agents are judged for a task, unless the caller wants more.
+const JUDGED: usize = 20;
 
 impl Index {
     /// Searches agents, or lists them when the query has no text.
@@ -84,34 +94,74 @@ impl Index {
         let others = |corpus: &Corpus| {
             let mut admitted = corpus.admit(visibility, &Filters::default());
             corpus.find(id).into_iter().for_each(|slot| admitted.slots.remove(slot));
-            admitted
+            admitted.searched_alone()
         };
         let hits = self.rank(&plan, others, |ranking| page::best_agents(ranking, limit))?;
         Ok(Some(hits.into_iter().map(page::Hit::into_agent).collect()))
     }
 
-    /// Returns the agents, skills and interfaces to call for a task, the best first.
-    pub async fn route(
+    /// Returns the shortlist for a whole task, and then one for each step if it has several.
+    pub async fn shortlists(
         &self,
         visibility: &Visibility,
         request: &RouteRequest,
-    ) -> Result<RouteAnswer> {
+    ) -> Result<Vec<Shortlist>> {
         let mut filters = request.filters.clone();
         if !filters.values(Filter::Auth).is_empty() {
             filters.add(Filter::Auth, AuthKind::None.as_str()).map_err(anyhow::Error::from)?;
         }
-        let plan = self.analyse(&request.task, Intent::Search, Mode::Hybrid).await?;
         let callable = |corpus: &Corpus| {
-            page::callable(corpus, corpus.admit(visibility, &filters), &request.exclude)
+            let admitted = corpus.admit(visibility, &filters);
+            page::callable(corpus, admitted, &request.exclude).searched_alone()
         };
-        let pick = |ranking: &Ranking| page::route(ranking, request.limit, &filters);
-        let (mut candidates, is_crowded_out) = self.rank(&plan, callable, pick)?;
-        // Looking at every agent's skills is too slow to do first.
-        if is_crowded_out {
-            let able = |corpus: &Corpus| page::with_fitting_skill(corpus, callable(corpus));
-            (candidates, _) = self.rank(&plan, able, pick)?;
+        let able = |it: &Corpus| page::with_fitting_skill(it, callable(it)).searched_alone();
+        let pick =
+            |ranking: &Ranking| page::shortlist(ranking, request.limit.max(JUDGED), &filters);
+
+        let (steps, mut shortlists) = (steps(&request.task), Vec::new());
+        for text in
+            once(request.task.trim()).chain(steps.iter().copied().filter(|_| steps.len() > 1))
+        {
+            let plan = self.analyse(text, Intent::Search, Mode::Hybrid).await?;
+            let (mut entries, is_crowded_out) = self.rank(&plan, callable, pick)?;
+            // Looking at every agent's skills is too slow to do first.
+            if is_crowded_out {
+                (entries, _) = self.rank(&plan, able, pick)?;
+            }
+            let is_step = !shortlists.is_empty();
+            shortlists.push(Shortlist {
+                text: text.to_owned(),
+                is_step,
+                plan,
+                task: None,
+                entries,
+            });
         }
-        Ok(RouteAnswer { candidates })
+        if self.embedder.loaded() == Some(ModelSet::Full) {
+            self.embed_for_reranker(&mut shortlists).await?;
+        }
+        Ok(shortlists)
+    }
+
+    /// Scores a shortlist, and returns its agents with the best first. `vectors` has the reranker's
+    /// vectors by their digest.
+    pub async fn judge(
+        &self,
+        shortlist: Shortlist,
+        vectors: &HashMap<u64, Arc<StoredVectors>>,
+    ) -> Result<Vec<Judged>> {
+        shortlist.judge(vectors, &self.embedder).await
+    }
+
+    /// Embeds each text that has a shortlist and a meaning, in one batch.
+    async fn embed_for_reranker(&self, shortlists: &mut [Shortlist]) -> Result<()> {
+        let is_judged =
+            |it: &&mut Shortlist| !it.entries.is_empty() && it.plan.parts[0].vector.is_some();
+        let judged: Vec<&mut Shortlist> = shortlists.iter_mut().filter(is_judged).collect();
+        let texts = judged.iter().map(|it| (it.plan.sentences.join(" "), it.plan.is_foreign));
+        let tasks = self.embedder.embed_tasks(texts.collect()).await?;
+        judged.into_iter().zip(tasks).for_each(|(shortlist, task)| shortlist.task = Some(task));
+        Ok(())
     }
 
     /// Completes what someone has typed with names of agents, tags and names of skills.
@@ -166,6 +216,10 @@ impl Index {
         if semantic != SemanticState::Off {
             waiting = waiting.or(&corpus.live.clone().without(&corpus.vectors.embedded));
         }
+        let is_rerankable = self.embedder.wanted() != Some(ModelSet::Full)
+            || visible.count_shared(&corpus.vectors.rerankable) == visible.count();
+        let (backlog, is_loaded) =
+            (waiting.count_shared(visible), self.embedder.loaded() == self.embedder.wanted());
         let verified = corpus.values.members_of(Filter::Verified, "true").iter();
         let answering = [HealthStatus::Up, HealthStatus::AuthRequired];
         Stats {
@@ -177,7 +231,8 @@ impl Index {
                 .map(|it| corpus.with_health(it).count_shared(visible))
                 .iter()
                 .sum(),
-            backlog: waiting.count_shared(visible),
+            backlog,
+            settled: is_loaded && is_rerankable && backlog == 0,
             semantic,
             semantic_detail,
         }
@@ -185,12 +240,23 @@ impl Index {
 
     /// The first step: turns a text into terms and, unless the mode is `keyword`, vectors.
     async fn analyse(&self, text: &str, intent: Intent, mode: Mode) -> Result<QueryPlan> {
-        let (text, model) = (QueryText::split(text), self.embedder.model());
-        let mut plan = QueryPlan::new(&text, intent, &self.state.read().corpus, model);
+        let (mut query, models) = (QueryText::split(text), self.embedder.models());
+        let mut plan = {
+            let IndexState { corpus, segments } = &*self.state.read();
+            let familiarity = |word: &str| familiarity(word, query.may_guess(), corpus, segments);
+            if mode == Mode::Hybrid && models.is_some_and(|it| it.is_foreign(text, familiarity)) {
+                query.set_foreign();
+            }
+            QueryPlan::new(&query, intent, corpus, models.map(|it| &it.english))
+        };
         if mode == Mode::Keyword {
             plan.is_jargon = false;
-        } else if model.is_some() && !plan.is_jargon {
-            plan.set_embeddings(&self.embedder.embed(&plan.sentences).await?);
+        } else if models.is_some() && !plan.is_jargon {
+            let mut embeddings = Vec::new();
+            for sentence in &plan.sentences {
+                embeddings.push(self.embedder.embed(sentence, plan.is_foreign).await?);
+            }
+            plan.set_embeddings(&embeddings);
         }
         Ok(plan)
     }

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use parking_lot::{Mutex, RwLock};
 
 use super::corpus::{AnalysedDocument, Corpus, Snapshot};
-use super::embedding::{Embedder, StoredVectors};
+use super::embedding::{Embedder, StoredVectors, VectorKind};
 use super::hash::{FORMAT, content_hash};
 use super::text::{Segments, TextBatch, TextIndex};
 use crate::model::search::SearchDocument;
@@ -107,11 +107,17 @@ impl Index {
         self.state.write().corpus.remove(id);
     }
 
-    /// Returns the ids of some agents that have no vectors. Sites take turns, in a random order.
-    pub fn next_to_embed(&self, limit: usize) -> Vec<String> {
+    /// Returns the ids of some agents that lack vectors of a kind. Sites take turns, in a random
+    /// order.
+    pub fn next_to_embed(&self, kind: VectorKind, limit: usize) -> Vec<String> {
         let mut waiting: Vec<_> = {
             let corpus = &self.state.read().corpus;
-            let slots = corpus.live.clone().without(&corpus.vectors.embedded);
+            let slots = match kind {
+                VectorKind::Index => corpus.live.clone().without(&corpus.vectors.embedded),
+                VectorKind::Reranker => {
+                    corpus.vectors.embedded.clone().without(&corpus.vectors.rerankable)
+                }
+            };
             let describe = |slot| {
                 let agent = corpus.agent(slot);
                 let order = self.embedding_order.hash_one(agent.content_hash);
@@ -138,6 +144,16 @@ impl Index {
         let corpus = &mut self.state.write().corpus;
         let slot = corpus.find(id).filter(|&slot| corpus.agent(slot).passages == digest);
         slot.map(|slot| corpus.vectors.insert(slot, vectors)).is_some()
+    }
+
+    /// Records that the database has an agent's vectors for the reranker, if their stamp is that of
+    /// the text that it has now, and says whether so.
+    pub fn mark_rerankable(&self, id: &str, stamp: i64) -> bool {
+        let corpus = &mut self.state.write().corpus;
+        let slot = corpus.find(id);
+        let slot =
+            slot.filter(|&it| VectorKind::Reranker.stamp(corpus.agent(it).passages) == stamp);
+        slot.map(|slot| corpus.vectors.rerankable.insert(slot)).is_some()
     }
 
     /// Writes the snapshot that the next start reads, if the changes that it lacks are more than

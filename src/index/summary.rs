@@ -60,7 +60,7 @@ pub struct PackedSkill<'a> {
     /// It comes first, so that it can be unpacked alone.
     pub id: &'a str,
     pub name: &'a str,
-    description: &'a str,
+    pub description: &'a str,
     tags: Vec<&'a str>,
 }
 

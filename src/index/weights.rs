@@ -54,7 +54,9 @@ pub fn weigh(card: &SearchDocument) -> Weights {
     let mut terms = Terms::default();
     let own = terms.count(&[
         (&card.name, NAME),
+        (&card.display_name, NAME),
         (&card.description, PROSE),
+        (&card.representative_queries.join(" "), ASIDE),
         (&card.provider, PROSE),
         (host_words(&card.host), ASIDE),
     ]);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use super::{Scheduler, Trigger};
-use crate::registry::search::{CardEmbedder, Indexer, MeiliMirror, Search};
+use crate::registry::search::{CardEmbedder, Indexer, MeiliMirror, ModelLoader, Search};
 
 /// Other nodes' changes are noticed only by asking.
 const POLL: Duration = Duration::from_millis(500);
@@ -26,8 +26,9 @@ pub async fn schedule_indexing(scheduler: &Scheduler, search: &Arc<Search>) -> a
     scheduler.add("write the text index", Seconds(1), indexer, Indexer::write_text).await?;
     scheduler.add("save the index", Seconds(5), indexer, Indexer::save_snapshot).await?;
     scheduler.add("collect vectors", Seconds(2), indexer, Indexer::collect_vectors).await?;
-    if let Some(embedder) = CardEmbedder::new(search) {
-        let on_insert = Change(indexer.on_insert(), RETRY);
+    if let Some(loader) = search.loader() {
+        scheduler.add("load the models", Seconds(1), loader, ModelLoader::step).await?;
+        let (on_insert, embedder) = (Change(indexer.on_insert(), RETRY), CardEmbedder::new(search));
         scheduler.add("embed cards", on_insert, &Arc::new(embedder), CardEmbedder::step).await?;
     }
     if let Some(mirror) = search.mirror() {

@@ -93,6 +93,8 @@ pub struct DiscoveredUrl {
     /// The scope of whoever set off the discovery.
     pub scope: Option<Scope>,
     pub found_at: Time,
+    /// The sample requests that the manifest gives for it, if the manifest may speak for it.
+    pub representative_queries: Option<Vec<String>>,
 }
 
 /// How far the crawl is behind, over all nodes.

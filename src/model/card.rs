@@ -20,6 +20,9 @@ pub const BINDING_GRPC: &str = "GRPC";
 #[serde(rename_all = "camelCase")]
 pub struct AgentCard {
     pub name: String,
+    /// Another name that the card gives itself, by which it is found too. It is no part of A2A.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub display_name: Option<String>,
     pub description: String,
     pub version: String,
     /// Usable endpoints, the preferred one first.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
+use super::manifest_queries::{queries_from, queries_of};
 use super::rows::{Columns, readable};
 use super::{Result, Store};
 use crate::model::{CLOCK_SKEW, DiscoveredUrl, Event, Source, Time};
@@ -58,18 +59,21 @@ impl Store {
     }
 
     /// Queues URLs to be tried. It skips those that are listed, waiting, or were last found after
-    /// `stale`, and those past the most that one site's manifests may have named.
+    /// `stale`, and those past the most that one site's manifests may have named. A listed one
+    /// takes the manifest's representative queries.
     pub async fn add_discovered_urls(
         &self,
         urls: &[DiscoveredUrl],
         stale: Time,
         most_per_site: i64,
     ) -> Result<()> {
-        let sql = "INSERT INTO discovered_urls (url, kind, internal, scope, due_at, found_at, found_on) \
-            SELECT $1, $2, $3, $4, $5, $5, $7 WHERE NOT EXISTS (SELECT 1 FROM listings WHERE card_url = $1) \
+        let sql = "INSERT INTO discovered_urls (url, kind, internal, scope, due_at, found_at, found_on, \
+            representative_queries) \
+            SELECT $1, $2, $3, $4, $5, $5, $7, $9 WHERE NOT EXISTS (SELECT 1 FROM listings WHERE card_url = $1) \
             AND NOT EXISTS (SELECT 1 FROM watches WHERE redirected_from = $1) \
             AND (SELECT COUNT(*) FROM discovered_urls WHERE found_on = $7) < $8 \
-            ON CONFLICT (url, kind) DO UPDATE SET internal = $3, scope = $4, due_at = $5, found_at = $5 \
+            ON CONFLICT (url, kind) DO UPDATE SET internal = $3, scope = $4, due_at = $5, found_at = $5, \
+            representative_queries = $9 \
             WHERE discovered_urls.due_at IS NULL AND discovered_urls.found_at <= $6";
         // Short transactions, so that a long list does not keep other writers waiting.
         for chunk in urls.chunks(200) {
@@ -84,8 +88,10 @@ impl Store {
                     .bind(stale.timestamp_millis())
                     .bind(found.found_on.as_deref())
                     .bind(most_per_site)
+                    .bind(queries_of(found))
                     .execute(transaction.db())
                     .await?;
+                transaction.keep_representative_queries(found).await?;
             }
             transaction.commit().await?;
         }
@@ -162,5 +168,6 @@ fn discovered_url_from(row: &AnyRow) -> Result<DiscoveredUrl> {
         found_on: row.try_get("found_on")?,
         scope: row.try_get::<Option<&str>, _>("scope")?.and_then(|scope| scope.parse().ok()),
         found_at: row.time("found_at")?,
+        representative_queries: queries_from(row),
     })
 }

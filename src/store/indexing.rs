@@ -6,6 +6,7 @@ use serde_json::json;
 use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
 
+use super::manifest_queries::queries_from;
 use super::record::standing_from;
 use super::rows::{Columns, placeholders, unless_damaged};
 use super::{Result, Store, StoreError};
@@ -48,8 +49,8 @@ impl Store {
     pub async fn search_documents(&self, ids: &[impl AsRef<str>]) -> Result<Vec<SearchDocument>> {
         let sql = format!(
             "SELECT id, digest, card_url, host, site, endpoint_elsewhere, created_at, updated_at, verdict, \
-             card, status, official, flagged, copy_of, namesake_of, deprecation, renamed_skills \
-             FROM listings JOIN watches ON listing_id = id \
+             card, status, official, flagged, copy_of, namesake_of, deprecation, renamed_skills, \
+             representative_queries FROM listings JOIN watches ON listing_id = id \
              WHERE id IN ({}) AND state = 'listed'",
             placeholders(1, DOCUMENTS_PER_QUERY)
         );
@@ -75,6 +76,7 @@ impl Store {
 #[serde(rename_all = "camelCase")]
 struct SearchedCard {
     name: String,
+    display_name: Option<String>,
     description: String,
     version: String,
     supported_interfaces: Vec<Interface>,
@@ -134,6 +136,8 @@ fn document_from(row: &AnyRow) -> Result<SearchDocument> {
     let document = SearchDocument {
         id: row.try_get("id")?,
         name: card.name,
+        display_name: card.display_name.unwrap_or_default(),
+        representative_queries: queries_from(row).unwrap_or_default(),
         description: card.description,
         version: card.version,
         digest: row.try_get("digest")?,

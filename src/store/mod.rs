@@ -25,6 +25,7 @@ mod history;
 mod indexing;
 mod leases;
 mod listings;
+mod manifest_queries;
 mod owners;
 mod record;
 mod reports;

@@ -10,9 +10,13 @@ const BYTES_PER_PAGE: i64 = 4 << 20;
 const DELETES_PER_WRITE: i64 = 256;
 
 impl Store {
-    /// Returns the next page of listings' ids with their vectors, in the order of the ids. A page
-    /// has at most `limit` rows and about 4 MiB.
-    pub async fn vectors_after(&self, id: &str, limit: i64) -> Result<Vec<(String, Vec<u8>)>> {
+    /// Returns the next page of listings' ids with their vectors and the stamp of the reranker's, in
+    /// the order of the ids. A page has at most `limit` rows and about 4 MiB.
+    pub async fn vectors_after(
+        &self,
+        id: &str,
+        limit: i64,
+    ) -> Result<Vec<(String, Vec<u8>, Option<i64>)>> {
         let sql = "SELECT listing_id, CAST(LENGTH(vectors) AS BIGINT) FROM vectors \
             WHERE listing_id > $1 ORDER BY listing_id LIMIT $2";
         let sizes: Vec<(String, i64)> =
@@ -25,18 +29,37 @@ impl Store {
         let Some((last, _)) = sizes.iter().take_while(has_room).last() else {
             return Ok(Vec::new());
         };
-        let sql = "SELECT listing_id, vectors FROM vectors \
+        let sql = "SELECT listing_id, vectors, reranker_stamp FROM vectors \
             WHERE listing_id > $1 AND listing_id <= $2 ORDER BY listing_id";
         Ok(sqlx::query_as(sql).bind(id).bind(last).fetch_all(&self.readers).await?)
     }
 
     /// Returns the vectors of a few listings, each with its id.
     pub async fn vectors(&self, ids: &[String]) -> Result<Vec<(String, Vec<u8>)>> {
+        self.vector_column("vectors", ids).await
+    }
+
+    /// Returns the reranker's vectors of those of these listings that have any.
+    pub async fn reranker_vectors(&self, ids: &[String]) -> Result<Vec<(String, Vec<u8>)>> {
+        self.vector_column("reranker_vectors", ids).await
+    }
+
+    /// Replaces the reranker's vectors of a listing that has the index's.
+    pub async fn save_reranker_vectors(&self, id: &str, stamp: i64, vectors: &[u8]) -> Result<()> {
+        let sql =
+            "UPDATE vectors SET reranker_stamp = $2, reranker_vectors = $3 WHERE listing_id = $1";
+        self.write(sqlx::query(sql).bind(id).bind(stamp).bind(vectors)).await.map(drop)
+    }
+
+    async fn vector_column(&self, column: &str, ids: &[String]) -> Result<Vec<(String, Vec<u8>)>> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
         let list = placeholders(1, ids.len());
-        let sql = format!("SELECT listing_id, vectors FROM vectors WHERE listing_id IN ({list})");
+        let sql = format!(
+            "SELECT listing_id, {column} FROM vectors \
+             WHERE listing_id IN ({list}) AND {column} IS NOT NULL"
+        );
         let select =
             ids.iter().fold(sqlx::query_as(AssertSqlSafe(sql)), |query, id| query.bind(id));
         Ok(select.fetch_all(&self.readers).await?)

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::agent::{IndexedAgent, Unit};
 use super::claims::ClaimKeys;
 use crate::index::analysis::name_key;
-use crate::index::embedding::{MINILM, passages_digest};
+use crate::index::embedding::passages_digest;
 use crate::index::hash::{content_hash, fingerprint, fingerprint_of, interface_key, skill_key};
 use crate::index::summary::PackedAgent;
 use crate::index::weights::{TermWeights, weigh};
@@ -46,7 +46,7 @@ impl AnalysedDocument {
             id: document.id.as_str().into(),
             content_hash: content_hash(document),
             site: fingerprint(&document.site),
-            passages: passages_digest(document, &MINILM),
+            passages: passages_digest(document),
             name_key: name_key(&document.name).into(),
             replica_key: replica_key(document),
             created_at: document.created_at,

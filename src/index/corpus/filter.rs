@@ -11,9 +11,21 @@ use crate::model::{HealthStatus, Visibility};
 /// The agents that a caller may see and that pass the filters.
 pub struct Admitted {
     pub slots: Slots,
+    /// The agents among which the nearest in meaning are looked for: all that the caller may see.
+    pub searched: Slots,
+    /// The bindings and the versions asked for.
+    pub(super) interfaces: (Vec<String>, Vec<String>),
     /// Groups of values, of which a listing has one from each.
     groups: Vec<(Filter, Vec<u32>)>,
     skill_keys: Vec<u64>,
+}
+
+impl Admitted {
+    /// Looks for the nearest among the admitted agents alone. That finds the best of those that are
+    /// left, but makes the matches depend on the filters.
+    pub fn searched_alone(self) -> Self {
+        Self { searched: self.slots.clone(), ..self }
+    }
 }
 
 impl Corpus {
@@ -21,6 +33,11 @@ impl Corpus {
     pub fn admit(&self, visibility: &Visibility, filters: &Filters) -> Admitted {
         let mut admitted = Admitted {
             slots: self.visible(visibility).clone(),
+            searched: self.visible(visibility).clone(),
+            interfaces: (
+                filters.values(Filter::Binding).to_vec(),
+                filters.values(Filter::Protocol).to_vec(),
+            ),
             groups: Vec::new(),
             skill_keys: Vec::new(),
         };
@@ -59,14 +76,20 @@ impl Corpus {
         for (_, numbers) in &admitted.groups {
             admitted.slots = admitted.slots.and(&self.having_any(numbers));
         }
-        if let Some(keys) = interface_keys(filters) {
-            let allowed = keys.iter().filter_map(|key| self.by_interface.get(key));
-            admitted.slots = admitted.slots.and(&allowed.fold(Slots::default(), Slots::or));
+        let (bindings, protocols) = &admitted.interfaces;
+        if !bindings.is_empty() && !protocols.is_empty() {
+            admitted.slots = admitted.slots.and(&self.having_interface(bindings, protocols));
         }
         admitted
     }
 
-    fn having_any(&self, numbers: &[u32]) -> Slots {
+    /// A binding and a version are of use only together, on one interface.
+    pub(super) fn having_interface(&self, bindings: &[String], protocols: &[String]) -> Slots {
+        let keys = bindings.iter().flat_map(|it| protocols.iter().map(|at| interface_key(it, at)));
+        keys.filter_map(|key| self.by_interface.get(&key)).fold(Slots::default(), Slots::or)
+    }
+
+    pub(super) fn having_any(&self, numbers: &[u32]) -> Slots {
         let mut slots = Slots::default();
         for &number in numbers {
             match self.facet_table.common(number) {
@@ -78,7 +101,7 @@ impl Corpus {
     }
 
     /// The values that satisfy one given value. A media type may be a wildcard on either side.
-    fn numbers(&self, filter: Filter, value: &str) -> Vec<u32> {
+    pub(super) fn numbers(&self, filter: Filter, value: &str) -> Vec<u32> {
         let find = |value: &str| self.values.find(filter, value);
         match (filter, value.split_once('/')) {
             (Filter::Input | Filter::Output, Some((kind, subtype))) => {
@@ -137,11 +160,4 @@ impl Corpus {
             admitted.slots.iter().map(|slot| self.admitted_skills(admitted, slot).count()).sum()
         }
     }
-}
-
-/// A binding and a version are of use only together, on one interface.
-fn interface_keys(filters: &Filters) -> Option<Vec<u64>> {
-    let (bindings, protocols) = (filters.values(Filter::Binding), filters.values(Filter::Protocol));
-    let keys = bindings.iter().flat_map(|it| protocols.iter().map(|at| interface_key(it, at)));
-    Some(keys.collect::<Vec<_>>()).filter(|keys| !keys.is_empty())
 }

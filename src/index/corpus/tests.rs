@@ -35,10 +35,11 @@ fn assert_agrees(corpus: &Corpus, listings: &BTreeMap<String, SearchDocument>) {
     for tag in ["tag0", "tag1", "tag80"] {
         let mut filters = Filters::default();
         filters.add(Filter::Tag, tag).unwrap();
-        let matches = corpus.admit(&Visibility::Public, &filters).slots;
+        let admitted = corpus.admit(&Visibility::Public, &filters);
+        let matches = &admitted.slots;
         assert_eq!(matches.count(), having(&[tag]));
         assert_eq!(corpus.terms.uses_of(tag) as usize, having(&[tag]));
-        for counted in &corpus.agent_facets(&matches)[&Filter::Tag] {
+        for counted in &corpus.agent_facets(matches, &admitted)[&Filter::Tag] {
             assert_eq!(counted.count, having(&[tag, &counted.value]));
         }
     }
@@ -80,7 +81,11 @@ fn remembered_counts_do_not_outlive_a_change() {
         AnalysedDocument::of(&listing)
     };
     let counts = |corpus: &Corpus, filter: Filter| -> Vec<usize> {
-        corpus.agent_facets(&corpus.live)[&filter].iter().map(|it| it.count).collect()
+        corpus.agent_facets(&corpus.live, &corpus.admit(&Visibility::Public, &Filters::default()))
+            [&filter]
+            .iter()
+            .map(|it| it.count)
+            .collect()
     };
     let mut corpus = Corpus::default();
     (0..2500).for_each(|number| corpus.insert(tagged(number, "maps")));

@@ -1,6 +1,5 @@
-//! Embedding queries, and telling whether the model is loaded yet.
+//! Embedding queries, and telling which models are loaded yet.
 
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -8,94 +7,101 @@ use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 use tokio::time::timeout;
 
-use super::model::EmbeddingModel;
+use super::models::{ModelThread, Models};
 use super::pool::ModelPool;
+use super::reranker::TaskVectors;
 use super::vector::Embedding;
 use crate::index::error::SearchError;
 use crate::index::hash::fingerprint;
-use crate::model::search::SemanticState;
+use crate::model::search::{ModelSet, SemanticState};
 
 /// Paging and narrowing a search repeat its words.
 const CACHED_SENTENCES: usize = 2048;
 /// A query that would wait longer for the model is refused, so that no queue builds up.
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
-/// The model as queries use it: a pool of threads, and a cache of recent sentences.
+/// The models as queries use them: a pool of threads, and a cache of recent sentences.
 pub struct Embedder {
-    model_dir: Option<PathBuf>,
-    loaded: OnceLock<(Arc<EmbeddingModel>, ModelPool)>,
+    wanted: Option<ModelSet>,
+    loaded: OnceLock<(Arc<Models>, ModelPool)>,
     progress: Mutex<Option<String>>,
-    cache: Cache<u64, Embedding>,
+    cache: Cache<(u64, bool), Embedding>,
 }
 
 impl Embedder {
-    /// Makes an embedder whose model is not loaded yet. With no folder, it never will be.
-    pub fn new(model_dir: Option<PathBuf>) -> Self {
-        Self {
-            model_dir,
-            loaded: OnceLock::new(),
-            progress: Mutex::default(),
-            cache: Cache::new(CACHED_SENTENCES),
-        }
+    /// Makes an embedder whose models are not loaded yet. With no set, none ever will be.
+    pub fn new(wanted: Option<ModelSet>) -> Self {
+        let cache = Cache::new(CACHED_SENTENCES);
+        Self { wanted, loaded: OnceLock::new(), progress: Mutex::default(), cache }
     }
 
-    /// Returns the folder in which the model is kept.
-    pub fn model_dir(&self) -> Option<&Path> {
-        self.model_dir.as_deref()
+    /// Returns the models that this node is to use.
+    pub fn wanted(&self) -> Option<ModelSet> {
+        self.wanted
     }
 
-    /// Returns whether this node is to use a model at all.
-    pub fn is_enabled(&self) -> bool {
-        self.model_dir.is_some()
+    /// Returns the models, once the English one is loaded.
+    pub fn models(&self) -> Option<&Arc<Models>> {
+        self.loaded.get().map(|(models, _)| models)
     }
 
-    /// Returns the model, once it is loaded.
-    pub fn model(&self) -> Option<&EmbeddingModel> {
-        self.loaded.get().map(|(model, _)| &**model)
+    /// Returns the models that are loaded.
+    pub fn loaded(&self) -> Option<ModelSet> {
+        self.models()
+            .map(|it| if it.full.get().is_some() { ModelSet::Full } else { ModelSet::Small })
     }
 
-    /// Takes the loaded model. From then on, queries are embedded.
-    pub fn start(&self, model: &Arc<EmbeddingModel>) {
+    /// Takes the loaded English model. From then on, queries are embedded.
+    pub fn start(&self, models: Models) {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        self.loaded.get_or_init(|| (model.clone(), ModelPool::start(model, cores)));
+        let models = Arc::new(models);
+        self.loaded.get_or_init(|| (models.clone(), ModelPool::start(&models, cores)));
     }
 
-    /// Records why the model is not there yet.
+    /// Records why a model is not there yet.
     pub fn report(&self, progress: String) {
         *self.progress.lock() = Some(progress);
     }
 
-    /// Returns whether the model is loaded, and if not, why.
+    /// Returns whether the English model is loaded, and why any model is not.
     pub fn state(&self) -> (SemanticState, Option<String>) {
-        match self.model() {
-            Some(_) => (SemanticState::Ready, None),
-            None if self.is_enabled() => (SemanticState::Loading, self.progress.lock().clone()),
-            None => (SemanticState::Off, None),
-        }
+        let state = match (self.wanted, self.loaded()) {
+            (None, _) => SemanticState::Off,
+            (_, None) => SemanticState::Loading,
+            _ => SemanticState::Ready,
+        };
+        (state, self.progress.lock().clone().filter(|_| self.loaded() != self.wanted))
     }
 
-    /// Returns one embedding for each text, made off the caller's thread.
-    pub async fn embed(&self, texts: &[String]) -> Result<Vec<Embedding>, SearchError> {
-        let mut embeddings = Vec::with_capacity(texts.len());
-        for text in texts {
-            embeddings.push(match self.loaded.get().filter(|_| !text.is_empty()) {
-                Some((_, pool)) => {
-                    let made = run(pool, text.clone());
-                    self.cache.get_or_insert_async(&fingerprint(text), made).await?
-                }
-                None => Embedding::NONE,
-            });
+    /// Returns a text's embedding in the index's space, made off the caller's thread.
+    pub async fn embed(&self, text: &str, is_foreign: bool) -> Result<Embedding, SearchError> {
+        if text.is_empty() {
+            return Ok(Embedding::NONE);
         }
-        Ok(embeddings)
+        let (key, text) = ((fingerprint(text), is_foreign), text.to_owned());
+        let made = self.run(move |thread| thread.embed(&text, is_foreign));
+        self.cache.get_or_insert_async(&key, made).await
     }
-}
 
-async fn run(pool: &ModelPool, text: String) -> Result<Embedding, SearchError> {
-    let overloaded = |_| {
-        SearchError::Unavailable("Search is overloaded. Try again, or use mode=keyword.".to_owned())
-    };
-    let made = pool.run(move |thread| thread.embed(&text));
-    // A query changes nothing, so a panic here fails that query alone.
-    let made = timeout(LONGEST_WAIT, made).await.map_err(overloaded)?;
-    Ok(made.map_err(|_| anyhow::anyhow!("the model panicked on a query"))??)
+    /// Embeds tasks for the reranker. Each is given with whether it is foreign.
+    pub async fn embed_tasks(
+        &self,
+        tasks: Vec<(String, bool)>,
+    ) -> Result<Vec<TaskVectors>, SearchError> {
+        self.run(move |thread| TaskVectors::of(&tasks, thread)).await
+    }
+
+    async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&ModelThread) -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<T, SearchError> {
+        let (_, pool) = self.loaded.get().ok_or_else(|| anyhow::anyhow!("no model is loaded"))?;
+        let overloaded = |_| {
+            let message = "Search is overloaded. Try again, or use mode=keyword.";
+            SearchError::Unavailable(message.to_owned())
+        };
+        // A query changes nothing, so a panic here fails that query alone.
+        let made = timeout(LONGEST_WAIT, pool.run(work)).await.map_err(overloaded)?;
+        Ok(made.map_err(|_| anyhow::anyhow!("the model panicked on a query"))??)
+    }
 }

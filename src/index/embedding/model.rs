@@ -1,4 +1,4 @@
-//! A sentence encoder, run in this process. It reads English, and is given nothing but Latin script.
+//! The English encoder, in whose space the index's vectors lie. It is given nothing but Latin script.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use crate::model::cut;
 
 /// A loaded model and its vocabulary.
 pub struct EmbeddingModel {
-    pub(super) spec: &'static ModelSpec,
+    spec: &'static ModelSpec,
     network: rten::Model,
     /// Token ids, attention mask and token types.
     inputs: [NodeId; 3],
@@ -84,7 +84,7 @@ impl EmbeddingModel {
     }
 
     /// Token ids with their pooling weights; nothing for a text that is mostly in another script.
-    fn tokens(&self, text: &str) -> Option<(Vec<i32>, Vec<f32>)> {
+    pub(super) fn tokens(&self, text: &str) -> Option<(Vec<i32>, Vec<f32>)> {
         let (spec, text) = (self.spec, cut(text, self.spec.max_text_bytes));
         let Pooling::Mean { filler_weight } = spec.pooling;
         let letters = || text.chars().filter(|c| c.is_alphabetic());

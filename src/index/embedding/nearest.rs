@@ -1,9 +1,14 @@
 //! The vectors of all listings, and a quick, rough search among them by their signs alone.
 
+use std::f32::consts::PI;
+
 use super::quantized::{AgentVectors, QueryVector, Signs, VectorsAndSigns};
 use crate::index::simd::vectorized;
 use crate::index::slots::{Slot, Slots};
 use crate::index::top::{TopK, rank};
+
+/// So many of 384 signs agree at a cosine of 0.4, and almost never between unrelated texts.
+const NEAR_SIGNS: u32 = 242;
 
 /// The vectors of every embedded agent.
 #[derive(Default)]
@@ -12,6 +17,10 @@ pub struct VectorIndex {
     vectors: Vec<AgentVectors>,
     signs: Vec<Signs>,
     pub embedded: Slots,
+    /// The agents that are mostly in another language than English.
+    pub foreign: Slots,
+    /// The agents for which the database has the reranker's vectors.
+    pub rerankable: Slots,
 }
 
 impl VectorIndex {
@@ -27,6 +36,10 @@ impl VectorIndex {
             self.vectors.resize_with(at + 1, AgentVectors::default);
             self.signs.resize(at + 1, Signs::default());
         }
+        self.foreign.remove(slot);
+        if embedding.is_mostly_foreign() {
+            self.foreign.insert(slot);
+        }
         self.signs[at] = signs;
         self.vectors[at] = embedding;
         self.embedded.insert(slot);
@@ -35,35 +48,44 @@ impl VectorIndex {
     /// Takes an agent's vectors out.
     pub fn remove(&mut self, slot: Slot) -> Option<VectorsAndSigns> {
         self.get(slot)?;
-        self.embedded.remove(slot);
+        for slots in [&mut self.embedded, &mut self.foreign, &mut self.rerankable] {
+            slots.remove(slot);
+        }
         Some((std::mem::take(&mut self.vectors[slot as usize]), self.signs[slot as usize]))
     }
 
     /// Returns the `count` slots whose signs agree most with the query's, and brings their vectors
-    /// into the processor's cache. `tie` settles the last places.
+    /// into the processor's cache. `tie` settles the last places. It also returns every slot whose
+    /// signs alone show it to be near, with the cosine that they suggest.
     pub fn roughly_nearest(
         &self,
         query: &QueryVector,
         among: &Slots,
         count: usize,
         tie: impl Fn(Slot) -> u32,
-    ) -> Vec<Slot> {
+    ) -> (Vec<Slot>, Vec<(Slot, f32)>) {
         let among = among.clone().and(&self.embedded);
-        let (query, mut top) = (query.signs, TopK::new(count));
+        let (query, mut top, mut near) = (query.signs, TopK::new(count), Vec::new());
         vectorized(
             #[inline(always)]
             || {
                 for (slot, signs) in (0..).zip(&self.signs) {
                     let agreeing = signs.iter().zip(&query).map(|(a, b)| (a ^ b).count_zeros());
                     let agreeing = agreeing.sum();
-                    if top.wants(agreeing) && among.contains(slot) {
-                        top.offer(rank(agreeing, tie(slot)), slot);
+                    if (agreeing >= NEAR_SIGNS || top.wants(agreeing)) && among.contains(slot) {
+                        if top.wants(agreeing) {
+                            top.offer(rank(agreeing, tie(slot)), slot);
+                        }
+                        if agreeing >= NEAR_SIGNS {
+                            near.push((slot, agreeing));
+                        }
                     }
                 }
             },
         );
         let nearest: Vec<Slot> = top.in_any_order().collect();
         nearest.iter().for_each(|&slot| self.vectors[slot as usize].prefetch());
-        nearest
+        let cosine = |agreeing| -(PI * agreeing as f32 / (8 * size_of::<Signs>()) as f32).cos();
+        (nearest, near.into_iter().map(|(slot, agreeing)| (slot, cosine(agreeing))).collect())
     }
 }

@@ -1,4 +1,4 @@
-//! The threads that run the model.
+//! The threads that run the models.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -6,40 +6,20 @@ use std::sync::Arc;
 use rten::ThreadPool;
 use tokio::sync::oneshot;
 
-use super::model::EmbeddingModel;
-use super::spec::ModelSpec;
-use super::vector::Embedding;
+use super::models::{ModelThread, Models};
 
 type Job = Box<dyn FnOnce(&ModelThread) + Send>;
-
-/// The model on one thread. More would finish a text a little sooner, for much more CPU.
-pub struct ModelThread {
-    model: Arc<EmbeddingModel>,
-    thread: Arc<ThreadPool>,
-}
-
-impl ModelThread {
-    /// Returns the description of its model.
-    pub fn spec(&self) -> &'static ModelSpec {
-        self.model.spec
-    }
-
-    /// Embeds a text. It blocks for one to twenty milliseconds.
-    pub fn embed(&self, text: &str) -> anyhow::Result<Embedding> {
-        self.model.embed(text, &self.thread)
-    }
-}
 
 /// A queue of work for the model. Its threads end when it is dropped.
 pub struct ModelPool(flume::Sender<Job>);
 
 impl ModelPool {
     /// Starts so many threads.
-    pub fn start(model: &Arc<EmbeddingModel>, threads: usize) -> Self {
+    pub fn start(models: &Arc<Models>, threads: usize) -> Self {
         let (jobs, queue) = flume::unbounded::<Job>();
         for _ in 0..threads {
             let thread = Arc::new(ThreadPool::with_num_threads(1));
-            let (worker, queue) = (ModelThread { model: model.clone(), thread }, queue.clone());
+            let (worker, queue) = (ModelThread { models: models.clone(), thread }, queue.clone());
             let work_off = move |worker: &ModelThread| queue.iter().for_each(|job| job(worker));
             // rten works only on its pool's thread, so waiting there saves two switches a job.
             std::thread::spawn(move || worker.thread.run(|| work_off(&worker)));

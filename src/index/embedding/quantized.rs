@@ -10,6 +10,8 @@ const HALF: usize = DIMENSIONS / 2;
 /// The best step for sixteen levels of a normal distribution, whose deviation here is 1/√384.
 const STEP: f32 = 0.0171;
 const MIDDLE_LEVEL: f32 = 7.5;
+/// Two texts that are both mapped from other languages come out nearer than they are.
+const BOTH_FOREIGN: f32 = 0.9;
 
 /// The signs of a vector's components, at one bit each.
 pub type Signs = [u64; DIMENSIONS / 64];
@@ -27,6 +29,8 @@ pub struct QueryVector {
     components: [i16; DIMENSIONS],
     sum: f32,
     pub(super) signs: Signs,
+    /// Whether the multilingual models made it.
+    pub is_foreign: bool,
 }
 
 impl QueryVector {
@@ -40,6 +44,7 @@ impl QueryVector {
             components,
             sum,
             signs: signs_of(embedding),
+            is_foreign: false,
         })
     }
 }
@@ -49,10 +54,11 @@ struct Levels {
     pairs: [u8; HALF],
     /// Brings the levels to unit length; zero for a passage that the model could not read.
     scale: f32,
+    is_foreign: bool,
 }
 
 impl Levels {
-    fn of(embedding: &Embedding) -> Self {
+    fn of(embedding: &Embedding, is_foreign: bool) -> Self {
         let levels = embedding
             .to_array::<DIMENSIONS>()
             .map(|x| ((x / STEP + MIDDLE_LEVEL + 0.5) as u8).min(15));
@@ -61,6 +67,7 @@ impl Levels {
         Self {
             pairs: std::array::from_fn(|at| levels[at] | levels[HALF + at] << 4),
             scale: if embedding.0.iter().all(|&x| x == 0.0) { 0.0 } else { 1.0 / length },
+            is_foreign,
         }
     }
 
@@ -73,7 +80,8 @@ impl Levels {
             high_dot += i32::from(high[at]) * i32::from(self.pairs[at] >> 4);
         }
         let centred = (low_dot + high_dot) as f32 - MIDDLE_LEVEL * query.sum;
-        (self.scale > 0.0).then_some(centred * self.scale / QueryVector::SCALE)
+        let damping = if self.is_foreign && query.is_foreign { BOTH_FOREIGN } else { 1.0 };
+        (self.scale > 0.0).then_some(damping * centred * self.scale / QueryVector::SCALE)
     }
 
     fn embedding(&self) -> Embedding {
@@ -93,11 +101,22 @@ pub struct AgentVectors {
 pub type VectorsAndSigns = (AgentVectors, Signs);
 
 impl AgentVectors {
-    /// Quantizes the embeddings of an agent's units.
-    pub fn of(embeddings: impl ExactSizeIterator<Item = Embedding>) -> VectorsAndSigns {
+    /// Quantizes the embeddings of an agent's units, each given with whether its text is foreign.
+    pub fn of(embeddings: impl ExactSizeIterator<Item = (Embedding, bool)>) -> VectorsAndSigns {
         let mut sum = Embedding::NONE;
-        let embeddings = embeddings.inspect(|embedding| sum.add(&embedding.0, 1.0));
-        (Self { units: embeddings.map(|it| Levels::of(&it)).collect() }, signs_of(&sum))
+        let embeddings = embeddings.inspect(|(embedding, _)| sum.add(&embedding.0, 1.0));
+        let units = embeddings.map(|(it, is_foreign)| Levels::of(&it, is_foreign)).collect();
+        (Self { units }, signs_of(&sum))
+    }
+
+    /// Returns whether a unit's text is in another language than English.
+    pub fn is_foreign(&self, unit: usize) -> bool {
+        self.units[unit].is_foreign
+    }
+
+    /// Returns whether most of the agent's text is in another language than English.
+    pub(super) fn is_mostly_foreign(&self) -> bool {
+        self.units.iter().filter(|unit| unit.is_foreign).count() * 2 >= self.units.len()
     }
 
     /// Returns one unit's vector at full precision.
@@ -149,9 +168,9 @@ mod tests {
         for share in [0.0, 0.3, 0.6, 0.9] {
             let query = direction();
             let unit = Embedding::blend([(&query, share), (&direction(), 1.0 - share)]);
-            let exact: f32 = query.0.iter().zip(&unit.0).map(|(a, b)| a * b).sum();
+            let exact = query.cosine(&unit);
             let mut cosines = Vec::new();
-            AgentVectors::of([unit, Embedding::NONE].into_iter())
+            AgentVectors::of([(unit, false), (Embedding::NONE, false)].into_iter())
                 .0
                 .cosines(&QueryVector::of(&query).unwrap(), |_, cosine| cosines.push(cosine));
             assert!((cosines[0].unwrap() - exact).abs() < 0.02, "{cosines:?} for {exact}");

@@ -1,8 +1,8 @@
 //! An embedding at full precision.
 
 /// A direction in a model's space. It is empty or all zeros for a text that the model cannot read.
-#[derive(Clone)]
-pub struct Embedding(pub(super) Vec<f32>);
+#[derive(Clone, Default)]
+pub struct Embedding(pub Vec<f32>);
 
 impl Embedding {
     /// The embedding of a text that the model cannot read.
@@ -13,6 +13,11 @@ impl Embedding {
         let mut sum = Self::NONE;
         parts.into_iter().for_each(|(part, weight)| sum.add(&part.0, weight));
         sum.normalised()
+    }
+
+    /// Returns the cosine of two embeddings of unit length.
+    pub fn cosine(&self, other: &Self) -> f32 {
+        self.0.iter().zip(&other.0).map(|(a, b)| a * b).sum()
     }
 
     /// Multiplies its length.

@@ -19,7 +19,9 @@ pub fn list_agents(
     admitted: &Admitted,
 ) -> Result<Results<Hit>> {
     let page = sorted_page(query, corpus, &admitted.slots, |_| [0])?;
-    Ok(results(query, corpus, &admitted.slots, page, |slot| Hit::new(corpus, slot, Vec::new())))
+    Ok(results(query, corpus, (&admitted.slots, admitted), page, |slot| {
+        Hit::new(corpus, slot, Vec::new())
+    }))
 }
 
 /// Picks a page of the matching agents.
@@ -30,7 +32,9 @@ pub fn ranked_agents(query: &SearchQuery, ranking: &Ranking) -> Result<Results<H
         Sort::Relevance => ranked_page(query, best),
         _ => sorted_page(query, corpus, matches, |_| [0]),
     };
-    let results = results(query, corpus, matches, page?, |slot| ranked_hit(ranking, slot));
+    let results = results(query, corpus, (matches, ranking.admitted), page?, |slot| {
+        ranked_hit(ranking, slot)
+    });
     Ok(Results { terms: ranking.plan.terms.clone(), ..results })
 }
 
@@ -42,7 +46,7 @@ pub fn best_agents(ranking: &Ranking, limit: usize) -> Vec<Hit> {
 fn results(
     query: &SearchQuery,
     corpus: &Corpus,
-    matches: &Slots,
+    (matches, admitted): (&Slots, &Admitted),
     page: ResultPage,
     hit: impl Fn(Slot) -> Hit,
 ) -> Results<Hit> {
@@ -50,7 +54,7 @@ fn results(
         results: page.items.into_iter().map(|(slot, _)| hit(slot)).collect(),
         total: matches.count(),
         next_cursor: page.next_cursor,
-        facets: query.facets.then(|| corpus.agent_facets(matches)),
+        facets: query.facets.then(|| corpus.agent_facets(matches, admitted)),
         terms: Vec::new(),
     }
 }

@@ -11,6 +11,6 @@ mod suggest;
 
 pub use agents::{best_agents, list_agents, ranked_agents};
 pub use hit::Hit;
-pub use route::{callable, route, with_fitting_skill};
+pub use route::{Shortlisted, callable, shortlist, with_fitting_skill};
 pub use skills::{list_skills, ranked_skills};
 pub use suggest::{NameMatch, checked_suggestions, suggestions};

@@ -1,8 +1,10 @@
-//! Routing a task: the agent, skill and interface to call.
+//! The shortlist for a task: the agents that could be called, each with its interface.
+
+use std::sync::Arc;
 
 use super::replicas::{best_distinct, in_calling_order};
-use super::successors::with_successors_first;
-use crate::index::corpus::{Admitted, Corpus};
+use super::successors::{successors_of, with_successors};
+use crate::index::corpus::{Admitted, Corpus, IndexedAgent};
 use crate::index::rank::Ranking;
 use crate::index::slots::{Slot, Slots};
 use crate::model::search::{Alternative, Candidate, Filter, Filters, HealthSummary};
@@ -11,38 +13,43 @@ use crate::model::{HealthStatus, Interface, SignatureStatus};
 /// Some of the best turn out to be copies, or to have no one skill that meets every filter.
 const SPARE_CANDIDATES: usize = 50;
 const MAX_ALTERNATIVES: usize = 10;
-/// What an unchecked agent's score counts for, so that an equally good one that works comes first.
-const UNCHECKED_SHARE: f32 = 0.95;
+/// How many of an agent's skills are judged.
+const SKILLS_JUDGED: usize = 16;
 
-/// Picks the candidates for a task. It also returns whether some may be missing, because agents with
-/// no fitting skill took their places.
-pub fn route(ranking: &Ranking, limit: usize, filters: &Filters) -> (Vec<Candidate>, bool) {
+/// An agent that may fit a task, with what the search found of it.
+pub struct Shortlisted {
+    pub agent: Arc<IndexedAgent>,
+    /// Whom to call. It has no skill, score or confidence yet.
+    pub candidate: Candidate,
+    /// The units of its likeliest admitted skills with their strength, the best first; or the card's
+    /// if it has no skill.
+    pub units: Vec<(usize, f32)>,
+    pub strength: f32,
+    /// Whether the strength rests on meaning as well as words.
+    pub has_vectors: bool,
+    /// The replica keys of the agents that replace it, the next one first.
+    pub successors: Vec<u64>,
+    /// The corpus's number for each of the query's terms.
+    pub terms: Vec<Option<u32>>,
+}
+
+/// Picks the `limit` likeliest agents for a task. It also returns whether some may be missing,
+/// because agents with no fitting skill took their places.
+pub fn shortlist(ranking: &Ranking, limit: usize, filters: &Filters) -> (Vec<Shortlisted>, bool) {
     let corpus = ranking.corpus;
     let mut best = best_distinct(ranking, limit + SPARE_CANDIDATES);
     let ranked = best.len();
     best.retain(|&slot| is_able(corpus, ranking.admitted, slot));
     let had_unable = best.len() < ranked;
     let is_offered = |slot: Slot| ranking.matches.contains(slot) && ranking.is_near(slot);
-    best.retain(|&slot| is_offered(slot) && !corpus.original_of(slot).is_some_and(is_offered));
-    let top = best.first().map_or(0.0, |&slot| ranking.score(slot));
-    let mut places: Vec<(Slot, Vec<Slot>)> =
-        best.into_iter().map(|slot| (slot, in_calling_order(ranking, slot))).collect();
-    let merit = |(slot, replicas): &(Slot, Vec<Slot>)| {
-        let works = replicas.first().is_some_and(|&first| corpus.health(first).is_answering());
-        ranking.score(*slot) * if works { 1.0 } else { UNCHECKED_SHARE }
-    };
-    places.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
-    let can_do_task = |slot| is_offered(slot) && is_able(corpus, ranking.admitted, slot);
-    let places = with_successors_first(ranking, places, can_do_task);
-    let found =
-        places.iter().filter_map(|(slot, all)| candidate(ranking, *slot, all, top, filters));
-    let mut candidates: Vec<Candidate> = found.take(limit).collect();
-    // The order is the ranking's, so no candidate may claim more than the one before it.
-    for at in 1..candidates.len() {
-        candidates[at].confidence = candidates[at].confidence.min(candidates[at - 1].confidence);
-    }
-    let is_crowded_out = had_unable && candidates.len() < limit;
-    (candidates, is_crowded_out)
+    best.retain(|&slot| !corpus.original_of(slot).is_some_and(is_offered));
+    let can_do_task =
+        |slot| ranking.matches.contains(slot) && is_able(corpus, ranking.admitted, slot);
+    let best = with_successors(corpus, best, can_do_task);
+    let found = best.into_iter().filter_map(|slot| shortlisted(ranking, slot, filters));
+    let entries: Vec<Shortlisted> = found.take(limit).collect();
+    let is_crowded_out = had_unable && entries.len() < limit;
+    (entries, is_crowded_out)
 }
 
 /// Whether one skill meets every filter by itself, unless the listing names no skill.
@@ -67,14 +74,25 @@ pub fn callable(corpus: &Corpus, mut admitted: Admitted, exclude: &[String]) -> 
     admitted
 }
 
-/// Makes the candidate for the match in `slot`. The first of `replicas` is the one to call.
-fn candidate(
-    ranking: &Ranking,
-    slot: Slot,
-    replicas: &[Slot],
-    top: f32,
-    filters: &Filters,
-) -> Option<Candidate> {
+fn shortlisted(ranking: &Ranking, slot: Slot, filters: &Filters) -> Option<Shortlisted> {
+    let candidate = candidate(ranking, &in_calling_order(ranking, slot), filters)?;
+    let skills = ranking.skills(slot).into_iter().take(SKILLS_JUDGED);
+    let mut units: Vec<usize> = skills.map(|skill| skill.unit).collect();
+    units.extend(units.is_empty().then_some(0));
+    let successors = successors_of(ranking.corpus, slot);
+    Some(ranking.with_scores(slot, |scores| Shortlisted {
+        agent: ranking.corpus.agent(slot).clone(),
+        candidate,
+        units: units.into_iter().map(|unit| (unit, scores.of_unit(unit))).collect(),
+        strength: scores.strength(),
+        has_vectors: scores.has_vectors,
+        successors: successors.map(|it| ranking.corpus.agent(it).replica_key).collect(),
+        terms: ranking.terms.clone(),
+    }))
+}
+
+/// Makes the candidate for an agent and its replicas, of which the first is the one to call.
+fn candidate(ranking: &Ranking, replicas: &[Slot], filters: &Filters) -> Option<Candidate> {
     let mut callable = replicas.iter().filter_map(|&replica| {
         let summary = ranking.corpus.agent(replica).summary();
         let interface = summary.interfaces().find(|interface| suits(interface, filters))?;
@@ -83,15 +101,12 @@ fn candidate(
     let (first, summary, interface) = callable.next()?;
     let alternatives = callable
         .map(|(_, summary, interface)| Alternative { agent_id: summary.id.to_owned(), interface });
-    let skill = ranking.skills(slot).first().map(|skill| summary.skill(skill.unit));
     Some(Candidate {
         agent_id: summary.id.to_owned(),
         name: summary.name.to_owned(),
         version: summary.version.to_owned(),
         card_url: summary.card_url.to_owned(),
         digest: summary.digest.to_owned(),
-        skill_id: skill.as_ref().map(|skill| skill.id.to_owned()),
-        skill_name: skill.map(|skill| skill.name.to_owned()),
         interface,
         alternatives: alternatives.take(MAX_ALTERNATIVES).collect(),
         auth: summary.auth.clone(),
@@ -100,8 +115,7 @@ fn candidate(
         verified: summary.is_verified_to_call(),
         standing: summary.standing.clone(),
         health: HealthSummary { status: ranking.corpus.health(first) },
-        confidence: ranking.confidence(slot, top),
-        card: None,
+        ..Candidate::default()
     })
 }
 

@@ -24,7 +24,7 @@ pub fn list_skills(
         results: page.items.into_iter().map(hit).collect(),
         total: counted.as_ref().map_or_else(|| corpus.count_admitted_skills(admitted), Vec::len),
         next_cursor: page.next_cursor,
-        facets: counted.map(|skills| corpus.skill_facets(&skills)),
+        facets: counted.map(|skills| corpus.skill_facets(&skills, admitted)),
         terms: Vec::new(),
     })
 }
@@ -49,7 +49,7 @@ pub fn ranked_skills(query: &SearchQuery, ranking: &Ranking) -> Result<Results<H
         results: page.items.into_iter().map(hit).collect(),
         total: matching.len(),
         next_cursor: page.next_cursor,
-        facets: query.facets.then(|| corpus.skill_facets(&matching)),
+        facets: query.facets.then(|| corpus.skill_facets(&matching, ranking.admitted)),
         terms: ranking.plan.terms.clone(),
     })
 }

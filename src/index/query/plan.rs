@@ -1,11 +1,13 @@
 //! What a query asks for: its terms and their weights, its sentences, and any name that it spells.
 
+use std::iter::once;
+
 use foldhash::HashSet;
 
 use super::sentences::sentences;
 use super::spelling::for_each_edit;
 use super::words::{Intent, QueryWord, WordAnalyser, text_to_embed, weight_of};
-use crate::index::analysis::{Word, WordKind, name_key, query_words};
+use crate::index::analysis::{Word, WordKind, is_foreign_stop_word, name_key, query_words};
 use crate::index::corpus::{Corpus, Posting};
 use crate::index::embedding::{Embedding, EmbeddingModel, QueryVector};
 use crate::index::slots::Slot;
@@ -33,13 +35,32 @@ const NEAR_NAME_BONUS: f32 = 1.0;
 pub struct QueryText<'a> {
     text: &'a str,
     sentences: Vec<(&'a str, Vec<Word>)>,
+    is_foreign: bool,
 }
 
 impl<'a> QueryText<'a> {
     /// Splits a text.
     pub fn split(text: &'a str) -> Self {
         let sentences = sentences(text).into_iter().map(|it| (it, query_words(it))).collect();
-        Self { text, sentences }
+        Self { text, sentences, is_foreign: false }
+    }
+
+    /// Returns whether it is short enough for its words to be completed and corrected.
+    pub fn may_guess(&self) -> bool {
+        let pieces = self.words().filter(|it| it.kind == WordKind::Piece).count();
+        self.words().count() - pieces <= MAX_WORDS_TO_GUESS && pieces <= MAX_PIECES_TO_GUESS
+    }
+
+    /// Marks the text as foreign, and drops the stop words of other languages from it.
+    pub fn set_foreign(&mut self) {
+        self.is_foreign = true;
+        for (_, words) in &mut self.sentences {
+            words.retain(|word| !is_foreign_stop_word(&word.text));
+        }
+    }
+
+    fn words(&self) -> impl Iterator<Item = &Word> {
+        self.sentences.iter().flat_map(|it| &it.1)
     }
 }
 
@@ -63,6 +84,10 @@ pub struct QueryPlan {
     pub sentences: Vec<String>,
     /// Whether it is a few words of which the model knows none. Its vector then comes from its hits.
     pub is_jargon: bool,
+    /// Whether it is for the multilingual models.
+    pub is_foreign: bool,
+    /// The whole query's embedding, at full precision.
+    pub embedding: Embedding,
     text: String,
     may_misspell_name: bool,
 }
@@ -71,17 +96,16 @@ impl QueryPlan {
     /// Analyses a query. The model, where it is loaded, tells English words from mistakes and
     /// nonsense.
     pub fn new(
-        QueryText { text, sentences }: &QueryText,
+        query: &QueryText,
         intent: Intent,
         corpus: &Corpus,
         model: Option<&EmbeddingModel>,
     ) -> Self {
-        let words = || sentences.iter().flat_map(|it| &it.1);
-        let pieces = words().filter(|it| it.kind == WordKind::Piece).count();
-        let count = words().count() - pieces;
-        let may_guess = count <= MAX_WORDS_TO_GUESS && pieces <= MAX_PIECES_TO_GUESS;
-        let analyser = WordAnalyser { corpus, model, intent, may_guess };
-        let mut plan = Self { text: text.trim().to_owned(), ..Self::default() };
+        let QueryText { text, ref sentences, is_foreign } = *query;
+        let count = query.words().filter(|it| it.kind != WordKind::Piece).count();
+        let may_guess = query.may_guess();
+        let analyser = WordAnalyser { corpus, model, intent, may_guess, may_correct: !is_foreign };
+        let mut plan = Self { text: text.trim().to_owned(), is_foreign, ..Self::default() };
         let mut read = Vec::new();
         for (at, (sentence, words)) in sentences.iter().enumerate() {
             let last = words.len().checked_sub(1).filter(|_| at + 1 == sentences.len());
@@ -90,14 +114,18 @@ impl QueryPlan {
                 .enumerate()
                 .map(|(at, it)| analyser.read(it, Some(at) == last))
                 .collect();
-            plan.sentences.push(text_to_embed(sentence, words, &analysed_words));
+            plan.sentences.push(match is_foreign {
+                true => (*sentence).to_owned(),
+                false => text_to_embed(sentence, words, &analysed_words),
+            });
             read.push(analysed_words);
         }
         // One slip spoils one word, whole and in a piece. "rain" is no slip for an agent called "Brain".
         let absent =
             read.iter().flatten().filter(|it| !it.is_in_corpus && (count > 1 || !it.is_english));
         plan.may_misspell_name = (1..=3).contains(&absent.count());
-        plan.is_jargon = may_guess && read.len() == 1 && read[0].iter().all(|it| it.is_jargon);
+        plan.is_jargon =
+            may_guess && !is_foreign && read.len() == 1 && read[0].iter().all(|it| it.is_jargon);
         plan.terms = rarest_terms(read.iter().flatten());
         plan.parts.push(QueryPart::of(read.iter().flatten(), &plan.terms));
         if read.len() > 1 {
@@ -131,9 +159,11 @@ impl QueryPlan {
     /// Takes one embedding for each of [`Self::sentences`]. Their blend stands for the whole.
     pub fn set_embeddings(&mut self, embeddings: &[Embedding]) {
         let lengths = self.sentences.iter().map(|sentence| (sentence.len() as f32).sqrt());
-        self.parts[0].vector = QueryVector::of(&Embedding::blend(embeddings.iter().zip(lengths)));
-        for (part, embedding) in self.parts[1..].iter_mut().zip(embeddings) {
+        self.embedding = Embedding::blend(embeddings.iter().zip(lengths));
+        for (part, embedding) in self.parts.iter_mut().zip(once(&self.embedding).chain(embeddings))
+        {
             part.vector = QueryVector::of(embedding);
+            part.vector.iter_mut().for_each(|vector| vector.is_foreign = self.is_foreign);
         }
     }
 

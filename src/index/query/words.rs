@@ -51,6 +51,8 @@ pub struct WordAnalyser<'a> {
     pub model: Option<&'a EmbeddingModel>,
     pub intent: Intent,
     pub may_guess: bool,
+    /// A foreign word is no misspelling of the English one that it resembles.
+    pub may_correct: bool,
 }
 
 impl WordAnalyser<'_> {
@@ -92,7 +94,8 @@ impl WordAnalyser<'_> {
         if is_last && (self.intent == Intent::Complete || listings == 0 && letters > 1) {
             guesses = completions(terms, &word.text);
         }
-        if guesses.is_empty() && listings == 0 && !is_english && (4..=30).contains(&letters) {
+        let may_correct = self.may_correct && !is_english && (4..=30).contains(&letters);
+        if guesses.is_empty() && listings == 0 && may_correct {
             guesses = corrections(terms, &word.text);
         }
         guesses

@@ -7,8 +7,9 @@ use super::ranking::Ranking;
 use crate::index::slots::Slot;
 
 /// How many places one site takes before other sites' good matches get theirs.
-const PLACES_PER_SITE: usize = 3;
-const NAMESAKE_SHARE: f32 = 0.9;
+pub const PLACES_PER_SITE: usize = 3;
+/// The most that a namesake scores, as a share of the earlier listing's score.
+pub const NAMESAKE_SHARE: f32 = 0.9;
 
 impl Ranking<'_> {
     /// Puts each namesake below the earlier listing of its name, where that one fits the query.

@@ -1,9 +1,10 @@
 //! The third step of a search: scoring the shortlist skill by skill, by words and vectors together.
 
-mod confidence;
+mod doubt;
 mod fairness;
 mod ranking;
 mod scores;
 mod skills;
 
+pub use fairness::{NAMESAKE_SHARE, PLACES_PER_SITE};
 pub use ranking::Ranking;

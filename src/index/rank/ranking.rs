@@ -6,12 +6,10 @@ use super::scores::AgentScores;
 use crate::index::corpus::{Admitted, Corpus};
 use crate::index::embedding::QueryVector;
 use crate::index::matching::Matches;
+use crate::index::near::NearMatches;
 use crate::index::query::{QueryPart, QueryPlan};
 use crate::index::slots::{Slot, Slots};
 
-/// A listing with none of the words matches if its cosine reaches this, and a share of the best.
-const LEAST_COSINE: f32 = 0.2;
-const LEAST_SHARE_OF_BEST: f32 = 0.6;
 /// The share of a score that comes from the listing's best sentence; the rest is the whole query's.
 const SENTENCE_SHARE: f32 = 0.55;
 /// How far each sentence's best score is levelled with the others', so that every task in a
@@ -27,19 +25,18 @@ pub struct Ranking<'a> {
     pub plan: &'a QueryPlan,
     pub admitted: &'a Admitted,
     /// The numbers of the plan's terms.
-    pub(super) terms: Vec<Option<u32>>,
+    pub terms: Vec<Option<u32>>,
     /// For each term, the admitted listings that have it, with its impact in each.
     pub(super) postings: Vec<Vec<(Slot, u8)>>,
     /// Stands in for the vector of a query whose words the model does not know.
     feedback: Option<QueryVector>,
-    /// Every keyword hit, every listing named, and the shortlisted ones that are near in meaning.
+    /// Every keyword hit, every listing named, and those that are near in meaning.
     pub matches: Slots,
     /// Each slot's score.
     pub(super) scores: Vec<f32>,
     pub(super) named: Slots,
     pub(super) full_scores: HashMap<Slot, AgentScores>,
-    /// The cosine from which a skill matches by meaning alone.
-    pub(super) least_cosine: f32,
+    pub(super) near: NearMatches,
 }
 
 impl<'a> Ranking<'a> {
@@ -57,11 +54,11 @@ impl<'a> Ranking<'a> {
             terms: found.terms,
             postings: found.postings,
             feedback: found.feedback,
-            matches: found.keyword_hits,
+            matches: found.near.agents.clone().and(&admitted.slots).or(&found.keyword_hits),
             scores: found.rough_scores,
             named: found.named.iter().map(|&(slot, _)| slot).collect(),
             full_scores: HashMap::default(),
-            least_cosine: LEAST_COSINE,
+            near: found.near,
         };
         ranking.score_in_full(&found.shortlist);
         for (slot, bonus) in found.named {
@@ -80,21 +77,9 @@ impl<'a> Ranking<'a> {
     }
 
     fn score_in_full(&mut self, shortlist: &[Slot]) {
-        self.full_scores =
-            shortlist.iter().map(|&slot| (slot, self.score_agent(slot, true))).collect();
-
-        let nearness = |scored: &AgentScores| scored.cosines.iter().copied().fold(0.0, f32::max);
-        // By the least answered part, so that an easy task does not shut out a harder one's agents.
-        let best = self
-            .tops()
-            .into_iter()
-            .fold(self.full_scores.values().map(nearness).fold(0.0, f32::max), f32::min);
-        self.least_cosine = LEAST_COSINE.max(LEAST_SHARE_OF_BEST * best);
-        self.full_scores.retain(|&slot, scored| {
-            self.matches.contains(slot)
-                || self.named.contains(slot)
-                || nearness(scored) >= self.least_cosine
-        });
+        let is_match = |&&slot: &&Slot| self.matches.contains(slot) || self.named.contains(slot);
+        let scored = shortlist.iter().filter(is_match).map(|&it| (it, self.score_agent(it, true)));
+        self.full_scores = scored.collect();
 
         let tops = self.tops();
         let scored: Vec<(Slot, f32)> =
@@ -105,8 +90,11 @@ impl<'a> Ranking<'a> {
             self.plan.parts[0].weights.iter().map(|it| it.1).sum::<f32>() * HIGHEST_WEIGHT;
         let scale = lowest / highest_rough.max(1e-6);
         self.scores.iter_mut().for_each(|score| *score *= scale);
+        for &(slot, nearness) in &self.near.nearness {
+            let score = &mut self.scores[slot as usize];
+            *score = score.max(lowest * nearness.min(0.99));
+        }
         for (slot, score) in scored {
-            self.matches.insert(slot);
             self.scores[slot as usize] = score;
         }
     }
@@ -129,11 +117,11 @@ impl<'a> Ranking<'a> {
     }
 
     /// Reads an agent's scores skill by skill. One that is not on the shortlist is scored now, by
-    /// words alone.
+    /// words alone unless it is near in meaning.
     pub fn with_scores<T>(&self, slot: Slot, read: impl FnOnce(&AgentScores) -> T) -> T {
         match self.full_scores.get(&slot) {
             Some(scored) => read(scored),
-            None => read(&self.score_agent(slot, false)),
+            None => read(&self.score_agent(slot, self.near.agents.contains(slot))),
         }
     }
 

@@ -8,6 +8,9 @@ use crate::index::weights::{WEIGHT_UNIT, with_card};
 
 /// What a card that fits is worth when none of its skills does.
 const CARD_ALONE: f32 = 0.7;
+/// What shared words count for between foreign texts. In full, they would put any card in the
+/// query's language above the right one in English.
+const FOREIGN_WORDS: f32 = 0.3;
 const LEAST_SCORE: f32 = 1e-6;
 /// With no vector to compare, a cosine is guessed from the share of the words that match, so that a
 /// new listing, or one in another script, stands where it belongs among the rest.
@@ -18,8 +21,6 @@ pub struct AgentScores {
     units: usize,
     /// For each part, for each unit. A skill's score includes the card's share.
     scores: Vec<f32>,
-    /// For each unit, its highest cosine with any part.
-    pub cosines: Vec<f32>,
     /// Some cosine was measured, and not guessed.
     pub has_vectors: bool,
 }
@@ -39,12 +40,8 @@ impl AgentScores {
         let units = agent.units.len();
         let postings: Vec<_> =
             terms.iter().map(|term| term.map_or(&[][..], |it| agent.postings_of(it))).collect();
-        let mut scored = Self {
-            units,
-            scores: vec![0.0; units * plan.parts.len()],
-            cosines: vec![0.0; units],
-            has_vectors: false,
-        };
+        let mut scored =
+            Self { units, scores: vec![0.0; units * plan.parts.len()], has_vectors: false };
         let vectors = corpus.vectors.get(slot);
         for (part, scores) in plan.parts.iter().zip(scored.scores.chunks_mut(units)) {
             for &(term, weight) in &part.weights {
@@ -57,7 +54,12 @@ impl AgentScores {
             let mut add_cosine = |unit: usize, cosine: Option<f32>| {
                 let credited = cosine.map(|cosine| cosine.max(0.0) * agent.units[unit].credit);
                 scored.has_vectors |= cosine.is_some();
-                scored.cosines[unit] = scored.cosines[unit].max(credited.unwrap_or(0.0));
+                if plan.is_foreign
+                    && cosine.is_some()
+                    && vectors.is_some_and(|it| it.is_foreign(unit))
+                {
+                    scores[unit] *= FOREIGN_WORDS;
+                }
                 scores[unit] += credited.unwrap_or_else(|| guess_cosine(scores[unit], part));
             };
             match vectors.zip(direction(part)) {

@@ -31,7 +31,7 @@ impl Ranking<'_> {
     }
 
     /// Leaves in `units` the listing's admitted skills that have one of the terms or are near in
-    /// meaning, in rising order. Says whether any skill has a term, admitted or not.
+    /// meaning, in rising order. Says whether there is any such skill, admitted or not.
     fn find_matching(
         &self,
         slot: Slot,
@@ -44,17 +44,13 @@ impl Ranking<'_> {
             let having = agent.postings_of(term).iter().map(|posting| usize::from(posting.unit));
             units.extend(having.filter(|&unit| unit > 0));
         }
-        let has_words = !units.is_empty();
-        if let Some(scored) = self.full_scores.get(&slot) {
-            units.extend(
-                (1..agent.units.len()).filter(|&it| scored.cosines[it] >= self.least_cosine),
-            );
-        }
+        units.extend(self.near.skills_of(slot));
+        let has_any = !units.is_empty();
         units.sort_unstable();
         units.dedup();
         let admits = self.corpus.skill_filter(self.admitted, agent);
         units.retain(|&unit| admits(unit));
-        has_words
+        has_any
     }
 
     /// Returns the skills of an agent that themselves match, the best first.
@@ -84,7 +80,7 @@ impl Ranking<'_> {
             }
             for &slot in slots {
                 let own = terms.iter().filter(|(_, having)| having.contains(slot)).map(|it| it.0);
-                if !self.find_matching(slot, own, &mut units) && units.is_empty() {
+                if !self.find_matching(slot, own, &mut units) {
                     units.extend(self.corpus.admitted_skills(self.admitted, slot));
                 }
                 skills.extend(units.iter().map(|&unit| (slot, unit)));

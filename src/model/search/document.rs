@@ -16,7 +16,11 @@ const TEXT_OVERHEAD: usize = 4;
 pub struct SearchDocument {
     pub id: String,
     pub name: String,
+    /// Another name that the card gives itself, or nothing.
+    pub display_name: String,
     pub description: String,
+    /// The sample requests that its origin's manifest gives for it.
+    pub representative_queries: Vec<String>,
     pub version: String,
     pub digest: String,
     pub card_url: String,
@@ -81,7 +85,7 @@ impl SearchDocument {
             name: &mut self.name,
             lists: [&mut self.capabilities, &mut self.input_modes, &mut self.output_modes],
             description: &mut self.description,
-            examples: &mut Vec::new(),
+            examples: &mut self.representative_queries,
         };
         let skills = self.skills.iter_mut().map(|skill| Texts {
             name: &mut skill.name,

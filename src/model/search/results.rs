@@ -160,6 +160,11 @@ pub struct Suggestion {
 }
 
 word_enum! {
+    /// Which models a node runs: `small` reads English, and `full` also other languages.
+    pub enum ModelSet { Small, Full }
+}
+
+word_enum! {
     /// `loading`: the model is not there yet, and search goes by words alone.
     pub enum SemanticState { Ready, Loading, Off }
 }
@@ -177,8 +182,10 @@ pub struct Stats {
     pub answering: usize,
     /// Listings not yet fully indexed, embedded and compared with the others.
     pub backlog: usize,
+    /// Every model is loaded, and nothing is left to index or embed.
+    pub settled: bool,
     pub semantic: SemanticState,
-    /// While `loading`: how far the download is, or why it failed.
+    /// While a model is missing: how far the download is, or why it failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub semantic_detail: Option<String>,
 }

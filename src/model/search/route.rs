@@ -5,12 +5,12 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::{Filters, HealthSummary, QueryError, parse_limit};
-use crate::model::{AgentCard, AuthKind, Deprecation, Interface, Standing};
+use crate::model::{AgentCard, AuthKind, Deprecation, Interface, Standing, word_enum};
 
 /// The number of candidates, unless the caller asks for another.
 pub const DEFAULT_ROUTE_LIMIT: usize = 5;
 const MAX_EXCLUDED: usize = 1000;
-const MEMBERS: [&str; 5] = ["task", "filters", "limit", "exclude", "includeCard"];
+const MEMBERS: [&str; 6] = ["task", "filters", "limit", "exclude", "includeCard", "includeWeak"];
 
 /// A task for which an agent is wanted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -30,6 +30,9 @@ pub struct RouteRequest {
     /// Gives each candidate its `card`. The list ends early when the cards pass 4 MiB together.
     #[schema(required = false)]
     pub include_card: bool,
+    /// Adds the shortlisted agents that fit too poorly to be offered, after those that fit.
+    #[schema(required = false)]
+    pub include_weak: bool,
 }
 
 impl RouteRequest {
@@ -41,6 +44,7 @@ impl RouteRequest {
             limit: DEFAULT_ROUTE_LIMIT,
             exclude: Vec::new(),
             include_card: false,
+            include_weak: false,
         }
     }
 }
@@ -52,7 +56,7 @@ impl TryFrom<Map<String, Value>> for RouteRequest {
         let mut request = Self::new("");
         for (name, value) in members {
             match (name.as_str(), value) {
-                ("filters" | "limit" | "exclude" | "includeCard", Value::Null) => {}
+                ("filters" | "limit" | "exclude" | "includeCard" | "includeWeak", Value::Null) => {}
                 ("task", Value::String(task)) => request.task = task,
                 ("filters", Value::Object(filters)) => {
                     request.filters = Some(filters).try_into()?
@@ -60,7 +64,8 @@ impl TryFrom<Map<String, Value>> for RouteRequest {
                 ("limit", limit) => request.limit = parse_limit(&limit.to_string())?,
                 ("exclude", ids) => request.exclude = parse_ids(&ids)?,
                 ("includeCard", Value::Bool(wanted)) => request.include_card = wanted,
-                ("includeCard", other) => {
+                ("includeWeak", Value::Bool(wanted)) => request.include_weak = wanted,
+                ("includeCard" | "includeWeak", other) => {
                     Err(QueryError::expected(&name, &other.to_string(), "true or false"))?;
                 }
                 ("task", other) => Err(QueryError::expected(&name, &other.to_string(), "text"))?,
@@ -89,9 +94,31 @@ fn parse_ids(given: &Value) -> Result<Vec<String>, QueryError> {
 
 /// The agents that fit a task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct RouteAnswer {
-    /// The best first; empty when nothing is near.
+    /// The best first; empty when nothing fits.
     pub candidates: Vec<Candidate>,
+    /// One for each step of the task, in order. A simple task has one.
+    pub steps: Vec<RouteStep>,
+    pub decided_by: DecidedBy,
+    /// Why the operator's language model did not decide, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub router_error: Option<String>,
+}
+
+/// One step of a task, and the agents that fit it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct RouteStep {
+    /// The part of the task that asks for it.
+    pub text: String,
+    /// The best first; empty when nobody can do it.
+    pub candidates: Vec<Candidate>,
+}
+
+word_enum! {
+    /// Who chose the first candidate: the registry's own models, or the operator's language model.
+    #[derive(Default)]
+    pub enum DecidedBy { #[default] BuiltIn, Router }
 }
 
 /// An agent, skill and interface to call for a task.
@@ -123,6 +150,8 @@ pub struct Candidate {
     /// Its successor comes before it, if that can do the task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deprecation: Option<Deprecation>,
+    /// How well it fits the task, from 0 to about 1. Act on `confidence`, which is made from it.
+    pub score: f32,
     /// An estimate of the chance that this is a right agent for the task, from 0 to 1.
     pub confidence: f32,
     /// With `includeCard`: the normalised card with the interfaces that work, `interface` first.

@@ -1,7 +1,8 @@
-//! Reading documents that name agents. They give URLs only; inline cards are ignored. No I/O.
+//! Reading documents that name agents. They give URLs and sample queries; inline cards are ignored. No I/O.
 
 use std::sync::LazyLock;
 
+use foldhash::HashMap;
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -9,17 +10,27 @@ use url::Url;
 
 use crate::judge::Address;
 use crate::model::format::{JsonLimits, from_slice_within};
+use crate::model::{cut, reads_as_instruction};
 
 /// AI Catalog lets catalogs nest this deep.
 pub(super) const MAX_DEPTH: usize = 4;
 /// A relative URL is short, but grows by the length of its base. No document is larger than this.
 const MAX_URL_BYTES: usize = 8 << 20;
+/// ARD asks for two to five representative queries.
+const MAX_QUERIES: usize = 5;
+const MAX_QUERY_BYTES: usize = 300;
 
 /// A document that names agents.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Directory {
     /// An ARD or AI Catalog manifest.
-    Manifest { cards: Vec<Url>, catalogs: Vec<Url>, inline_cards: usize },
+    Manifest {
+        cards: Vec<Url>,
+        catalogs: Vec<Url>,
+        inline_cards: usize,
+        /// The `representativeQueries` of those cards that have any.
+        queries: HashMap<Url, Vec<String>>,
+    },
     /// A page of another agentdex's change feed.
     Feed { cards: Vec<Url>, rows: usize, next_cursor: Option<String> },
     /// A page of `{"agents": [{"wellKnownURI"}]}`.
@@ -42,6 +53,7 @@ struct Members<'a> {
     data: Raw<'a>,
     url: Raw<'a>,
     card_url: Raw<'a>,
+    representative_queries: Raw<'a>,
     #[serde(rename = "wellKnownURI")]
     well_known_uri: Raw<'a>,
 }
@@ -56,14 +68,25 @@ fn members(value: Raw<'_>) -> Members<'_> {
     read(value.filter(|value| value.get().starts_with('{'))).unwrap_or_default()
 }
 
+fn queries(list: Raw) -> Option<Vec<String>> {
+    let texts = read::<Vec<Raw>>(list)?.into_iter().filter_map(read::<String>);
+    let texts = texts.filter(|text| !reads_as_instruction(text));
+    Some(texts.take(MAX_QUERIES).map(|text| cut(text.trim(), MAX_QUERY_BYTES).to_owned()).collect())
+}
+
 /// Reads a document, telling the kinds apart by shape. `base` is where it was served.
 pub fn read_directory(body: &[u8], base: &Url) -> Option<Directory> {
     let document = members(from_slice_within(body, JsonLimits::DIRECTORY).ok());
-    let mut urls = Urls { base, room: MAX_URL_BYTES, inline_cards: 0 };
+    let mut urls = Urls { base, room: MAX_URL_BYTES, inline_cards: 0, queries: HashMap::default() };
     if let Some(entries) = read::<Vec<Raw>>(document.entries.or(document.resources)) {
         let (mut cards, mut catalogs) = (Vec::new(), Vec::new());
         urls.collect_entries(entries, 1, &mut cards, &mut catalogs);
-        Some(Directory::Manifest { cards, catalogs, inline_cards: urls.inline_cards })
+        Some(Directory::Manifest {
+            cards,
+            catalogs,
+            inline_cards: urls.inline_cards,
+            queries: urls.queries,
+        })
     } else if let Some(rows) = read::<Vec<Raw>>(document.changes) {
         let cards = rows.iter().filter_map(|&row| urls.resolve(members(row).card_url)).collect();
         let next_cursor = read::<String>(document.next_cursor)
@@ -83,6 +106,7 @@ struct Urls<'a> {
     room: usize,
     /// How many entries hold a card in the place of its URL.
     inline_cards: usize,
+    queries: HashMap<Url, Vec<String>>,
 }
 
 impl Urls<'_> {
@@ -106,7 +130,10 @@ impl Urls<'_> {
                 }
             } else if ["a2a", "agent-card", "agentcard"].iter().any(|word| kind.contains(word)) {
                 self.inline_cards += usize::from(entry.url.is_none() && entry.data.is_some());
-                cards.extend(self.resolve(entry.url));
+                let (url, queries) =
+                    (self.resolve(entry.url), queries(entry.representative_queries));
+                self.queries.extend(url.clone().zip(queries));
+                cards.extend(url);
             }
         }
     }
@@ -178,6 +205,7 @@ mod tests {
             cards: urls(&["/1", "/2", "/3"]),
             catalogs: urls(&["more.json"]),
             inline_cards: 1,
+            queries: HashMap::default(),
         };
         assert_eq!(
             read_directory(format!("\u{feff}{manifest}").as_bytes(), &base()),

@@ -43,6 +43,7 @@ impl Manifests {
             found_on,
             scope,
             found_at: self.clock.now(),
+            representative_queries: None,
         }
     }
 
@@ -102,7 +103,7 @@ impl Manifests {
         let mut current = Some((root, 1));
         loop {
             if let Some((page, depth)) = current.take()
-                && let Some(Directory::Manifest { cards, catalogs, .. }) =
+                && let Some(Directory::Manifest { cards, catalogs, mut queries, .. }) =
                     read_directory(&page.body, &page.url)
             {
                 let fresh = cards
@@ -111,7 +112,11 @@ impl Manifests {
                     .take(most - urls.len())
                     .filter(may_fetch);
                 let found: Vec<DiscoveredUrl> = fresh
-                    .map(|url| self.discovered(url, DiscoveredKind::Card, &page, scope))
+                    .map(|url| DiscoveredUrl {
+                        representative_queries: speaks_for(&page.url, &url)
+                            .then(|| queries.remove(&url).unwrap_or_default()),
+                        ..self.discovered(url, DiscoveredKind::Card, &page, scope)
+                    })
                     .collect();
                 urls.extend(found);
                 let nested = catalogs
@@ -141,6 +146,14 @@ impl Manifests {
         let download = Download::new(url, reach, MAX_DOCUMENT_BYTES);
         self.fetcher.download(download, &mut Vec::new()).await.ok().filter(Downloaded::is_success)
     }
+}
+
+/// Returns whether a manifest is by the publisher of a card: it is the origin's own, or lies in the
+/// card's folder or above it. On a shared host, a neighbour's is neither.
+fn speaks_for(manifest: &Url, card: &Url) -> bool {
+    let folder = manifest.path().rsplit_once('/').map_or("", |(folder, _)| folder);
+    let is_above = card.path().strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'));
+    manifest.origin() == card.origin() && (folder == "/.well-known" || is_above)
 }
 
 pub(super) fn is_manifest(page: &Downloaded) -> bool {

@@ -131,9 +131,10 @@ impl Discovery {
         }
         let quotas =
             if found.scope == Some(Scope::Admin) { Quotas::BytesOnly } else { Quotas::All };
-        self.registrar
-            .list(inspection, &Submitter { actor, action: Action::Discover, quotas })
-            .await
+        let submitter = Submitter { actor, action: Action::Discover, quotas };
+        let submitted = self.registrar.list(inspection, &submitter).await?;
+        self.store.keep_representative_queries(found).await?;
+        Ok(submitted)
     }
 
     /// Queues one more try of a submitted URL whose host may be waking, and returns the refusal
@@ -145,6 +146,7 @@ impl Discovery {
         mut report: Report,
     ) -> Result<Submitted> {
         let found = DiscoveredUrl {
+            representative_queries: None,
             kind: DiscoveredKind::Submission,
             internal: principal.reach() == Reach::Internal,
             found_on: Some(site_of(&url).to_owned()),

@@ -1,17 +1,16 @@
-//! Getting the model, and embedding each card once. One thread does it, so queries keep the rest.
+//! Embedding each card once. One thread does it, so queries keep the rest.
+//!
+//! The index's vectors come first. The reranker's take ten times as long, and are made only while no
+//! card waits for those.
 
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
-use anyhow::Context;
 use parking_lot::Mutex;
-use tokio::time::sleep;
 
 use super::blocking::with_index;
 use super::queries::Search;
-use crate::fetch::trusted_client;
-use crate::index::{Index, MINILM, ModelPool, StoredVectors, obtain_model};
+use crate::index::{Index, ModelPool, StoredVectors, VectorKind};
+use crate::model::search::{ModelSet, SearchDocument};
 use crate::registry::Result;
 use crate::store::Store;
 
@@ -19,116 +18,155 @@ const LISTINGS_PER_BATCH: usize = 16;
 /// A passage is the text of an agent or of one skill. A card with more new ones than this takes
 /// several turns, so that it keeps no other site waiting.
 const PASSAGES_PER_TURN: usize = 32;
-/// A batch ends once it has made so many vectors, which takes about a second.
+/// A batch of the index's vectors ends once it has made so many, which takes about a second. One of
+/// the reranker's ends after a turn's worth.
 const PASSAGES_PER_BATCH: usize = 96;
 const VECTORS_PER_READ: i64 = 1000;
-const FIRST_RETRY: Duration = Duration::from_secs(5);
-const LONGEST_RETRY: Duration = Duration::from_secs(600);
-const DOWNLOAD_SILENCE: Duration = Duration::from_secs(60);
 
 /// The service that gives indexed agents their vectors.
 pub struct CardEmbedder {
     store: Store,
     index: Arc<Index>,
-    model_dir: PathBuf,
     pool: OnceLock<ModelPool>,
-    /// How long to wait before the next attempt to get the model.
-    retry_pause: Mutex<Duration>,
     /// The id after which stored vectors are still to be loaded; nothing once all are.
     restored_through: Mutex<Option<String>>,
 }
 
+/// An agent's vectors after one turn.
+struct EmbeddingTurn {
+    vectors: StoredVectors,
+    is_changed: bool,
+    made: usize,
+}
+
 impl CardEmbedder {
-    /// Makes the embedder for the index that `search` reads, unless it goes by words alone.
-    pub fn new(search: &Search) -> Option<Self> {
-        Some(Self {
+    /// Makes the embedder for the index that `search` reads.
+    pub fn new(search: &Search) -> Self {
+        Self {
             store: search.store.clone(),
             index: search.index.clone(),
-            model_dir: search.index.embedder.model_dir()?.to_owned(),
             pool: OnceLock::new(),
-            retry_pause: Mutex::default(),
             restored_through: Mutex::new(Some(String::new())),
-        })
+        }
     }
 
     /// Does the next piece of work, and returns whether more may be left. It first loads the stored
-    /// vectors, then the model, and from then on embeds a batch of cards.
+    /// vectors, and once there is a model, embeds a batch of cards.
     pub async fn step(self: Arc<Self>) -> Result<bool> {
         let restored_through = self.restored_through.lock().clone();
-        match (restored_through, self.pool.get()) {
-            (Some(id), _) => self.restore_vectors(&id).await.map(|()| true),
-            (None, None) => self.load_model().await.map(|()| true),
-            (None, Some(pool)) => self.embed_batch(pool).await,
+        if let Some(id) = restored_through {
+            return self.restore_vectors(&id).await.map(|()| true);
         }
+        let Some(models) = self.index.embedder.models() else { return Ok(false) };
+        let pool = self.pool.get_or_init(|| ModelPool::start(models, 1));
+        let may_rerank = self.index.embedder.loaded() == Some(ModelSet::Full);
+        Ok(Box::pin(self.embed_for_index(pool)).await?
+            || may_rerank && Box::pin(self.embed_for_reranker(pool)).await?)
     }
 
     async fn restore_vectors(&self, after: &str) -> Result<()> {
         let rows = self.store.vectors_after(after, VECTORS_PER_READ).await?;
-        *self.restored_through.lock() = rows.last().map(|(id, _)| id.clone());
-        let stored = rows.into_iter().map(|(id, it)| (id, StoredVectors::decode(it, &MINILM)));
-        self.attach(stored.collect()).await;
-        Ok(())
-    }
-
-    async fn load_model(&self) -> Result<()> {
-        let pause = *self.retry_pause.lock();
-        *self.retry_pause.lock() = (pause * 2).clamp(FIRST_RETRY, LONGEST_RETRY);
-        sleep(pause).await;
-
-        let embedder = &self.index.embedder;
-        let progress = |progress: String| {
-            tracing::info!("{progress}");
-            embedder.report(progress);
+        *self.restored_through.lock() = rows.last().map(|(id, ..)| id.clone());
+        let restore = move |index: &Index| {
+            for (id, bytes, stamp) in rows {
+                index.attach(&id, &StoredVectors::decode(bytes, VectorKind::Index));
+                stamp.map(|stamp| index.mark_rerankable(&id, stamp));
+            }
         };
-        let client = trusted_client().connect_timeout(DOWNLOAD_SILENCE);
-        let client = client.read_timeout(DOWNLOAD_SILENCE).build().map_err(anyhow::Error::from)?;
-        let model = obtain_model(&MINILM, &self.model_dir, &client, progress).await;
-        // The causes may name local paths, so they go to the log alone.
-        let model = model.inspect_err(|_| {
-            embedder.report("the model could not be downloaded; trying again".to_owned());
-        });
-        let model = Arc::new(model.context("search goes by words alone until the model is there")?);
-        embedder.start(&model);
-        self.pool.get_or_init(|| ModelPool::start(&model, 1));
-        tracing::info!("the model is loaded: search now goes by meaning too");
+        with_index(&self.index, restore).await;
         Ok(())
     }
 
     /// Returns whether it got anywhere. It does not while the index is behind the database.
-    async fn embed_batch(&self, pool: &ModelPool) -> Result<bool> {
-        let ids = with_index(&self.index, |index| index.next_to_embed(LISTINGS_PER_BATCH)).await;
-        let (mut embedded, mut changed, mut made) = (Vec::new(), Vec::new(), 0);
-        for id in ids {
-            // Cards are read one at a time, so a batch takes little memory whatever their size.
-            let one = std::slice::from_ref(&id);
-            let Some(document) = self.store.search_documents(one).await?.pop() else { continue };
-            let (_, stored) = self.store.vectors(one).await?.pop().unwrap_or_default();
-            let work = pool.run(move |thread| {
-                let earlier = StoredVectors::decode(stored, thread.spec());
-                let (vectors, made) = earlier.updated(&document, thread, PASSAGES_PER_TURN)?;
-                anyhow::Ok((vectors != earlier, vectors, made))
-            });
-            let (is_changed, vectors, count) =
-                work.await.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-            changed.extend(is_changed.then(|| (id.clone(), vectors.encode())));
-            embedded.push((id, vectors));
-            made += count;
+    async fn embed_for_index(&self, pool: &ModelPool) -> Result<bool> {
+        let (mut turns, mut made) = (Vec::new(), 0);
+        for id in self.waiting(VectorKind::Index).await {
+            let Some(document) = self.document(&id).await? else { continue };
+            let turn = self.index_turn(pool, document).await?;
+            made += turn.made;
+            turns.push((id, turn));
             if made >= PASSAGES_PER_BATCH {
                 break;
             }
         }
-        if !changed.is_empty() {
-            let rows: Vec<_> = changed.iter().map(|(id, bytes)| (&**id, &**bytes)).collect();
-            self.store.save_vectors(&rows).await?;
-        }
-        Ok(self.attach(embedded).await || made > 0)
+        Ok(self.keep(turns).await? || made > 0)
     }
 
-    /// Returns whether the index took any of the vectors.
-    async fn attach(&self, vectors: Vec<(String, StoredVectors)>) -> bool {
-        let attach = move |index: &Index| {
-            vectors.iter().filter(|(id, vectors)| index.attach(id, vectors)).count() > 0
-        };
-        with_index(&self.index, attach).await
+    /// Returns whether it got anywhere.
+    async fn embed_for_reranker(&self, pool: &ModelPool) -> Result<bool> {
+        let (mut has_finished_any, mut made) = (false, 0);
+        for id in self.waiting(VectorKind::Reranker).await {
+            let Some(document) = self.document(&id).await? else { continue };
+            // A foreign card may have been embedded before the multilingual models were there.
+            let redone = self.index_turn(pool, document.clone()).await?;
+            let most_new = PASSAGES_PER_TURN - redone.made;
+            made += redone.made;
+            self.keep(vec![(id.clone(), redone)]).await?;
+
+            let stored = self.store.reranker_vectors(std::slice::from_ref(&id)).await?;
+            let earlier = StoredVectors::decode(first_of(stored), VectorKind::Reranker);
+            let turn = take_turn(pool, document, earlier, most_new).await?;
+            let stamp = VectorKind::Reranker.stamp(turn.vectors.digest());
+            if turn.is_changed {
+                self.store.save_reranker_vectors(&id, stamp, &turn.vectors.encode()).await?;
+            }
+            has_finished_any |=
+                with_index(&self.index, move |it| it.mark_rerankable(&id, stamp)).await;
+            made += turn.made;
+            if made >= PASSAGES_PER_TURN {
+                break;
+            }
+        }
+        Ok(has_finished_any || made > 0)
     }
+
+    async fn waiting(&self, kind: VectorKind) -> Vec<String> {
+        with_index(&self.index, move |index| index.next_to_embed(kind, LISTINGS_PER_BATCH)).await
+    }
+
+    /// Cards are read one at a time, so a batch takes little memory whatever their size.
+    async fn document(&self, id: &str) -> Result<Option<Arc<SearchDocument>>> {
+        Ok(self.store.search_documents(&[id]).await?.pop().map(Arc::new))
+    }
+
+    async fn index_turn(
+        &self,
+        pool: &ModelPool,
+        document: Arc<SearchDocument>,
+    ) -> Result<EmbeddingTurn> {
+        let stored = self.store.vectors(std::slice::from_ref(&document.id)).await?;
+        let earlier = StoredVectors::decode(first_of(stored), VectorKind::Index);
+        take_turn(pool, document, earlier, PASSAGES_PER_TURN).await
+    }
+
+    /// Stores the index's vectors where they have changed, and returns whether the index took any.
+    async fn keep(&self, turns: Vec<(String, EmbeddingTurn)>) -> Result<bool> {
+        let changed = turns.iter().filter(|(_, turn)| turn.is_changed);
+        let changed: Vec<_> = changed.map(|(id, turn)| (id, turn.vectors.encode())).collect();
+        if !changed.is_empty() {
+            let rows: Vec<_> = changed.iter().map(|(id, bytes)| (id.as_str(), &**bytes)).collect();
+            self.store.save_vectors(&rows).await?;
+        }
+        let attach = move |index: &Index| {
+            turns.iter().filter(|(id, turn)| index.attach(id, &turn.vectors)).count() > 0
+        };
+        Ok(with_index(&self.index, attach).await)
+    }
+}
+
+async fn take_turn(
+    pool: &ModelPool,
+    document: Arc<SearchDocument>,
+    earlier: StoredVectors,
+    most_new: usize,
+) -> Result<EmbeddingTurn> {
+    let work = pool.run(move |thread| {
+        let (vectors, made) = earlier.updated(&document, thread, most_new)?;
+        anyhow::Ok(EmbeddingTurn { is_changed: vectors != earlier, vectors, made })
+    });
+    Ok(work.await.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
+}
+
+fn first_of(rows: Vec<(String, Vec<u8>)>) -> Vec<u8> {
+    rows.into_iter().next().unwrap_or_default().1
 }

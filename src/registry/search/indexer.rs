@@ -15,7 +15,7 @@ use super::backlog::Backlog;
 use super::blocking::with_index;
 use super::progress::Progress;
 use super::queries::Search;
-use crate::index::{AnalysedDocument, Index, MINILM, StoredVectors};
+use crate::index::{AnalysedDocument, Index, StoredVectors, VectorKind};
 use crate::model::search::SearchDocument;
 use crate::registry::{Error, Result};
 use crate::store::{IndexChange, Store};
@@ -118,7 +118,7 @@ impl Indexer {
         let ids: Vec<String> = batch.iter().map(|(id, _)| id.clone()).collect();
         let documents = self.store.search_documents(&ids).await?;
         // When the index is being rebuilt, the database has the vectors already.
-        let vectors = match self.index.embedder.is_enabled() {
+        let vectors = match self.index.embedder.wanted().is_some() {
             true => self.store.vectors(&ids).await?,
             false => Vec::new(),
         };
@@ -147,7 +147,7 @@ impl Indexer {
             }
         }
         for (id, bytes) in vectors {
-            self.index.attach(&id, &StoredVectors::decode(bytes, &MINILM));
+            self.index.attach(&id, &StoredVectors::decode(bytes, VectorKind::Index));
         }
         let backlog = self.backlog.lock();
         self.publish(&backlog, |it| it.last_insert = it.last_insert.max(last_insert));

@@ -10,7 +10,10 @@ use tokio::time::{Instant, timeout};
 use super::blocking::with_index;
 use super::cards::CandidateCards;
 use super::mirror::MeiliMirror;
+use super::models::{ModelLoader, ModelSettings};
 use super::progress::{MAX_LAG, Progress};
+use super::router::{Router, RouterSettings};
+use super::routing::Routing;
 use crate::index::{Embedder, Index, MeiliSettings, SearchError};
 use crate::model::search::{
     AgentResult, Filter, Results, RouteAnswer, RouteRequest, SearchQuery, SkillResult, Stats,
@@ -28,8 +31,9 @@ const BUSY_WAIT: Duration = Duration::from_secs(3);
 /// Where search keeps its files, and what it may use.
 pub struct SearchSettings {
     pub index_dir: PathBuf,
-    /// Where the model is kept. With none, search goes by words alone.
-    pub model_dir: Option<PathBuf>,
+    /// With none, search goes by words alone.
+    pub models: Option<ModelSettings>,
+    pub router: Option<RouterSettings>,
     pub meili: Option<MeiliSettings>,
 }
 
@@ -39,6 +43,8 @@ pub struct Search {
     pub(super) index: Arc<Index>,
     pub(super) progress: watch::Sender<Progress>,
     permissions: Permissions,
+    routing: Routing,
+    loader: Option<Arc<ModelLoader>>,
     mirror: Option<Arc<MeiliMirror>>,
 }
 
@@ -49,20 +55,32 @@ impl Search {
         permissions: Permissions,
         store: &Store,
     ) -> anyhow::Result<Self> {
-        let SearchSettings { index_dir, model_dir, meili } = settings;
+        let SearchSettings { index_dir, models, router, meili } = settings;
+        let embedder = Embedder::new(models.as_ref().map(|it| it.set));
         let (catalog_id, last) = (store.catalog_id().to_owned(), store.last_sequence().await?);
-        let open = move || Index::open(&index_dir, &catalog_id, last, Embedder::new(model_dir));
-        let index = tokio::task::spawn_blocking(open).await??;
+        let open = move || Index::open(&index_dir, &catalog_id, last, embedder);
+        let index = Arc::new(tokio::task::spawn_blocking(open).await??);
         let saved = index.sequence();
         let progress =
             Progress { followed: saved, indexed: saved, last_insert: saved, ..Progress::default() };
         Ok(Self {
             store: store.clone(),
-            index: Arc::new(index),
+            routing: Routing::new(
+                store.clone(),
+                index.clone(),
+                router.map(Router::new).transpose()?,
+            ),
+            loader: models.map(|settings| Arc::new(ModelLoader::new(index.clone(), settings))),
+            index,
             progress: watch::Sender::new(progress),
             permissions,
             mirror: meili.map(|it| MeiliMirror::new(it, store)).transpose()?.map(Arc::new),
         })
+    }
+
+    /// Returns the service that gets the models, unless search goes by words alone.
+    pub fn loader(&self) -> Option<&Arc<ModelLoader>> {
+        self.loader.as_ref()
     }
 
     /// Returns the service that keeps Meilisearch current, if there is a Meilisearch.
@@ -159,9 +177,13 @@ impl Search {
         if request.task.trim().is_empty() {
             return Err(Error::Invalid("`task` must say what is to be done.".to_owned()));
         }
-        let mut answer = self.index.route(&visibility, request).await?;
+        let mut answer = Box::pin(self.routing.answer(&visibility, request)).await?;
         if request.include_card {
-            CandidateCards::new(&self.store, &visibility).attach(&mut answer.candidates).await?;
+            let mut cards = CandidateCards::new(&self.store, &visibility);
+            cards.attach(&mut answer.candidates).await?;
+            for step in &mut answer.steps {
+                cards.attach(&mut step.candidates).await?;
+            }
         }
         Ok(answer)
     }
@@ -177,7 +199,8 @@ impl Search {
         let unread = usize::try_from(committed - followed).unwrap_or(0);
         let uncompared = usize::try_from(followed - compared.unwrap_or(followed)).unwrap_or(0);
         let stats = self.index.stats(&visibility);
-        Ok(Stats { backlog: stats.backlog + queued.max(uncompared) + unread, ..stats })
+        let backlog = stats.backlog + queued.max(uncompared) + unread;
+        Ok(Stats { backlog, settled: stats.settled && backlog == 0, ..stats })
     }
 
     /// Waits until every change committed so far is searchable and in the text index.

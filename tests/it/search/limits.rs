@@ -110,7 +110,11 @@ async fn vectors_leave_with_their_listing_and_are_read_in_bounded_pages() {
     store.save_vectors(&Vec::from_iter(ids.iter().map(|&id| (id, &*bytes)))).await.unwrap();
     assert_eq!(store.vectors_after("", 1000).await.unwrap().len(), 2);
 
-    execute(&app, "INSERT INTO vectors SELECT 'erased', vectors FROM vectors LIMIT 1").await;
+    execute(
+        &app,
+        "INSERT INTO vectors (listing_id, vectors) SELECT 'erased', vectors FROM vectors LIMIT 1",
+    )
+    .await;
     let hide = format!("/api/v1/admin/agents/{}/hide", ids[0]);
     app.admin.post(&hide, json!({"reason": "Spam"})).await.expect(200);
     let gone = [ids[0].to_owned(), "erased".to_owned()];

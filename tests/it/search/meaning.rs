@@ -1,20 +1,13 @@
 //! These need the model, in the folder that `MODEL_DIR` names. It is downloaded there if missing.
 
+use agentdex::model::search::ModelSet;
 use serde_json::json;
 
-use super::{add, add_samples, agent, each, q, route};
+use super::{add, add_samples, agent, each, q, route, settled};
 use crate::support::{Publisher, TestApp, eventually};
 
 fn use_model(config: &mut agentdex::app::Config) {
-    config.search.model_dir = Some(std::env::var("MODEL_DIR").expect("MODEL_DIR is set").into());
-}
-
-async fn embedded(app: &TestApp) {
-    eventually("every card is embedded", async || {
-        let stats = app.get("/api/v1/stats").await.expect(200);
-        stats["semantic"] == "ready" && stats["backlog"] == 0
-    })
-    .await;
+    config.search.models = Some(super::models(ModelSet::Small));
 }
 
 #[tokio::test]
@@ -22,7 +15,7 @@ async fn embedded(app: &TestApp) {
 async fn a_task_finds_its_agent_with_no_word_in_common() {
     let app = TestApp::start_with(use_model).await;
     let _publisher = add_samples(&app).await;
-    embedded(&app).await;
+    settled(&app).await;
     for (task, name) in [
         ("Is it going to snow tomorrow?", "Sky Watch"),
         ("what should I make for dinner", "Chef"),
@@ -45,7 +38,7 @@ async fn nonsense_and_other_scripts_are_not_answered_with_noise() {
     let app = TestApp::start_with(use_model).await;
     let publisher = add_samples(&app).await;
     add(&app, &publisher, &agent(&publisher, "天气助手", "查询天气预报", &[("预报", "")])).await;
-    embedded(&app).await;
+    settled(&app).await;
     for typed in ["asdfgh qwrtzp", "xkcdq", "!!!", "12345", "расписание поездов", "股票行情"]
     {
         assert!(app.found(&q(typed)).await.is_empty(), "{typed}");
@@ -68,7 +61,7 @@ async fn a_word_that_the_model_does_not_know_means_what_the_cards_use_it_for() {
     ] {
         add(&app, &publisher, &agent(&publisher, name, description, &[skill])).await;
     }
-    embedded(&app).await;
+    settled(&app).await;
     assert_eq!(app.found("q=likuxk").await, ["Books", "Ledger"]);
     assert_eq!(app.found("q=likuxk&mode=keyword").await, ["Books"]);
 }
@@ -79,7 +72,7 @@ async fn stuffing_buys_no_rank_by_meaning_either() {
     let app = TestApp::start_with(use_model).await;
     let publisher = add_samples(&app).await;
     super::words::add_cheats(&app, &publisher).await;
-    embedded(&app).await;
+    settled(&app).await;
     for typed in ["weather forecast", "weather", "What is the weather forecast for Oslo?"] {
         assert_eq!(app.found(&q(typed)).await[0], "Sky Watch", "{typed}");
     }
@@ -90,12 +83,12 @@ async fn stuffing_buys_no_rank_by_meaning_either() {
 async fn vectors_are_kept_in_the_database() {
     let app = TestApp::start_with(use_model).await;
     let _publisher = add_samples(&app).await;
-    embedded(&app).await;
+    settled(&app).await;
     assert_eq!(app.store().await.vectors_after("", 10).await.unwrap().len(), 5);
     let before = app.get("/api/v1/agents?q=billing").await.expect(200);
 
     let app = app.restart_with(use_model).await;
-    embedded(&app).await;
+    settled(&app).await;
     assert_eq!(app.get("/api/v1/agents?q=billing").await.expect(200), before);
 }
 

@@ -1,16 +1,24 @@
 //! Search through the API and the command line.
 
 mod command_line;
+mod facets;
 mod filters;
+mod findability;
 mod limits;
 mod meaning;
 mod meilisearch;
+mod models;
 mod paging;
 mod route;
+mod router;
+mod steps;
 mod upkeep;
 mod words;
 
-use agentdex::model::search::SearchQuery;
+use std::time::Duration;
+
+use agentdex::model::search::{ModelSet, SearchQuery};
+use agentdex::registry::search::ModelSettings;
 use serde_json::{Value, json};
 
 use crate::support::{Publisher, Reply, TestApp};
@@ -63,6 +71,22 @@ async fn add_samples(app: &TestApp) -> Publisher {
         add(app, &publisher, &agent(&publisher, name, description, skills)).await;
     }
     publisher
+}
+
+/// The models in the folder that `MODEL_DIR` names. They are downloaded there if missing.
+fn models(set: ModelSet) -> ModelSettings {
+    let folder = std::env::var("MODEL_DIR").expect("MODEL_DIR is set").into();
+    ModelSettings { set, folder, hub: "https://huggingface.co".parse().unwrap() }
+}
+
+/// Waits for the models and every card's vectors. A first download may take minutes.
+async fn settled(app: &TestApp) {
+    let wait = async {
+        while app.get("/api/v1/stats").await.expect(200)["settled"] != true {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(900), wait).await.expect("the node settles");
 }
 
 fn q(text: &str) -> String {

@@ -150,7 +150,8 @@ impl TestApp {
             },
             search: SearchSettings {
                 index_dir: DataDir::at(folder.path()).index_dir(),
-                model_dir: None,
+                models: None,
+                router: None,
                 meili,
             },
             dns: dns.clone(),

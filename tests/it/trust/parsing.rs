@@ -28,7 +28,8 @@ fn clean_cards_meet_their_schemas_and_are_told_which_clients_can_use_them() {
         assert_eq!(verdict.schema.conforms_to.join(" "), versions);
         let findings: Vec<_> =
             verdict.findings.iter().map(|one| (one.severity, &*one.code)).collect();
-        assert_eq!(findings, [(Severity::Info, note)]);
+        let notes = [note, "short-skill-descriptions", "skills-without-examples"];
+        assert_eq!(findings, notes.map(|code| (Severity::Info, code)));
         assert_eq!(verdict.auth, [AuthKind::None]);
     }
     assert_eq!(normalised(&judge(&current_card())), current_card());

@@ -146,7 +146,8 @@ impl Tools {
     ) -> Result<Json<Routes>, String> {
         let (filters, limit) = narrowing(filters, limit)?;
         let (exclude, include_card) = (exclude.unwrap_or_default(), include_card == Some(true));
-        let request = RouteRequest { task, filters, limit, exclude, include_card };
+        let request =
+            RouteRequest { task, filters, limit, exclude, include_card, include_weak: false };
         shown(self.search.route(principal(&extensions)?, &request).await)
     }
 

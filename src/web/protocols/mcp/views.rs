@@ -4,7 +4,7 @@ use rmcp::schemars::{self, JsonSchema};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::model::search::{AgentResult, Alternative, Candidate, Results, RouteAnswer};
+use crate::model::search::{AgentResult, Alternative, Candidate, Results, RouteAnswer, RouteStep};
 use crate::model::{
     AgentCard, AuthKind, Finding, Interface, Listing, Rechecked, Report, Skill, Standing,
     reads_as_instruction,
@@ -107,9 +107,24 @@ impl From<Results<AgentResult>> for Matches {
 
 /// The agents that can do a task.
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Routes {
     notice: &'static str,
     /// The best first; empty when no agent fits.
+    candidates: Vec<Route>,
+    /// One for each step of the task, in order.
+    steps: Vec<StepRoutes>,
+    /// `built-in`, or `router` if the operator's language model chose.
+    decided_by: &'static str,
+    /// Why that model did not choose.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    router_error: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct StepRoutes {
+    text: String,
+    /// The best first; empty when no agent can do this step.
     candidates: Vec<Route>,
 }
 
@@ -203,9 +218,16 @@ impl From<RouteAnswer> for Routes {
             card: candidate.card,
             confidence: (f64::from(candidate.confidence) * 100.0).round() / 100.0,
         };
+        let step = |RouteStep { text, candidates }| StepRoutes {
+            text,
+            candidates: candidates.into_iter().map(route).collect(),
+        };
         Self {
             notice: UNTRUSTED_NOTICE,
             candidates: answer.candidates.into_iter().map(route).collect(),
+            steps: answer.steps.into_iter().map(step).collect(),
+            decided_by: answer.decided_by.as_str(),
+            router_error: answer.router_error,
         }
     }
 }

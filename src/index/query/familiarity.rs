@@ -1,0 +1,34 @@
+//! What the listed cards say of a word, which helps to tell a query's language.
+
+use super::spelling::{completions, corrections};
+use crate::index::analysis::stem;
+use crate::index::corpus::Corpus;
+use crate::index::embedding::Familiarity;
+use crate::index::text::Segments;
+
+/// A longer word is not looked at for typing mistakes.
+const MAX_WORD_BYTES: usize = 30;
+
+/// Looks up a folded word that the English model does not know.
+pub fn familiarity(
+    word: &str,
+    may_guess: bool,
+    corpus: &Corpus,
+    segments: &Segments,
+) -> Familiarity {
+    let (term, terms, foreign) = (stem(word), &corpus.terms, &corpus.vectors.foreign);
+    let (listings, mut of_foreign) = (terms.uses_of(&term) as usize, Vec::new());
+    if listings > 0 && foreign.count() > 0 {
+        // If the text index cannot be read, matching reports it.
+        _ = segments.find(&term, foreign, &mut of_foreign);
+    }
+    let has_guess =
+        || !(completions(terms, word).is_empty() && corrections(terms, word).is_empty());
+    if listings > 2 * of_foreign.len() {
+        Familiarity::Used
+    } else if listings == 0 && may_guess && word.len() <= MAX_WORD_BYTES && has_guess() {
+        Familiarity::Guessable
+    } else {
+        Familiarity::Unknown
+    }
+}
