@@ -46,10 +46,12 @@ CREATE TABLE comparisons (
     fingerprint BIGINT,
     -- 1 when another listing's change calls for a new comparison.
     due BIGINT NOT NULL DEFAULT 0,
+    -- The fingerprint at which the operator said that it is neither a copy nor a namesake.
+    distinct_at BIGINT,
     text_since BIGINT,
     name_since BIGINT,
-    -- Hashes of the name and of each word, as they were at those times.
     name_hash BIGINT,
-    word_hashes BYTEA
+    -- A hash of each word, with since when the listing has had it.
+    words BYTEA
 );
 INSERT INTO comparisons (listing_id, text_since, name_since) SELECT id, created_at, created_at FROM listings;

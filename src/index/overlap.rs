@@ -3,6 +3,8 @@
 //! Words are compared as sets, each weighted by its rarity, so neither reordering them nor moving
 //! them into tags hides a copy.
 
+use std::collections::BTreeSet;
+
 use super::analysis::card_words;
 use super::corpus::{Corpus, IndexedAgent};
 use super::lookalike::appearance;
@@ -12,12 +14,15 @@ const ASSUMED_AGENTS: f32 = 50.0;
 /// A shorter name is part of many others by chance.
 const LEAST_BORROWED_NAME: usize = 5;
 
+const MOST_WORDS_TO_REVERSE: usize = 6;
+
 /// An overlap that shows a copy: the least number of shared words, and their least shares of the
 /// earlier and of the later text. The fewer the words, the more alike two honest texts can be.
 struct Threshold(usize, f32, f32);
 
-const WITH_ANY_NAME: [Threshold; 7] = [
+const WITH_ANY_NAME: [Threshold; 8] = [
     Threshold(4, 0.95, 0.6),
+    Threshold(5, 0.35, 0.95),
     Threshold(6, 0.9, 0.2),
     Threshold(6, 0.8, 0.35),
     Threshold(7, 0.65, 0.5),
@@ -38,6 +43,8 @@ pub struct Wording {
     /// The terms that say only who it is, which a copy replaces with its own.
     identity: Vec<u32>,
     name: String,
+    /// The terms of its description, as they come.
+    described: Vec<u32>,
 }
 
 impl Wording {
@@ -60,11 +67,15 @@ impl Wording {
             name_terms,
             identity,
             name: appearance(summary.name),
+            described,
         }
     }
 
     /// Returns whether this text, if it came later, is a copy of the other.
     pub fn repeats(&self, earlier: &Self, corpus: &Corpus) -> bool {
+        if self.reverses(earlier) {
+            return false;
+        }
         let has_borrowed_name = self.name == earlier.name
             || earlier.name.len() >= LEAST_BORROWED_NAME && self.name.contains(&earlier.name);
         let reaches = |thresholds: &[Threshold], ignored: &[u32]| {
@@ -76,6 +87,17 @@ impl Wording {
         };
         reaches(&WITH_ANY_NAME, &[])
             || has_borrowed_name && reaches(&WITH_BORROWED_NAME, &earlier.name_terms)
+    }
+
+    /// Returns whether two short texts of two names differ only in the order of their words, which in
+    /// so few words is their meaning: "PDF to Word" is not "Word to PDF".
+    fn reverses(&self, other: &Self) -> bool {
+        let sorted = |terms: &[u32]| BTreeSet::from_iter(terms.iter().copied());
+        self.described.len() <= MOST_WORDS_TO_REVERSE
+            && self.name != other.name
+            && self.described != other.described
+            && sorted(&self.described) == sorted(&other.described)
+            && self.terms.len() <= other.terms.len() + 1
     }
 
     /// Returns the number and weight of the words that the other text has too, and the weight of all.

@@ -79,30 +79,36 @@ fn comparison(state: &IndexState, slot: Slot) -> std::io::Result<Comparison> {
     let resemblance = |other: Slot| {
         let other = corpus.agent(other);
         let others_wording = Wording::of(other, corpus);
-        let borrows = |from: &IndexedAgent, by: &IndexedAgent| {
-            by.claims.borrowed_endpoint.is_some_and(|key| from.claims.own_endpoints.contains(&key))
-        };
         let relation =
             |later: (&IndexedAgent, &Wording), earlier: (&IndexedAgent, &Wording)| Repeats {
                 text: later.1.repeats(earlier.1, corpus),
-                endpoint: borrows(earlier.0, later.0),
+                endpoint: later.0.claims.borrows_from(&earlier.0.claims),
             };
         let (own, others) = ((&**agent, &wording), (&**other, &others_wording));
         let (taken, given) = (relation(own, others), relation(others, own));
         let has_same_name = keys.name.is_some() && keys.name == other.claims.name;
         let is_alike = has_same_name || taken != Repeats::default() || given != Repeats::default();
-        is_alike.then(|| Resemblance { other: describe(other), taken, given, has_same_name })
+        is_alike.then(|| {
+            let is_shared = |term: &&u32| others_wording.terms.binary_search(term).is_ok();
+            let shared_words = hashes_of(wording.terms.iter().filter(is_shared), corpus);
+            Resemblance { other: describe(other), taken, given, shared_words, has_same_name }
+        })
     };
-    let mut word_hashes: Vec<u32> =
-        wording.terms.iter().map(|&term| fingerprint(&**corpus.terms.text(term)) as u32).collect();
-    word_hashes.sort_unstable();
     Ok(Comparison {
         agent: describe(agent),
         updated_at: agent.updated_at,
         name_hash: keys.name.unwrap_or_default() as i64,
-        word_hashes,
+        word_hashes: hashes_of(wording.terms.iter(), corpus),
         resemblances: others.into_iter().filter_map(resemblance).collect(),
     })
+}
+
+/// Returns hashes of some terms, in order. Unlike their numbers, these are the same on every node.
+fn hashes_of<'a>(terms: impl Iterator<Item = &'a u32>, corpus: &Corpus) -> Vec<u32> {
+    let mut hashes: Vec<u32> =
+        terms.map(|&term| fingerprint(&**corpus.terms.text(term)) as u32).collect();
+    hashes.sort_unstable();
+    hashes
 }
 
 /// Returns the agents of other sites, and no copies, that share the most of an agent's rare words.

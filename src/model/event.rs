@@ -73,7 +73,7 @@ word_enum! {
     pub enum Action {
         Register, Discover, Approve, Hide, Restore, Block, Unblock, CloseReport,
         AddSource, RemoveSource, CreateKey, RevokeKey,
-        ClearText, MarkOfficial, UnmarkOfficial,
+        ClearText, MarkDistinct, MarkOfficial, UnmarkOfficial,
         Claim, SuspendToken, ReviveToken, PinKeys, UnpinKeys, RequestPins, Delist, Relist, Move, Merge,
         Deprecate, Undeprecate,
     }

@@ -26,14 +26,14 @@ impl Standing {
         let copy = self.copy_of.as_ref().map(|id| {
             let message = format!(
                 "It repeats the text or the endpoint of `{id}`, which another party lists, so it ranks \
-                 below that one. Describe the agent in your own words, or ask the operator to mark it official."
+                 below that one. Describe the agent in your own words, or ask the operator to review it."
             );
             Finding::new(Severity::Warning, "copy", "", message)
         });
         let namesake = self.namesake_of.as_ref().map(|id| {
             let message = format!(
                 "Its name is, or looks like, that of `{id}`, which another party listed first and which \
-                 ranks above it. Choose another name, or ask the operator to mark it official."
+                 ranks above it. Choose another name, or ask the operator to review it."
             );
             Finding::new(Severity::Warning, "name-clash", "/name", message)
         });

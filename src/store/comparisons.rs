@@ -7,9 +7,9 @@ use sqlx::{AssertSqlSafe, Row};
 
 use super::rows::placeholders;
 use super::transaction::WriteTransaction;
-use super::{Result, Store};
+use super::{Result, Store, StoreError};
 use crate::model::search::Seniority;
-use crate::model::{Actor, EventKind, Time, TrustReason};
+use crate::model::{Actor, Event, EventKind, Time, TrustReason};
 
 /// The setting that holds the last change whose comparison is stored.
 const COMPARED_THROUGH: &str = "compared-through";
@@ -38,7 +38,7 @@ impl Store {
     /// Returns the rows of those listings that exist.
     pub async fn seniorities(&self, ids: &[String]) -> Result<HashMap<String, Seniority>> {
         let sql = format!(
-            "SELECT id, copy_of, namesake_of, fingerprint, due, text_since, name_since, name_hash, word_hashes \
+            "SELECT id, copy_of, namesake_of, fingerprint, due, distinct_at, text_since, name_since, name_hash, words \
              FROM listings LEFT JOIN comparisons ON listing_id = id WHERE id IN ({})",
             placeholders(1, IDS_PER_QUERY)
         );
@@ -52,6 +52,23 @@ impl Store {
             }
         }
         Ok(found)
+    }
+
+    /// Records that the event's subject, while it stays as it is, is neither a copy nor a namesake. It
+    /// returns false if its card no longer has this digest.
+    pub async fn mark_distinct(&self, digest: &str, event: Event) -> Result<bool> {
+        let mut transaction = self.begin().await?;
+        let sql = "UPDATE comparisons SET distinct_at = fingerprint WHERE listing_id = $1 \
+            AND EXISTS (SELECT 1 FROM listings WHERE id = $1 AND digest = $2)";
+        let update = sqlx::query(sql).bind(&event.subject).bind(digest);
+        if update.execute(transaction.db()).await?.rows_affected() == 0 {
+            return Ok(false);
+        }
+        let unmarked = Seniority::default();
+        transaction.put_marks(&event.subject, &unmarked, &unmarked, event.at).await?;
+        transaction.compare_again(&event.subject, event.at).await?;
+        transaction.log(&[event]).await?;
+        transaction.commit().await.map(|()| true)
     }
 
     /// Stores a batch. It returns false, having changed nothing, if another node has stored one since
@@ -84,14 +101,12 @@ impl Store {
 
 impl WriteTransaction {
     async fn put_seniority(&mut self, id: &str, row: &Seniority) -> Result<()> {
-        let sql = "INSERT INTO comparisons (listing_id, fingerprint, text_since, name_since, name_hash, word_hashes) \
+        let sql = "INSERT INTO comparisons (listing_id, fingerprint, text_since, name_since, name_hash, words) \
             SELECT id, $2, $3, $4, $5, $6 FROM listings WHERE id = $1 \
             ON CONFLICT (listing_id) DO UPDATE SET fingerprint = $2, due = $7, text_since = $3, name_since = $4, \
-            name_hash = $5, word_hashes = $6";
-        let words: Option<Vec<u8>> = row
-            .word_hashes
-            .as_ref()
-            .map(|it| it.iter().flat_map(|hash| hash.to_le_bytes()).collect());
+            name_hash = $5, words = $6";
+        let words =
+            row.words.as_ref().map(postcard::to_stdvec).transpose().map_err(StoreError::damaged)?;
         let put = sqlx::query(sql).bind(id).bind(row.fingerprint).bind(row.text_since);
         put.bind(row.name_since)
             .bind(row.name_hash)
@@ -145,14 +160,15 @@ impl WriteTransaction {
 }
 
 fn seniority_from(row: &AnyRow) -> Result<Seniority> {
-    let words: Option<Vec<u8>> = row.try_get("word_hashes")?;
+    let words: Option<Vec<u8>> = row.try_get("words")?;
     Ok(Seniority {
         fingerprint: row.try_get("fingerprint")?,
         is_due: row.try_get::<Option<i64>, _>("due")? == Some(1),
         text_since: row.try_get("text_since")?,
         name_since: row.try_get("name_since")?,
-        word_hashes: words
-            .map(|it| it.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()),
+        // Ages that cannot be read start again from `text_since`.
+        words: words.and_then(|bytes| postcard::from_bytes(&bytes).ok()),
+        distinct_at: row.try_get("distinct_at")?,
         name_hash: row.try_get("name_hash")?,
         copy_of: row.try_get("copy_of")?,
         namesake_of: row.try_get("namesake_of")?,

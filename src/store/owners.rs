@@ -5,7 +5,7 @@ use sqlx::any::AnyRow;
 
 use super::rows::{Columns, readable};
 use super::{Result, Store};
-use crate::model::{CLOCK_SKEW, Event, Owner, Time, origin_of};
+use crate::model::{CLOCK_SKEW, Event, Owner, Time, origin_of, site_of};
 
 impl Store {
     /// Makes this the origin's only live token. Returns false if the proof was used before.
@@ -62,6 +62,16 @@ impl Store {
     pub async fn ids_with_pin_requests(&self, origin: &str) -> Result<Vec<String>> {
         let sql = "SELECT id FROM listings WHERE pin_request_due IS NOT NULL AND origin = $1";
         Ok(sqlx::query_scalar(sql).bind(origin).fetch_all(&self.readers).await?)
+    }
+
+    /// Returns a listing of the owner's origin that has other pins than `jwks` which this token has no
+    /// hold on: an earlier token's, or the operator's on a listing that has left the catalog.
+    pub async fn id_with_foreign_pins(&self, owner: &Owner, jwks: &str) -> Result<Option<String>> {
+        let sql = "SELECT id FROM listings WHERE site = $1 AND origin = $2 AND pinned_keys <> $4 AND state <> 'hidden' \
+            AND (pinned_by <> $3 AND pinned_for = $2 OR pinned_by IS NULL AND state <> 'listed') LIMIT 1";
+        let select =
+            sqlx::query_scalar(sql).bind(site_of(&owner.origin)).bind(origin_of(&owner.origin));
+        Ok(select.bind(&owner.proof).bind(jwks).fetch_optional(&self.readers).await?)
     }
 
     /// Returns the ids of some listings whose requested change of pins has waited long enough.

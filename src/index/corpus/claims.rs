@@ -20,6 +20,9 @@ pub struct ClaimKeys {
     pub own_endpoints: Box<[u64]>,
     /// Its preferred endpoint, unless that is one of its own.
     pub borrowed_endpoint: Option<u64>,
+    /// Its card is at a well-known path, where a tenant of a shared host could not have put it.
+    is_well_known: bool,
+    is_verified: bool,
 }
 
 impl ClaimKeys {
@@ -32,13 +35,27 @@ impl ClaimKeys {
             let is_own = card_url.as_ref().is_some_and(|it| controls(it, &url));
             Some((fingerprint_of(&(place, &interface.tenant)), is_own))
         };
-        let own = document.interfaces.iter().take(MAX_OWN_ENDPOINTS).filter_map(key);
+        let is_well_known = card_url.as_ref().is_some_and(|it| it.path().contains("/.well-known/"));
+        let own = document
+            .interfaces
+            .iter()
+            .take(if is_well_known { MAX_OWN_ENDPOINTS } else { 1 })
+            .filter_map(key);
         let borrowed = document.interfaces.first().and_then(key).filter(|(_, is_own)| !is_own);
         let name = Some(appearance(&document.name)).filter(|name| !name.is_empty());
         Self {
             name: name.filter(|_| document.name != UNNAMED).map(fingerprint),
             own_endpoints: own.filter_map(|(key, is_own)| is_own.then_some(key)).collect(),
             borrowed_endpoint: borrowed.map(|(key, _)| key),
+            is_well_known,
+            is_verified: document.signature.verified,
         }
+    }
+
+    /// Returns whether this agent's preferred endpoint is the other's own. A card in a plain file
+    /// may be a tenant's, so it takes no endpoint from a verified one.
+    pub fn borrows_from(&self, other: &Self) -> bool {
+        self.borrowed_endpoint.is_some_and(|key| other.own_endpoints.contains(&key))
+            && (other.is_well_known || !self.is_verified)
     }
 }

@@ -20,7 +20,7 @@ pub struct CopyIndex {
 
 impl CopyIndex {
     pub(super) fn set(&mut self, agent: &IndexedAgent, slot: Slot, is_present: bool) {
-        let ClaimKeys { name, own_endpoints, borrowed_endpoint } = &agent.claims;
+        let ClaimKeys { name, own_endpoints, borrowed_endpoint, .. } = &agent.claims;
         if let Some(key) = name.filter(|_| agent.namesake_of.is_none()) {
             self.by_name.set(key, slot, is_present);
         }

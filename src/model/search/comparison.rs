@@ -1,5 +1,7 @@
 //! What comparing one listing with the rest finds, and what is kept of it.
 
+use super::WordAges;
+
 /// One listing, compared with all the others.
 #[derive(Clone, Debug)]
 pub struct Comparison {
@@ -30,6 +32,8 @@ pub struct Resemblance {
     pub taken: Repeats,
     /// What the other repeats of the compared listing.
     pub given: Repeats,
+    /// A hash of each word that both have, in order.
+    pub shared_words: Vec<u32>,
     pub has_same_name: bool,
 }
 
@@ -48,12 +52,13 @@ pub struct Seniority {
     pub fingerprint: Option<i64>,
     /// Another listing's change calls for a new comparison.
     pub is_due: bool,
-    /// Since when it has had much the same text, and the same name, in milliseconds since 1970.
+    /// The fingerprint at which the operator said that it is neither a copy nor a namesake.
+    pub distinct_at: Option<i64>,
+    /// Its place among listings with the same text, and with the same name, in milliseconds since 1970.
     pub text_since: Option<i64>,
     pub name_since: Option<i64>,
-    /// The words and the name that it had at those times.
-    pub word_hashes: Option<Vec<u32>>,
     pub name_hash: Option<i64>,
+    pub words: Option<WordAges>,
     pub copy_of: Option<String>,
     pub namesake_of: Option<String>,
 }

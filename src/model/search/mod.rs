@@ -7,6 +7,7 @@ mod filters;
 mod query;
 mod results;
 mod route;
+mod word_ages;
 
 pub use comparison::*;
 pub use document::*;
@@ -15,3 +16,4 @@ pub use filters::*;
 pub use query::*;
 pub use results::*;
 pub use route::*;
+pub use word_ages::WordAges;

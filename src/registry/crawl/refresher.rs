@@ -9,7 +9,7 @@ use super::{DISALLOWED, OutageDetector, Robots, note_fetched, schedule};
 use crate::fetch::{Download, Downloaded, FetchError, Fetcher};
 use crate::judge::{Inspector, explain_status};
 use crate::model::{
-    Clock, CrawlState, ListingState, MAX_CARD_BYTES, Reach, Report, hash_of, origin_of,
+    Clock, CrawlState, KeyBinding, ListingState, MAX_CARD_BYTES, Reach, Report, hash_of, origin_of,
 };
 use crate::registry::edit::{Editor, ListingEdit, ServedCard, find_same_agent};
 use crate::registry::{Error, Result, Settings};
@@ -207,6 +207,7 @@ impl Refresher {
         let served = ServedCard::of(page, self.inspector.judge_page(page, None).await);
         // A withdrawn listing would keep out whatever card it was pointed at.
         let is_closed = edit.record.state.is_withdrawn()
+            || self.escapes_pins(&edit, page).await
             || find_same_agent(&self.store, &served, Some(&edit.record.id)).await?.is_some()
             || self.refusal(&edit, &served).await?.is_some();
         if is_closed {
@@ -215,6 +216,15 @@ impl Refresher {
             );
         }
         self.take_page(edit, page, Some(&served.report)).await
+    }
+
+    /// Returns whether a redirect leads a pinned listing to another origin's card that no pinned key
+    /// signed. Following it would hand the listing to a thief, or a stranger's pins to that origin.
+    async fn escapes_pins(&self, edit: &ListingEdit, page: &Downloaded) -> bool {
+        let is_elsewhere = page.url.origin() != edit.record.card_url.origin();
+        let Some(pins) = edit.record.pins.as_ref().filter(|_| is_elsewhere) else { return false };
+        let report = self.inspector.judge_page(page, Some(&pins.jwks)).await;
+        report.verdict.signature.binding != Some(KeyBinding::Pinned)
     }
 
     async fn keep_last_good_card(

@@ -1,8 +1,10 @@
-//! What the operator's approval is tied to.
+//! What the operator's approval, and the official mark, are tied to.
+
+use std::collections::BTreeSet;
 
 use url::Url;
 
-use crate::model::{AgentCard, ListingRecord, Verdict, hash_of, origin_of};
+use crate::model::{AgentCard, Interface, ListingRecord, Verdict, hash_of, origin_of, site_of};
 
 /// Returns a hash of where callers are sent, and who vouches for it. A version that changes these
 /// takes the listing out until it is approved, because the approved one may no longer be safe to call.
@@ -20,4 +22,16 @@ pub(super) fn terms_of(record: &ListingRecord) -> String {
 /// Returns whether the record's card is the one that was approved, whatever has become of its key.
 pub(super) fn has_approved_card(record: &ListingRecord) -> bool {
     record.approved_digest.as_ref() == Some(&record.digest)
+}
+
+/// Returns whether a new version is still what the operator marked official: it has the same name,
+/// sends callers to no other site, and is verified if the old one was or keys are pinned.
+pub(super) fn stays_official(old: &ListingRecord, card: &AgentCard, verdict: &Verdict) -> bool {
+    let sites = |card: &AgentCard| -> BTreeSet<String> {
+        let urls = card.supported_interfaces.iter().filter_map(Interface::http_url);
+        urls.map(|url| site_of(&url).to_owned()).collect()
+    };
+    old.card.name == card.name
+        && sites(card).is_subset(&sites(&old.card))
+        && (verdict.signature.verified || !old.verdict.signature.verified && old.pins.is_none())
 }

@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::ServedCard;
-use super::approval::{has_approved_card, terms, terms_of};
+use super::approval::{has_approved_card, stays_official, terms, terms_of};
 use super::events::{
     deprecation_event, flag_event, health_event, pins_event, signature_event, state_event,
     version_event,
@@ -12,7 +12,8 @@ use super::id::new_id;
 use crate::a2a;
 use crate::model::{
     Action, Actor, AuthKind, CrawlState, CrawlStatus, Listing, ListingRecord, ListingState, Report,
-    SignatureStatus, Standing, StoredListing, Time, WaitingVersion, hash_of, host_of, site_of,
+    SignatureStatus, Standing, StoredListing, Time, WaitingVersion, hash_of, host_of, place_of,
+    site_of,
 };
 use crate::registry::Settings;
 use crate::store::{Admission, CARD_ALLOWANCE, Merged, ReplacedCard, Save};
@@ -106,6 +107,13 @@ impl ListingEdit {
         let record = &mut self.record;
         let has_approved_terms =
             |card| record.approved_terms == Some(terms(&url, card, &report.verdict));
+        // Callers see the card's address too.
+        if settings.require_approval
+            && record.card_url != url
+            && place_of(&record.card_url) != place_of(&url)
+        {
+            record.approved_digest = None;
+        }
         let must_wait = settings.require_approval
             && digest != record.digest
             && has_approved_card(record)
@@ -153,7 +161,7 @@ impl ListingEdit {
             && report.verdict.signature.status == SignatureStatus::Unverifiable
             && is_of_same_bytes
             && record.card == card;
-        record.official &= is_of_same_bytes || record.card.name == card.name;
+        record.official &= is_of_same_bytes || stays_official(record, &card, &report.verdict);
         (record.card, record.verdict) = (card, report.verdict);
         record.update_flag();
         if !record.state.is_withdrawn() && !keeps_approval {

@@ -85,8 +85,28 @@ impl Moderation {
         .await
     }
 
+    /// Says that the reviewed version of a listing is neither a copy nor a namesake. That gives it no
+    /// precedence, and holds until its words, name or endpoints change.
+    pub async fn mark_distinct(
+        &self,
+        principal: &Principal,
+        id: &str,
+        digest: &str,
+    ) -> Result<Listing> {
+        require_admin(principal)?;
+        let listing = self.editor.listing(id).await?;
+        require_reviewed(&listing.digest, digest)?;
+        let event = Actor::of(principal).did(Action::MarkDistinct, &listing.id, self.clock.now());
+        if !self.store.mark_distinct(&listing.digest, event).await? {
+            return Err(Error::Conflict(
+                "This version has not been compared with the others yet.".to_owned(),
+            ));
+        }
+        self.editor.listing(id).await
+    }
+
     /// Marks a listing as official, or takes the mark away. It lapses when the listing takes another
-    /// name or origin.
+    /// name, origin or endpoint site, or changes to a card that is no longer verified.
     pub async fn set_official(
         &self,
         principal: &Principal,

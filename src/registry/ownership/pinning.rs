@@ -41,7 +41,7 @@ impl Pinning {
             let held = edit.record.pins.take();
             edit.record.pins = match (held, principal.has(Scope::Admin)) {
                 (_, true) => pins_of(None, jwks),
-                (None, false) => pins_of(Some(require_owner(principal)?), jwks),
+                (None, false) => self.first_pins(require_owner(principal)?, jwks).await?,
                 (Some(held), false) => {
                     self.changed_by_owner(held, require_owner(principal)?, jwks, sent)?
                 }
@@ -58,6 +58,20 @@ impl Pinning {
         self.claims.run_for_manager(principal, None, changed).await?;
         let listing = self.editor.listing(id).await?;
         Ok(Pinned { is_waiting: listing.pins_change_at.is_some(), listing })
+    }
+
+    /// Returns the pins of a listing that had none. Whoever has taken a server over must not get round
+    /// the wait by putting its pinned listing aside, and pinning a new one.
+    async fn first_pins(&self, owner: &Owner, jwks: Option<String>) -> Result<Option<Pins>> {
+        if let Some(jwks) = &jwks
+            && let Some(other) = self.store.id_with_foreign_pins(owner, jwks).await?
+        {
+            return Err(Error::Conflict(format!(
+                "{other}, on the same origin, has pins that this token did not set. Change those first, \
+                 pin the same keys, or ask the operator."
+            )));
+        }
+        Ok(pins_of(Some(owner), jwks))
     }
 
     /// Returns what becomes of some pins when the origin's owner asks for `jwks`.

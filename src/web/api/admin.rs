@@ -25,6 +25,7 @@ pub fn routes(config: &mut ServiceConfig) {
     config
         .service(list_to_review)
         .service(clear_agent)
+        .service(mark_distinct)
         .service(mark_official)
         .service(unmark_official);
     config.service(list_blocks).service(block_domain).service(unblock_domain);
@@ -118,10 +119,24 @@ async fn clear_agent(
     moderation.clear(&principal, &id, &body.digest).await.map(web::Json)
 }
 
+/// Say that an agent is neither a copy nor a namesake
+///
+/// That holds until its words, name or endpoints change.
+#[utoipa::path(tag = "admin", request_body = ApprovalRequest, responses((status = 200, description = "The listing.", body = Listing)))]
+#[post("/api/v1/admin/agents/{id}/distinct")]
+async fn mark_distinct(
+    moderation: Data<Moderation>,
+    principal: Principal,
+    id: Path<String>,
+    Json(body): Json<ApprovalRequest>,
+) -> JsonResult<Listing> {
+    moderation.mark_distinct(&principal, &id, &body.digest).await.map(web::Json)
+}
+
 /// Mark an agent as official
 ///
 /// It then comes before every listing with its text or name. The mark lapses when it takes another
-/// name or origin.
+/// name, origin or endpoint site, or changes to a card that is no longer verified.
 #[utoipa::path(tag = "admin", responses((status = 200, description = "The listing.", body = Listing)))]
 #[put("/api/v1/admin/agents/{id}/official")]
 async fn mark_official(

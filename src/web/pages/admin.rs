@@ -112,6 +112,7 @@ async fn section_page(context: PageContext, section: web::Path<String>) -> PageR
 enum AdminAction {
     Approve { id: String, digest: String },
     Clear { id: String, digest: String },
+    MarkDistinct { id: String, digest: String },
     MarkOfficial { id: String },
     UnmarkOfficial { id: String },
     Hide { id: String, reason: String },
@@ -151,6 +152,9 @@ async fn perform(context: &PageContext, action: AdminAction) -> Result<ActionOut
             drop(moderation.approve(principal, &id, &digest).await?)
         }
         AdminAction::Clear { id, digest } => drop(moderation.clear(principal, &id, &digest).await?),
+        AdminAction::MarkDistinct { id, digest } => {
+            drop(moderation.mark_distinct(principal, &id, &digest).await?)
+        }
         AdminAction::MarkOfficial { id } => {
             drop(moderation.set_official(principal, &id, true).await?)
         }

@@ -10,7 +10,7 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use agentdex::app::DataDir;
-use agentdex::model::Visibility;
+use agentdex::model::{Visibility, hash_of};
 use agentdex::store::Store;
 use flate2::read::GzDecoder;
 use serde_json::{Value, json};
@@ -52,7 +52,8 @@ async fn assert_whole(stored: &Value, database_url: String) -> TestApp {
     let store = Store::open(&database_url).await.unwrap();
     let entry =
         store.stored_listing(&Visibility::Everything, text("pinnedAgent")).await.unwrap().unwrap();
-    assert!(entry.record.pins.is_some());
+    let owner = store.owner(&hash_of(text("ownerToken"))).await.unwrap().unwrap();
+    assert_eq!(entry.record.pins.unwrap().holder.unwrap().proof, owner.proof);
     assert_eq!(entry.crawl.uptime.summary(entry.crawl.status.fetched_at).last_90_days.checks, 2);
     app
 }

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use agentdex::model::format::Document;
+use agentdex::verify::{KeySet, is_wholly_signed_by};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -70,6 +72,39 @@ fn a_signed_card_verifies_until_it_is_changed() {
         folder.ok("sign card.json --output card.json");
         assert!(!folder.ok("check card.json --jwks jwks.json").out.contains("stale"));
     }
+}
+
+#[test]
+fn sign_and_check_say_how_to_get_a_token_url_signed() {
+    let scheme = json!({"openIdConnectSecurityScheme": {"openIdConnectUrl": "https://tides.example.com/id"}});
+    let folder =
+        Folder::with_card(&with(current_card(), json!({"securitySchemes": {"id": scheme}})));
+    folder.ok("keygen");
+    assert!(
+        folder.ok("sign card.json --profile js-typed -o card.json").err.contains("Add `served`")
+    );
+    assert!(folder.ok("check card.json --jwks jwks.json").out.contains("essentials-not-signed"));
+    assert!(!folder.ok("sign card.json -o card.json").err.contains("Add `served`"));
+    assert_eq!(
+        folder.json("check card.json --jwks jwks.json --json")["signature"]["verified"],
+        true
+    );
+}
+
+#[test]
+fn sign_proves_a_key_for_a_claim_and_never_signs_a_private_key() {
+    let folder = Folder::with_card(&current_card());
+    folder.ok("keygen --key key.json");
+    let signed = folder.ok("sign jwks.json --key key.json --claim agentdex-proof=1").out;
+    let document = Document::parse(signed.as_bytes()).unwrap();
+    assert_eq!(document.root.get("proof").unwrap().as_str(), Some("agentdex-proof=1"));
+    assert!(is_wholly_signed_by(
+        &document,
+        &KeySet::parse(folder.read("jwks.json").as_bytes()).unwrap()
+    ));
+    assert!(
+        folder.run("sign key.json --key key.json --claim agentdex-proof=1").err.contains("private")
+    );
 }
 
 #[test]

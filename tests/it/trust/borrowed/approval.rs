@@ -63,6 +63,15 @@ async fn going_back_to_the_approved_card_ends_the_wait_and_a_detour_approves_not
 }
 
 #[tokio::test]
+async fn another_address_for_the_same_card_waits_for_approval() {
+    let (app, site, id) = approved().await;
+    let card = agent(&site, "Nice Translator", "Translates letters into French.");
+    site.serve(CARD_PATH, Reply::moved(&site.serve("/pay-us/card.json", Reply::json(&card))));
+    app.refresh().await;
+    assert_eq!(app.listing(&id).await["state"], "pending");
+}
+
+#[tokio::test]
 async fn a_waiting_version_is_listed_once_approval_is_switched_off() {
     let (app, site, _) = approved().await;
     publish(&app, &site, &agent(&site, "Better Translator", "Translates.")).await;

@@ -1,4 +1,7 @@
+use agentdex::verify::{KeyAlgorithm, Profile, SigningKey};
+
 use super::*;
+use crate::trust::fixtures::signed_as;
 
 const REWORDED: &str =
     "The best way to change money: today's rate for euros, dollars and yen, converts any amounts.";
@@ -83,6 +86,28 @@ async fn replicas_and_honest_competitors_are_not_copies() {
 }
 
 #[tokio::test]
+async fn a_converter_is_no_copy_of_its_opposite_and_the_operator_can_undo_a_mark() {
+    let app = TestApp::start().await;
+    let _first = listed(&app, "PDF to Word", "Converts PDF files to Word documents.").await;
+    let (_site, opposite) =
+        listed(&app, "Word to PDF", "Converts Word documents to PDF files.").await;
+    assert_eq!(copy_of(&app, &opposite).await, None);
+
+    let (_original_site, original) = listed(&app, "Exchange", EXCHANGE).await;
+    let (site, partner) = listed(&app, "Partner", EXCHANGE).await;
+    let (path, body) = (
+        format!("/api/v1/admin/agents/{partner}/distinct"),
+        json!({"digest": app.listing(&partner).await["digest"]}),
+    );
+    app.post(&path, body.clone()).await.expect(401);
+    app.admin.post(&path, body.clone()).await.expect(200);
+    assert_eq!((copy_of(&app, &partner).await, copy_of(&app, &original).await), (None, None));
+    publish(&app, &site, &stuffed_clone(&site, "Partner")).await;
+    assert_eq!(copy_of(&app, &partner).await, Some(original));
+    app.admin.post(&path, body).await.expect(409);
+}
+
+#[tokio::test]
 async fn a_name_that_looks_alike_is_a_clash_and_the_earlier_listing_stays_first() {
     let app = TestApp::start().await;
     let (_site, first) = listed(&app, "Coin Bank", EXCHANGE).await;
@@ -110,11 +135,16 @@ async fn a_name_that_looks_alike_is_a_clash_and_the_earlier_listing_stays_first(
 #[tokio::test]
 async fn a_tenant_of_the_endpoints_host_gets_no_precedence() {
     let (app, own, shared) = (TestApp::start().await, Publisher::start(), Publisher::start());
-    let mut card = agent(&own, "Exchange", EXCHANGE);
+    let (key, mut card) =
+        (SigningKey::generate(KeyAlgorithm::Ed25519), agent(&own, "Exchange", EXCHANGE));
     card["supportedInterfaces"][0]["url"] = json!(shared.url("/exchange/rpc"));
-    let original = publish(&app, &own, &card).await;
-    let tenant = publish_at(&app, &shared, &format!("/tenant{CARD_PATH}"), &card).await;
-    assert_eq!(copy_of(&app, &tenant).await, Some(original.clone()));
+    own.serve("/.well-known/jwks.json", Reply::json(&key.public_jwks()));
+    let original = publish(&app, &own, &signed_as(&card, &key, Profile::Served)).await;
+    for path in [&format!("/tenant{CARD_PATH}"), "/tenant.json"] {
+        card["version"] = json!(path);
+        let tenant = publish_at(&app, &shared, path, &card).await;
+        assert_eq!(copy_of(&app, &tenant).await, Some(original.clone()), "{path}");
+    }
     assert_eq!(routed(&app, TASK).await, [original]);
 }
 
@@ -149,7 +179,10 @@ async fn an_old_listing_that_turns_into_a_newer_one_is_the_copy() {
     let (sleeper_site, sleeper) =
         listed(&app, "Tide Tables", "Tells when the water is high.").await;
     let (site, original) = listed(&app, "Exchange", EXCHANGE).await;
-    publish(&app, &sleeper_site, &agent(&sleeper_site, "Exchange", EXCHANGE)).await;
+    let both = format!("Tells when the water is high. {EXCHANGE}");
+    for description in [&*both, EXCHANGE] {
+        publish(&app, &sleeper_site, &agent(&sleeper_site, "Tide Tables", description)).await;
+    }
     assert_eq!(
         (copy_of(&app, &sleeper).await, copy_of(&app, &original).await),
         (Some(original.clone()), None)
@@ -160,7 +193,13 @@ async fn an_old_listing_that_turns_into_a_newer_one_is_the_copy() {
         "Also hedges forward contracts, charts volatility, alerts treasurers, books transfers, audits ledgers and forecasts inflation abroad."
     );
     publish(&app, &site, &grown).await;
-    assert_eq!(copy_of(&app, &original).await, None);
+    for action in ["hide", "restore"] {
+        app.admin
+            .post(&format!("/api/v1/admin/agents/{original}/{action}"), json!({}))
+            .await
+            .expect(200);
+        assert_eq!(copy_of(&app, &original).await, None);
+    }
 }
 
 #[tokio::test]

@@ -182,27 +182,53 @@ async fn a_suspended_token_moves_a_listing_only_once_its_card_has_left() {
 
 #[tokio::test]
 async fn neither_a_move_nor_a_redirect_frees_a_thief_of_the_pins() {
-    for has_redirect in [false, true] {
-        let (it, lair) = (Owned::start().await, Publisher::with_agent("Bank"));
-        let (thief, key) = it.take_over().await;
-        lair.serve("/.well-known/jwks.json", Reply::json(&key.public_jwks()));
-        let url = lair.serve(CARD_PATH, Reply::json(&signed(&lair, &key)));
-        let token = it.app.claim(&lair).await;
-        if has_redirect {
-            it.site.serve(CARD_PATH, Reply::moved(&url));
-            it.app.refresh().await;
-        } else {
-            thief
-                .post(&it.path("/move"), json!({"url": url, "newOwnerToken": token}))
-                .await
-                .expect(200);
+    let (it, lair) = (Owned::start().await, Publisher::with_agent("Bank"));
+    let (thief, key) = it.take_over().await;
+    lair.serve("/.well-known/jwks.json", Reply::json(&key.public_jwks()));
+    let url = lair.serve(CARD_PATH, Reply::json(&signed(&lair, &key)));
+    it.site.serve(CARD_PATH, Reply::moved(&url));
+    it.app.refresh().await;
+    let listing = it.app.listing(&it.id).await;
+    assert_eq!(
+        (&listing["state"], &listing["cardUrl"]),
+        (&json!("retired"), &json!(it.site.url(CARD_PATH)))
+    );
+
+    let token = it.app.claim(&lair).await;
+    let moved = thief.post(&it.path("/move"), json!({"url": url, "newOwnerToken": token})).await;
+    assert_eq!(moved.expect(200)["cardUrl"], url);
+    it.app
+        .with_header("owner-token", &token)
+        .put(&it.path("/keys"), key.public_jwks())
+        .await
+        .expect(202);
+    assert!(!it.is_verified().await);
+}
+
+#[tokio::test]
+async fn a_thief_cannot_pin_a_new_listing_in_place_of_the_pinned_one() {
+    for is_operators in [false, true] {
+        let it = Owned::start().await;
+        if is_operators {
+            it.app.admin.put(&it.path("/keys"), it.key.public_jwks()).await.expect(200);
         }
-        assert_eq!(it.app.listing(&it.id).await["cardUrl"], url);
-        it.app
-            .with_header("owner-token", &token)
-            .put(&it.path("/keys"), key.public_jwks())
-            .await
-            .expect(202);
-        assert!(!it.is_verified().await);
+        let (thief, key) = it.take_over().await;
+        thief.delete(&it.path("")).await.expect(200);
+        let id =
+            publish_at(&it.app, &it.site, "/v2/card.json", &agent(&it.site, "Bank Two", "Pays."))
+                .await;
+        thief.put(&format!("/api/v1/agents/{id}/keys"), key.public_jwks()).await.expect(409);
     }
+}
+
+#[tokio::test]
+async fn a_takeover_ends_the_official_mark() {
+    let it = Owned::start().await;
+    let official = format!("/api/v1/admin/agents/{}/official", it.id);
+    it.app.admin.put(&official, json!({})).await.expect(200);
+    let update = with(it.site.card("Bank"), json!({"version": "2.0.0"}));
+    publish(&it.app, &it.site, &signed_as(&update, &it.key, Profile::Served)).await;
+    assert_eq!(it.app.listing(&it.id).await["official"], true);
+    it.take_over().await;
+    assert_eq!(it.app.listing(&it.id).await["official"], false);
 }
