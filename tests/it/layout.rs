@@ -1,5 +1,5 @@
 //! The code keeps to the table of modules in `docs/architecture.md`, has no import cycles, and
-//! documents its public items.
+//! documents its public items. The docs have no dead link.
 
 use std::path::Path;
 
@@ -58,6 +58,29 @@ fn no_files_import_each_other_in_a_circle() {
 fn every_public_type_function_and_constant_has_a_doc_comment() {
     let missing = SourceTree::read(Path::new("src")).undocumented;
     assert!(missing.is_empty(), "These need a doc comment:\n{}", missing.join("\n"));
+}
+
+#[test]
+fn links_between_the_docs_lead_to_a_file_and_a_heading() {
+    let link = Regex::new(r"\]\(([^):#]*)(?:#([^)]*))?\)").unwrap();
+    let anchor_of = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        words.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+    };
+    let files = [".", "docs"].into_iter().flat_map(|folder| std::fs::read_dir(folder).unwrap());
+    let pages = files.map(|file| file.unwrap().path());
+    for page in pages.filter(|path| path.extension().is_some_and(|it| it == "md")) {
+        for found in link.captures_iter(&std::fs::read_to_string(&page).unwrap()) {
+            let target =
+                if found[1].is_empty() { page.clone() } else { page.with_file_name(&found[1]) };
+            let has_heading = |anchor: regex::Match| {
+                let text = std::fs::read_to_string(&target).unwrap();
+                text.lines().any(|line| line.starts_with('#') && anchor_of(line) == anchor.as_str())
+            };
+            let leads_there = target.exists() && found.get(2).is_none_or(has_heading);
+            assert!(leads_there, "{} has the dead link {}", page.display(), &found[0]);
+        }
+    }
 }
 
 fn tree_of(files: &[(&str, &str)]) -> SourceTree {
