@@ -66,7 +66,7 @@ def publish_with_endpoint(address: str, folder: str, card: Card) -> str:
 
 
 def settle() -> None:
-    while (stats := call("/api/v1/stats"))["backlog"] or not stats.get("settled", True):
+    while (stats := call("/api/v1/stats"))["backlog"] or not stats["settled"]:
         time.sleep(0.2)
 
 

@@ -93,12 +93,17 @@ impl Shortlist {
             (0..).map(|at| lead(&scores, at)).take(scores.len()).zip(scored).collect();
         ranked.sort_by(|a, b| b.1.merit().total_cmp(&a.1.merit()));
 
-        // Those that fit come first, and among them a site's surplus comes last.
+        // Those that fit come first. Among them a site's surplus comes later, and a copy last, so that
+        // words added to it take no task from a third agent.
+        let successors: Vec<u64> =
+            ranked.iter().flat_map(|it| it.1.entry.successors.clone()).collect();
         let mut places = HashMap::<u64, usize>::default();
         let judged = ranked.into_iter().map(|(lead, it)| {
             let place = places.entry(it.entry.agent.site).and_modify(|it| *it += 1).or_default();
             let is_surplus = *place >= PLACES_PER_SITE && !it.entry.candidate.standing.official;
-            ((!it.fits(), it.fits() && is_surplus), it.judged(lead))
+            let agent = &it.entry.agent;
+            let is_copy = agent.copy_of.is_some() && !successors.contains(&agent.replica_key);
+            ((!it.fits(), is_copy, it.fits() && is_surplus), it.judged(lead))
         });
         let mut judged = Vec::from_iter(judged);
         judged.sort_by_key(|it| it.0);

@@ -31,14 +31,20 @@ pub async fn write(folder: &Path) {
         .iter()
         .flat_map(|id| ["", "/card", "/versions"].map(|part| format!("/api/v1/agents/{id}{part}")));
     let mut answers = Map::new();
-    for path in lists.into_iter().chain(listings).chain(["/.well-known/jwks.json".to_owned()]) {
+    for path in lists
+        .into_iter()
+        .chain(listings)
+        .chain(["/.well-known/jwks.json", "/api/v1/subscriptions"].map(str::to_owned))
+    {
         answers.insert(path.clone(), owner.get(&path).await.expect(200));
     }
     // The rest of these answers holds cursors, or follows from the rules of search.
     let member = async |path: &str, name: &str| owner.get(path).await.expect(200)[name].take();
-    for (path, name) in
-        [("/api/v1/changes", "changes"), ("/api/v1/agents?q=forecast&verified=true", "total")]
-    {
+    for (path, name) in [
+        ("/api/v1/changes", "changes"),
+        ("/api/v1/events", "events"),
+        ("/api/v1/agents?q=forecast&verified=true", "total"),
+    ] {
         answers.insert(path.to_owned(), json!({name: member(path, name).await}));
     }
     let owned = member("/api/v1/owner/agents", "listings").await;
@@ -89,11 +95,24 @@ async fn fill(app: &TestApp) -> (Vec<String>, Value) {
     let token = post("claims/verify", claim).await.expect(200)["token"].take();
     let owner = app.with_header("owner-token", token.as_str().unwrap());
     owner.put(&format!("/api/v1/agents/{}/keys", ids[0]), key.public_jwks()).await.expect(200);
+    let copier = Publisher::start();
+    ids.push(
+        app.register(
+            &copier.serve("/copy", Reply::json(&card("Weather Watch", &format!("{origin}/rpc")))),
+        )
+        .await,
+    );
+    let hook =
+        json!({"url": site.serve("/hook", Reply::status(204)), "types": ["agent.deprecated"]});
+    let deprecation = json!({"successor": ids[0], "message": "Use the new one."});
     let report = json!({"reason": "broken", "details": "It is slow."});
     for answer in [
         owner.delete(&format!("/api/v1/agents/{}", ids[2])).await,
         post(&format!("admin/agents/{}/hide", ids[3]), json!({"reason": "Spam"})).await,
         post(&format!("agents/{}/reports", ids[1]), report).await,
+        owner.put(&format!("/api/v1/agents/{}/deprecation", ids[1]), deprecation).await,
+        app.admin.put(&format!("/api/v1/admin/agents/{}/official", ids[0]), json!({})).await,
+        post("subscriptions", hook).await,
         post("admin/blocks", json!({"domain": "spam.test", "reason": "Spam"})).await,
         post("admin/sources", json!({"url": format!("{origin}/manifest.json")})).await,
     ] {
@@ -104,6 +123,7 @@ async fn fill(app: &TestApp) -> (Vec<String>, Value) {
     serve_signed("outlook");
     site.serve("/4", Reply::status(410));
     app.refresh().await;
+    app.compare().await;
     let admin_key = admin_key.expect(200)["token"].take();
     let stored = json!({"adminKey": admin_key, "ownerToken": token, "pinnedAgent": ids[0]});
     (ids, stored)

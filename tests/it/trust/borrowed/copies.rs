@@ -65,6 +65,21 @@ async fn a_stuffed_clone_is_marked_everywhere_ranks_lower_and_is_not_routed_besi
 }
 
 #[tokio::test]
+async fn words_added_to_a_copy_take_no_task_from_a_third_agent() {
+    let app = TestApp::start().await;
+    let _original = listed(&app, "Exchange", EXCHANGE).await;
+    let (_site, tides) =
+        listed(&app, "Tide Tables", "Tells when the tide is high in any harbour.").await;
+    let thief = Publisher::with_agent("Thief");
+    let mut card = agent(&thief, "High Tide", EXCHANGE);
+    card["skills"][0]["description"] = json!("High tide today.");
+    let clone = publish(&app, &thief, &card).await;
+    assert!(copy_of(&app, &clone).await.is_some());
+    assert_eq!(searched(&app, "q=when is the tide high").await[0], tides);
+    assert_eq!(routed(&app, "when is the tide high").await[0], tides);
+}
+
+#[tokio::test]
 async fn replicas_and_honest_competitors_are_not_copies() {
     let app = TestApp::start().await;
     let (site, _) = listed(&app, "Exchange", EXCHANGE).await;
