@@ -57,7 +57,9 @@ async fn measure(arguments: &Arguments, size: usize, folder: &Path) -> anyhow::R
     let cards = generator.cards(size);
     let peer = Meilisearch::start(&arguments.meilisearch, &folder.join("meilisearch")).await?;
 
-    let mut flags = vec!["--no-probes".to_owned(), "--refresh-interval=30days".to_owned()];
+    // An English search uses only the small model, and the others would take hours over the cards.
+    let flags = ["--no-probes", "--refresh-interval=30days", "--models=small"];
+    let mut flags = flags.map(str::to_owned).to_vec();
     flags.push(if arguments.no_semantic {
         "--no-semantic".to_owned()
     } else {

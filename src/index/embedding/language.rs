@@ -83,9 +83,8 @@ fn prose_words(text: &str) -> impl Iterator<Item = &str> {
     let chunks = text.split_whitespace().map(|it| it.trim_matches(|c: char| !c.is_alphanumeric()));
     let chunks = chunks.filter(|it| !it.contains(|c: char| c.is_numeric() || "./_@:".contains(c)));
     let words = chunks.flat_map(|chunk| chunk.split(['-', '\'', '’', ',']));
-    words.filter(move |word| {
-        !word.is_empty() && !(has_lower_case && word.chars().skip(1).any(char::is_uppercase))
-    })
+    let has_inner_capital = |word: &str| word.chars().skip(1).any(char::is_uppercase);
+    words.filter(move |word| !(word.is_empty() || has_lower_case && has_inner_capital(word)))
 }
 
 #[cfg(test)]

@@ -12,6 +12,8 @@ const STEP: f32 = 0.0171;
 const MIDDLE_LEVEL: f32 = 7.5;
 /// Two texts that are both mapped from other languages come out nearer than they are.
 const BOTH_FOREIGN: f32 = 0.9;
+/// A foreign card shares no words with an English query, and its cosine makes up for that.
+const FOREIGN_CARD: f32 = 1.1;
 
 /// The signs of a vector's components, at one bit each.
 pub type Signs = [u64; DIMENSIONS / 64];
@@ -80,8 +82,12 @@ impl Levels {
             high_dot += i32::from(high[at]) * i32::from(self.pairs[at] >> 4);
         }
         let centred = (low_dot + high_dot) as f32 - MIDDLE_LEVEL * query.sum;
-        let damping = if self.is_foreign && query.is_foreign { BOTH_FOREIGN } else { 1.0 };
-        (self.scale > 0.0).then_some(damping * centred * self.scale / QueryVector::SCALE)
+        let factor = match (self.is_foreign, query.is_foreign) {
+            (true, true) => BOTH_FOREIGN,
+            (true, false) => FOREIGN_CARD,
+            (false, _) => 1.0,
+        };
+        (self.scale > 0.0).then_some(factor * centred * self.scale / QueryVector::SCALE)
     }
 
     fn embedding(&self) -> Embedding {

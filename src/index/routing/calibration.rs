@@ -18,10 +18,11 @@ pub struct Calibration {
 }
 
 impl Calibration {
-    /// With no model.
-    pub const WORDS: Self = Self { weights: [-3.0, 4.0, 10.0], least_score: 0.2 };
-    /// With the small model alone.
-    pub const SMALL: Self = Self { weights: [-4.0, 7.0, 10.0], least_score: 0.3 };
+    /// With no model. Its least score is set by hand: words cannot tell a task that nobody can do,
+    /// and the fitted one would refuse most of the others too.
+    pub const WORDS: Self = Self { weights: [-2.4, 2.3, 11.5], least_score: 0.2 };
+    /// With the small model alone. Its least score is set by hand for the same reason.
+    pub const SMALL: Self = Self { weights: [-2.5, 3.3, 8.8], least_score: 0.3 };
     /// With all models, for an English task and an English skill.
     pub const ENGLISH: Self = Self { weights: [-2.6, 5.5, 16.8], least_score: 0.305 };
     /// With all models, where either is in another language.

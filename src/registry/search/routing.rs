@@ -70,7 +70,10 @@ impl Routing {
         let mut candidates = steps[0].candidates.clone();
         if steps.len() > 1 {
             steps.remove(0);
-            if decided_by == DecidedBy::BuiltIn {
+            // A match for one step of a task that nobody can do is most often chance.
+            let is_doable =
+                !candidates.is_empty() || steps.iter().all(|it| !it.candidates.is_empty());
+            if is_doable && decided_by == DecidedBy::BuiltIn {
                 candidates = with_best_of_steps(candidates, &steps, request.limit);
             }
         }
