@@ -7,6 +7,8 @@ use super::{Binding, Dialect, Generation};
 
 /// An error says what it is about at its start.
 const MAX_WORDS: usize = 100;
+/// Words with which an agent's own storage, or the way to it, is named in an error.
+const STORAGE_WORDS: &str = "table relation column database collection file module host store bucket redis noauth connection";
 
 /// The kinds of error that JSON-RPC and A2A define, each with its code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
@@ -88,13 +90,20 @@ impl Fault {
         if code.is_none() && !failed_in_rest {
             return None;
         }
-        let details = error["details"].as_array().map_or(&[][..], Vec::as_slice);
+        let data = &error["data"];
+        let details =
+            error["details"].as_array().or(data.as_array()).map_or(&[][..], Vec::as_slice);
         let named = FaultKind::VARIANTS.iter().copied().find(|kind| {
             code == Some(kind.code()) || details.iter().any(|info| info["reason"] == kind.reason())
         });
         let texts = [&error["message"], &error["detail"], &error["title"], &error["error"], error];
         let message = texts.into_iter().find_map(Value::as_str).unwrap_or_default();
-        let fault = named.unwrap_or(FaultKind::Other).with(message).clarified();
+        let mut fault = named.unwrap_or(FaultKind::Other).with(message).clarified();
+        // Some frameworks keep JSON-RPC's own message, and put the exception's in `data`.
+        let causes = data.as_object().into_iter().flat_map(|members| members.values());
+        if causes.chain([data]).filter_map(Value::as_str).any(says_task_is_missing) {
+            fault.kind = FaultKind::TaskNotFound;
+        }
         Some(match (fault.kind, binding, status) {
             (FaultKind::Other, Binding::Rest, 404 | 405) if named.is_none() => {
                 FaultKind::MethodNotFound.with(message)
@@ -103,26 +112,26 @@ impl Fault {
         })
     }
 
-    /// Gives a general error the kind `TaskNotFound`, if that is what its message says.
+    /// Corrects the kind where the message shows that a task is missing, or that none is meant.
     pub(super) fn clarified(self) -> Self {
-        if !matches!(self.kind, FaultKind::Other | FaultKind::InternalError) {
-            return self;
-        }
-        let said = words_of(&self.message).join(" ");
-        let signs =
-            ["not found", "notfound", "no such", "not exist", "t exist", "unknown", "no task"];
-        let is_missing = said.contains("task") && signs.iter().any(|sign| said.contains(sign));
-        match is_missing && !self.speaks_of_storage() && !said.contains("method") {
-            true => Self { kind: FaultKind::TaskNotFound, ..self },
-            false => self,
-        }
+        let says = |signs: &[&str]| words_of(&self.message).iter().any(|it| signs.contains(&&**it));
+        let kind = match self.kind {
+            // MCP's servers have this code for a lost session and for a timeout.
+            FaultKind::TaskNotFound
+                if says(&["session", "timed", "timeout"]) && !says(&["task"]) =>
+            {
+                FaultKind::Other
+            }
+            kind @ (FaultKind::TaskNotFound | FaultKind::MethodNotFound) => kind,
+            _ if says_task_is_missing(&self.message) => FaultKind::TaskNotFound,
+            kind => kind,
+        };
+        Self { kind, ..self }
     }
 
     /// Returns whether the message is about the agent's own storage, as in "no such table: tasks".
     pub(super) fn speaks_of_storage(&self) -> bool {
-        let signs =
-            ["table", "relation", "column", "database", "collection", "file", "module", "host"];
-        words_of(&self.message).iter().any(|word| signs.contains(&word.as_str()))
+        words_of(&self.message).iter().any(|word| is_storage(word))
     }
 
     /// Returns whether it says, by its code or in words, that the method is not there.
@@ -130,7 +139,9 @@ impl Fault {
         let signs = ["method", "not implemented", "notimplemented", "not supported", "unsupported"];
         let is_said = || signs.iter().any(|sign| self.message.to_lowercase().contains(sign));
         self.kind.is_wrong_generation()
-            || matches!(self.kind, FaultKind::Other | FaultKind::InternalError) && is_said()
+            || matches!(self.kind, FaultKind::Other | FaultKind::InternalError)
+                && is_said()
+                && !self.speaks_of_storage()
     }
 
     /// Writes the `error` member of an answer.
@@ -151,6 +162,44 @@ impl Fault {
             _ => json!({"code": self.kind.code(), "message": message}),
         }
     }
+}
+
+fn is_storage(word: &str) -> bool {
+    STORAGE_WORDS.split(' ').any(|sign| sign == word)
+}
+
+/// Returns whether a message says that a task is missing, and not something that a task needs.
+fn says_task_is_missing(message: &str) -> bool {
+    let fillers = ["the", "with", "id", "was", "is", "does", "doesn", "could", "can", "such"];
+    let is_id = |word: &str| {
+        word.chars().all(|c| c.is_ascii_hexdigit()) || word.contains(|c: char| c.is_ascii_digit())
+    };
+    let words = words_of(message);
+    let words: Vec<&str> =
+        words.iter().map(String::as_str).filter(|it| !fillers.contains(it) && !is_id(it)).collect();
+    // The "t" is what is left of "doesn't".
+    let is_denial = |rest: &[&str]| {
+        matches!(
+            rest,
+            ["not" | "t" | "cannot", "found" | "exist" | "exists", ..]
+                | ["notfound", ..]
+                | ["unknown"]
+        )
+    };
+    let is_missing = |at: usize| {
+        let (before, after) = (&words[..at], &words[at + 1..]);
+        // One word may stand for the id, which a caller can choose.
+        let is_said = matches!(
+            before,
+            [.., "no" | "unknown"] | [.., "not" | "t" | "cannot", "find" | "found"]
+        ) || is_denial(after)
+            || after.get(1..).is_some_and(is_denial);
+        let mut near = before.iter().rev().take(2).chain(after.first());
+        is_said && !near.any(|word| is_storage(word) || *word == "method")
+    };
+    words.iter().enumerate().any(|(at, word)| {
+        word.starts_with("tasknotfound") || matches!(*word, "task" | "taskid") && is_missing(at)
+    })
 }
 
 /// Splits a message into lower-case words. A framework's own 404 repeats the path, which has "tasks"

@@ -88,6 +88,18 @@ async fn a_recheck_takes_a_dead_replica_out_at_once_and_only_a_dead_one() {
 }
 
 #[tokio::test]
+async fn a_recheck_at_a_bad_moment_keeps_an_agent_out_for_only_a_minute() {
+    let (app, site) = (TestApp::start().await, Publisher::with_agent("Sky"));
+    let id = app.register(&site.url(CARD_PATH)).await;
+    app.crawl().await;
+    site.serve("/rpc", Reply::status(500));
+    assert_eq!(recheck(&app, &id).await.expect(200)["health"]["status"], "broken");
+    site.serve("/rpc", Reply::task_not_found());
+    app.crawl_after(Duration::from_secs(60)).await;
+    assert_eq!(app.listing(&id).await["health"]["status"], "up");
+}
+
+#[tokio::test]
 async fn rechecks_are_limited_and_leave_the_uptime_alone() {
     let (app, site) = (TestApp::start().await, Publisher::with_agent("Sky"));
     let id = app.register(&site.url(CARD_PATH)).await;

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::time::Duration;
 
+use agentdex::verify::{KeyAlgorithm, SigningKey};
 use flate2::Compression;
 use flate2::write::{DeflateEncoder, GzEncoder, ZlibEncoder};
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
@@ -94,6 +95,63 @@ async fn a_redirect_to_anothers_card_gives_no_hold_on_its_listing() {
         let listing = app.listing(listing["id"].as_str().unwrap()).await;
         assert_eq!(listing["cardUrl"], owner.url(CARD_PATH), "{way}");
     }
+}
+
+#[tokio::test]
+async fn a_query_gives_a_redirect_no_hold_on_a_claimed_card() {
+    for (query, kept) in [("?a=1", "?a=1"), ("?sig=1", ""), ("?a=1&sig=1", "?a=1")] {
+        let (app, owner, stranger) =
+            (TestApp::start().await, Publisher::with_agent("Sky"), Publisher::with_agent("Fake"));
+        let card_url = owner.url(CARD_PATH);
+        let redirect = stranger.serve("/go", Reply::redirect(&format!("{card_url}{query}")));
+        let id = app.register(&redirect).await;
+        app.claim(&owner).await;
+        stranger.serve("/go", Reply::redirect(CARD_PATH));
+        app.refresh().await;
+        assert_eq!(app.listing(&id).await["cardUrl"], card_url + kept);
+    }
+}
+
+#[tokio::test]
+async fn a_claimed_origins_signed_urls_are_still_renewed() {
+    let (app, site, store) = (TestApp::start().await, Publisher::start(), Publisher::start());
+    let publish = |path, number| {
+        site.serve("/card", Reply::redirect(&store.serve(path, version(&site, number))))
+    };
+    let id = app.register(&publish("/rev1?sig=1", "1")).await;
+    app.claim(&store).await;
+    publish("/rev2?sig=2", "2");
+    app.refresh().await;
+    assert_eq!(app.listing(&id).await["card"]["version"], "2");
+}
+
+#[tokio::test]
+async fn a_deprecation_does_not_follow_a_redirect_onto_anothers_card() {
+    for redirect in [Reply::redirect, Reply::moved] {
+        let (app, owner, stranger) =
+            (TestApp::start().await, Publisher::with_agent("Sky"), Publisher::with_agent("Fake"));
+        let id = app.register(&stranger.url(CARD_PATH)).await;
+        let manager = app.with_header("owner-token", &app.claim(&stranger).await);
+        let path = format!("/api/v1/agents/{id}/deprecation");
+        manager.put(&path, json!({"message": "We have closed."})).await.expect(200);
+        stranger.serve(CARD_PATH, redirect(&owner.url(CARD_PATH)));
+        app.refresh().await;
+        let listing = app.listing(&id).await;
+        assert_eq!(json!([listing["name"], listing["deprecation"]]), json!(["Sky", null]));
+    }
+}
+
+#[tokio::test]
+async fn a_redirect_to_a_maintenance_page_retires_no_pinned_listing() {
+    let (app, site, status) =
+        (TestApp::start().await, Publisher::with_agent("Sky"), Publisher::start());
+    let id = app.register(&site.url(CARD_PATH)).await;
+    let keys = SigningKey::generate(KeyAlgorithm::Ed25519).public_jwks();
+    app.admin.put(&format!("/api/v1/agents/{id}/keys"), keys).await.expect(200);
+    site.serve(CARD_PATH, Reply::redirect(&status.serve("/", Reply::bytes("<h1>Back soon</h1>"))));
+    app.refresh().await;
+    let listing = app.listing(&id).await;
+    assert!(listing["state"] == "listed" && listing["fetchProblem"].is_string(), "{listing}");
 }
 
 #[tokio::test]

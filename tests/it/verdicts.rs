@@ -129,6 +129,36 @@ async fn an_agent_with_no_task_lookup_is_up_if_it_knows_how_to_take_a_message() 
 }
 
 #[tokio::test]
+async fn a_missing_lookup_is_told_from_a_failing_one_whatever_the_form_of_the_error() {
+    let site = Publisher::start();
+    site.serve("/rpc SendMessage", error(-32602, "Invalid params"));
+    let mut agent = Probed::with(&site, json!({})).await;
+    for (reply, status, evidence) in [
+        (Reply::json(&json!({"error": "Unsupported method"})), "up", "cannot look a task up"),
+        (error(-32603, "Error in method GetTask: connection refused"), "broken", "database"),
+        (Reply::json(&json!({"detail": []})).with_status(422), "up", "cannot look a task up"),
+    ] {
+        site.serve("/rpc", reply);
+        agent.refresh().await;
+        agent.assert(status, evidence);
+    }
+}
+
+#[tokio::test]
+async fn a_login_page_is_never_offered_as_the_endpoint() {
+    let (site, provider) = (Publisher::start(), Publisher::start());
+    site.serve("/rpc", Reply::redirect(&provider.serve("/oauth2/authorize", Reply::status(401))));
+    Probed::with(&site, json!({})).await.assert("broken", "login page");
+
+    let mut card = site.card("Sky");
+    card["securitySchemes"] = json!({"key": {"httpAuthSecurityScheme": {"scheme": "bearer"}}});
+    let agent = Probed::card(&site, &card).await;
+    agent.assert("auth-required", "login page");
+    assert_eq!(agent.offered(json!({})).await["url"], site.url("/rpc"));
+    assert!(provider.requests("/oauth2/authorize").is_empty());
+}
+
+#[tokio::test]
 async fn the_layouts_of_agno_and_python_a2a_are_up_with_a_finding() {
     let site = Publisher::start();
     let invalid = Reply::json(&json!({"detail": "Invalid A2A request"})).with_status(400);

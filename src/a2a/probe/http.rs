@@ -39,7 +39,9 @@ pub(super) async fn ask(
         let (status, latency) = (answer.status(), answer.elapsed());
         let location = answer.header("location").filter(|_| (300..400).contains(&status));
         let next = location.and_then(|location| redirect_target(&url, location));
-        if let Some(next) = next.as_ref().filter(|_| status != 303 && redirects < MAX_REDIRECTS) {
+        let leads_to_login = next.as_ref().is_some_and(is_login) && !is_login(&first);
+        let is_followed = status != 303 && redirects < MAX_REDIRECTS && !leads_to_login;
+        if let Some(next) = next.as_ref().filter(|_| is_followed) {
             // Once a public host has had a say, nothing leads inside.
             endpoint.reach = if answer.is_internal() { endpoint.reach } else { Reach::Public };
             let is_downgrade = url.scheme() == "https" && next.scheme() != "https";
@@ -59,8 +61,14 @@ pub(super) async fn ask(
             Binding::JsonRpc => url,
             Binding::Rest => base_of(url, &first, &endpoint.url),
         });
-        return Ok(Reply { latency, redirect: next.or(reached), ..reply });
+        return Ok(Reply { latency, leads_to_login, redirect: next.or(reached), ..reply });
     }
+}
+
+/// Returns whether a URL seems to be where people sign in. Callers must never be sent there.
+fn is_login(url: &Url) -> bool {
+    let names = ["login", "signin", "sign_in", "authorize", "oauth2", "openid-connect", "sso"];
+    url.path().split('/').any(|part| names.iter().any(|name| part.eq_ignore_ascii_case(name)))
 }
 
 fn redirect_target(from: &Url, location: &str) -> Option<Url> {

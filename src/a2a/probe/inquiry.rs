@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use url::Url;
 
+use super::obstacle::Obstacle;
 use super::reply::{Question, Reply};
 use super::verdict::{Probe, dialect_in_words, judge, switched_off};
 use super::{grpc, http, variants};
@@ -102,7 +103,12 @@ impl Inquiry<'_> {
         }
         let misses_route = matches!(first.status, 404 | 405);
         let is_operation = self.target.without_operation().is_some();
-        if first.challenge.is_some() || !(first.lacks_method() || misses_route || is_operation) {
+        // A framework that validates the envelope refuses an unknown method with no JSON-RPC code.
+        let is_invalid =
+            matches!(first.status, 400 | 422) && first.is_json && first.fault.is_none();
+        let is_stopped =
+            matches!(first.obstacle, Some(Obstacle::Challenge(_) | Obstacle::SwitchedOff));
+        if is_stopped || !(first.lacks_method() || misses_route || is_operation || is_invalid) {
             return None;
         }
         let mut senders = vec![self.target.clone()];
@@ -209,7 +215,7 @@ impl Inquiry<'_> {
         if let Probe::Answered { findings, call_as, .. } = &mut verdict {
             let mut working = asked.clone();
             *findings = variants::findings(self.target, asked);
-            if let Some(url) = &reply.redirect {
+            if let Some(url) = reply.redirect.as_ref().filter(|_| !reply.leads_to_login) {
                 let message = format!(
                     "The endpoint {} redirects to {url}. Most A2A clients follow no redirect, and \
                      will fail: give {url} in the card.",

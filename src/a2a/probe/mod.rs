@@ -3,6 +3,7 @@
 mod grpc;
 mod http;
 mod inquiry;
+mod obstacle;
 mod reply;
 mod variants;
 mod verdict;

@@ -5,30 +5,15 @@ use std::time::Duration;
 use serde_json::Value;
 use url::Url;
 
+use super::obstacle::Obstacle;
 use crate::a2a::endpoint::parse_body;
 use crate::a2a::sse::SseReader;
 use crate::a2a::{Binding, Fault, FaultKind};
+use crate::model::without_bom;
 
 /// Far more than any error needs.
 pub(super) const MAX_ANSWER_BYTES: usize = 64 << 10;
 
-/// Headers with which firewalls mark a bot challenge or a block, and whose they are.
-const CHALLENGE_HEADERS: [(&str, &str); 5] = [
-    ("cf-mitigated", "Cloudflare"),
-    ("x-vercel-mitigated", "Vercel"),
-    ("x-amzn-waf-action", "AWS WAF"),
-    ("sg-captcha", "SiteGround"),
-    ("x-dd-b", "DataDome"),
-];
-/// The same for words in a page.
-const CHALLENGE_WORDS: [(&str, &str); 6] = [
-    ("<title>just a moment", "Cloudflare"),
-    ("_cf_chl_opt", "Cloudflare"),
-    ("_incapsula_resource", "Imperva"),
-    ("captcha-delivery.com", "DataDome"),
-    ("anubis_challenge", "Anubis"),
-    ("px-captcha", "HUMAN"),
-];
 /// Headers that say how to authenticate or, in x402, how to pay.
 const CREDENTIAL_HEADERS: [&str; 3] =
     ["www-authenticate", "payment-required", "x-payment-required"];
@@ -64,10 +49,10 @@ pub(super) struct Reply {
     pub has_current_error: bool,
     /// It names a way to authenticate or pay, or is a refusal in the protocol's own terms.
     pub asks_for_credential: bool,
-    /// The hosting platform answered in the place of a deployment.
-    pub is_from_platform: bool,
-    /// Whose bot challenge it is.
-    pub challenge: Option<&'static str>,
+    /// What answered in the agent's place, if that is known.
+    pub obstacle: Option<Obstacle>,
+    /// It redirects to a page on which people sign in.
+    pub leads_to_login: bool,
     /// Where redirects led, or would have.
     pub redirect: Option<Url>,
 }
@@ -85,28 +70,28 @@ impl Reply {
         let result = if binding == Binding::JsonRpc { body.get("result") } else { Some(&body) };
         let is_task = |task: &Value| task["status"]["state"].is_string() || task["id"] == task_id;
         let result = result.filter(|_| (200..300).contains(&status));
-        // Hand-written JSON-RPC servers may say "task not found" with any code, or with none.
-        let in_words = || {
-            let fault = Fault::read(Binding::Rest, 404, &body).filter(|_| body.is_object());
-            fault.filter(|fault| fault.kind == FaultKind::TaskNotFound)
+        let fault = Fault::read(binding, status, &body).or_else(|| fault_in_words(&body));
+        let gave_task =
+            result.is_some_and(|it| is_task(it) || it.is_null() && body["jsonrpc"] == "2.0");
+        let is_agents = gave_task
+            || body["error"]["code"].as_i64().is_some_and(i64::is_negative)
+            || fault.as_ref().is_some_and(|fault| fault.kind == FaultKind::TaskNotFound);
+        // An unexplained failure that speaks of a key is about one of the agent's own.
+        let is_refusal_in_words = |fault: &Fault| {
+            !matches!(status, 402 | 403)
+                && (status < 500 || body.get("jsonrpc").is_some())
+                && speaks_of_credential(fault)
         };
-        let fault = Fault::read(binding, status, &body).or_else(in_words);
-        let is_markup = bytes.trim_ascii_start().starts_with(b"<");
-        let page =
-            if is_markup { String::from_utf8_lossy(bytes).to_lowercase() } else { String::new() };
-        let in_header = CHALLENGE_HEADERS.iter().find(|(name, _)| has_header(name));
-        let challenge = in_header.or(CHALLENGE_WORDS.iter().find(|(word, _)| page.contains(word)));
         let is_refusal = matches!(status, 401..=403)
             && (CREDENTIAL_HEADERS.into_iter().any(&has_header)
                 || body.get("x402Version").is_some()
                 || body.get("jsonrpc").is_some());
         Self {
             status,
-            gave_task: result
-                .is_some_and(|it| is_task(it) || it.is_null() && body["jsonrpc"] == "2.0"),
+            gave_task,
             gave_result: fault.is_none() && result.is_some_and(Value::is_object),
             is_json: body.is_object(),
-            is_markup,
+            is_markup: without_bom(bytes).trim_ascii_start().starts_with(b"<"),
             is_bare_message: body["role"].is_string()
                 && (body["parts"].is_array() || body["content"].is_object()),
             has_current_error: body["error"]["status"].is_string(),
@@ -114,9 +99,8 @@ impl Reply {
                 || body["error"]["code"]
                     .as_i64()
                     .is_some_and(|it| REFUSAL_CODES.contains(&it) && (it < 0 || status < 400))
-                || !matches!(status, 402 | 403) && fault.as_ref().is_some_and(speaks_of_credential),
-            is_from_platform: has_header("x-vercel-error"),
-            challenge: challenge.map(|&(_, vendor)| vendor),
+                || fault.as_ref().is_some_and(is_refusal_in_words),
+            obstacle: if is_agents { None } else { Obstacle::of(status, has_header, bytes) },
             fault,
             ..Self::default()
         }
@@ -138,9 +122,21 @@ impl Reply {
     }
 }
 
+/// Reads an error with no JSON-RPC code, as hand-written servers give, if its words say what it is.
+fn fault_in_words(body: &Value) -> Option<Fault> {
+    let fault = Fault::read(Binding::Rest, 400, body).filter(|_| body.is_object())?;
+    let is_error = ["error", "detail"].iter().any(|member| body.get(member).is_some());
+    let is_clear = fault.kind == FaultKind::TaskNotFound
+        || is_error && (fault.is_unknown_method() || speaks_of_credential(&fault));
+    is_clear.then_some(fault)
+}
+
 /// Returns the first event of a body that is an event stream, as some servers give for every method.
 fn first_event(body: &[u8]) -> Option<Vec<u8>> {
-    if !["data:", "event:", "id:"].iter().any(|field| body.starts_with(field.as_bytes())) {
+    if !["data:", "event:", "id:", "retry:", ":"]
+        .iter()
+        .any(|field| body.starts_with(field.as_bytes()))
+    {
         return None;
     }
     let mut reader = SseReader::default();
@@ -154,8 +150,8 @@ fn speaks_of_credential(fault: &Fault) -> bool {
     let plain = ["unauthorized", "unauthenticated", "authentication required", "payment required"];
     let others = ["authentication", "authorization", "api key", "bearer", "forbidden"];
     match fault.kind {
-        FaultKind::InternalError => plain.iter().any(|sign| message.starts_with(sign)),
         _ if fault.speaks_of_storage() => false,
+        FaultKind::InternalError => plain.iter().any(|sign| message.starts_with(sign)),
         _ => plain.iter().chain(&others).any(|sign| message.contains(sign)),
     }
 }

@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
+use super::obstacle::Obstacle;
 use super::reply::Reply;
 use crate::a2a::{Dialect, FaultKind, Generation};
 use crate::fetch::FetchError;
 use crate::model::{Finding, HealthStatus, Interface};
+
+const CLIENT_CERTIFICATE: &str = "The endpoint asks for a client certificate (mutual TLS). The card \
+    should say so with an `mtlsSecurityScheme`.";
 
 /// What a probe showed. Evidence never quotes the body, which its reader may have no right to see.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,13 +39,8 @@ impl Probe {
     pub(super) fn unanswered(error: FetchError, interface: &Interface) -> Self {
         let evidence = match error {
             FetchError::ClientCertificate => {
-                let evidence = "The endpoint asks for a client certificate (mutual TLS). The card \
-                    should say so with an `mtlsSecurityScheme`.";
-                return Self::answered(
-                    HealthStatus::AuthRequired,
-                    evidence.into(),
-                    &Reply::default(),
-                );
+                let evidence = CLIENT_CERTIFICATE.to_owned();
+                return Self::answered(HealthStatus::AuthRequired, evidence, &Reply::default());
             }
             FetchError::Garbled if Dialect::of(interface).is_none() => {
                 "The endpoint does not answer in HTTP/2, which gRPC needs. Check its port, whether \
@@ -70,12 +69,12 @@ impl Probe {
 pub(super) fn judge(reply: &Reply, interface: &Interface, has_scheme: bool) -> Probe {
     use HealthStatus::{AuthRequired, Broken};
     let code = status_in_words(reply);
-    let (status, evidence) = match (reply.status, reply.challenge) {
-        (_, Some(vendor)) if reply.fault.is_none() || !reply.is_json => (
+    let (status, evidence) = match (reply.status, reply.obstacle) {
+        (_, Some(Obstacle::Challenge(vendor))) => (
             Broken,
             format!(
-                "The endpoint answers with a bot challenge from {vendor} ({code}), which no A2A \
-                 client can pass. Exempt the endpoint's path from the firewall's bot protection."
+                "The endpoint answers with a bot challenge or a block from {vendor} ({code}), which \
+                 no A2A client can pass. Exempt the endpoint's path from the firewall's bot protection."
             ),
         ),
         (429, _) => {
@@ -89,7 +88,34 @@ pub(super) fn judge(reply: &Reply, interface: &Interface, has_scheme: bool) -> P
             );
             return Probe::Silent { evidence, error: None };
         }
-        (402 | 403, _) if reply.is_from_platform => (Broken, switched_off(reply)),
+        (_, Some(Obstacle::SwitchedOff)) => (Broken, switched_off(reply)),
+        (_, Some(Obstacle::ClientCertificate)) => (AuthRequired, CLIENT_CERTIFICATE.to_owned()),
+        (_, Some(Obstacle::StaticHost)) => (
+            Broken,
+            format!(
+                "A CDN or an object store that serves only files refuses the call ({code}). Pass the \
+                 endpoint's path on to the agent, or give the agent's own URL in the card."
+            ),
+        ),
+        // A credential may get a caller past these two.
+        (_, Some(Obstacle::BrowserCheck)) if !has_scheme => (
+            Broken,
+            format!(
+                "The server's check of a CSRF token or of the Host header refuses the call ({code}). \
+                 Exempt the endpoint's path from the first, and allow its host name."
+            ),
+        ),
+        (403, Some(Obstacle::MissingRoute)) if !has_scheme => (
+            Broken,
+            format!(
+                "Amazon API Gateway has no such route ({code}). Check the stage and the path, or add \
+                 the card's `securitySchemes` if the route needs an AWS signature."
+            ),
+        ),
+        _ if reply.leads_to_login && has_scheme => (
+            AuthRequired,
+            format!("The endpoint sends a caller with no credential to a login page ({code})."),
+        ),
         (401..=403, _) if reply.is_markup && !reply.asks_for_credential && !has_scheme => (
             Broken,
             format!(
@@ -114,8 +140,8 @@ pub(super) fn judge(reply: &Reply, interface: &Interface, has_scheme: bool) -> P
 /// Returns the evidence for a host that refuses everything.
 pub(super) fn switched_off(reply: &Reply) -> String {
     format!(
-        "The host refuses every request ({}), as a platform does for a site that is switched off \
-         or unpaid. Check the site's state, and any firewall, with its host.",
+        "The host refuses every request ({}), as a platform does for a site that is switched off, \
+         unpaid or parked. Check the site's state, and any firewall, with its host.",
         status_in_words(reply)
     )
 }
@@ -141,10 +167,11 @@ fn judge_content(reply: &Reply, interface: &Interface) -> (HealthStatus, String)
         }
         (Some(InternalError), _) => broken("failed with an internal error", check_log),
         _ if reply.status >= 500 => broken("failed with an internal error", check_log),
-        (Some(ParseError | Other), _) => {
-            broken("gave an error that is not one of A2A's", check_log)
+        (Some(kind @ (InvalidParams | UnsupportedOperation | ExtensionSupportRequired)), _) => {
+            up(&format!("knew the method and gave error {}", kind.code()))
         }
-        (Some(kind), _) => up(&format!("knew the method and gave error {}", kind.code())),
+        // Other services give A2A's remaining codes meanings of their own.
+        (Some(_), _) => broken("gave an error that A2A does not have for that request", check_log),
         (None, _) => broken("gave an answer that is not A2A", check_card),
     }
 }
@@ -184,7 +211,14 @@ mod tests {
             (200, r#"{"jsonrpc":"2.0","result":null}"#, "up"),
             (200, r#"{"result":{"id":"t1"}}"#, "up"),
             (200, "event: message\ndata: {\"error\":{\"code\":-32001}}\n\n", "up"),
+            (200, ": ping\n\ndata: {\"error\":{\"code\":-32001}}\n\n", "up"),
             (200, r#"{"error":{"code":404,"message":"Task not found"}}"#, "up"),
+            (200, r#"{"error":{"code":-32603,"data":"Task t1 not found"}}"#, "up"),
+            (200, r#"{"error":{"code":-32603,"data":{"why":"No such task"}}}"#, "up"),
+            (200, r#"{"error":{"code":-32000,"data":[{"reason":"TASK_NOT_FOUND"}]}}"#, "up"),
+            (400, r#"{"error":"Missing API key"}"#, "auth-required"),
+            (500, r#"{"error":"Incorrect API key provided"}"#, "broken"),
+            (403, "\u{feff}<html>Forbidden</html>", "broken"),
             (404, r#"{"error":"No such task"}"#, "up"),
             (404, r#"{"detail":"Not Found"}"#, "broken"),
             (401, "", "auth-required"),
@@ -212,6 +246,21 @@ mod tests {
             (-32000, "No such task", "up"),
             (-32004, "Unsupported", "up"),
             (-32603, "Task t1 not found", "up"),
+            (-32603, "Task with ID 'beef-12' was not found in the database", "up"),
+            (-32603, "failed to get task: not found", "up"),
+            (-32603, "TaskNotFoundError", "up"),
+            (-32000, "Could not find task t1", "up"),
+            (-32002, "The task doesn't exist", "up"),
+            (-32603, "Failed to get task: unknown error", "broken"),
+            (-32603, "Error loading task: getaddrinfo ENOTFOUND cache", "broken"),
+            (-32603, "GetItem failed for task: Requested resource not found", "broken"),
+            (-32603, "Task store not found", "broken"),
+            (-32603, "Table 'agent.task' doesn't exist", "broken"),
+            (-32603, "role \"tasks\" does not exist", "broken"),
+            (-32000, "NOAUTH Authentication required.", "broken"),
+            (-32001, "Session not found", "broken"),
+            (-32001, "Request timed out", "broken"),
+            (-32002, "Server not initialized", "broken"),
             (-32603, "Internal error", "broken"),
             (-32603, "no such table: tasks", "broken"),
             (-32603, "relation \"tasks\" does not exist", "broken"),
@@ -225,6 +274,28 @@ mod tests {
         ] {
             let body = serde_json::json!({"error": {"code": code, "message": message}}).to_string();
             assert_eq!(verdict(Binding::JsonRpc, 200, &body), expected, "{body}");
+        }
+    }
+
+    #[test]
+    fn a_declared_credential_explains_only_what_a_credential_would_get_past() {
+        let (no, key) = (HealthStatus::Broken, HealthStatus::AuthRequired);
+        for (status, body, [without, with], cause) in [
+            (403, "<h1>Error 403 - This web app is stopped.</h1>", [no, no], "switched off"),
+            (404, "The endpoint is offline. ERR_NGROK_3200", [no, no], "switched off"),
+            (200, "<h1>This domain is for sale</h1>", [no, no], "parked"),
+            (403, "<title>Attention Required! | Cloudflare</title>", [no, no], "Cloudflare"),
+            (403, "error code: 1010", [no, no], "Cloudflare"),
+            (403, "<p>errors&#46;edgesuite&#46;net</p>", [no, no], "Akamai"),
+            (403, "<Error><Code>AccessDenied</Code></Error>", [no, no], "only files"),
+            (403, r#"{"detail":"CSRF Failed: token missing."}"#, [no, key], "CSRF"),
+            (403, r#"{"message":"Missing Authentication Token"}"#, [no, key], "no such route"),
+            (400, "<h1>No required SSL certificate was sent</h1>", [key, key], "mutual TLS"),
+        ] {
+            let reply = Reply::read(Binding::JsonRpc, status, |_| false, body.as_bytes(), "t1");
+            let found = [false, true].map(|it| judge(&reply, &Interface::default(), it));
+            assert_eq!(found.each_ref().map(Probe::status), [Some(without), Some(with)], "{body}");
+            assert!(format!("{:?}", found[0]).contains(cause), "{found:?}");
         }
     }
 

@@ -153,7 +153,7 @@ impl Rechecks {
             self.prober.count_in_uptime(crawl);
         }
         // The agent may only be restarting or waking, so a probe with the full timeout follows soon.
-        if after == HealthStatus::Down {
+        if after == HealthStatus::Down || after.is_failing() && after != before {
             let soon = now + schedule::before_probe_retry(&self.editor.settings, HealthStatus::Up);
             schedule::probe_by(crawl, confirmation.map_or(soon, |due_at| due_at.min(soon)));
         }

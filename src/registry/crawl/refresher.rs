@@ -11,7 +11,7 @@ use crate::judge::{Inspector, explain_status};
 use crate::model::{
     Clock, CrawlState, KeyBinding, ListingState, MAX_CARD_BYTES, Reach, Report, hash_of, origin_of,
 };
-use crate::registry::edit::{Editor, ListingEdit, ServedCard, find_same_agent};
+use crate::registry::edit::{Editor, ListingEdit, ServedCard, find_same_agent, without_signature};
 use crate::registry::{Error, Result, Settings};
 use crate::store::{Inadmissible, Store};
 
@@ -91,11 +91,12 @@ impl Refresher {
     pub(super) async fn apply(
         &self,
         mut edit: ListingEdit,
-        fetched: Refetched,
+        mut fetched: Refetched,
     ) -> Result<ListingEdit> {
-        if self.is_led_away_from_owner(&edit, &fetched).await? {
-            edit.crawl.status.redirected_from = None;
-            return Box::pin(self.refetch(edit)).await;
+        if self.is_led_away_from_owner(&edit, &fetched).await?
+            && let Some(own) = Box::pin(self.fetch_directly(&edit.crawl)).await
+        {
+            (edit.crawl.status.redirected_from, fetched) = (None, own);
         }
         let (problem, page, counts_as_missing) = match fetched {
             Refetched::Unchanged(page) => {
@@ -142,8 +143,22 @@ impl Refresher {
         };
         Ok(!stays
             && edit.crawl.status.redirected_from.is_some()
-            && edit.record.card_url.query().is_none()
             && self.store.is_claimed(&origin_of(&edit.record.card_url)).await?)
+    }
+
+    /// Fetches a redirected listing's card from its own origin. Returns none if that needs a
+    /// signature, which only the redirect can renew. Anyone can make a URL look signed.
+    async fn fetch_directly(&self, redirected: &CrawlState) -> Option<Refetched> {
+        let (mut crawl, listed) = (redirected.clone(), &redirected.memory.card_url);
+        (crawl.status.redirected_from, crawl.memory.card_url) = (None, without_signature(listed));
+        (crawl.memory.body_hash, crawl.memory.validators) = Default::default();
+        let fetched = self.fetch(&crawl).await;
+        let stands_alone = crawl.memory.card_url == *listed
+            || match &fetched {
+                Refetched::Changed(page) => self.inspector.judge_page(page, None).await.listable,
+                _ => false,
+            };
+        stands_alone.then_some(fetched)
     }
 
     /// Makes a served page the listing's card, if it is listable and its site has room for it.
@@ -186,6 +201,11 @@ impl Refresher {
         page: &Downloaded,
         served: ServedCard,
     ) -> ListingEdit {
+        // Or anyone could deprecate a stranger's card, by redirecting a listing of their own to it.
+        let (old, new) = (&edit.record.card_url, &served.url);
+        if (old.host(), old.port()) != (new.host(), new.port()) {
+            edit.record.deprecation = None;
+        }
         edit.take_card(served, &self.settings);
         edit.end_retirement(&self.settings);
         note_fetched(&mut edit.crawl, page, &self.settings, self.clock.now());
@@ -205,6 +225,11 @@ impl Refresher {
     /// Moves the listing to where its URL now leads, unless that could not be submitted as a new one.
     async fn follow_redirect(&self, edit: ListingEdit, page: &Downloaded) -> Result<ListingEdit> {
         let served = ServedCard::of(page, self.inspector.judge_page(page, None).await);
+        // A maintenance or login page is a failed fetch, and no move.
+        if !served.report.listable {
+            let problem = Error::Unlistable(Box::new(served.report)).to_string();
+            return self.keep_last_good_card(edit, problem, None, true).await;
+        }
         // A withdrawn listing would keep out whatever card it was pointed at.
         let is_closed = edit.record.state.is_withdrawn()
             || self.escapes_pins(&edit, page).await
