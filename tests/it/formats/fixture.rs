@@ -40,13 +40,17 @@ pub async fn write(folder: &Path) {
     }
     // The rest of these answers holds cursors, or follows from the rules of search.
     let member = async |path: &str, name: &str| owner.get(path).await.expect(200)[name].take();
-    for (path, name) in [
-        ("/api/v1/changes", "changes"),
-        ("/api/v1/events", "events"),
-        ("/api/v1/agents?q=forecast&verified=true", "total"),
-    ] {
+    for (path, name) in
+        [("/api/v1/changes", "changes"), ("/api/v1/agents?q=forecast&verified=true", "total")]
+    {
         answers.insert(path.to_owned(), json!({name: member(path, name).await}));
     }
+    // A restore gives events other ids, so that no receiver takes a later one for a repeat.
+    let mut events = member("/api/v1/events", "events").await;
+    for event in events.as_array_mut().unwrap() {
+        event.as_object_mut().unwrap().remove("id");
+    }
+    answers.insert("/api/v1/events".to_owned(), json!({"events": events}));
     let owned = member("/api/v1/owner/agents", "listings").await;
     let owned: Vec<_> =
         owned.as_array().unwrap().iter().map(|it| json!({"id": it["id"]})).collect();
