@@ -24,6 +24,10 @@ impl Queue for Arc<Deliveries> {
         &leased.receiver
     }
 
+    fn party(leased: &LeasedSubscription) -> Option<&str> {
+        Some(&leased.party)
+    }
+
     fn urgency(&self, _: &LeasedSubscription) -> Urgency {
         Urgency::NOW
     }

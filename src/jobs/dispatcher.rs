@@ -10,6 +10,7 @@ use url::Url;
 
 use super::Supervisor;
 use super::hosts::{Hosts, Turn, Urgency, Wait};
+use crate::model::KeyedSemaphore;
 use crate::registry::Result;
 
 /// A kind of work that comes due in the database, and makes requests to a host.
@@ -28,6 +29,11 @@ pub(super) trait Queue: Send + Sync + 'static {
     /// Returns the URL whose host the item waits for.
     fn url(item: &Self::Item) -> &Url;
 
+    /// Returns whose work the item is, if one party could otherwise take every place that runs.
+    fn party(_item: &Self::Item) -> Option<&str> {
+        None
+    }
+
     /// Returns how far the item heeds a pause of that host.
     fn urgency(&self, item: &Self::Item) -> Urgency;
 
@@ -43,6 +49,8 @@ pub(super) trait Queue: Send + Sync + 'static {
 
 /// For each that runs, so many items may be taken and waiting for their host's turn.
 const HELD_PER_RUNNING: usize = 16;
+/// One party's items take at most one in so many of the places that run.
+const PARTY_SHARE: usize = 4;
 /// How long an item that failed for a reason of its own rests, so that it cannot spin.
 const REST_AFTER_FAULT: Duration = Duration::from_secs(60);
 
@@ -53,6 +61,7 @@ pub(super) struct Dispatcher<Q> {
     supervisor: Supervisor,
     held: Arc<Semaphore>,
     running: Arc<Semaphore>,
+    running_by_party: KeyedSemaphore<String>,
 }
 
 impl<Q: Queue> Dispatcher<Q> {
@@ -68,6 +77,7 @@ impl<Q: Queue> Dispatcher<Q> {
             supervisor: supervisor.clone(),
             held,
             running,
+            running_by_party: KeyedSemaphore::new(Q::MOST_RUNNING / PARTY_SHARE),
         })
     }
 
@@ -114,6 +124,10 @@ impl<Q: Queue> Dispatcher<Q> {
     }
 
     async fn run(&self, item: Q::Item) -> Result<()> {
+        let _share = match Q::party(&item) {
+            Some(party) => Some(self.running_by_party.acquire(party.to_owned()).await),
+            None => None,
+        };
         let turn = match Q::WAITS_FOR_HOST {
             true => {
                 self.hosts.turn_for(Q::url(&item), self.queue.urgency(&item), &self.running).await

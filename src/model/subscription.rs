@@ -93,6 +93,8 @@ pub struct Destination {
 pub struct LeasedSubscription {
     pub id: String,
     pub subscriber: Subscriber,
+    /// Whose quota it counts against: a key, or the owners of a site.
+    pub party: String,
     pub destination: Destination,
     /// The origin of its URL, which is fit for a log. A path can be a secret.
     pub receiver: Url,

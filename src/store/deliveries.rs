@@ -166,6 +166,7 @@ fn leased_from(row: &AnyRow, now: Time) -> Result<LeasedSubscription> {
             key_id: row.try_get("key_id")?,
             owner_proof: row.try_get("owner_proof")?,
         },
+        party: row.try_get("party")?,
         receiver: url.join("/").map_err(StoreError::damaged)?,
         destination: Destination {
             url,

@@ -116,6 +116,27 @@ async fn slow_subscribers_do_not_hold_up_another_on_their_host() {
 }
 
 #[tokio::test]
+async fn one_key_cannot_fill_a_node_with_slow_deliveries() {
+    let mut app = TestApp::start_with(|config| config.settings.probes = false).await;
+    let (site, _) = listed(&app).await;
+    let request = json!({"types": ["agent.listed"]});
+    let slow = Hook::subscribe(&app.with_key("publish").await, request).await;
+    slow.answer(Reply::status(200).after(HOUR));
+    let repeat = "INSERT INTO subscriptions (id, holder, party, by_operator, key_id, url, internal, \
+        format, filter, secret, created_at, attempts, failures, done_event, due_at) \
+        WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1100) \
+        SELECT id || CAST(n AS TEXT), holder, party, by_operator, key_id, url, internal, \
+        format, filter, secret, created_at, attempts, 0, 0, 0 FROM subscriptions, numbers";
+    sqlx::query(repeat).execute(&mut app.database().await).await.unwrap();
+    let other = Hook::subscribe(&app.admin, json!({})).await;
+    app.node.start_jobs().await.unwrap();
+    eventually("the slow ones start", async || slow.received().len() >= 128).await;
+    describe(&app, &site, "Changed.").await;
+    eventually("it is delivered", async || other.received().len() == 1).await;
+    assert_eq!(app.node.registry.deliveries.attempt_counts()[1], 0);
+}
+
+#[tokio::test]
 async fn card_text_stays_text_in_slack() {
     let (app, site) = (TestApp::start().await, Publisher::start());
     let mut card = site.card("<!channel> R&D");
