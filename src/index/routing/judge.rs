@@ -95,14 +95,19 @@ impl Shortlist {
 
         // Those that fit come first. Among them a site's surplus comes later, and a copy last, so that
         // words added to it take no task from a third agent.
-        let successors: Vec<u64> =
-            ranked.iter().flat_map(|it| it.1.entry.successors.clone()).collect();
+        let successors: HashMap<u64, Vec<u64>> = ranked
+            .iter()
+            .map(|(_, it)| (fingerprint(&*it.entry.agent.id), it.entry.successors.clone()))
+            .collect();
         let mut places = HashMap::<u64, usize>::default();
         let judged = ranked.into_iter().map(|(lead, it)| {
             let place = places.entry(it.entry.agent.site).and_modify(|it| *it += 1).or_default();
             let is_surplus = *place >= PLACES_PER_SITE && !it.entry.candidate.standing.official;
             let agent = &it.entry.agent;
-            let is_copy = agent.copy_of.is_some() && !successors.contains(&agent.replica_key);
+            // Only the original can make its copy a successor.
+            let is_copy = agent.copy_of.is_some_and(|original| {
+                successors.get(&original).is_none_or(|named| !named.contains(&agent.replica_key))
+            });
             ((!it.fits(), is_copy, it.fits() && is_surplus), it.judged(lead))
         });
         let mut judged = Vec::from_iter(judged);

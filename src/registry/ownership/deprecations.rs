@@ -8,8 +8,8 @@ use utoipa::ToSchema;
 use super::Management;
 use crate::model::search::parse_time;
 use crate::model::{
-    Action, Clock, Deprecation, Listing, ListingState, Principal, Scope, Time, Visibility,
-    is_invisible, reads_as_instruction,
+    Action, Clock, Deprecation, Listing, ListingRecord, ListingState, Principal, Scope, Time,
+    Visibility, is_invisible, reads_as_instruction, site_of,
 };
 use crate::registry::edit::ListingEdit;
 use crate::registry::input::typed_text;
@@ -50,10 +50,15 @@ impl Deprecations {
         request: &DeprecationRequest,
     ) -> Result<Listing> {
         let deprecate = |mut edit: ListingEdit| async move {
+            if filled(&request.successor).or(filled(&request.message)).is_some() {
+                require_pin_holder(principal, &edit.record)?;
+            }
             let earlier = edit.record.deprecation.as_ref();
             edit.record.deprecation = Some(Deprecation {
                 since: earlier.map_or(self.clock.now(), |earlier| earlier.since),
-                successor: self.successor(id, filled(&request.successor)).await?,
+                successor: self
+                    .successor(principal, &edit.record, filled(&request.successor))
+                    .await?,
                 sunset: filled(&request.sunset).map(sunset).transpose()?,
                 message: filled(&request.message)
                     .map(|it| self.message(principal, it))
@@ -74,17 +79,28 @@ impl Deprecations {
     }
 
     /// Checks that every caller can find the successor, and that it does not lead back.
-    async fn successor(&self, id: &str, typed: Option<&str>) -> Result<Option<String>> {
+    async fn successor(
+        &self,
+        principal: &Principal,
+        record: &ListingRecord,
+        typed: Option<&str>,
+    ) -> Result<Option<String>> {
         let Some(typed) = typed else { return Ok(None) };
         let found = self.store.json_listing(&Visibility::Public, typed).await?.ok();
-        if found.is_none_or(|successor| successor.state != ListingState::Listed) {
+        let Some(successor) = found.filter(|it| it.state == ListingState::Listed) else {
             return Err(Error::Invalid(format!(
                 "`successor` must be the id of a listed agent, and `{typed:.80}` is not."
             )));
+        };
+        let is_on_site =
+            successor.card_url.parse().is_ok_and(|url| site_of(&url) == site_of(&record.card_url));
+        if record.official && !is_on_site && !principal.has(Scope::Admin) {
+            let why = "This listing is official, so only the operator can name a `successor` on another site.";
+            return Err(Error::Forbidden(why.to_owned()));
         }
         let mut next = typed.to_owned();
         for _ in 0..LONGEST_CHAIN {
-            if next == id {
+            if next == record.id {
                 return Err(Error::Invalid(
                     "`successor` is this agent, or leads back to it.".to_owned(),
                 ));
@@ -111,6 +127,19 @@ impl Deprecations {
         }
         Ok(message)
     }
+}
+
+/// Taking over the web server must not be enough to send a pinned listing's callers elsewhere.
+fn require_pin_holder(principal: &Principal, record: &ListingRecord) -> Result<()> {
+    let Some(pins) = record.pins.as_ref().filter(|_| !principal.has(Scope::Admin)) else {
+        return Ok(());
+    };
+    let both = pins.holder.as_ref().zip(principal.owner());
+    if both.is_some_and(|(holder, owner)| holder.proof == owner.proof) {
+        return Ok(());
+    }
+    let why = "This listing has pinned keys, so only the token that pinned them or the operator can add a `successor` or a `message`.";
+    Err(Error::Forbidden(why.to_owned()))
 }
 
 fn filled(member: &Option<String>) -> Option<&str> {

@@ -77,6 +77,11 @@ async fn words_added_to_a_copy_take_no_task_from_a_third_agent() {
     assert!(copy_of(&app, &clone).await.is_some());
     assert_eq!(searched(&app, "q=when is the tide high").await[0], tides);
     assert_eq!(routed(&app, "when is the tide high").await[0], tides);
+
+    let (_other, friend) = listed(&app, "Surf Report", "Says how high the waves are.").await;
+    let path = format!("/api/v1/agents/{friend}/deprecation");
+    app.admin.put(&path, json!({"successor": clone})).await.expect(200);
+    assert_eq!(routed(&app, "when is the tide high").await[0], tides);
 }
 
 #[tokio::test]
