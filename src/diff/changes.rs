@@ -34,6 +34,10 @@ impl Diff {
 
     fn keep_the_gravest(&mut self) {
         self.changes.sort_by_key(|change| (!change.flagged, !change.breaking));
+        // Whether a version is breaking is read from its list, so one such change always stays.
+        if let Some(first @ MAX_CHANGES..) = self.changes.iter().position(|it| it.breaking) {
+            self.changes.swap(MAX_CHANGES - 1, first);
+        }
         self.left_out += self.changes.len().saturating_sub(MAX_CHANGES);
         self.changes.truncate(MAX_CHANGES);
     }
@@ -82,5 +86,13 @@ mod tests {
         let changes = diff.finish();
         assert_eq!([&changes[0].subject, &changes[1].subject], ["500", "0"]);
         assert_eq!(changes[MAX_CHANGES].message, "900 more changes are not shown.");
+    }
+
+    #[test]
+    fn flagged_changes_do_not_hide_that_a_version_is_breaking() {
+        let mut diff = Diff::default();
+        (0..300).for_each(|_| diff.add("security-url-changed", "sso", "").flags());
+        diff.add("skill-removed", "forecast", "").breaks();
+        assert!(diff.finish().iter().any(|change| change.breaking));
     }
 }

@@ -1,7 +1,9 @@
 //! Changes to security schemes, and above all to the URLs that credentials are sent to.
 
 use std::collections::BTreeMap;
+use std::mem::discriminant;
 
+use foldhash::HashSet;
 use serde_json::json;
 
 use super::changes::Diff;
@@ -9,6 +11,12 @@ use crate::model::{AgentCard, SecurityScheme};
 
 pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
     let (old, new) = (&old.security_schemes, &new.security_schemes);
+    let mut added = Vec::from_iter(new.iter().filter(|(name, _)| !old.contains_key(*name)));
+    for (name, after) in &added {
+        let message = format!("The security scheme “{name}” was added.");
+        diff.add("scheme-added", name, &message).between("", json!(after));
+    }
+    let mut gone = Vec::new();
     for (name, before) in old {
         match new.get(name) {
             Some(after) if before != after => compare_kept(diff, name, before, after),
@@ -16,12 +24,22 @@ pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
             None => {
                 let message = format!("The security scheme “{name}” was removed.");
                 diff.add("scheme-removed", name, &message).between(json!(before), "");
+                gone.push(before);
             }
         }
     }
-    for (name, after) in new.iter().filter(|(name, _)| !old.contains_key(*name)) {
-        let message = format!("The security scheme “{name}” was added.");
-        diff.add("scheme-added", name, &message).between("", json!(after));
+    // Another name must not hide another URL, so what is left of each kind is compared in order.
+    let addresses = |scheme| (discriminant(scheme), without_urls(scheme).0);
+    let [before, after]: [HashSet<_>; 2] = [
+        gone.iter().map(|it| addresses(*it)).collect(),
+        added.iter().map(|it| addresses(it.1)).collect(),
+    ];
+    added.retain(|it| !before.contains(&addresses(it.1)));
+    for before in gone.into_iter().filter(|it| !after.contains(&addresses(*it))) {
+        if let Some(at) = added.iter().position(|it| discriminant(it.1) == discriminant(before)) {
+            let (name, after) = added.remove(at);
+            compare_kept(diff, name, before, after);
+        }
     }
 }
 

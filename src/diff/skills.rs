@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::auth::{Security, compare_skill};
 use super::changes::Diff;
 use super::modes;
-use crate::model::{AgentCard, RenamedSkills, Skill};
+use crate::model::{AgentCard, RenamedSkills, Skill, reads_as_instruction};
 
 /// The most old ids that a listing remembers.
 const MAX_RENAMED_SKILLS: usize = 100;
@@ -49,6 +49,8 @@ pub fn renamed_skills(earlier: &RenamedSkills, old: &AgentCard, new: &AgentCard)
         .filter(|(former, skill)| {
             !present.contains_key(former.as_str())
                 && former.len().max(skill.id.len()) <= MAX_ID_BYTES
+                // The listing is no longer flagged once such an id has left its card.
+                && !reads_as_instruction(former)
         })
         .take(MAX_RENAMED_SKILLS)
         .map(|(former, skill)| (former.clone(), skill.id.clone()))

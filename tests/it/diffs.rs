@@ -71,6 +71,13 @@ async fn every_change_is_named_and_only_a_breaking_one_fails() {
         );
         assert!(change["after"].as_str().unwrap_or_default().contains(after), "{change}");
     }
+    for (address, status) in [("https://id.test/in", 0), ("https://other.test/in", 1)] {
+        let mut new = old.clone();
+        *new.pointer_mut(sign_in).unwrap() = json!(address);
+        new["securitySchemes"] = json!({"renamed": new["securitySchemes"]["sso"]});
+        let (exit, printed) = run(&["diff", &old_file, &saved(&folder, "new.json", &new)]).await;
+        assert_eq!((exit, printed.contains("security-url-changed")), (status, status == 1));
+    }
     assert_eq!(run(&["diff", &old_file, &old_file]).await, (0, "No change.\n".to_owned()));
     for unreadable in ["missing.json", &saved(&folder, "list.json", &json!([]))] {
         assert_eq!(run(&["diff", &old_file, unreadable]).await.0, 2);
