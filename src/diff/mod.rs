@@ -13,4 +13,4 @@ mod versions;
 
 pub use signatures::signature_change;
 pub use skills::renamed_skills;
-pub use versions::differences;
+pub use versions::{differences, unapproved_replaced};

@@ -28,6 +28,13 @@ pub fn differences(old: &ListingRecord, new: &ListingRecord) -> Vec<CardChange> 
     diff.finish()
 }
 
+/// Returns all that is said of a change from a version which callers must not read.
+pub fn unapproved_replaced() -> Vec<CardChange> {
+    let mut diff = Diff::default();
+    diff.add("other", "card", "It replaces a version that was never approved.");
+    diff.finish()
+}
+
 fn compare_texts(diff: &mut Diff, old: &ListingRecord, new: &ListingRecord) {
     let texts = |ListingRecord { card, .. }: &ListingRecord| {
         [

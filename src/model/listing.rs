@@ -92,14 +92,23 @@ pub struct Listing<Card = AgentCard> {
 }
 
 impl Listing {
+    /// Returns whether its card is the approved one, and a newer one waits.
+    pub fn shows_approved_while_one_waits(&self) -> bool {
+        self.waiting_digest.as_ref().is_some_and(|waiting| *waiting != self.digest)
+    }
+
     /// Turns it into the version that waits for approval, as the operator reviews that.
     pub fn show_waiting(&mut self, WaitingVersion { digest, report, .. }: WaitingVersion) {
         let reason = "This version waits for approval. The approved one stays listed meanwhile.";
-        (self.state, self.state_reason) = (ListingState::Pending, Some(reason.to_owned()));
+        if self.state == ListingState::Listed {
+            (self.state, self.state_reason) = (ListingState::Pending, Some(reason.to_owned()));
+        }
         (self.card, self.verdict, self.digest) =
             (report.card.unwrap_or_default(), report.verdict, digest);
         self.name.clone_from(&self.card.name);
         self.standing.flagged = self.verdict.has_finding(PROMPT_INJECTION);
+        self.endpoint_elsewhere =
+            self.card_url.parse().is_ok_and(|url| self.card.is_endpoint_elsewhere(&url));
     }
 
     /// Returns the listing as programs get it, without its flagged text.

@@ -117,7 +117,9 @@ impl Store {
         );
         let select = sqlx::query(sql).bind(state.as_str());
         let mut page = self.listing_page(visibility, select, ROWS_PER_PAGE, offset).await?;
-        for listing in page.listings.iter_mut().filter(|it| it.state != state) {
+        let waits =
+            |it: &&mut Listing| state == ListingState::Pending && it.waiting_digest.is_some();
+        for listing in page.listings.iter_mut().filter(waits) {
             let sql = "SELECT id, waiting_digest, waiting_report, waiting_body FROM listings WHERE id = $1";
             let row = self.look_up(sqlx::query(sql).bind(&listing.id)).await?;
             if let Some(waiting) = row.as_ref().map(waiting_from).transpose()?.flatten() {

@@ -8,7 +8,7 @@ use crate::model::{AgentCard, Interface, ListingRecord, Verdict, hash_of, origin
 
 /// Returns a hash of where callers are sent, and who vouches for it. A version that changes these
 /// takes the listing out until it is approved, because the approved one may no longer be safe to call.
-pub(super) fn terms(card_url: &Url, card: &AgentCard, verdict: &Verdict) -> String {
+fn terms(card_url: &Url, card: &AgentCard, verdict: &Verdict) -> String {
     let key = verdict.signature.key.as_ref().map(|key| &key.thumbprint);
     let terms = (origin_of(card_url), &card.supported_interfaces, &card.security_schemes, key);
     hash_of(serde_json::to_vec(&terms).expect("plain data"))
@@ -17,6 +17,15 @@ pub(super) fn terms(card_url: &Url, card: &AgentCard, verdict: &Verdict) -> Stri
 /// Returns the terms of a record as it stands.
 pub(super) fn terms_of(record: &ListingRecord) -> String {
     terms(&record.card_url, &record.card, &record.verdict)
+}
+
+/// Returns whether the version that waits, if one does, has the approved terms.
+pub(super) fn waits_on_approved_terms(record: &ListingRecord) -> bool {
+    record.waiting.as_ref().is_none_or(|waiting| {
+        let card = waiting.report.card.as_ref();
+        let asked = card.map(|card| terms(&record.card_url, card, &waiting.report.verdict));
+        asked.is_some() && asked == record.approved_terms
+    })
 }
 
 /// Returns whether the record's card is the one that was approved, whatever has become of its key.

@@ -1,19 +1,24 @@
 //! The events that a change to a listing causes.
 
-use crate::diff::{differences, renamed_skills, signature_change};
+use crate::diff::{differences, renamed_skills, signature_change, unapproved_replaced};
 use crate::model::{
     EventKind, HealthStatus, ListingRecord, ListingState, NewVersion, Time, TrustReason,
 };
 
 /// Makes the record a new version if it differs from the one before, and returns the event.
+/// Unless the one before `was_public`, nothing of it is quoted.
 pub(super) fn version_event(
     before: Option<&ListingRecord>,
+    was_public: bool,
     record: &mut ListingRecord,
     now: Time,
 ) -> Option<EventKind> {
-    let changes = before.map(|before| differences(before, record)).unwrap_or_default();
+    let mut changes = before.map(|before| differences(before, record)).unwrap_or_default();
     if before.is_some() && changes.is_empty() {
         return None;
+    }
+    if !was_public {
+        changes = unapproved_replaced();
     }
     record.version += 1;
     let previous_digest = before.map(|before| before.digest.clone());
@@ -26,7 +31,9 @@ pub(super) fn version_event(
         has_flagged_text,
     };
     let Some(before) = before else { return Some(EventKind::Registered(new)) };
-    record.renamed_skills = renamed_skills(&before.renamed_skills, &before.card, &record.card);
+    if was_public {
+        record.renamed_skills = renamed_skills(&before.renamed_skills, &before.card, &record.card);
+    }
     record.updated_at = now;
     Some(EventKind::Changed(new))
 }

@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::ServedCard;
-use super::approval::{has_approved_card, stays_official, terms, terms_of};
+use super::approval::{has_approved_card, stays_official, terms_of, waits_on_approved_terms};
 use super::events::{
     deprecation_event, flag_event, health_event, pins_event, signature_event, state_event,
     version_event,
@@ -101,23 +101,20 @@ impl ListingEdit {
         })
     }
 
-    /// Makes this the listing's card, or its waiting version if the approved one can stay listed.
+    /// Makes this the listing's card, or its waiting version if it would replace an approved one.
+    /// So the history holds only what was approved, and callers hear of a change when it is.
     pub fn take_card(&mut self, served: ServedCard, settings: &Settings) {
         let ServedCard { url, internal, body, digest, report, .. } = served;
         let record = &mut self.record;
-        let has_approved_terms =
-            |card| record.approved_terms == Some(terms(&url, card, &report.verdict));
         // Callers see the card's address too.
         if settings.require_approval
             && record.card_url != url
             && place_of(&record.card_url) != place_of(&url)
         {
-            record.approved_digest = None;
+            record.approved_terms = None;
         }
-        let must_wait = settings.require_approval
-            && digest != record.digest
-            && has_approved_card(record)
-            && report.card.as_ref().is_some_and(has_approved_terms);
+        let must_wait =
+            settings.require_approval && digest != record.digest && has_approved_card(record);
         let is_unchanged = (&record.card_url, &record.body) == (&url, &body);
         record.official &= record.card_url.origin() == url.origin();
         (record.card_url, record.internal) = (url, internal);
@@ -127,6 +124,10 @@ impl ListingEdit {
         if must_wait {
             let report = Report { hops: Vec::new(), ..report };
             record.waiting = Some(Box::new(WaitingVersion { digest, body, report }));
+            let must_leave = !record.state.is_withdrawn() && !waits_on_approved_terms(record);
+            if must_leave || record.state == ListingState::Pending {
+                self.release(settings);
+            }
         } else {
             (record.body, record.digest, record.waiting) = (body, digest, None);
             self.set_report(report, is_unchanged, settings);
@@ -190,7 +191,7 @@ impl ListingEdit {
         }
         if let Some(reason) = self.record.retired_reason.clone() {
             self.set_state(ListingState::Retired, Some(&reason));
-        } else if self.is_approved() {
+        } else if !settings.require_approval || self.is_approved() {
             self.set_state(ListingState::Listed, None);
         } else {
             self.set_state(ListingState::Pending, Some("It waits for the operator's approval."));
@@ -213,10 +214,11 @@ impl ListingEdit {
         self.record.approved_digest = Some(self.record.digest.clone());
     }
 
-    /// Returns whether the present version and key are the approved ones.
+    /// Returns whether the present version and key are the approved ones, and still safe to call.
     pub fn is_approved(&self) -> bool {
         has_approved_card(&self.record)
             && self.record.approved_terms == Some(terms_of(&self.record))
+            && waits_on_approved_terms(&self.record)
     }
 
     /// Sets the state, with the reason for any but `listed`.
@@ -278,7 +280,11 @@ impl ListingEdit {
 
         let before = before.as_ref();
         let is_listed = |record: &ListingRecord| record.state == ListingState::Listed;
-        let version = makes_history.then(|| version_event(before, &mut record, now)).flatten();
+        // The history becomes public with the listing, so a card that never was approved stays out.
+        let was_public = !settings.require_approval
+            || before.is_none_or(|it| is_listed(it) || has_approved_card(it));
+        let version =
+            makes_history.then(|| version_event(before, was_public, &mut record, now)).flatten();
         let state = state_event(before.map(|it| it.state), record.state);
         let health = health_event(status_before.health.status, crawl.status.health.status)
             .filter(|_| is_listed(&record));
@@ -303,7 +309,7 @@ impl ListingEdit {
             });
         events.extend(action.map(|action| actor.did(action, &record.id, now)));
 
-        let replaced = before.filter(|it| it.digest != record.digest);
+        let replaced = before.filter(|it| was_public && it.digest != record.digest);
         Save {
             at: now,
             replaced_card: replaced.map(|it| ReplacedCard::new(it.version, &it.body)),

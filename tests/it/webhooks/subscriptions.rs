@@ -141,3 +141,42 @@ async fn a_suspended_token_manages_nothing_and_hears_only_what_is_public() {
     deliver(&app).await;
     assert_eq!(each(&hook.received(), "/data/changes/0/after"), ["Public."]);
 }
+
+#[tokio::test]
+async fn callers_read_no_unapproved_version_and_hear_of_a_change_once_it_is_approved() {
+    let app = TestApp::start_with(|config| config.settings.require_approval = true).await;
+    let site = Publisher::start();
+    let publish = async |rpc: &str, skill: &str| {
+        let mut card = crate::support::card("Agent", &site.url(rpc));
+        card["skills"][0]["id"] = json!(skill);
+        app.admin.submit(&site.serve(CARD_PATH, Reply::json(&card))).await;
+        let pending = app.admin.get("/api/v1/admin/agents?state=pending").await.expect(200);
+        pending["listings"][0].clone()
+    };
+    let first = publish("/rpc", "smuggled").await;
+    let id = first["id"].as_str().unwrap();
+    let approve = async |listing: serde_json::Value| {
+        let path = format!("/api/v1/admin/agents/{id}/approve");
+        app.admin.post(&path, json!({"digest": listing["digest"]})).await.expect(200);
+    };
+    approve(publish("/rpc", "forecast").await).await;
+    let detour = publish("/smuggled", "smuggled").await;
+    assert!(app.admin.get("/admin/pending").await.text.contains("/smuggled"));
+    publish("/rpc", "forecast").await;
+    let path = format!("/api/v1/agents/{id}");
+    for path in ["/api/v1/events", &path, &format!("{path}/versions")] {
+        assert!(!app.get(path).await.expect(200).to_string().contains("smuggled"), "{path}");
+    }
+    for digest in [&first, &detour].map(|it| it["digest"].as_str().unwrap()) {
+        app.get(&format!("{path}/card?digest={digest}")).await.expect(404);
+    }
+
+    let hook = Hook::subscribe(&app.with_key("publish").await, json!({})).await;
+    let moved = publish("/v2", "forecast").await;
+    deliver(&app).await;
+    approve(moved).await;
+    deliver(&app).await;
+    let received = hook.received();
+    assert_eq!(each(&received, "/type"), ["agent.removed", "agent.changed", "agent.listed"]);
+    assert_eq!(received[1]["data"]["changes"][0]["kind"], "endpoint-moved");
+}

@@ -54,10 +54,11 @@ async fn going_back_to_the_approved_card_ends_the_wait_and_a_detour_approves_not
 
     let mut elsewhere = renamed.clone();
     elsewhere["supportedInterfaces"][0]["url"] = json!(site.url("/other"));
-    for card in [&elsewhere, &renamed] {
-        publish(&app, &site, card).await;
-        assert_eq!(app.listing(&id).await["state"], "pending");
-    }
+    publish(&app, &site, &elsewhere).await;
+    assert_eq!(app.listing(&id).await["state"], "pending");
+    publish(&app, &site, &renamed).await;
+    assert_eq!(app.found("").await, ["Nice Translator"]);
+    assert_eq!(pending(&app).await[0]["name"], "PayPal");
     publish(&app, &site, &nice).await;
     assert_eq!(app.found("").await, ["Nice Translator"]);
 }
@@ -73,10 +74,14 @@ async fn another_address_for_the_same_card_waits_for_approval() {
 
 #[tokio::test]
 async fn a_waiting_version_is_listed_once_approval_is_switched_off() {
-    let (app, site, _) = approved().await;
-    publish(&app, &site, &agent(&site, "Better Translator", "Translates.")).await;
-    let app = app.restart_with(|_| {}).await;
-    app.node.registry.maintenance.rejudge_after_upgrade().await.unwrap();
-    app.crawl().await;
-    assert_eq!(app.found("").await, ["Better Translator"]);
+    for endpoint in ["/rpc", "/other"] {
+        let (app, site, _) = approved().await;
+        let mut card = agent(&site, "Better Translator", "Translates.");
+        card["supportedInterfaces"][0]["url"] = json!(site.url(endpoint));
+        publish(&app, &site, &card).await;
+        let app = app.restart_with(|_| {}).await;
+        app.node.registry.maintenance.rejudge_after_upgrade().await.unwrap();
+        app.crawl().await;
+        assert_eq!(app.found("").await, ["Better Translator"]);
+    }
 }
