@@ -134,7 +134,7 @@ def check_real_cards() -> bool:
 
     for copy, original in pairs:
         print(f"{files[copy['id']]} is a copy of {files[original['id']]}")
-    print(f"{len(pairs)} of {len(listings)} real cards are copies; {sum(map(is_one_agent, pairs))} are of the same agent")
+    print(f"{len(pairs)} of {len(listings)} real cards are copies, {sum(map(is_one_agent, pairs))} of the same agent")
     return all(map(is_one_agent, pairs))
 
 

@@ -16,7 +16,7 @@ use super::matching::Matches;
 use super::page::{self, NameMatch};
 use super::query::{Intent, QueryPlan, QueryText, familiarity};
 use super::rank::Ranking;
-use super::routing::{Judged, Shortlist, steps};
+use super::routing::{Judged, Shortlist, order_before_text, steps};
 use super::search_index::{Index, IndexState};
 use crate::model::search::{
     AgentResult, Filter, Filters, Mode, ModelSet, Results, RouteRequest, SearchQuery,
@@ -122,7 +122,8 @@ impl Index {
         for text in
             once(request.task.trim()).chain(steps.iter().copied().filter(|_| steps.len() > 1))
         {
-            let plan = self.analyse(text, Intent::Search, Mode::Hybrid).await?;
+            let order = order_before_text(text).unwrap_or(text);
+            let plan = self.analyse(order, Intent::Search, Mode::Hybrid).await?;
             let (mut entries, is_crowded_out) = self.rank(&plan, callable, pick)?;
             // Looking at every agent's skills is too slow to do first.
             if is_crowded_out {

@@ -26,6 +26,8 @@ const MULTILINGUAL_SHARE: f32 = 0.6;
 /// A score is at most so many times the cosine of the descriptions alone, so that names, tags and
 /// examples can support a match but cannot make one.
 const BEYOND_DESCRIPTION: f32 = 2.0;
+/// Unrelated texts reach this cosine, so descriptions that are no nearer support nothing beyond it.
+const UNRELATED_COSINE: f32 = 0.2;
 /// Without the reranker's vectors, the descriptions of so many doubted agents are embedded.
 const DESCRIPTIONS_EMBEDDED: usize = 3;
 /// What an unchecked agent's score counts for, so that an equally good one that works comes first.
@@ -149,7 +151,7 @@ impl Shortlist {
         } else if allowed < strength && strength >= calibration.least_score && *may_embed > 0 {
             *may_embed -= 1;
             let described = self.description_cosine(&entry, unit, embedder).await?;
-            allowed = allowed.max(BEYOND_DESCRIPTION * described);
+            allowed = allowed.max(supported_by(described));
         }
         Ok(Scored { entry, unit, score: strength.min(allowed), calibration })
     }
@@ -217,7 +219,12 @@ fn reranked_score(card: Cosines, skill: Cosines, strength: f32) -> (f32, Calibra
             (score, Calibration::FOREIGN)
         }
     };
-    (score.min(BEYOND_DESCRIPTION * card.description.max(skill.description)), calibration)
+    (score.min(supported_by(card.description.max(skill.description))), calibration)
+}
+
+/// Returns the highest score that descriptions with this cosine allow.
+fn supported_by(cosine: f32) -> f32 {
+    if cosine < UNRELATED_COSINE { cosine } else { BEYOND_DESCRIPTION * cosine }
 }
 
 impl Scored {

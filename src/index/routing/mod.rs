@@ -10,4 +10,4 @@ mod steps;
 
 pub use calibration::lead;
 pub use judge::{Judged, Shortlist};
-pub use steps::steps;
+pub use steps::{order_before_text, steps};

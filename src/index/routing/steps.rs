@@ -34,29 +34,46 @@ const STATEMENTS: &str = "i i'm i've i'll we we're we've our my your the it it's
 const LINKING_VERBS: &str = "is are was were has keeps";
 const WISHES: &str = "need needs want like looking please help can could should must";
 
+/// An order to work on a text, and then that text after a colon or in quotes.
+static ORDER_AND_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?ix) ^ (?<order> (?:(?:please|can|could|you)\s){0,3}
+        (?: summari[sz]e | translate | review | proofread | rewrite | paraphrase | shorten | classify
+            | переведи\w* | übersetze\w* | traduce | traduis\w* | résume\w* | 翻译 | 总结 )
+        [^:："“«\n.?!]{0,80} )
+        (?: :\s | ： | ["“«] [^"”»]{20,} ["”»] [.\s]* $ )"#;
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
 /// The places where a step may end.
 static JOINTS: LazyLock<Regex> = LazyLock::new(|| {
     let and = "and|и|а|y|und|et|e";
     let sequence = SEQUENCE.replace(' ', r"\s");
     let pattern = format!(
         r#"(?ix) (?<quote> "[^"]*" | “[^”]*” | «[^»]*» | `[^`]*` | \([^)]*\)
-            | \b(?:mrs?|ms|dr|st|vs|approx|no|\p{{L}}\.\p{{L}})\.\s )
+            | \b(?:mrs?|ms|dr|st|vs|approx|no|г|ул|\p{{L}}\.\p{{L}}|(?:am|vom|zum|den)\s\d\d?)\.\s )
         | (?<end> (?:[.!?]*\s*\n | [.!?;]+\s | [。！？；]+ | ^) \s* (?:\d\d?[.)]\s | [-*•]\s)?
             (?:(?:{OPENERS}|{sequence}),?\s)* )
         | (?<sequence> ,?\s (?:(?:{and})\s)? (?:{sequence}) ,?\s
             | (?:,?\sand|,) \s (?:afterwards?|finally|lastly) ,?\s
-            | [，、]?(?:然后|然後|接着|それから|その後|그리고) | ，(?:再|并且?|最后) )
+            | [，、]?(?:然后|然後|接着|それから|その後|그리고) | ，(?:再|并且?|最后) | 并(?:且|把) )
         | (?<and> ,?\sand\s(?:also\s|please\s)? | ,\s(?:also\s)? )
         | (?<foreign> ,?\s(?:{and})\s )"#,
     );
     Regex::new(&pattern).expect("the pattern is valid")
 });
 
+/// Returns the order in a task that hands over a text to work on, as in "Summarise this: …". What the
+/// text is about says nothing of who can do the task, and its sentences are no steps.
+pub fn order_before_text(task: &str) -> Option<&str> {
+    Some(ORDER_AND_TEXT.captures(task.trim())?.name("order")?.as_str().trim())
+}
+
 /// Returns the steps of a task in order, as parts of its text. There is at least one.
 pub fn steps(task: &str) -> Vec<&str> {
     let mut steps: Vec<Range<usize>> = Vec::new();
     let mut background = None;
-    for clause in if task.len() <= MAX_TASK_BYTES { clauses(task) } else { Vec::new() } {
+    let is_whole = task.len() > MAX_TASK_BYTES || order_before_text(task).is_some();
+    for clause in if is_whole { Vec::new() } else { clauses(task) } {
         let start = background.take().unwrap_or(clause.start);
         if is_background(&task[clause.clone()]) || steps.len() == MAX_STEPS {
             background = Some(start);
@@ -174,8 +191,28 @@ mod tests {
             "Model calls are eating our budget. Is there a cheaper host?",
             "If the build fails then roll it back",
             "Convert 2.5 kg, e.g. to pounds",
+            "Wie ist das Wetter am 3. Mai in Berlin?",
+            "Какая погода в г. Москва завтра?",
+            "Translate to Chinese: Will it rain tomorrow? Where is my parcel?",
         ] {
             assert_eq!(steps(task), [task]);
+        }
+    }
+
+    #[test]
+    fn a_text_to_work_on_is_no_part_of_the_order() {
+        for (task, order) in [
+            (
+                "Please summarise this article: Storms hit Oslo.",
+                Some("Please summarise this article"),
+            ),
+            ("Review this code:\ndef add(a, b)", Some("Review this code")),
+            ("Proofread \"The euro fell against the dollar\".", Some("Proofread")),
+            ("Translate \"good morning\" into French", None),
+            ("Find this: a cheap flight to Oslo", None),
+            ("Summarise https://example.com at 10:30", None),
+        ] {
+            assert_eq!(order_before_text(task), order, "{task}");
         }
     }
 
