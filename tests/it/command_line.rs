@@ -122,7 +122,11 @@ fn every_argument_has_help_and_every_setting_its_variable() {
             let name = argument.get_id().as_str();
             assert!(argument.get_help().is_some(), "{name}");
             if command.get_name() == "serve" {
-                let variable = format!("AGENTDEX_{}", name.to_uppercase());
+                // Every client of Hugging Face reads the same variable.
+                let variable = match name {
+                    "model_hub" => "HF_ENDPOINT".to_owned(),
+                    _ => format!("AGENTDEX_{}", name.to_uppercase()),
+                };
                 assert_eq!(argument.get_env(), Some(variable.as_ref()));
             }
         }
