@@ -1,5 +1,5 @@
 //! Fits the map from the multilingual models into the English model's space, and writes it to
-//! `data/language_map.bin`: `cargo bench --bench language_map -- SET`.
+//! `src/index/embedding/language_map.bin`: `cargo bench --bench language_map -- SET`.
 //!
 //! It learns from English alone: the words of the English model's vocabulary, and the sentences of a
 //! relevance set. The multilingual models give a translation nearly the same vector.
@@ -12,7 +12,7 @@ use agentdex::index::{FullModels, ModelFiles, ModelPool, Models};
 use clap::Parser;
 use serde_json::Value;
 
-const OUTPUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/data/language_map.bin");
+const OUTPUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/index/embedding/language_map.bin");
 /// What the squares of the weights count for, beside the squared errors.
 const RIDGE: f64 = 0.5;
 

@@ -15,7 +15,7 @@ use crate::model::cut;
 
 /// Takes the two multilingual vectors of a text, joined, into the English model's space. The
 /// command `cargo bench --bench language_map` makes it.
-const LANGUAGE_MAP: &[u8] = include_bytes!("../../../data/language_map.bin");
+const LANGUAGE_MAP: &[u8] = include_bytes!("language_map.bin");
 /// The length of a multilingual model's vectors.
 pub(super) const MULTILINGUAL_DIMENSIONS: usize = 384;
 /// The length of the larger English model's vectors.

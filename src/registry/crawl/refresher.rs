@@ -223,7 +223,11 @@ impl Refresher {
     }
 
     /// Moves the listing to where its URL now leads, unless that could not be submitted as a new one.
-    async fn follow_redirect(&self, edit: ListingEdit, page: &Downloaded) -> Result<ListingEdit> {
+    async fn follow_redirect(
+        &self,
+        mut edit: ListingEdit,
+        page: &Downloaded,
+    ) -> Result<ListingEdit> {
         let served = ServedCard::of(page, self.inspector.judge_page(page, None).await);
         // A maintenance or login page is a failed fetch, and no move.
         if !served.report.listable {
@@ -239,6 +243,12 @@ impl Refresher {
             return Ok(
                 self.retire(edit, &format!("Its card's address now redirects to {}.", page.url))
             );
+        }
+        // Where the new origin itself publishes the key, the pins borrow nothing by vouching there.
+        if let Some(holder) = edit.record.pins.as_mut().and_then(|pins| pins.holder.as_mut())
+            && served.report.verdict.signature.verified
+        {
+            holder.origin = origin_of(&page.url);
         }
         self.take_page(edit, page, Some(&served.report)).await
     }

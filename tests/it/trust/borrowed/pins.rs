@@ -206,6 +206,17 @@ async fn neither_a_move_nor_a_redirect_frees_a_thief_of_the_pins() {
 }
 
 #[tokio::test]
+async fn pins_that_follow_a_redirect_do_not_unverify_the_origins_own_key() {
+    let (it, new) = (Owned::start().await, Publisher::with_agent("Bank"));
+    new.serve("/.well-known/jwks.json", Reply::json(&it.key.public_jwks()));
+    let url = new.serve(CARD_PATH, Reply::json(&signed(&new, &it.key)));
+    it.site.serve(CARD_PATH, Reply::moved(&url));
+    it.app.refresh().await;
+    assert_eq!(it.app.listing(&it.id).await["cardUrl"], url);
+    assert!(it.is_verified().await);
+}
+
+#[tokio::test]
 async fn a_thief_cannot_pin_a_new_listing_in_place_of_the_pinned_one() {
     for is_operators in [false, true] {
         let it = Owned::start().await;
