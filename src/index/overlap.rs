@@ -14,6 +14,8 @@ const ASSUMED_AGENTS: f32 = 50.0;
 /// A shorter name is part of many others by chance.
 const LEAST_BORROWED_NAME: usize = 5;
 
+/// Every threshold asks that more than one in so many of the shorter text's words be shared.
+const WORDS_PER_SHARED_WORD: usize = 3;
 const MOST_WORDS_TO_REVERSE: usize = 6;
 
 /// An overlap that shows a copy: the least number of shared words, and their least shares of the
@@ -113,6 +115,16 @@ impl Wording {
         }
         (count, shared, all)
     }
+}
+
+/// Returns whether two agents share enough words to be worth weighing, which few do.
+pub fn may_overlap(one: &IndexedAgent, other: &IndexedAgent) -> bool {
+    let (mut others, mut shared) = (terms_of(other).peekable(), 0);
+    for term in terms_of(one) {
+        while others.next_if(|&it| it < term).is_some() {}
+        shared += usize::from(others.peek() == Some(&term));
+    }
+    shared * WORDS_PER_SHARED_WORD >= terms_of(one).count().min(terms_of(other).count())
 }
 
 /// Returns the numbers of an agent's terms, in order.

@@ -1,10 +1,12 @@
 //! Finding the other parties' agents that resemble one, in time that does not grow with the catalog.
 
+use std::cell::LazyCell;
+
 use foldhash::HashMap;
 
 use super::corpus::{Corpus, IndexedAgent};
 use super::hash::{fingerprint, fingerprint_of};
-use super::overlap::{Wording, rarity, terms_of};
+use super::overlap::{Wording, may_overlap, rarity, terms_of};
 use super::search_index::{Index, IndexState};
 use super::slots::{KeyedSlots, Slot};
 use crate::model::search::{Compared, Comparison, Repeats, Resemblance};
@@ -60,6 +62,7 @@ fn comparison(state: &IndexState, slot: Slot) -> std::io::Result<Comparison> {
         table.get(key).take(READ_BY_KEY).filter(is_foreign).take(COMPARED_BY_KEY).collect()
     };
     let mut others = sharing_rare_words(state, agent)?;
+    others.retain(|&other| may_overlap(agent, corpus.agent(other)));
     others.extend(keys.name.into_iter().flat_map(|key| under(&index.by_name, key)));
     others.extend(
         keys.borrowed_endpoint.into_iter().flat_map(|key| under(&index.by_own_endpoint, key)),
@@ -75,7 +78,7 @@ fn comparison(state: &IndexState, slot: Slot) -> std::io::Result<Comparison> {
     others.sort_unstable();
     others.dedup();
 
-    let wording = Wording::of(agent, corpus);
+    let wording = LazyCell::new(|| Wording::of(agent, corpus));
     let resemblance = |other: Slot| {
         let other = corpus.agent(other);
         let others_wording = Wording::of(other, corpus);
@@ -84,13 +87,13 @@ fn comparison(state: &IndexState, slot: Slot) -> std::io::Result<Comparison> {
                 text: later.1.repeats(earlier.1, corpus),
                 endpoint: later.0.claims.borrows_from(&earlier.0.claims),
             };
-        let (own, others) = ((&**agent, &wording), (&**other, &others_wording));
+        let (own, others) = ((&**agent, &*wording), (&**other, &others_wording));
         let (taken, given) = (relation(own, others), relation(others, own));
         let has_same_name = keys.name.is_some() && keys.name == other.claims.name;
         let is_alike = has_same_name || taken != Repeats::default() || given != Repeats::default();
         is_alike.then(|| {
-            let is_shared = |term: &&u32| others_wording.terms.binary_search(term).is_ok();
-            let shared_words = hashes_of(wording.terms.iter().filter(is_shared), corpus);
+            let is_shared = |term: &u32| others_wording.terms.binary_search(term).is_ok();
+            let shared_words = hashes_of(terms_of(agent).filter(is_shared), corpus);
             Resemblance { other: describe(other), taken, given, shared_words, has_same_name }
         })
     };
@@ -98,15 +101,15 @@ fn comparison(state: &IndexState, slot: Slot) -> std::io::Result<Comparison> {
         agent: describe(agent),
         updated_at: agent.updated_at,
         name_hash: keys.name.unwrap_or_default() as i64,
-        word_hashes: hashes_of(wording.terms.iter(), corpus),
+        word_hashes: hashes_of(terms_of(agent), corpus),
         resemblances: others.into_iter().filter_map(resemblance).collect(),
     })
 }
 
 /// Returns hashes of some terms, in order. Unlike their numbers, these are the same on every node.
-fn hashes_of<'a>(terms: impl Iterator<Item = &'a u32>, corpus: &Corpus) -> Vec<u32> {
+fn hashes_of(terms: impl Iterator<Item = u32>, corpus: &Corpus) -> Vec<u32> {
     let mut hashes: Vec<u32> =
-        terms.map(|&term| fingerprint(&**corpus.terms.text(term)) as u32).collect();
+        terms.map(|term| fingerprint(&**corpus.terms.text(term)) as u32).collect();
     hashes.sort_unstable();
     hashes
 }

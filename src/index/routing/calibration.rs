@@ -5,7 +5,7 @@ const WEAKEST_RIVAL: f32 = 0.25;
 /// A greater lead says no more.
 const GREATEST_LEAD: f32 = 0.15;
 /// The share of the least score that one step of a task needs.
-const STEP_SHARE: f32 = 0.9;
+const STEP_SHARE: f32 = 0.85;
 
 /// A logistic model for the scores that one set of models gives. The command
 /// `cargo bench --bench relevance -- --fit` prints these figures.

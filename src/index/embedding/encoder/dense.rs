@@ -114,10 +114,11 @@ fn quantized(
     weights: NdTensor<f32, 2>,
     thread: &Arc<ThreadPool>,
 ) -> anyhow::Result<(NdTensor<i8, 2>, Vec<f32>)> {
-    // Without VNNI, x86 adds pairs of products in 16 bits, which 8-bit weights could overflow.
-    let highest = if GEMM.with(GemmExecutor::may_saturate) { 63.0 } else { 127.0 };
+    // Without VNNI, x86 adds pairs of products in 16 bits, which 8-bit weights could overflow. Every
+    // processor gets 7 bits, so that nodes which share vectors make the same ones.
+    const HIGHEST: f32 = 63.0;
     let mut graph = GraphBuilder::default();
-    let (input, highest) = (graph.input(), graph.floats(&[], &[highest]));
+    let (input, highest) = (graph.input(), graph.floats(&[], &[HIGHEST]));
     let sizes = graph.apply("Abs", &[input]);
     let most = graph.apply_with("ReduceMax", &[sizes], EACH_ROW);
     let scales = graph.apply("Div", &[most, highest]);
