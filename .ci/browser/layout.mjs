@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, readdirSync } from "node:fs";
 import { test } from "node:test";
 import { assertFitsPhone, audit, follow, press, see, signIn, visit } from "./browser.mjs";
-import { REGISTRY, api, card, eventually, publisher } from "./registry.mjs";
+import { ADMIN_TOKEN, REGISTRY, api, card, eventually, publisher } from "./registry.mjs";
 
 const indexed = () => eventually("the index is current", async () => (await api(REGISTRY, "/stats")).backlog === 0);
 
@@ -58,6 +58,12 @@ test("real cards fit a phone, and their pages are accessible", { skip: !process.
     await page.goto(path);
     await audit(page, name);
   }
+  await signIn(page);
+  await page.goto("/admin/review");
+  await see(page, "This text is withheld from programs");
+  await audit(page, "admin-review");
+  await page.goto(await page.getByRole("heading", { level: 2 }).getByRole("link").first().getAttribute("href"));
+  await audit(page, "marked-agent");
   for (const { id } of listed) {
     assert.equal((await page.goto(`/agents/${id}`)).status(), 200);
     await page.evaluate(() => document.querySelectorAll("details").forEach((details) => (details.open = true)));
@@ -85,6 +91,8 @@ test("hostile and endless text stays text, and in its place", () => visit(REGIST
   site.serveCard({ ...hostile, description: text, version: text, provider, iconUrl: "https://elsewhere.invalid/icon.png" });
   const { id, detail } = await site.register();
   assert.ok(id, detail);
+  // The operator's mark puts it on the home page.
+  await page.request.put(`/api/v1/admin/agents/${id}/official`, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } });
   await indexed();
   const agent = ["", "/try", "/history", "/card"].map((part) => `/agents/${id}${part}`);
   for (const path of ["/", `/?${new URLSearchParams({ q: text })}`, `/compare?id=${id}`, ...agent]) {

@@ -78,6 +78,8 @@ async fn a_tenants_pauses_hold_its_neighbour_back_for_less_than_four_intervals_a
     site.serve("/greedy", Reply::status(429).header("retry-after", "20000"));
     site.serve(CARD_PATH, Reply::json(&site.card("Refreshed")));
 
+    // Judging the cards again at the start would otherwise race with the tenant's crawl, and undo it.
+    app.node.registry.maintenance.rejudge_after_upgrade().await.unwrap();
     app.clock.advance(INTERVAL / 2);
     app.node.start_jobs().await.unwrap();
     let load = async || app.admin.get("/api/v1/admin/crawl").await.expect(200);

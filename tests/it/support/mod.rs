@@ -22,9 +22,9 @@ pub const WEEK: Duration = Duration::from_secs(7 * 24 * 3600);
 /// The text of all files under one of the project's folders.
 pub fn sources_under(folder: &str) -> String {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let text = |path: PathBuf| match std::fs::read_to_string(&path) {
-        Ok(text) => text,
-        Err(_) => sources_under(path.to_str().unwrap()),
+    let text = |path: PathBuf| match path.is_dir() {
+        true => sources_under(path.to_str().unwrap()),
+        false => String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned(),
     };
     entries.map(text).collect()
 }
