@@ -69,7 +69,7 @@ test("real cards fit a phone, and their pages are accessible", { skip: !process.
     await page.evaluate(() => document.querySelectorAll("details").forEach((details) => (details.open = true)));
     await assertFitsPhone(page);
   }
-}));
+}, { expectsRefusals: true }));
 
 test("one of 365 skills is quick to find", () => visit(REGISTRY, async (page) => {
   const site = await publisher();
