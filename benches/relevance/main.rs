@@ -188,7 +188,7 @@ async fn foreign_queries(
     Ok(())
 }
 
-/// Replaces a quarter of the cards by translations, and asks for those in English.
+/// Describes a quarter of the agents anew in other languages, and asks for those in English.
 async fn foreign_cards(
     catalog: &mut Catalog,
     cards: &[LabelledCard],
