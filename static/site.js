@@ -1,6 +1,8 @@
 // What a script adds to pages that work without one: suggestions, copy buttons and a skill filter.
 
 const SUGGEST_AFTER_MS = 120;
+/** The path that the registry is served under, which is empty at the root of a host. */
+const PREFIX = new URL("..", import.meta.url).pathname.slice(0, -1);
 
 function element(name, properties) {
   return Object.assign(document.createElement(name), properties);
@@ -22,7 +24,7 @@ function addSuggestions(input) {
   }
 
   function optionFor({ kind, text, href }, place) {
-    const option = element("li", { id: `suggestion-${place}`, role: "option", onclick: () => location.assign(href) });
+    const option = element("li", { id: `suggestion-${place}`, role: "option", onclick: () => location.assign(PREFIX + href) });
     option.append(element("bdi", { textContent: text }), element("small", { textContent: kind }));
     return option;
   }
@@ -44,7 +46,7 @@ function addSuggestions(input) {
     request = new AbortController();
     try {
       const query = new URLSearchParams({ q: input.value.slice(0, 100) });
-      const response = await fetch(`/suggestions?${query}`, { signal: request.signal });
+      const response = await fetch(`${PREFIX}/suggestions?${query}`, { signal: request.signal });
       show(response.ok ? await response.json() : []);
     } catch {
       // Overtaken by more typing, or offline. The form still works.
