@@ -4,6 +4,7 @@ pub mod a2a;
 pub mod app;
 pub mod card;
 pub mod cli;
+pub mod config;
 pub mod demo;
 pub mod diff;
 pub mod fetch;

@@ -1,5 +1,6 @@
 //! Wiring one node together, and taking it down in order. The binary and the tests both start here.
 
+mod config_file;
 mod data_dir;
 
 use std::net::{SocketAddr, TcpListener};
@@ -7,6 +8,7 @@ use std::sync::Arc;
 
 use actix_web::dev::ServerHandle;
 use anyhow::Context;
+pub use config_file::ConfigFile;
 pub use data_dir::DataDir;
 use ipnet::IpNet;
 

@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +18,8 @@ use super::client::parse_server;
 use super::models::ModelArgs;
 use super::network::NetworkArgs;
 use super::process::start_log;
-use crate::app::{Config, DataDir};
+use super::usage::WrongUsage;
+use crate::app::{Config, ConfigFile, DataDir};
 use crate::fetch::SystemDns;
 use crate::model::Clock;
 use crate::registry::Settings;
@@ -37,6 +39,10 @@ pub struct NodeArgs {
     /// The origin at which callers reach the registry [default: the listening address]
     #[arg(long, env = "AGENTDEX_PUBLIC_URL", value_name = "URL", value_parser = parse_origin)]
     public_url: Option<Url>,
+
+    /// A TOML file of the settings that are tables, such as those for sign-in
+    #[arg(long, env = "AGENTDEX_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
 
     /// The operator's token, of 16 random characters or more [default: made at first start, and kept in the data folder]
     #[arg(long, env = "AGENTDEX_ADMIN_TOKEN", hide_env_values = true, value_name = "TOKEN", value_parser = parse_token)]
@@ -98,6 +104,9 @@ impl NodeArgs {
     /// Returns a node's configuration on SQLite and the embedded index. It also starts the log.
     pub fn config(self, data_dir: &DataDir, network: &NetworkArgs) -> anyhow::Result<Config> {
         start_log(self.log);
+        let file = self.config.as_deref().map(crate::config::load).transpose();
+        let ConfigFile {} =
+            file.map_err(|error| WrongUsage(error.to_string()))?.unwrap_or_default();
         // The crawler keeps hundreds of sockets open, and the usual soft limit is 1,024 files.
         rlimit::increase_nofile_limit(65_536)?;
         let (admin_token, remedy) = match self.admin_token {

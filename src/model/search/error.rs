@@ -46,7 +46,7 @@ fn excerpt(text: &str) -> &str {
 }
 
 /// Returns the known word most like `typed`.
-pub fn nearest(typed: &str, known: &[&'static str]) -> &'static str {
+pub fn nearest<'k>(typed: &str, known: &[&'k str]) -> &'k str {
     let typed = excerpt(typed).to_lowercase();
     let likeness = |word: &str| {
         let word = word.to_lowercase();

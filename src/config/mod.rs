@@ -1,0 +1,8 @@
+//! Reading the configuration file, and the files that it names. Each table's type lives with the
+//! code that it configures.
+
+mod files;
+mod load;
+
+pub use files::{NamedFile, Secret, SecretFile};
+pub use load::{ConfigError, load};
