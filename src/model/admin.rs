@@ -1,10 +1,30 @@
 //! What an operator sees and manages.
 
-use serde::Serialize;
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
 
-use super::{Scope, Time, word_enum};
+use super::{Credential, Labels, Rights, Scope, Team, Time, word_enum};
+
+/// What the operator asks of a new key.
+#[derive(Clone, Debug, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct KeyRequest {
+    #[schema(example = "orchestrator")]
+    pub name: String,
+    pub scope: Scope,
+    /// The teams whose listings it sees and, with the `publish` scope, manages.
+    #[serde(default)]
+    pub teams: BTreeSet<Team>,
+    /// Labels that a listing must have for this key to see it.
+    #[serde(default)]
+    pub labels: Labels,
+    /// When it stops working: an RFC 3339 time, or a date, which stands for its start in UTC.
+    #[schema(example = "2040-01-01T00:00:00Z")]
+    pub expires_at: Option<String>,
+}
 
 /// A key that the operator has made for a program or a person.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -13,11 +33,32 @@ pub struct ApiKey {
     pub id: String,
     pub name: String,
     pub scope: Scope,
+    pub teams: BTreeSet<Team>,
+    pub labels: Labels,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Time,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub expires_at: Option<Time>,
+    /// When it was last used, to the minute.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub last_used_at: Option<Time>,
     /// Present only in the answer that makes the key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
+}
+
+impl ApiKey {
+    /// Returns whether its end has come.
+    pub fn has_expired(&self, now: Time) -> bool {
+        self.expires_at.is_some_and(|end| end <= now)
+    }
+
+    /// Returns the credential of whoever shows it, unless it has expired.
+    pub fn into_credential(self, now: Time) -> Option<Credential> {
+        let (is_live, Self { id, name, scope, teams, labels, .. }) = (!self.has_expired(now), self);
+        let teams = teams.into_iter().map(|team| (team, scope)).collect();
+        is_live.then_some(Credential::ApiKey { id, name, rights: Rights { scope, teams, labels } })
+    }
 }
 
 /// A domain that, with every name under it, may list nothing.

@@ -1,14 +1,27 @@
 //! Who is asking, what they may see, and how far their requests may reach.
 
+use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
 
-use super::{Owner, word_enum};
+use super::{Labels, Owner, Team, word_enum};
 
 word_enum! {
     /// What a credential permits. Each scope includes those before it.
     pub enum Scope { Read, Publish, Admin }
+}
+
+/// What a key, a person or a job may do and see.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rights {
+    /// What it may do on the registry as a whole.
+    pub scope: Scope,
+    /// Its teams, each with what it may do there: `read` sees, and `publish` also manages.
+    pub teams: BTreeMap<Team, Scope>,
+    /// It sees only the listings that have all of these, unless its scope is `admin`.
+    pub labels: Labels,
 }
 
 /// Which addresses a request may go to.
@@ -33,18 +46,25 @@ pub enum Credential {
     /// The operator's token.
     AdminToken,
     /// A key that the operator made.
-    ApiKey { id: String, name: String, scope: Scope },
+    ApiKey { id: String, name: String, rights: Rights },
     /// The token that manages the listings of one origin. It has no scope.
     OwnerToken(Box<Owner>),
 }
 
 impl Credential {
+    /// Returns what the operator has given to its holder.
+    pub fn rights(&self) -> Option<&Rights> {
+        match self {
+            Self::ApiKey { rights, .. } => Some(rights),
+            Self::AdminToken | Self::OwnerToken(_) => None,
+        }
+    }
+
     /// Returns what it permits on the registry as a whole.
     pub fn scope(&self) -> Option<Scope> {
         match self {
             Self::AdminToken => Some(Scope::Admin),
-            Self::ApiKey { scope, .. } => Some(*scope),
-            Self::OwnerToken(_) => None,
+            other => other.rights().map(|rights| rights.scope),
         }
     }
 
@@ -90,6 +110,22 @@ impl Principal {
     /// Returns whether it has this scope or a wider one.
     pub fn has(&self, scope: Scope) -> bool {
         self.scope() >= Some(scope)
+    }
+
+    /// Returns the rights of its key or sign-in.
+    pub fn rights(&self) -> Option<&Rights> {
+        self.credentials.iter().find_map(Credential::rights)
+    }
+
+    /// Returns the teams in which it has this scope or a wider one.
+    pub fn teams(&self, scope: Scope) -> impl Iterator<Item = &Team> {
+        let teams = self.rights().into_iter().flat_map(|rights| &rights.teams);
+        teams.filter(move |(_, held)| **held >= scope).map(|(team, _)| team)
+    }
+
+    /// Returns whether it may manage a team's listings, as the operator may any team's.
+    pub fn acts_for(&self, team: &Team) -> bool {
+        self.has(Scope::Admin) || self.teams(Scope::Publish).any(|own| own == team)
     }
 
     /// Returns the owner whose token it has shown.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use subtle::ConstantTimeEq;
 
 use super::guesses::Guesses;
+use super::key_use::KeyUse;
 use super::{Allowance, Error, RateLimiter, Result, Settings};
 use crate::model::{
     Clock, Credential, Owner, Principal, Scope, generated_kind, hash_of, random_token,
@@ -22,6 +23,7 @@ pub struct Access {
     admin_token_hash: String,
     requests: RateLimiter<IpAddr>,
     guesses: Guesses,
+    key_use: KeyUse,
 }
 
 impl Access {
@@ -30,6 +32,7 @@ impl Access {
             admin_token_hash: hash_of(&settings.admin_token),
             requests: RateLimiter::new(settings.requests_per_minute, "requests from one address"),
             guesses: Guesses::new(settings.requests_per_minute.get()),
+            key_use: KeyUse::new(store.clone()),
             store,
             clock,
         }
@@ -58,7 +61,7 @@ impl Access {
         };
         credential.ok_or_else(|| {
             self.guesses.count(address);
-            Error::Unauthenticated("This token is unknown or was revoked.".to_owned())
+            Error::Unauthenticated("This token is unknown, has expired or was revoked.".to_owned())
         })
     }
 
@@ -105,7 +108,7 @@ impl Access {
         Ok(self.store.remove_session(&hash_of(session)).await?)
     }
 
-    /// Returns a session's credential, or none once it has ended or its key is revoked.
+    /// Returns a session's credential, or none once it has ended or its key has.
     pub async fn resume_session(&self, session: &str) -> Result<Option<Credential>> {
         match self.store.session(&hash_of(session), self.clock.now()).await? {
             Some(hash) => self.scoped_credential(&hash).await,
@@ -121,7 +124,10 @@ impl Access {
         if self.is_admin_token(hash) {
             return Ok(Some(Credential::AdminToken));
         }
-        let key = self.store.key(hash).await?;
-        Ok(key.map(|key| Credential::ApiKey { id: key.id, name: key.name, scope: key.scope }))
+        let (key, now) = (self.store.key(hash).await?, self.clock.now());
+        if let Some(key) = key.as_ref().filter(|key| !key.has_expired(now)) {
+            self.key_use.record(key, now).await;
+        }
+        Ok(key.and_then(|key| key.into_credential(now)))
     }
 }

@@ -13,6 +13,7 @@ mod fetch_limits;
 mod guesses;
 mod identity;
 mod input;
+mod key_use;
 mod listings;
 mod maintenance;
 mod moderation;

@@ -3,7 +3,7 @@
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::rows::Columns;
+use super::rows::{Columns, to_json};
 use super::{Result, Store};
 use crate::model::{ApiKey, Event, Time};
 
@@ -12,9 +12,12 @@ const SESSIONS_PER_CREDENTIAL: i64 = 1000;
 impl Store {
     /// Stores a key under the hash of its token.
     pub async fn add_key(&self, key: &ApiKey, token_hash: &str, event: Event) -> Result<()> {
-        let sql = "INSERT INTO api_keys (id, name, scope, token_hash, created_at) VALUES ($1, $2, $3, $4, $5)";
+        let sql = "INSERT INTO api_keys (id, name, scope, token_hash, created_at, teams, labels, expires_at) \
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
         let insert = sqlx::query(sql).bind(&key.id).bind(&key.name).bind(key.scope.as_str());
         let insert = insert.bind(token_hash).bind(key.created_at.timestamp_millis());
+        let insert = insert.bind(to_json(&key.teams)).bind(to_json(&key.labels));
+        let insert = insert.bind(key.expires_at.map(|end| end.timestamp_millis()));
         self.write_with_events(insert, &[event]).await.map(drop)
     }
 
@@ -34,6 +37,18 @@ impl Store {
     pub async fn key(&self, token_hash: &str) -> Result<Option<ApiKey>> {
         let select = sqlx::query("SELECT * FROM api_keys WHERE token_hash = $1").bind(token_hash);
         self.look_up(select).await?.as_ref().map(key_from).transpose()
+    }
+
+    /// Returns the key with this id.
+    pub async fn key_with_id(&self, id: &str) -> Result<Option<ApiKey>> {
+        let select = sqlx::query("SELECT * FROM api_keys WHERE id = $1").bind(id);
+        self.look_up(select).await?.as_ref().map(key_from).transpose()
+    }
+
+    /// Records when a key was used.
+    pub async fn set_key_used(&self, id: &str, at: Time) -> Result<()> {
+        let update = sqlx::query("UPDATE api_keys SET last_used_at = $1 WHERE id = $2");
+        self.write(update.bind(at.timestamp_millis()).bind(id)).await.map(drop)
     }
 
     /// Stores a session. A credential with too many loses its oldest.
@@ -79,12 +94,16 @@ impl Store {
     }
 }
 
-pub(super) fn key_from(row: &AnyRow) -> Result<ApiKey> {
+fn key_from(row: &AnyRow) -> Result<ApiKey> {
     Ok(ApiKey {
         id: row.try_get("id")?,
         name: row.try_get("name")?,
         scope: row.parsed("scope")?,
+        teams: row.json_or_default("teams")?,
+        labels: row.json_or_default("labels")?,
         created_at: row.time("created_at")?,
+        expires_at: row.optional_time("expires_at")?,
+        last_used_at: row.optional_time("last_used_at")?,
         token: None,
     })
 }

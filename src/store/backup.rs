@@ -25,7 +25,8 @@ fn tables(migration: i64) -> Vec<&'static str> {
     let webhooks: &[_] =
         if migration >= 9 { &["subscriptions", "subscription_topics"] } else { &[] };
     let trust: &[_] = if migration >= 7 { &["comparisons"] } else { &[] };
-    [&lasting[..], &["api_keys", "blocks"], own, trust, webhooks].concat()
+    let teams: &[_] = if migration >= 11 { &["concealments"] } else { &[] };
+    [&lasting[..], &["api_keys", "blocks"], own, trust, webhooks, teams].concat()
 }
 
 #[derive(Serialize, Deserialize)]

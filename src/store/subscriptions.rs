@@ -3,12 +3,9 @@
 use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
 
-use super::access::key_from;
 use super::rows::{Columns, placeholders, to_json};
 use super::{Result, Store};
-use crate::model::{
-    Credential, Reach, Subscriber, Subscription, SubscriptionCounts, SubscriptionState, Time,
-};
+use crate::model::{Reach, Subscriber, Subscription, SubscriptionCounts, SubscriptionState, Time};
 
 /// A subscription to store, which has its secret.
 pub struct NewSubscription<'a> {
@@ -129,13 +126,6 @@ impl Store {
             COUNT(paused_reason) FROM subscriptions";
         let (all, failing, paused) = sqlx::query_as(sql).fetch_one(&self.readers).await?;
         Ok(SubscriptionCounts { all, failing, paused })
-    }
-
-    /// Returns the credential of the key with this id, unless it was revoked.
-    pub async fn key_credential(&self, id: &str) -> Result<Option<Credential>> {
-        let select = sqlx::query("SELECT * FROM api_keys WHERE id = $1").bind(id);
-        let key = self.look_up(select).await?.as_ref().map(key_from).transpose()?;
-        Ok(key.map(|key| Credential::ApiKey { id: key.id, name: key.name, scope: key.scope }))
     }
 }
 

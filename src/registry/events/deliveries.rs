@@ -187,7 +187,12 @@ impl Deliveries {
         let mut principal = Principal::anonymous(Ipv4Addr::UNSPECIFIED.into());
         principal.credentials.extend(subscriber.is_operator.then_some(Credential::AdminToken));
         if let Some(id) = &subscriber.key_id {
-            principal.credentials.extend(self.store.key_credential(id).await?);
+            let key = self.store.key_with_id(id).await?;
+            // What it followed must not go on reaching the holder of an expired key.
+            let Some(key) = key.and_then(|key| key.into_credential(self.clock.now())) else {
+                return Ok(None);
+            };
+            principal.credentials.push(key);
         }
         if self.settings.permissions().require_reader(&principal).is_err() {
             return Ok(None);

@@ -9,8 +9,8 @@ use utoipa_actix_web::service_config::ServiceConfig;
 use super::agents::UrlRequest;
 use super::paging::OffsetQuery;
 use crate::model::{
-    AbuseReport, ApiKey, AuditEvent, Block, CrawlLoad, Listing, ListingPage, ListingState,
-    Principal, ReviewReason, Scope, Source,
+    AbuseReport, ApiKey, AuditEvent, Block, CrawlLoad, KeyRequest, Listing, ListingPage,
+    ListingState, Principal, ReviewReason, Source,
 };
 use crate::registry::{
     ApiKeys, Blocked, Blocks, Moderation, Monitoring, Reports, Result, Sources, require_admin,
@@ -299,14 +299,6 @@ async fn list_keys(
     api_keys.list(&principal, query.offset).await.map(web::Json)
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct KeyRequest {
-    #[schema(example = "orchestrator")]
-    name: String,
-    scope: Scope,
-}
-
 /// Make an API key
 #[utoipa::path(tag = "admin", request_body = KeyRequest, responses((status = 200, description = "With its token, shown this once.", body = ApiKey)))]
 #[post("/api/v1/admin/keys")]
@@ -315,7 +307,7 @@ async fn create_key(
     principal: Principal,
     Json(body): Json<KeyRequest>,
 ) -> JsonResult<ApiKey> {
-    api_keys.create(&principal, &body.name, body.scope).await.map(web::Json)
+    api_keys.create(&principal, body).await.map(web::Json)
 }
 
 /// Revoke an API key

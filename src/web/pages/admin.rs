@@ -10,8 +10,8 @@ use super::context::{PageContext, Shell, redirect, reply};
 use super::form::Form;
 use super::words::{self, Marked};
 use crate::model::{
-    AbuseReport, ApiKey, AuditEvent, Block, CrawlLoad, ListingPage, ListingState, Scope, Source,
-    search::Stats,
+    AbuseReport, ApiKey, AuditEvent, Block, CrawlLoad, KeyRequest, ListingPage, ListingState,
+    Scope, Source, search::Stats,
 };
 use crate::registry::search::Search;
 use crate::registry::{
@@ -172,7 +172,9 @@ async fn perform(context: &PageContext, action: AdminAction) -> Result<ActionOut
         AdminAction::RemoveSource { id } => sources.remove(principal, &id).await?,
         AdminAction::RevokeKey { id } => api_keys.revoke(principal, &id).await?,
         AdminAction::CreateKey { name, scope } => {
-            return api_keys.create(principal, &name, scope).await.map(ActionOutcome::NewKey);
+            let (teams, labels) = Default::default();
+            let request = KeyRequest { name, scope, teams, labels, expires_at: None };
+            return api_keys.create(principal, request).await.map(ActionOutcome::NewKey);
         }
     }
     Ok(ActionOutcome::Done)
