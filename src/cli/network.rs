@@ -3,7 +3,7 @@
 use clap::Args;
 use clap::builder::BoolishValueParser;
 
-use crate::fetch::{AllowRule, NetworkPolicy};
+use crate::fetch::{AllowRule, NetworkPolicy, ProxyUrl};
 
 /// The arguments that say which networks may be reached.
 #[derive(Args, Clone, Default)]
@@ -16,6 +16,14 @@ pub struct NetworkArgs {
     /// Reach nothing but what --allow names
     #[arg(long, env = "AGENTDEX_ONLY_ALLOWED", value_parser = BoolishValueParser::new())]
     pub only_allowed: bool,
+
+    /// Reach agents through this HTTP proxy, such as http://proxy.corp.example:3128
+    #[arg(long, env = "AGENTDEX_PROXY", hide_env_values = true, value_name = "URL")]
+    pub proxy: Option<ProxyUrl>,
+
+    /// Reach this CIDR range, host or pattern without the proxy (repeats)
+    #[arg(long, env = "AGENTDEX_NO_PROXY", value_name = "RANGE|HOST", value_delimiter = ',')]
+    pub no_proxy: Vec<AllowRule>,
 }
 
 impl NetworkArgs {
@@ -28,5 +36,6 @@ impl NetworkArgs {
     /// Returns the network policy that the arguments describe.
     pub fn policy(&self) -> NetworkPolicy {
         NetworkPolicy::new(self.allow.clone(), self.only_allowed)
+            .with_proxy(self.proxy.clone(), self.no_proxy.clone())
     }
 }

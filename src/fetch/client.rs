@@ -1,10 +1,9 @@
-//! The HTTP client behind the fetcher, which dials only permitted addresses and limits what each socket reads.
+//! The HTTP clients behind the fetcher, which dial only permitted addresses and limit what each socket reads.
 //!
-//! It speaks HTTP/2 only for gRPC, on a connection for one request. A fetch is one small request, and
-//! HTTP/2 gives a host many more kinds of frame with which to keep the client busy. It uses no proxy,
-//! since a proxy would resolve names itself, past the guard.
+//! They speak HTTP/2 only for gRPC, on a connection for one request. A fetch is one small request, and
+//! HTTP/2 gives a host many more kinds of frame with which to keep the client busy.
 
-use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -12,43 +11,63 @@ use http_body_util::Full;
 use hyper::Uri;
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::client::legacy::connect::dns::Name;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use rustls::ClientConfig;
 use tower::util::BoxCloneSyncService;
-use tower::{BoxError, ServiceExt, service_fn};
+use tower::{BoxError, service_fn};
 
+use super::dialer::Dialer;
 use super::dns::GuardedResolver;
-use super::error::FetchError;
 use super::socket::LimitedSocket;
+use super::{Dns, NetworkPolicy};
+use crate::model::Reach;
 
 /// Long enough for a probe to reuse its card's connection, short enough to bound open sockets.
 const IDLE_CONNECTION_TIME: Duration = Duration::from_secs(3);
 
-type Dialer = BoxCloneSyncService<Uri, TokioIo<LimitedSocket>, BoxError>;
+type Connector = BoxCloneSyncService<Uri, TokioIo<LimitedSocket>, BoxError>;
+type GuardedClient = Client<HttpsConnector<Connector>, Full<Bytes>>;
 
-/// A pool of connections to the addresses that one resolver permits.
-pub(super) type GuardedClient = Client<HttpsConnector<Dialer>, Full<Bytes>>;
+/// What the requests on some connections may hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Carries {
+    NoCredential,
+    /// The operator's stored credentials.
+    Credentials,
+}
 
-/// Returns a client with a pool of its own.
-pub(super) fn guarded_client(
-    resolver: GuardedResolver,
-    mut tls: ClientConfig,
-    is_http2: bool,
-) -> GuardedClient {
-    let resolve = service_fn(move |name: Name| {
-        let resolver = resolver.clone();
+/// The connections that are made with one set of TLS settings. Each reach has a pool of its own, or
+/// a public request could reuse a connection made inside.
+pub(super) struct Pools([[GuardedClient; 2]; 2]);
+
+impl Pools {
+    /// Makes empty pools.
+    pub fn new(
+        policy: &Arc<NetworkPolicy>,
+        dns: &Arc<dyn Dns>,
+        tls: &ClientConfig,
+        carries: Carries,
+    ) -> Self {
+        Self([Reach::Public, Reach::Internal].map(|reach| {
+            let resolver = GuardedResolver { dns: dns.clone(), policy: policy.clone(), reach };
+            let dialer = Dialer { resolver, carries_credentials: carries == Carries::Credentials };
+            [false, true].map(|is_http2| guarded_client(dialer.clone(), tls.clone(), is_http2))
+        }))
+    }
+
+    /// Returns the client for a request.
+    pub fn client(&self, reach: Reach, is_http2: bool) -> &GuardedClient {
+        &self.0[usize::from(reach == Reach::Internal)][usize::from(is_http2)]
+    }
+}
+
+fn guarded_client(dialer: Dialer, mut tls: ClientConfig, is_http2: bool) -> GuardedClient {
+    let connect = service_fn(move |uri: Uri| {
+        let dialer = dialer.clone();
         async move {
-            let addresses = resolver.permitted_addresses(name.as_str()).await?;
-            Ok::<_, FetchError>(addresses.into_iter().map(|ip| SocketAddr::new(ip, 0)))
+            let (socket, is_internal) = dialer.dial(uri).await?;
+            Ok::<_, BoxError>(TokioIo::new(LimitedSocket::new(socket, is_internal, !is_http2)))
         }
-    });
-    let mut tcp = HttpConnector::new_with_resolver(resolve);
-    tcp.enforce_http(false);
-    tcp.set_nodelay(true);
-    let dialer = tcp.map_response(move |socket| {
-        TokioIo::new(LimitedSocket::new(socket.into_inner(), !is_http2))
     });
     let mut builder = Client::builder(TokioExecutor::new());
     if is_http2 {
@@ -58,5 +77,5 @@ pub(super) fn guarded_client(
     builder
         .pool_timer(TokioTimer::new())
         .pool_idle_timeout(IDLE_CONNECTION_TIME)
-        .build((Dialer::new(dialer.map_err(BoxError::from)), tls).into())
+        .build((Connector::new(connect), tls).into())
 }

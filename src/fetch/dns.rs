@@ -102,13 +102,17 @@ pub(super) struct GuardedResolver {
 }
 
 impl GuardedResolver {
+    /// Returns all addresses of a name.
+    pub async fn addresses(&self, name: &str) -> Result<Vec<IpAddr>, FetchError> {
+        if is_localhost(name) {
+            return Ok(vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]);
+        }
+        self.dns.addresses(name).await
+    }
+
     /// Returns the addresses of a name that the policy allows, or the refusal if it allows none.
     pub async fn permitted_addresses(&self, name: &str) -> Result<Vec<IpAddr>, FetchError> {
-        let mut addresses = if is_localhost(name) {
-            vec![Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]
-        } else {
-            self.dns.addresses(name).await?
-        };
+        let mut addresses = self.addresses(name).await?;
         let mut refusal = FetchError::NameNotFound;
         addresses.retain(|&address| {
             let checked = self.policy.check_address(Some(name), address, self.reach);

@@ -6,8 +6,8 @@ use bytes::Bytes;
 use reqwest::Method;
 use url::Url;
 
-use super::{FETCH_TIMEOUT, FetchError, FetchResponse, Fetcher, Request};
-use crate::model::{Hop, Reach, Validators};
+use super::{FETCH_TIMEOUT, FetchError, FetchResponse, Fetcher, ProfileAccess, Request};
+use crate::model::{Hop, Reach, Team, Validators};
 
 const MAX_REDIRECTS: usize = 5;
 const MAX_URL_BYTES: usize = 2048;
@@ -29,6 +29,8 @@ pub struct Download<'a> {
     pub timeout: Duration,
     /// Whether to wait for the first host to wake, as [`Request::may_wake`] says.
     pub may_wake: bool,
+    /// Whether to ask with no stored credential, though the fetcher has one.
+    pub withholds_credential: bool,
     /// Whether a body past `max_bytes` is cut short there, and not refused.
     pub truncates: bool,
 }
@@ -44,9 +46,19 @@ impl<'a> Download<'a> {
             follow_redirects: true,
             timeout: FETCH_TIMEOUT,
             may_wake: false,
+            withholds_credential: false,
             truncates: false,
         }
     }
+}
+
+/// The stored credential that a download's first request carried.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SentCredential {
+    /// The team of its profile.
+    pub team: Option<Team>,
+    /// The answer was a redirect, which was followed without it.
+    pub was_redirected: bool,
 }
 
 /// The final answer, whatever its status.
@@ -63,6 +75,10 @@ pub struct Downloaded {
     pub redirected_from: Option<Url>,
     /// The URL that served it, once [`Self::at_lasting_url`] has put another in `url`.
     pub served_at: Option<Url>,
+    /// On whose behalf it was fetched.
+    pub access: ProfileAccess,
+    /// What a stored credential fetched is not for anonymous callers.
+    pub credential: Option<SentCredential>,
     /// The value of the `Link` header.
     pub links: Option<String>,
     pub validators: Validators,
@@ -82,13 +98,8 @@ impl Downloaded {
         self.retry_after.filter(|_| matches!(self.status, 429 | 503))
     }
 
-    /// Returns the URL that stays its address: the last one reached by permanent redirects.
-    pub fn lasting_url(&self) -> &Url {
-        self.redirected_from.as_ref().unwrap_or(&self.url)
-    }
-
-    /// Takes a page as that of its lasting URL, if the same origin served it. Another origin keeps
-    /// its own URL, or an open redirector would lend its name to anyone.
+    /// Takes a page as that of the last URL reached by permanent redirects, if the same origin served
+    /// it. Another origin keeps its own URL, or an open redirector would lend its name to anyone.
     pub fn at_lasting_url(mut self) -> Self {
         if let Some(lasting) = self.redirected_from.take_if(|it| it.origin() == self.url.origin()) {
             self.served_at = Some(std::mem::replace(&mut self.url, lasting));
@@ -108,7 +119,8 @@ enum Step {
 }
 
 impl Fetcher {
-    /// Downloads a document, adding a record of each request to `hops`.
+    /// Downloads a document, adding a record of each request to `hops`. Only the first request can
+    /// carry a stored credential.
     pub async fn download(
         &self,
         download: Download<'_>,
@@ -117,6 +129,8 @@ impl Fetcher {
         let (mut started, first_hop) = (Instant::now(), hops.len());
         let (mut url, mut reach) = (download.url.clone(), download.reach);
         let mut lasting: Option<(Url, Reach)> = None;
+        let bare = self.without_credential();
+        let first = if download.withholds_credential { &bare } else { self };
         loop {
             url.set_fragment(None);
             let mut request = Request::new(Method::GET, url.clone(), reach, download.max_bytes)
@@ -132,7 +146,9 @@ impl Fetcher {
             let sent_at = Instant::now();
             let mut hop = Hop { url: url.to_string(), status: None, millis: 0, problem: None };
             let earlier = &hops[first_hop..];
-            let step = self.step(request, &download, earlier, &mut hop).await;
+            let was_redirected = !earlier.is_empty();
+            let fetcher = if was_redirected { &bare } else { first };
+            let step = fetcher.step(request, &download, earlier, &mut hop).await;
             let step = step.map_err(|error| match error {
                 FetchError::Timeout(_) if !may_wake => {
                     FetchError::Timeout(download.timeout.as_secs())
@@ -154,7 +170,17 @@ impl Fetcher {
                     } else {
                         page.validators
                     };
-                    return Ok(Downloaded { redirected_from, validators, ..*page });
+                    let (access, profile) =
+                        (self.access().clone(), first.credential_for(download.url));
+                    let credential =
+                        profile.map(|it| SentCredential { team: it.team.clone(), was_redirected });
+                    return Ok(Downloaded {
+                        redirected_from,
+                        validators,
+                        access,
+                        credential,
+                        ..*page
+                    });
                 }
                 Step::Redirect(next, next_reach) => {
                     // Going back to plain HTTP each time would give up the safety of HTTPS.
@@ -211,6 +237,8 @@ impl Fetcher {
             internal,
             redirected_from: None,
             served_at: None,
+            access: ProfileAccess::NONE,
+            credential: None,
             links: answer.header("link").map(Into::into),
             validators: validators_of(&answer),
             max_age: answer.header("cache-control").and_then(max_age),

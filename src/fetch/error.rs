@@ -35,16 +35,33 @@ pub enum FetchError {
     Tls(String),
     #[error(
         "The TLS handshake failed (UnknownIssuer): this registry does not trust the certificate's \
-         authority. If that is a private one, the operator can add it to the file that SSL_CERT_FILE \
-         names. Otherwise serve the full chain from a public authority."
+         authority. If that is a private one, the operator can name it as `ca_file` in a [[fetch]] \
+         profile, or add it to the file that SSL_CERT_FILE names. Otherwise serve the full chain from a public authority."
     )]
     #[strum(serialize = "tls")]
     UnknownAuthority,
     #[error(
-        "The server asks for a client certificate (mutual TLS), and the registry has none. Let the \
-         card's path be read without one, or serve the card from another host."
+        "The server asks for a client certificate (mutual TLS), and got none that it accepts. The \
+         operator can name one as `client_identity_file` in a [[fetch]] profile, which serves \
+         callers with the publish scope."
     )]
     ClientCertificate,
+    #[error("The [[fetch]] profile for this host has no credential to send: {0}.")]
+    StoredCredential(String),
+    #[error(
+        "The stored credential was not sent. Over plain HTTP it goes only to a network that --allow \
+         names, and not through a proxy (see --no-proxy). Use HTTPS."
+    )]
+    CredentialInClear,
+    #[error("The answer repeats the stored credential that fetched it, so it was not kept.")]
+    EchoedCredential,
+    #[error("The proxy that --proxy names {0}.")]
+    Proxy(&'static str),
+    #[error(
+        "The proxy opened no connection to the host. Check that the server runs, and that the proxy \
+         permits CONNECT to its address and port. The operator can exempt a host with --no-proxy."
+    )]
+    NoTunnel,
     #[error("No connection could be made ({0}). Check that the server runs and its port is open.")]
     Connection(String),
     #[error("The answer was cut short or is not valid HTTP.")]
@@ -79,7 +96,10 @@ pub enum FetchError {
         "Callers have had this site fetched as often as its limit allows. Try again in a minute."
     )]
     SiteLimit,
-    #[error("The registry's own network is not working ({0}).")]
+    #[error(
+        "The registry's own network is not working ({0}). If its way out is a proxy, the operator \
+         names that with --proxy."
+    )]
     OwnNetwork(String),
 }
 
@@ -92,12 +112,19 @@ impl FetchError {
     /// Returns whether the network policy refused it, so nothing was sent.
     pub fn is_refusal(&self) -> bool {
         use FetchError::*;
-        matches!(self, Scheme | UserInfo | InternalAddress | NeedsCredential | NotAllowed)
+        matches!(
+            self,
+            Scheme | UserInfo | InternalAddress | NeedsCredential | NotAllowed | CredentialInClear
+        )
     }
 
     /// Returns whether the fault is the registry's, so it says nothing about the host.
     pub fn is_local(&self) -> bool {
-        matches!(self, Self::HostBusy | Self::NoRoom | Self::SiteLimit | Self::OwnNetwork(_))
+        use FetchError::*;
+        matches!(
+            self,
+            HostBusy | NoRoom | SiteLimit | OwnNetwork(_) | Proxy(_) | StoredCredential(_)
+        )
     }
 
     /// Returns whether the host gave no HTTP answer.
@@ -110,6 +137,7 @@ impl FetchError {
                 | Tls(_)
                 | UnknownAuthority
                 | Connection(_)
+                | NoTunnel
                 | Garbled
                 | ExcessFraming
                 | Timeout(_)

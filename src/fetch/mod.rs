@@ -5,23 +5,34 @@ mod body;
 mod body_share;
 mod client;
 mod coding;
+mod dialer;
 mod dns;
 mod download;
 mod error;
 mod fetcher;
 mod meter;
+mod oauth;
 mod policy;
+mod profile;
+mod profile_access;
+mod profile_settings;
+mod proxy;
+mod request;
 mod socket;
 mod tls;
+mod transport;
 mod trusted;
 
 pub use dns::{Dns, SystemDns};
-pub use download::{Download, Downloaded, LONGEST_RETRY_AFTER};
+pub use download::{Download, Downloaded, LONGEST_RETRY_AFTER, SentCredential};
 pub use error::FetchError;
-pub use fetcher::{
-    FETCH_TIMEOUT, FetchResponse, Fetcher, REQUESTS_PER_HOST, Request, WAKE_TIMEOUT,
-};
+pub use fetcher::{Fetcher, ProfileChoice};
 pub use meter::{ChargeSite, Meter};
 pub use policy::{AllowRule, NetworkPolicy};
+pub use profile_access::ProfileAccess;
+pub use profile_settings::{ProfileSettings, RESERVED_HEADERS};
+pub use proxy::ProxyUrl;
+pub use request::{FETCH_TIMEOUT, Request, WAKE_TIMEOUT};
 pub use reqwest::Method;
+pub use transport::{FetchResponse, REQUESTS_PER_HOST};
 pub use trusted::trusted_client;

@@ -4,18 +4,20 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::str::FromStr;
 
 use ipnet::IpNet;
+use serde::Deserialize;
 use url::{Host, Origin, Url};
 
-use super::FetchError;
 use super::address::{is_global, is_link_local, unwrap_ipv4};
+use super::{FetchError, ProxyUrl};
 use crate::model::Reach;
 
 /// Suffixes reserved for, or customary in, private networks.
 const INTERNAL_SUFFIXES: [&str; 6] =
     [".local", ".internal", ".home.arpa", ".lan", ".localdomain", ".svc"];
 
-/// One `--allow` value.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Some hosts, as one `--allow` value names them.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
 pub enum AllowRule {
     Range(IpNet),
     Name(String),
@@ -44,18 +46,68 @@ impl FromStr for AllowRule {
     }
 }
 
+impl TryFrom<String> for AllowRule {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl AllowRule {
+    /// Returns whether it names the URL's host, with no look-up.
+    pub(super) fn names(&self, url: &Url) -> bool {
+        literal_address(url).is_some_and(|address| self.has_address(address))
+            || url.domain().is_some_and(|name| self.has_name(name))
+    }
+
+    fn has_address(&self, address: IpAddr) -> bool {
+        matches!(self, Self::Range(range) if range.contains(&unwrap_ipv4(address)))
+    }
+
+    fn has_name(&self, name: &str) -> bool {
+        let name = name.trim_end_matches('.');
+        match self {
+            Self::Name(own) => name == own,
+            Self::Subdomains(suffix) => name.ends_with(suffix),
+            Self::Range(_) => false,
+        }
+    }
+}
+
 /// By default: `http` and `https`, to globally routable addresses only.
 #[derive(Clone, Debug, Default)]
 pub struct NetworkPolicy {
     allow: Vec<AllowRule>,
     only_allowed: bool,
     open_origins: Vec<Origin>,
+    proxy: Option<ProxyUrl>,
+    /// The hosts that are reached without the proxy.
+    no_proxy: Vec<AllowRule>,
 }
 
 impl NetworkPolicy {
     /// Returns the policy that `--allow` and `--only-allowed` describe.
     pub fn new(allow: Vec<AllowRule>, only_allowed: bool) -> Self {
-        Self { allow, only_allowed, open_origins: Vec::new() }
+        Self { allow, only_allowed, ..Self::default() }
+    }
+
+    /// Adds the way out that `--proxy` and `--no-proxy` describe.
+    pub fn with_proxy(self, proxy: Option<ProxyUrl>, no_proxy: Vec<AllowRule>) -> Self {
+        Self { proxy, no_proxy, ..self }
+    }
+
+    /// Returns whether requests go out through a proxy.
+    pub fn has_proxy(&self) -> bool {
+        self.proxy.is_some()
+    }
+
+    /// Returns the proxy through which a host with these addresses is reached.
+    pub(super) fn proxy_for(&self, host: &str, addresses: &[IpAddr]) -> Option<&ProxyUrl> {
+        let is_exception = |rule: &AllowRule| {
+            rule.has_name(host) || addresses.iter().any(|address| rule.has_address(*address))
+        };
+        self.proxy.as_ref().filter(|_| !self.no_proxy.iter().any(is_exception))
     }
 
     /// Lets callers with no credential reach this one allowed origin, as the demo's agents need.
@@ -70,8 +122,7 @@ impl NetworkPolicy {
 
     /// Returns whether an `--allow` rule names the URL's host.
     pub fn allows(&self, url: &Url) -> bool {
-        literal_address(url).is_some_and(|address| self.allows_address(address))
-            || url.domain().is_some_and(|name| self.allows_name(name))
+        self.allow.iter().any(|rule| rule.names(url))
     }
 
     /// Returns whether a card may offer this endpoint. It needs no look-up, and a public endpoint
@@ -126,7 +177,7 @@ impl NetworkPolicy {
     }
 
     pub(super) fn allows_address(&self, address: IpAddr) -> bool {
-        self.ranges().any(|range| range.contains(&unwrap_ipv4(address)))
+        self.allow.iter().any(|rule| rule.has_address(address))
     }
 
     /// Whether an internal name could resolve into an allowed range.
@@ -134,13 +185,13 @@ impl NetworkPolicy {
         self.ranges().any(|range| !is_global(range.addr()) && !range.addr().is_loopback())
     }
 
-    fn allows_name(&self, name: &str) -> bool {
-        let name = name.trim_end_matches('.');
-        self.allow.iter().any(|rule| match rule {
-            AllowRule::Name(allowed) => name == allowed,
-            AllowRule::Subdomains(suffix) => name.ends_with(suffix),
-            AllowRule::Range(_) => false,
-        })
+    pub(super) fn allows_name(&self, name: &str) -> bool {
+        self.allow.iter().any(|rule| rule.has_name(name))
+    }
+
+    /// Returns whether a rule has this very name, and no pattern for it.
+    pub(super) fn allows_exact_name(&self, name: &str) -> bool {
+        self.allow.iter().any(|rule| matches!(rule, AllowRule::Name(_)) && rule.has_name(name))
     }
 }
 

@@ -36,23 +36,30 @@ impl ReadAllowance {
     }
 }
 
+/// Whether the host at the far end is internal, which behind a proxy the socket's address does not
+/// show. Each answer carries it as an extension.
+#[derive(Clone, Copy)]
+pub(super) struct InternalPeer(pub bool);
+
 /// A socket that fails once it has read its allowance.
 pub(super) struct LimitedSocket {
     socket: TcpStream,
     allowance: ReadAllowance,
+    peer: InternalPeer,
     is_reused: bool,
 }
 
 impl LimitedSocket {
     /// Wraps a connected socket. Unless it is reused for more requests, no write renews its allowance.
-    pub fn new(socket: TcpStream, is_reused: bool) -> Self {
-        Self { socket, allowance: ReadAllowance(Arc::new(MAX_HEAD_BYTES.into())), is_reused }
+    pub fn new(socket: TcpStream, is_internal: bool, is_reused: bool) -> Self {
+        let allowance = ReadAllowance(Arc::new(MAX_HEAD_BYTES.into()));
+        Self { socket, allowance, peer: InternalPeer(is_internal), is_reused }
     }
 }
 
 impl Connection for LimitedSocket {
     fn connected(&self) -> Connected {
-        self.socket.connected().extra(self.allowance.clone())
+        self.socket.connected().extra(self.allowance.clone()).extra(self.peer)
     }
 }
 

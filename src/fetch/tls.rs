@@ -6,10 +6,14 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
+use anyhow::{Context, ensure};
 use rustls::client::ResolvesClientCert;
+use rustls::crypto::aws_lc_rs::default_provider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
 use rustls::{ClientConfig, SignatureScheme};
-use rustls_platform_verifier::ConfigVerifierExt;
+use rustls_platform_verifier::Verifier;
 
 use super::FetchError;
 
@@ -18,24 +22,56 @@ tokio::task_local! {
 }
 
 #[derive(Debug)]
-struct NoCertificate;
+struct ClientIdentity(Option<Arc<CertifiedKey>>);
 
-impl ResolvesClientCert for NoCertificate {
+impl ResolvesClientCert for ClientIdentity {
     fn resolve(&self, _: &[&[u8]], _: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
         _ = WAS_ASKED.try_with(|was_asked| was_asked.set(true));
-        None
+        self.0.clone()
     }
 
     fn has_certs(&self) -> bool {
-        false
+        self.0.is_some()
     }
 }
 
-/// Returns settings that trust the system's root certificates.
-pub(super) fn client_config() -> Result<ClientConfig, rustls::Error> {
-    let mut config = ClientConfig::with_platform_verifier()?;
-    config.client_auth_cert_resolver = Arc::new(NoCertificate);
-    Ok(config)
+/// Returns a verifier that trusts the system's root certificates, and those in this PEM text.
+pub(super) fn verifier(authorities: Option<&str>) -> anyhow::Result<Arc<Verifier>> {
+    let provider = Arc::new(default_provider());
+    Ok(Arc::new(match authorities {
+        None => Verifier::new(provider)?,
+        Some(pem) => Verifier::new_with_extra_roots(certificates(pem)?, provider)?,
+    }))
+}
+
+/// Returns settings with a store of sessions of their own, since a resumed session keeps its client
+/// certificate. `identity` is a certificate chain and its private key, in PEM.
+pub(super) fn client_config(
+    verifier: Arc<Verifier>,
+    identity: Option<&str>,
+) -> anyhow::Result<ClientConfig> {
+    let identity = ClientIdentity(identity.map(certified_key).transpose()?.map(Arc::new));
+    let builder = ClientConfig::builder_with_provider(Arc::new(default_provider()))
+        .with_safe_default_protocol_versions()?
+        .dangerous()
+        .with_custom_certificate_verifier(verifier);
+    Ok(builder.with_client_cert_resolver(Arc::new(identity)))
+}
+
+fn certified_key(pem: &str) -> anyhow::Result<CertifiedKey> {
+    let key = PrivateKeyDer::from_pem_slice(pem.as_bytes()).ok();
+    let key =
+        key.context("it must hold the certificate and its unencrypted private key, in PEM")?;
+    CertifiedKey::from_der(certificates(pem)?, key, &default_provider())
+        .context("its private key must be that of its first certificate")
+}
+
+/// The parser's own errors are left out, as they quote the text.
+fn certificates(pem: &str) -> anyhow::Result<Vec<CertificateDer<'static>>> {
+    let read: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
+    let certificates = read.unwrap_or_default();
+    ensure!(!certificates.is_empty(), "it holds no certificate in PEM (BEGIN CERTIFICATE)");
+    Ok(certificates)
 }
 
 /// Runs a request. If it is cut off after the server asked for a certificate, that is the error.

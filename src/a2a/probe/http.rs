@@ -34,10 +34,16 @@ pub(super) async fn ask(
     };
     let first = endpoint.url_for(operation, &params);
     let (mut url, mut redirects) = (first.clone(), 0);
+    let (bare, mut sender) = (fetcher.without_credential(), fetcher);
     loop {
-        let mut answer = fetcher.send(endpoint.request(url.clone(), operation, &params)).await?;
+        let mut answer = sender.send(endpoint.request(url.clone(), operation, &params)).await?;
         let (status, latency) = (answer.status(), answer.elapsed());
         let location = answer.header("location").filter(|_| (300..400).contains(&status));
+        if location.is_some() && sender.credential_for(&url).is_some() {
+            // A stored credential follows no redirect, and where it would have led is not for everyone.
+            (sender, endpoint.timeout) = (&bare, endpoint.timeout.saturating_sub(latency));
+            continue;
+        }
         let next = location.and_then(|location| redirect_target(&url, location));
         let leads_to_login = next.as_ref().is_some_and(is_login) && !is_login(&first);
         let is_followed = status != 303 && redirects < MAX_REDIRECTS && !leads_to_login;
@@ -46,13 +52,15 @@ pub(super) async fn ask(
             endpoint.reach = if answer.is_internal() { endpoint.reach } else { Reach::Public };
             let is_downgrade = url.scheme() == "https" && next.scheme() != "https";
             if !is_downgrade && fetcher.policy().check_url(next, endpoint.reach).is_ok() {
-                (url, redirects) = (next.clone(), redirects + 1);
+                (url, redirects, sender) = (next.clone(), redirects + 1, &bare);
                 endpoint.timeout = endpoint.timeout.saturating_sub(latency);
                 continue;
             }
         }
         let body = match answer.body().await {
-            Err(FetchError::TooLarge(_) | FetchError::Coding(_)) => Default::default(),
+            Err(FetchError::TooLarge(_) | FetchError::Coding(_) | FetchError::EchoedCredential) => {
+                Default::default()
+            }
             body => body?,
         };
         let has_header = |name: &str| answer.header(name).is_some();

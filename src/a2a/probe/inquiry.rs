@@ -41,6 +41,20 @@ pub fn probe_targets(card: &AgentCard) -> Vec<Interface> {
 
 /// Asks an interface for a task that does not exist, and judges its health by the answer.
 pub async fn probe(fetcher: &Fetcher, target: &Interface, context: ProbeContext<'_>) -> Probe {
+    let mut probe = inquire(fetcher, target, context).await;
+    if let Probe::Answered { status: HealthStatus::AuthRequired, evidence, .. } = &mut probe
+        && fetcher.credential_for(context.card_url).is_some()
+    {
+        evidence.push_str(
+            " The credential of its [[fetch]] profile goes only to the card's own origin, and along \
+             no redirect. If the endpoint is there, check `bearer_token_file`, `header`, `oauth` and \
+             `client_identity_file`.",
+        );
+    }
+    probe
+}
+
+async fn inquire(fetcher: &Fetcher, target: &Interface, context: ProbeContext<'_>) -> Probe {
     let mut inquiry =
         Inquiry { fetcher, target, context, deadline: Instant::now() + context.timeout };
     let reply = match inquiry.ask(target, Question::MissingTask).await {
@@ -93,7 +107,9 @@ impl Inquiry<'_> {
         let Some(url) = public else { return false };
         let request =
             Request { timeout: self.time_left(), ..Request::new(Method::GET, url, reach, 0) };
-        self.fetcher.send(request).await.is_ok_and(|answer| answer.status() == reply.status)
+        // A protected card gets that refusal from a host that only dislikes the credential.
+        self.fetcher.credential_for(card_url).is_none()
+            && self.fetcher.send(request).await.is_ok_and(|answer| answer.status() == reply.status)
     }
 
     /// Looks for a way to call an endpoint whose first reply was not that of an A2A server.
