@@ -1,15 +1,21 @@
 //! The A2A client: calls an agent in whichever generation it turns out to speak.
 
+use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use url::Url;
 
 use super::endpoint::{AgentEndpoint, parse_body};
 use super::sse::SseReader;
 use super::write::JsonShape;
-use super::{Binding, CallError, Fault, Generation, Operation, Secret, TaskEvent, read};
+use super::{
+    Binding, CallError, Fault, FaultKind, Generation, Message, Operation, Secrets, TaskEvent,
+    TaskState, read,
+};
 use crate::fetch::{FetchError, FetchResponse, Fetcher};
 use crate::model::{AgentCard, Reach};
 
@@ -28,28 +34,32 @@ pub struct Client {
     fetcher: Fetcher,
     pub(super) endpoint: AgentEndpoint,
     pub(super) streams: bool,
-    secret: Secret,
+    secrets: Secrets,
+    /// The parts of each message so far, as JSON, so that a task's history does not repeat them.
+    heard: Arc<Mutex<HashSet<String>>>,
 }
 
 impl Client {
-    /// Chooses the interface and adds the credential. A blank secret counts as no credential.
+    /// Chooses the interface and adds the credentials.
     pub async fn new(
         fetcher: &Fetcher,
         card: &AgentCard,
         reach: Reach,
-        secret: &Secret,
+        secrets: &Secrets,
     ) -> Result<Self, CallError> {
         let (_, mut endpoint) = AgentEndpoint::of_card(card, reach, TIME_LIMIT, MAX_ANSWER_BYTES)
             .ok_or(CallError::NoInterface)?;
-        if !secret.is_blank() {
+        if !secrets.is_empty() {
             let url = &endpoint.url;
             if url.scheme() != "https" && !fetcher.is_on_allowed_network(url, reach).await {
-                return Err(CallError::Credential("The agent's endpoint does not use HTTPS."));
+                let why = "The agent's endpoint does not use HTTPS.";
+                return Err(CallError::Credential(why.to_owned()));
             }
-            secret.place(card, &mut endpoint)?;
+            secrets.place(card, &mut endpoint)?;
         }
         let streams = card.capabilities.streaming == Some(true);
-        Ok(Self { fetcher: fetcher.clone(), endpoint, streams, secret: secret.clone() })
+        let (fetcher, secrets) = (fetcher.clone(), secrets.clone());
+        Ok(Self { fetcher, endpoint, streams, secrets, heard: Arc::default() })
     }
 
     /// Returns the URL of the interface that is called.
@@ -64,7 +74,31 @@ impl Client {
 
     /// Cancels a task, and returns the events that add up to it.
     pub async fn cancel_task(mut self, id: &str) -> Result<TaskEvents, CallError> {
-        self.negotiate(Operation::CancelTask, |_| json!({"id": id})).await
+        let events = self.negotiate(Operation::CancelTask, |_| json!({"id": id})).await;
+        self.unless_over(events, id).await
+    }
+
+    /// Turns the refusal of a call on a task into [`CallError::TaskOver`] if that is why. Agents
+    /// have no common error for a task that has ended, so they are asked how it stands.
+    pub(super) async fn unless_over(
+        &self,
+        outcome: Result<TaskEvents, CallError>,
+        id: &str,
+    ) -> Result<TaskEvents, CallError> {
+        let Err(CallError::Fault(fault)) = outcome else { return outcome };
+        let is_over = fault.kind == FaultKind::TaskNotFound || self.has_ended(id).await;
+        Err(if is_over { CallError::TaskOver(fault) } else { CallError::Fault(fault) })
+    }
+
+    async fn has_ended(&self, id: &str) -> bool {
+        let events = async {
+            self.call(Operation::GetTask, json!({"id": id})).await?.try_collect::<Vec<_>>().await
+        };
+        match Box::pin(events).await.as_deref() {
+            Ok([.., TaskEvent::Status { state, .. }]) => !state.is_running() && !state.is_waiting(),
+            Err(CallError::Fault(fault)) => fault.kind == FaultKind::TaskNotFound,
+            _ => false,
+        }
     }
 
     /// Calls in the card's generation, then in others for as long as the agent does not know the
@@ -107,7 +141,7 @@ impl Client {
             return Err(CallError::Refused(status));
         }
         let client = self.clone();
-        let read = move |document: Vec<u8>| client.read(status, &parse_body(&document)?);
+        let read = move |document: Vec<u8>| client.read(operation, status, &parse_body(&document)?);
         let mut events = documents(answer.into_long_lived())
             .map(move |document| document.map_err(CallError::from).and_then(&read))
             .map_ok(|events| stream::iter(events).map(Ok))
@@ -117,9 +151,14 @@ impl Client {
         Ok(stream::iter([Ok(first)]).chain(events).boxed())
     }
 
-    fn read(&self, status: u16, document: &Value) -> Result<Vec<TaskEvent>, CallError> {
+    fn read(
+        &self,
+        operation: Operation,
+        status: u16,
+        document: &Value,
+    ) -> Result<Vec<TaskEvent>, CallError> {
         if let Some(mut fault) = Fault::read(self.endpoint.dialect.binding, status, document) {
-            let said = self.secret.hide_in(&fault.message);
+            let said = self.secrets.hide_in(&fault.message);
             fault.message = match said.trim() {
                 "" => format!("HTTP {status}"),
                 said => said.chars().take(MAX_FAULT_CHARS).collect(),
@@ -129,7 +168,39 @@ impl Client {
         if document == "[DONE]" {
             return Ok(Vec::new());
         }
-        read::events(document.get("result").unwrap_or(document)).ok_or(CallError::NotA2a(status))
+        let result = document.get("result").unwrap_or(document);
+        let events = read::events(result).ok_or(CallError::NotA2a(status))?;
+        Ok(self.with_history(operation, result, events))
+    }
+
+    /// Puts first what the agent said while it worked, where only the task's history tells of it.
+    fn with_history(
+        &self,
+        operation: Operation,
+        result: &Value,
+        events: Vec<TaskEvent>,
+    ) -> Vec<TaskEvent> {
+        let (state, last) = match events.last() {
+            Some(TaskEvent::Status { state, message }) => (*state, message),
+            Some(TaskEvent::Message(message)) => (TaskState::Working, message),
+            _ => return events,
+        };
+        let mut heard = self.heard.lock();
+        heard.insert(json!(last.parts).to_string());
+        // The stream of a continued task may open with the task as it was before.
+        if state.is_running() || state.is_waiting() && operation == Operation::Stream {
+            return events;
+        }
+        let missed = read::history(result).into_iter();
+        let missed = missed.filter(|parts| !heard.contains(&json!(parts).to_string()));
+        let status = |parts| {
+            let (task_id, context_id) = (last.task_id.clone(), last.context_id.clone());
+            let message = Message { task_id, context_id, parts };
+            TaskEvent::Status { state: TaskState::Working, message }
+        };
+        let mut all: Vec<_> = missed.map(status).collect();
+        all.extend(events);
+        all
     }
 }
 

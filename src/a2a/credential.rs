@@ -1,5 +1,6 @@
-//! A caller's credential for an agent, and its place in a request.
+//! The credentials that a caller gives for an agent.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -7,11 +8,11 @@ use serde::Deserialize;
 
 use super::CallError;
 use super::endpoint::AgentEndpoint;
-use crate::model::{AgentCard, SecurityScheme};
+use super::requirement::{RequiredCredential, named_credentials, unnamed_credentials};
+use crate::model::{AgentCard, shortened};
 
-/// A card chooses the name of its key's header, and must not get to redirect or frame the request.
-const RESERVED_HEADERS: [&str; 6] =
-    ["host", "content-length", "transfer-encoding", "connection", "upgrade", "te"];
+/// The most characters of a scheme's name that an error quotes.
+const NAME_QUOTED: usize = 60;
 
 /// A credential that a caller typed for an agent. It can be neither printed nor serialised, so it
 /// stays out of logs and answers.
@@ -31,76 +32,84 @@ impl From<&str> for Secret {
 }
 
 impl Secret {
-    /// Returns whether nothing but white space was typed.
-    pub fn is_blank(&self) -> bool {
-        self.0.trim().is_empty()
+    /// Returns the trimmed text, unless nothing but white space was typed.
+    fn given(&self) -> Option<&str> {
+        Some(self.0.trim()).filter(|text| !text.is_empty())
+    }
+}
+
+/// All the credentials for one call. Blank ones count as absent.
+#[derive(Clone, Debug, Default)]
+pub struct Secrets {
+    /// It goes where its first word says, such as `Bearer`, or else to the card's first scheme.
+    pub unnamed: Secret,
+    /// By the name of their scheme in the card.
+    pub named: BTreeMap<String, Secret>,
+}
+
+impl From<&str> for Secrets {
+    fn from(typed: &str) -> Self {
+        Self { unnamed: typed.into(), named: BTreeMap::new() }
+    }
+}
+
+impl Secrets {
+    /// Returns whether none was given.
+    pub fn is_empty(&self) -> bool {
+        self.texts().next().is_none()
     }
 
-    /// Replaces the credential wherever the text quotes it, as agents do when they refuse a key.
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.named.values().chain([&self.unnamed]).filter_map(Secret::given)
+    }
+
+    /// Replaces each credential wherever the text quotes it, as agents do when they refuse a key.
     pub(super) fn hide_in(&self, text: &str) -> String {
-        let token = self.0.split_whitespace().next_back();
-        token.map_or_else(|| text.to_owned(), |token| text.replace(token, "[credential]"))
+        let tokens = self.texts().filter_map(|secret| secret.split_whitespace().next_back());
+        let encoded = self.texts().map(|secret| BASE64_STANDARD.encode(secret));
+        let mut forms: Vec<String> = tokens.map(str::to_owned).chain(encoded).collect();
+        // One may be a part of another. A mark that none can hold keeps them from matching in it.
+        forms.sort_by_key(|form| std::cmp::Reverse(form.len()));
+        let marked = forms.iter().fold(text.replace('\0', ""), |text, it| text.replace(it, "\0"));
+        marked.replace('\0', "[credential]")
     }
 
-    /// Adds the credential where the card's scheme says, or else as a bearer token.
+    /// Adds each credential where its scheme says.
     pub(super) fn place(
         &self,
         card: &AgentCard,
         endpoint: &mut AgentEndpoint,
     ) -> Result<(), CallError> {
-        let secret = self.0.trim();
-        if secret.chars().any(char::is_control) {
-            return Err(CallError::Credential(
-                "It holds a line break or another control character.",
-            ));
+        let known = named_credentials(card);
+        for (name, secret) in self.named.iter().filter_map(|(name, it)| Some((name, it.given()?))) {
+            let outcome = match known.iter().find(|credential| credential.name == name) {
+                Some(credential) => credential.placement().put(secret, endpoint),
+                None => Err("The card has no security scheme of this name."),
+            };
+            let name = shortened(name, NAME_QUOTED);
+            outcome.map_err(|why| CallError::Credential(format!("It is for `{name}`. {why}")))?;
         }
-        let (name, value) = match scheme_of(card) {
-            Some(SecurityScheme::ApiKey { location, name, .. }) => match location.as_str() {
-                "query" => {
-                    endpoint.url.query_pairs_mut().append_pair(name, secret);
-                    return Ok(());
-                }
-                "cookie" => ("cookie", format!("{name}={secret}")),
-                _ => (name.as_str(), secret.to_owned()),
-            },
-            Some(SecurityScheme::Http { scheme, .. }) => {
-                ("authorization", authorization(scheme, secret))
-            }
-            _ => ("authorization", authorization("bearer", secret)),
-        };
-        let is_token =
-            name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-        if !is_token || RESERVED_HEADERS.iter().any(|reserved| name.eq_ignore_ascii_case(reserved))
-        {
-            return Err(CallError::Credential(
-                "The card asks for it in a header that is invalid or reserved.",
-            ));
-        }
-        endpoint.headers.push((name.to_owned(), value));
-        Ok(())
+        let Some(secret) = self.unnamed.given() else { return Ok(()) };
+        let likely = unnamed_credentials(card);
+        let is_meant = |it: &&RequiredCredential| it.placement().after_scheme(secret).is_some();
+        let credential = likely.iter().find(is_meant).or(likely.first()).copied();
+        let outcome = credential.unwrap_or_default().placement().put(secret, endpoint);
+        outcome.map_err(|why| CallError::Credential(why.to_owned()))
     }
 }
 
-/// The first scheme that a typed value can meet, those that the card requires first.
-fn scheme_of(card: &AgentCard) -> Option<&SecurityScheme> {
-    let required = card.security_requirements.iter().flat_map(|it| it.schemes.keys());
-    let required = required.filter_map(|name| card.security_schemes.get(name));
-    let mut schemes = required.chain(card.security_schemes.values());
-    schemes.find(|scheme| match scheme {
-        SecurityScheme::ApiKey { name, .. } => !name.is_empty(),
-        SecurityScheme::Mtls { .. } => false,
-        _ => true,
-    })
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// People paste a token with or without its scheme, and `user:password` for Basic.
-fn authorization(scheme: &str, secret: &str) -> String {
-    let with_scheme = secret.split_once(' ').filter(|(word, _)| word.eq_ignore_ascii_case(scheme));
-    let token = with_scheme.map_or(secret, |(_, token)| token.trim_start());
-    match scheme.to_ascii_lowercase().as_str() {
-        "basic" if token.contains(':') => format!("Basic {}", BASE64_STANDARD.encode(token)),
-        "basic" => format!("Basic {token}"),
-        "bearer" | "" => format!("Bearer {token}"),
-        _ => format!("{scheme} {token}"),
+    #[test]
+    fn every_credential_is_hidden_whole() {
+        let named = [("a", "cred"), ("b", "cred-long"), ("c", "me:pw")];
+        let named = named.map(|(name, secret)| (name.to_owned(), secret.into())).into();
+        let secrets = Secrets { unnamed: "Bearer t0ken".into(), named };
+        assert_eq!(
+            secrets.hide_in("cred-long, cred, Basic bWU6cHc=, t0ken"),
+            "[credential], [credential], Basic [credential], [credential]"
+        );
     }
 }

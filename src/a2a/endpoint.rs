@@ -129,12 +129,15 @@ impl AgentEndpoint {
         if generation == Generation::V1 {
             request = request.header("a2a-version", "1.0");
         }
-        if !self.extensions.is_empty() {
-            let name =
-                if generation == Generation::V1 { "A2A-Extensions" } else { "X-A2A-Extensions" };
-            request = request.header(name, &self.extensions.join(", "));
-        }
+        request.headers.extend(self.extensions_header());
         request.header("accept", if streams { "text/event-stream" } else { "application/json" })
+    }
+
+    /// Returns the header that names the required extensions, if there are any.
+    pub fn extensions_header(&self) -> Option<(String, String)> {
+        let is_v1 = self.dialect.generation == Generation::V1;
+        let name = if is_v1 { "A2A-Extensions" } else { "X-A2A-Extensions" };
+        (!self.extensions.is_empty()).then(|| (name.to_owned(), self.extensions.join(", ")))
     }
 }
 

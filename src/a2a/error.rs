@@ -10,13 +10,16 @@ pub enum CallError {
     #[error("The agent has no JSON-RPC or HTTP+JSON interface.")]
     NoInterface,
     #[error("The credential was not sent. {0}")]
-    Credential(&'static str),
+    Credential(String),
     #[error(transparent)]
     Fetch(#[from] FetchError),
     #[error("The agent refused the call (HTTP {0}): it needs a valid credential.")]
     Refused(u16),
     #[error("The agent answered with an error: {0}")]
     Fault(Fault),
+    /// The task that the call names is lost, or has ended.
+    #[error("That task is over, or the agent has lost it. The agent says: {0}")]
+    TaskOver(Fault),
     #[error("The agent's answer (HTTP {0}) is not A2A.")]
     NotA2a(u16),
     #[error("The agent's answer was not read: {0}.")]
@@ -42,7 +45,7 @@ impl CallError {
                     || fault.kind.is_wrong_generation()
             }
             Self::Refused(_) | Self::NotA2a(_) => true,
-            Self::NoInterface | Self::Credential(_) | Self::Excess(_) => false,
+            Self::NoInterface | Self::Credential(_) | Self::TaskOver(_) | Self::Excess(_) => false,
         }
     }
 }

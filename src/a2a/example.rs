@@ -1,60 +1,104 @@
 //! The request that sends a message to an agent, for people to copy.
 
-use std::time::Duration;
-
 use serde_json::Value;
 use url::Url;
 
-use super::endpoint::{AgentEndpoint, for_sending};
+use super::endpoint::for_sending;
 use super::write::JsonShape;
-use super::{Message, Operation, Part, Secret};
-use crate::model::{AgentCard, Interface, Reach};
+use super::{CallPlan, Message, Operation, Part, Placement, RequiredCredential};
+use crate::model::{Interface, SecurityScheme};
 
 /// An HTTP POST that sends a message to an agent and waits for the whole answer.
 #[derive(Clone, Debug)]
 pub struct ExampleCall {
     pub interface: Interface,
+    /// It has the keys that go in the query.
     pub url: Url,
-    /// All of them, the credential's included.
+    /// All of them but Basic's, which each tool encodes in its own way.
     pub headers: Vec<(String, String)>,
+    /// The headers that an SDK does not add by itself: credentials and extensions.
+    pub extra_headers: Vec<(String, String)>,
+    /// The keys that go in the query.
+    pub extra_query: Vec<(String, String)>,
+    /// A user name and a password, for Basic.
+    pub login: Option<[&'static str; 2]>,
+    /// The files of a client certificate and its private key, for mutual TLS.
+    pub certificate: Option<[&'static str; 2]>,
     pub body: Value,
-    pub credential_header: Option<(String, String)>,
-    pub credential_query: Option<(String, String)>,
-    /// The header that names the extensions which the agent requires.
-    pub extensions_header: Option<(String, String)>,
+    /// What stands for each credential, in their order. One that has no place in the request has none.
+    pub placeholders: Vec<Vec<String>>,
 }
 
-/// Builds the request that would send `text`, or `None` if no interface can be called. A secret
-/// that is blank or has no place in the request adds nothing.
-pub fn example_call(card: &AgentCard, text: &str, secret: &Secret) -> Option<ExampleCall> {
-    let (interface, mut endpoint) = AgentEndpoint::of_card(card, Reach::Public, Duration::ZERO, 0)?;
-    let sending = for_sending(endpoint.url.clone());
-    let url = if sending == endpoint.url { interface.url.clone() } else { sending.into() };
-    let interface = Interface { url, ..interface.clone() };
-    let is_placed = !secret.is_blank() && secret.place(card, &mut endpoint).is_ok();
-    let credential_header = endpoint.headers.first().cloned();
-    let last_in_query = endpoint.url.query_pairs().into_owned().last();
+const LOGIN: [&str; 2] = ["YOUR_USER", "YOUR_PASSWORD"];
+const CERTIFICATE: [&str; 2] = ["YOUR_CERTIFICATE_FILE", "YOUR_PRIVATE_KEY_FILE"];
 
-    let message = Message { parts: vec![Part::text(text)], ..Message::default() };
-    let params = JsonShape::from(endpoint.dialect).send_params(&message);
-    let request =
-        endpoint.request(endpoint.url_for(Operation::Send, &params), Operation::Send, &params);
-    let extensions_header =
-        request.headers.iter().find(|(name, _)| name.ends_with("A2A-Extensions"));
-    Some(ExampleCall {
-        extensions_header: extensions_header.cloned(),
-        interface,
-        url: request.url,
-        headers: request.headers,
-        body: serde_json::from_slice(&request.body?).ok()?,
-        credential_query: last_in_query.filter(|_| is_placed && credential_header.is_none()),
-        credential_header,
-    })
-}
+impl CallPlan<'_> {
+    /// Builds the request that would send `text` with these credentials.
+    pub fn example(&self, text: &str, credentials: &[RequiredCredential]) -> ExampleCall {
+        let mut endpoint = self.endpoint.clone();
+        let (mut login, mut certificate, mut extra_query) = (None, None, Vec::new());
+        let mut placed: Vec<(Placement, Vec<String>)> = Vec::new();
+        for (credential, word) in credentials.iter().zip(placeholders(credentials)) {
+            let placement = credential.placement();
+            let same = placed.iter().find(|(other, _)| *other == placement);
+            let words = match (placement, same) {
+                (_, Some((_, words))) => words.clone(),
+                _ if placed.iter().any(|(other, _)| other.collides_with(placement)) => Vec::new(),
+                (Placement::Basic, _) => login.insert(LOGIN).map(str::to_owned).into(),
+                (Placement::Certificate, _) => {
+                    certificate.insert(CERTIFICATE).map(str::to_owned).into()
+                }
+                _ => {
+                    if let Placement::Query(name) = placement {
+                        extra_query.push((name.to_owned(), word.clone()));
+                    }
+                    Vec::from_iter(placement.put(&word, &mut endpoint).ok().map(|()| word))
+                }
+            };
+            placed.push((placement, words));
+        }
 
-impl ExampleCall {
-    /// Returns the headers that an SDK does not add by itself.
-    pub fn extra_headers(&self) -> Vec<&(String, String)> {
-        self.credential_header.iter().chain(&self.extensions_header).collect()
+        let message = Message { parts: vec![Part::text(text)], ..Message::default() };
+        let params = JsonShape::from(endpoint.dialect).send_params(&message);
+        let url = endpoint.url_for(Operation::Send, &params);
+        let request = endpoint.request(url, Operation::Send, &params);
+        let mut extra_headers = endpoint.headers.clone();
+        extra_headers.extend(endpoint.extensions_header());
+        ExampleCall {
+            interface: self.sending_interface(),
+            url: request.url,
+            headers: request.headers,
+            extra_headers,
+            extra_query,
+            login,
+            certificate,
+            body: serde_json::from_slice(&request.body.unwrap_or_default()).unwrap_or_default(),
+            placeholders: placed.into_iter().map(|(_, words)| words).collect(),
+        }
     }
+
+    fn sending_interface(&self) -> Interface {
+        let sending = for_sending(self.endpoint.url.clone());
+        match sending == self.endpoint.url {
+            true => self.interface.clone(),
+            false => Interface { url: sending.into(), ..self.interface.clone() },
+        }
+    }
+}
+
+/// Returns a distinct word for each credential. Those of one kind are numbered.
+fn placeholders(credentials: &[RequiredCredential]) -> Vec<String> {
+    let kind = |credential: &RequiredCredential| match (credential.placement(), credential.scheme) {
+        _ if credentials.len() == 1 => "YOUR_CREDENTIAL",
+        (Placement::Basic | Placement::Certificate | Placement::Invalid, _) => "",
+        (_, Some(SecurityScheme::ApiKey { .. })) => "YOUR_API_KEY",
+        _ => "YOUR_TOKEN",
+    };
+    let kinds: Vec<&str> = credentials.iter().map(kind).collect();
+    let count = |kinds: &[&str], kind: &str| kinds.iter().filter(|it| **it == kind).count();
+    let word = |(at, kind): (usize, &&str)| match count(&kinds, kind) {
+        1 => (*kind).to_owned(),
+        _ => format!("{kind}_{}", count(&kinds[..=at], kind)),
+    };
+    kinds.iter().enumerate().map(word).collect()
 }

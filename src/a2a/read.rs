@@ -6,12 +6,12 @@ use super::{Artifact, Message, Part, Task, TaskEvent, TaskState};
 
 /// The members under which the protobuf dialects wrap an answer.
 const WRAPPERS: [&str; 5] = ["task", "statusUpdate", "artifactUpdate", "message", "msg"];
+/// The most messages that are read from the end of a task's history.
+const MAX_HISTORY: usize = 100;
 
 /// The events in a result, or none if it is no task, message or update.
 pub(super) fn events(result: &Value) -> Option<Vec<TaskEvent>> {
-    let is_bare = result["status"].is_object() || result["artifact"].is_object();
-    let wrapped = WRAPPERS.iter().map(|name| &result[name]).find(|inner| inner.is_object());
-    let body = wrapped.filter(|_| !is_bare).unwrap_or(result);
+    let body = unwrapped(result);
     if body["status"].is_object() {
         return Some(task(body).into_events());
     }
@@ -28,6 +28,21 @@ pub(super) fn events(result: &Value) -> Option<Vec<TaskEvent>> {
     message(body).map(|message| vec![TaskEvent::Message(message)])
 }
 
+/// Returns the parts of what the agent said after the caller's last message in a task's history.
+pub(super) fn history(result: &Value) -> Vec<Vec<Part>> {
+    let all = unwrapped(result)["history"].as_array().map_or(&[][..], Vec::as_slice);
+    let is_agents =
+        |message: &&Value| matches!(message["role"].as_str(), Some("agent" | "ROLE_AGENT"));
+    let latest = all.iter().rev().take_while(is_agents).take(MAX_HISTORY).count();
+    all[all.len() - latest..].iter().filter_map(parts).filter(|parts| !parts.is_empty()).collect()
+}
+
+fn unwrapped(result: &Value) -> &Value {
+    let is_bare = result["status"].is_object() || result["artifact"].is_object();
+    let wrapped = WRAPPERS.iter().map(|name| &result[name]).find(|inner| inner.is_object());
+    wrapped.filter(|_| !is_bare).unwrap_or(result)
+}
+
 fn task(body: &Value) -> Task {
     let message = Message {
         task_id: text(body, &["taskId", "id"]),
@@ -37,7 +52,7 @@ fn task(body: &Value) -> Task {
     let artifacts = body["artifacts"].as_array().into_iter().flatten().enumerate();
     let artifacts = artifacts.map(|(place, body)| artifact(place, body));
     let artifacts = artifacts.filter(|artifact| !artifact.parts.is_empty()).collect();
-    Task { state: state(&body["status"]["state"]), message, artifacts }
+    Task { state: state(&body["status"]["state"]), message, artifacts, history: Vec::new() }
 }
 
 fn state(word: &Value) -> TaskState {
@@ -76,12 +91,17 @@ fn part(body: &Value) -> Option<Part> {
         return Some(Part::Data { data: nested.unwrap_or(data).clone() });
     }
     let file = body.get("file").unwrap_or(body);
-    let url = text(file, &["url", "uri", "fileWithUri"]);
+    let address = text(file, &["url", "uri", "fileWithUri"]);
+    let inline = address.as_deref().and_then(|it| it.strip_prefix("data:")?.split_once(";base64,"));
     let base64 = text(file, &["raw", "bytes", "fileWithBytes"]);
-    (url.is_some() || base64.is_some()).then(|| Part::File {
+    let base64 = base64.or(inline.map(|(_, bytes)| bytes.to_owned()));
+    let url = address.as_deref().and_then(web_address);
+    let uri = address.clone().filter(|_| url.is_none() && inline.is_none());
+    (address.is_some() || base64.is_some()).then(|| Part::File {
         name: text(file, &["filename", "name"]),
         media_type: text(file, &["mediaType", "mimeType"]),
-        url: url.and_then(|url| web_address(&url)),
+        url,
+        uri,
         base64,
     })
 }

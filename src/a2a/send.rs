@@ -23,9 +23,13 @@ impl Client {
         let events = match self.negotiate(operation, params).await {
             // Many cards claim streaming that their agents lack.
             Err(CallError::Fault(fault)) if self.streams && fault.kind.is_unsupported() => {
-                self.negotiate(Operation::Send, params).await?
+                self.negotiate(Operation::Send, params).await
             }
-            events => events?,
+            events => events,
+        };
+        let events = match &message.task_id {
+            Some(id) => self.unless_over(events, id).await?,
+            None => events?,
         };
         let (continues, running, polled) = (message.task_id.is_some(), None, Vec::new());
         Ok(Follower { client: self, events, deadline, continues, running, polled }.events())

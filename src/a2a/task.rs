@@ -45,6 +45,9 @@ pub enum Part {
         media_type: Option<String>,
         /// Always an `http` or `https` URL.
         url: Option<String>,
+        /// Any other address, such as `s3://…`. It may be `javascript:`, so never make it a link.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        uri: Option<String>,
         base64: Option<String>,
     },
 }
@@ -109,6 +112,9 @@ pub struct Task {
     #[serde(flatten)]
     pub message: Message,
     pub artifacts: Vec<Artifact>,
+    /// What the agent said with earlier states, the oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Part>,
 }
 
 impl Task {
@@ -138,6 +144,9 @@ impl Task {
     }
 
     fn set_message(&mut self, message: Message) {
+        if self.message.parts != message.parts {
+            self.history.append(&mut self.message.parts);
+        }
         self.message = Message {
             task_id: message.task_id.or(self.message.task_id.take()),
             context_id: message.context_id.or(self.message.context_id.take()),

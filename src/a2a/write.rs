@@ -134,7 +134,7 @@ impl JsonShape {
             }
             (Part::Data { data }, Self::V0_3Proto) => ("data", json!({"data": data})),
             (Part::Data { data }, _) => ("data", data.clone()),
-            (Part::File { name, media_type, url, base64 }, Self::V1) => {
+            (Part::File { name, media_type, url, base64, .. }, Self::V1) => {
                 let file =
                     json!({"url": url, "raw": base64, "filename": name, "mediaType": media_type});
                 return without_nulls(file);
@@ -144,7 +144,7 @@ impl JsonShape {
                     json!({"fileWithUri": url, "fileWithBytes": base64, "mimeType": media_type});
                 ("file", without_nulls(file))
             }
-            (Part::File { name, media_type, url, base64 }, _) => {
+            (Part::File { name, media_type, url, base64, .. }, _) => {
                 let file =
                     json!({"uri": url, "bytes": base64, "name": name, "mimeType": media_type});
                 ("file", without_nulls(file))
@@ -193,7 +193,13 @@ mod tests {
     use crate::a2a::read;
 
     fn part() -> impl Strategy<Value = Part> {
-        let file = |url| Part::File { name: None, media_type: None, url: Some(url), base64: None };
+        let file = |url| Part::File {
+            name: None,
+            media_type: None,
+            url: Some(url),
+            uri: None,
+            base64: None,
+        };
         prop_oneof![
             ".*".prop_map(Part::text),
             ("data|other", ".*").prop_map(|(name, text)| Part::Data { data: json!({name: text}) }),
@@ -213,7 +219,7 @@ mod tests {
         ) {
             let (task_id, context_id) = (Some("t".to_owned()), Some("c".to_owned()));
             let artifacts = vec![Artifact { id: "0".to_owned(), name: None, parts: made }];
-            let task = Task { state, message: Message { task_id, context_id, parts: said }, artifacts };
+            let task = Task { state, message: Message { task_id, context_id, parts: said }, artifacts, ..Task::default() };
 
             let events = read::events(&shape.wrap("task", shape.task(&task)));
             prop_assert_eq!(events, Some(task.into_events()));

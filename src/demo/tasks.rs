@@ -63,8 +63,7 @@ impl Tasks {
 
         let id = message.task_id.unwrap_or_else(new_id);
         let ids = Message { task_id: Some(id.clone()), context_id, parts: Vec::new() };
-        let task =
-            Task { state: TaskState::Submitted, message: ids.clone(), artifacts: Vec::new() };
+        let task = Task { state: TaskState::Submitted, message: ids.clone(), ..Task::default() };
         let (updates, watcher) = broadcast::channel(EVENTS_BUFFERED);
         let run = Arc::new(Run { script: script.clone(), task: Mutex::new(task.clone()), updates });
         self.runs.insert(id, run.clone());

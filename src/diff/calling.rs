@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::json;
-
 use super::changes::Diff;
 use super::modes;
 use crate::model::{AgentCard, Capabilities, Extension, Interface};
@@ -11,13 +9,10 @@ use crate::model::{AgentCard, Capabilities, Extension, Interface};
 pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
     compare_interfaces(diff, old, new);
     compare_order(diff, &old.supported_interfaces, &new.supported_interfaces);
-    modes::compare(diff, "defaultInputModes", &old.default_input_modes, &new.default_input_modes);
-    modes::compare(
-        diff,
-        "defaultOutputModes",
-        &old.default_output_modes,
-        &new.default_output_modes,
-    );
+    let (before, after) = (&old.default_input_modes, &new.default_input_modes);
+    modes::compare(diff, "defaultInputModes", "the types that the agent accepts", before, after);
+    let (before, after) = (&old.default_output_modes, &new.default_output_modes);
+    modes::compare(diff, "defaultOutputModes", "the types that the agent produces", before, after);
     compare_capabilities(diff, &old.capabilities, &new.capabilities);
 }
 
@@ -86,16 +81,17 @@ fn compare_order(diff: &mut Diff, old: &[Interface], new: &[Interface]) {
 fn compare_capabilities(diff: &mut Diff, old: &Capabilities, new: &Capabilities) {
     let (before, after) = (offered(old), offered(new));
     for name in before.keys().filter(|name| !after.contains_key(*name)) {
-        diff.add("capability-removed", name, &format!("It no longer offers {name}.")).breaks();
+        let message = format!("It no longer offers {}.", in_words(name));
+        diff.add("capability-removed", name, &message).breaks();
     }
     for (name, &is_required) in &after {
         match before.get(name) {
             None | Some(false) if is_required => {
-                diff.add("extension-required", name, &format!("Callers must now support {name}."))
-                    .breaks();
+                let message = format!("Callers must now support {}.", in_words(name));
+                diff.add("extension-required", name, &message).breaks();
             }
             None => {
-                diff.add("capability-added", name, &format!("It now offers {name}."));
+                diff.add("capability-added", name, &format!("It now offers {}.", in_words(name)));
             }
             Some(_) => {}
         }
@@ -111,9 +107,25 @@ fn compare_capabilities(diff: &mut Diff, old: &Capabilities, new: &Capabilities)
         {
             let message = format!("The extension {} changed.", extension.uri);
             diff.add("extension-changed", &extension.uri, &message)
-                .between(json!(earlier), json!(extension));
+                .between(described(earlier), described(extension));
         }
     }
+}
+
+/// Names a capability, or an extension by its URI.
+fn in_words(name: &str) -> String {
+    match name {
+        "streaming" => "streaming".to_owned(),
+        "pushNotifications" => "push notifications".to_owned(),
+        "extendedAgentCard" => "an extended card".to_owned(),
+        uri => format!("the extension {uri}"),
+    }
+}
+
+fn described(Extension { description, required, params, .. }: &Extension) -> String {
+    let need = if *required { "Required." } else { "Optional." };
+    let params = params.as_ref().map(|it| format!(" Parameters: {}", it.as_str()));
+    format!("{need} {description}").trim_end().to_owned() + &params.unwrap_or_default()
 }
 
 /// Each capability or extension, and whether callers must support it.

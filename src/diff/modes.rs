@@ -15,7 +15,8 @@ const ALIASES: [(&str, &str); 6] = [
     ("audio/x-wav", "audio/wav"),
 ];
 
-pub(super) fn compare(diff: &mut Diff, subject: &str, old: &[String], new: &[String]) {
+/// `what` is the subject in words, such as "the types that the agent accepts".
+pub(super) fn compare(diff: &mut Diff, subject: &str, what: &str, old: &[String], new: &[String]) {
     if old == new {
         return;
     }
@@ -25,16 +26,15 @@ pub(super) fn compare(diff: &mut Diff, subject: &str, old: &[String], new: &[Str
         Vec::from_iter(after.iter().filter(|mode| !covers(&before, mode))),
     );
     for mode in &removed {
-        diff.add("mode-removed", subject, &format!("{mode} was removed from {subject}."))
+        diff.add("mode-removed", subject, &format!("{mode} was removed from {what}."))
             .between(mode, "")
             .breaks();
     }
     for mode in &added {
-        diff.add("mode-added", subject, &format!("{mode} was added to {subject}."))
-            .between("", mode);
+        diff.add("mode-added", subject, &format!("{mode} was added to {what}.")).between("", mode);
     }
     if removed.is_empty() && added.is_empty() {
-        let message = format!("The same media types are written another way in {subject}.");
+        let message = format!("Only the spelling changed in {what}.");
         diff.add("modes-respelled", subject, &message).between(old.join(", "), new.join(", "));
     }
 }

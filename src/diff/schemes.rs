@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::mem::discriminant;
 
 use foldhash::HashSet;
-use serde_json::json;
 
 use super::changes::Diff;
 use crate::model::{AgentCard, SecurityScheme};
@@ -14,7 +13,7 @@ pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
     let mut added = Vec::from_iter(new.iter().filter(|(name, _)| !old.contains_key(*name)));
     for (name, after) in &added {
         let message = format!("The security scheme “{name}” was added.");
-        diff.add("scheme-added", name, &message).between("", json!(after));
+        diff.add("scheme-added", name, &message).between("", described(after));
     }
     let mut gone = Vec::new();
     for (name, before) in old {
@@ -23,7 +22,7 @@ pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
             Some(_) => {}
             None => {
                 let message = format!("The security scheme “{name}” was removed.");
-                diff.add("scheme-removed", name, &message).between(json!(before), "");
+                diff.add("scheme-removed", name, &message).between(described(before), "");
                 gone.push(before);
             }
         }
@@ -57,7 +56,8 @@ fn compare_kept(diff: &mut Diff, name: &str, old: &SecurityScheme, new: &Securit
     }
     if old_rest != new_rest {
         let message = format!("The security scheme “{name}” changed.");
-        diff.add("scheme-changed", name, &message).between(json!(old_rest), json!(new_rest));
+        diff.add("scheme-changed", name, &message)
+            .between(described(&old_rest), described(&new_rest));
     }
 }
 
@@ -71,18 +71,56 @@ fn without_urls(scheme: &SecurityScheme) -> (BTreeMap<String, String>, SecurityS
     };
     match &mut rest {
         SecurityScheme::OAuth2 { flows, oauth2_metadata_url, .. } => {
-            take("oauth2MetadataUrl".to_owned(), oauth2_metadata_url);
+            take("metadata URL".to_owned(), oauth2_metadata_url);
             for (kind, flow) in flows {
-                take(format!("{kind} authorizationUrl"), &mut flow.authorization_url);
-                take(format!("{kind} deviceAuthorizationUrl"), &mut flow.device_authorization_url);
-                take(format!("{kind} tokenUrl"), &mut flow.token_url);
-                take(format!("{kind} refreshUrl"), &mut flow.refresh_url);
+                let kind = flow_name(kind);
+                take(format!("sign-in URL ({kind})"), &mut flow.authorization_url);
+                take(format!("device URL ({kind})"), &mut flow.device_authorization_url);
+                take(format!("token URL ({kind})"), &mut flow.token_url);
+                take(format!("refresh URL ({kind})"), &mut flow.refresh_url);
             }
         }
         SecurityScheme::OpenId { open_id_connect_url, .. } => {
-            take("openIdConnectUrl".to_owned(), open_id_connect_url);
+            take("discovery URL".to_owned(), open_id_connect_url);
         }
         _ => {}
     }
     (urls, rest)
+}
+
+/// Puts every member of a scheme into words, so that two which differ never read alike.
+fn described(scheme: &SecurityScheme) -> String {
+    let (kind, description) = match scheme {
+        SecurityScheme::ApiKey { location, name, description } => {
+            (format!("API key in {location} {name}"), description)
+        }
+        SecurityScheme::Http { scheme, bearer_format, description } => {
+            (format!("HTTP {scheme} {bearer_format}"), description)
+        }
+        SecurityScheme::OAuth2 { flows, description, .. } => {
+            let flows = flows.iter().map(|(kind, flow)| {
+                let scopes = flow.scopes.iter().map(|(name, about)| match about.as_str() {
+                    "" => format!(", scope {name}"),
+                    _ => format!(", scope {name} ({about})"),
+                });
+                let pkce = if flow.pkce_required { " with PKCE" } else { "" };
+                format!("; {}{pkce}{}", flow_name(kind), String::from_iter(scopes))
+            });
+            (format!("OAuth 2{}", String::from_iter(flows)), description)
+        }
+        SecurityScheme::OpenId { description, .. } => ("OpenID Connect".to_owned(), description),
+        SecurityScheme::Mtls { description } => ("Mutual TLS".to_owned(), description),
+    };
+    let urls = without_urls(scheme).0.into_iter().map(|(place, url)| format!("; {place}: {url}"));
+    format!("{}{}. {description}", kind.trim_end(), String::from_iter(urls)).trim_end().to_owned()
+}
+
+fn flow_name(kind: &str) -> String {
+    let words = match kind {
+        "authorizationCode" => "authorization code",
+        "clientCredentials" => "client credentials",
+        "deviceCode" => "device code",
+        plain => plain,
+    };
+    format!("{words} flow")
 }

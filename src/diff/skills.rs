@@ -111,21 +111,25 @@ fn compare_kept(
     let modes = [
         (
             "input",
+            "accepts",
             [&old.input_modes, &new.input_modes],
             [&old_card.default_input_modes, &new_card.default_input_modes],
         ),
         (
             "output",
+            "produces",
             [&old.output_modes, &new.output_modes],
             [&old_card.default_output_modes, &new_card.default_output_modes],
         ),
     ];
-    for (direction, own, defaults) in modes {
+    for (direction, verb, own, defaults) in modes {
         // A skill with no modes of its own follows the card's, whose changes are reported once.
         if own[0] != own[1] {
             let [before, after] =
                 [0, 1].map(|side| if own[side].is_empty() { defaults[side] } else { own[side] });
-            modes::compare(diff, &format!("the {direction} modes of {}", new.id), before, after);
+            let subject = format!("the {direction} modes of {}", new.id);
+            let what = format!("the types that the skill “{}” {verb}", new.name);
+            modes::compare(diff, &subject, &what, before, after);
         }
     }
 }

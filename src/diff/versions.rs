@@ -54,7 +54,12 @@ fn compare_texts(diff: &mut Diff, old: &ListingRecord, new: &ListingRecord) {
     };
     for ((member, before), (_, after)) in texts(old).into_iter().zip(texts(new)) {
         if before != after {
-            diff.add("text-changed", member, &format!("The {member} changed."))
+            let what = match member {
+                "documentationUrl" => "address of the documentation",
+                "iconUrl" => "address of the icon",
+                plain => plain,
+            };
+            diff.add("text-changed", member, &format!("The {what} changed."))
                 .between(before, after);
         }
     }

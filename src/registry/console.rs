@@ -1,5 +1,6 @@
 //! "Try it": calling a listed agent for a visitor. Nothing that is said is stored or logged.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -11,11 +12,11 @@ use utoipa::ToSchema;
 
 use super::{Error, Listings, RateLimiter, Rechecks, Result};
 pub use crate::a2a::{
-    Artifact, ExampleCall, Generation, Message, Part, Secret, Task, TaskEvent, TaskState,
-    example_call,
+    Alternative, Artifact, CallPlan, ExampleCall, Generation, Message, Part, Placement,
+    RequiredCredential, Secret, Task, TaskEvent, TaskState, alternatives, named_credentials,
 };
-use crate::a2a::{CallError, Client, TaskEvents};
-use crate::fetch::Fetcher;
+use crate::a2a::{CallError, Client, Secrets, TaskEvents};
+use crate::fetch::{FetchError, Fetcher};
 use crate::model::{
     Exhausted, Listing, ListingState, Principal, Reach, Scope, Share, ShareLimits, Shares,
     SignatureStatus, site_of,
@@ -38,9 +39,13 @@ pub struct ConsoleMessage {
     pub task_id: Option<String>,
     /// Continues a conversation.
     pub context_id: Option<String>,
-    /// For the agent, and sent as its card says: a key, a token or `user:password`.
+    /// For the agent, and sent as its card's first scheme says: a key, a token or `user:password`.
+    /// One that starts with `Bearer` or `Basic` goes to the scheme of that kind.
     #[schema(value_type = Option<String>)]
     pub credential: Option<Secret>,
+    /// For an agent that takes several, or a choice: each by its name in `securitySchemes`.
+    #[schema(value_type = Option<BTreeMap<String, String>>)]
+    pub credentials: Option<BTreeMap<String, Secret>>,
 }
 
 /// Names a task at an agent.
@@ -50,6 +55,8 @@ pub struct ConsoleTask {
     pub task_id: String,
     #[schema(value_type = Option<String>)]
     pub credential: Option<Secret>,
+    #[schema(value_type = Option<BTreeMap<String, String>>)]
+    pub credentials: Option<BTreeMap<String, Secret>>,
 }
 
 /// Relays a visitor's messages to a listed agent.
@@ -92,6 +99,21 @@ impl Console {
         })
     }
 
+    /// Returns whether the agent's endpoint is on an internal network that the caller may not reach.
+    pub async fn is_out_of_reach(
+        &self,
+        principal: &Principal,
+        listing: &Listing,
+        plan: &CallPlan<'_>,
+    ) -> bool {
+        let Some(url) = plan.interface.http_url() else { return false };
+        listing.internal
+            && principal.reach() == Reach::Public
+            && (url.domain().is_some()
+                || self.fetcher.policy().check_url(&url, Reach::Public).is_err())
+            && self.fetcher.is_on_allowed_network(&url, Reach::Internal).await
+    }
+
     /// Sends a message. The events end when the task does or waits for input, or with an error.
     pub async fn stream_message(
         &self,
@@ -110,8 +132,9 @@ impl Console {
             context_id: given_id(typed.context_id)?,
             parts: vec![Part::text(typed.text)],
         };
-        let (client, permit) = self.connect(principal, id, typed.credential).await?;
-        let events = self.watched(id, client.send(&message).await).await?;
+        let secrets = secrets(typed.credential, typed.credentials);
+        let (client, permit) = self.connect(principal, id, secrets).await?;
+        let events = self.watched(id, Box::pin(client.send(&message)).await).await?;
         Ok(events.inspect(move |_| _ = &permit).boxed())
     }
 
@@ -177,7 +200,8 @@ impl Console {
         let task_id = given_id(Some(task.task_id))?;
         let task_id =
             task_id.ok_or_else(|| Error::Invalid("Name the task in `taskId`.".to_owned()))?;
-        let (client, _permit) = self.connect(principal, id, task.credential).await?;
+        let secrets = secrets(task.credential, task.credentials);
+        let (client, _permit) = self.connect(principal, id, secrets).await?;
         add_up(self.watched(id, call(client, &task_id).await).await?).await
     }
 
@@ -185,31 +209,34 @@ impl Console {
         &self,
         principal: &Principal,
         id: &str,
-        secret: Option<Secret>,
+        secrets: Secrets,
     ) -> Result<(Client, Share<String>)> {
-        let (listing, secret) =
-            (self.listings.get(principal, id).await?, secret.unwrap_or_default());
-        check_callable(&listing, &secret)?;
+        let listing = self.listings.get(principal, id).await?;
+        check_callable(&listing, &secrets)?;
         let reach = Reach::following(listing.internal && principal.reach() == Reach::Internal);
         // A credential is meant for the origin that the card names, and follows no redirect from it.
-        let card = match !secret.is_blank() && listing.health.is_redirected_elsewhere() {
+        let card = match !secrets.is_empty() && listing.health.is_redirected_elsewhere() {
             true => listing.card,
             false => listing.health.usable_card(&listing.card),
         };
-        let client = Client::new(&self.fetcher, &card, reach, &secret).await?;
+        let client = Client::new(&self.fetcher, &card, reach, &secrets).await?;
         let permit = self.admit(principal, &client)?;
         Ok((client, permit))
     }
 }
 
-fn check_callable(listing: &Listing, secret: &Secret) -> Result<()> {
+fn secrets(unnamed: Option<Secret>, named: Option<BTreeMap<String, Secret>>) -> Secrets {
+    Secrets { unnamed: unnamed.unwrap_or_default(), named: named.unwrap_or_default() }
+}
+
+fn check_callable(listing: &Listing, secrets: &Secrets) -> Result<()> {
     // A retired agent's domain may have passed to someone else.
     if listing.state == ListingState::Retired {
         return Err(Error::Gone("This agent is retired: its card is no longer served.".to_owned()));
     }
-    if listing.verdict.signature.status == SignatureStatus::Invalid && !secret.is_blank() {
+    if listing.verdict.signature.status == SignatureStatus::Invalid && !secrets.is_empty() {
         let why = "The card's signature is invalid, so its endpoint may be an impostor's.";
-        return Err(CallError::Credential(why).into());
+        return Err(CallError::Credential(why.to_owned()).into());
     }
     Ok(())
 }
@@ -232,6 +259,13 @@ async fn add_up(mut events: BoxStream<'static, Result<TaskEvent>>) -> Result<Tas
 impl From<CallError> for Error {
     fn from(error: CallError) -> Self {
         match &error {
+            CallError::Fetch(FetchError::NeedsCredential) => Self::Forbidden(
+                "The agent is on an internal network. To call it, sign in to this registry or send \
+                 the registry's own API key, with the `publish` scope. The agent's credential does \
+                 not do that, and no key helps if the card is served from a public address."
+                    .to_owned(),
+            ),
+            CallError::TaskOver(_) => Self::TaskOver(error.to_string()),
             CallError::Fetch(cause) if cause.is_refusal() => Self::Forbidden(error.to_string()),
             CallError::Fetch(cause) if cause.is_local() => Self::Unavailable(error.to_string()),
             _ => Self::Unprocessable(error.to_string()),

@@ -31,6 +31,9 @@ pub enum Error {
     /// Well-formed, but something outside the registry does not bear it out.
     #[error("{0}")]
     Unprocessable(String),
+    /// A call named a task that the agent has ended or lost.
+    #[error("{0}")]
+    TaskOver(String),
     #[error("{message}")]
     RateLimited { message: String, retry_after: Duration },
     #[error("{0}")]

@@ -32,7 +32,9 @@ pub use api_keys::ApiKeys;
 pub use crawl::{CRAWLS_PER_HOST, Crawler, FinishedCrawl, HostFeedback, Postponement, Rechecks};
 pub use discovery::{Discovery, Sources, read_directory};
 pub use error::{Error, Result};
-pub use events::{Deliveries, EventFeed, EventQuery, SubscriptionRequest, Subscriptions};
+pub use events::{
+    Deliveries, EventFeed, EventQuery, SubscriptionRequest, Subscriptions, event_summary,
+};
 pub use identity::Identity;
 pub use listings::{ChangePage, ListingDetails, Listings};
 pub use maintenance::Maintenance;

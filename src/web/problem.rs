@@ -26,13 +26,23 @@ pub struct Problem<'a> {
     /// With status 422, when a card cannot be fetched or listed.
     #[serde(skip_serializing_if = "Option::is_none")]
     report: Option<&'a Report>,
+    /// True with status 422, when a call names a task that the agent has ended or lost.
+    #[serde(rename = "taskOver", skip_serializing_if = "Option::is_none")]
+    task_over: Option<bool>,
 }
 
 impl Problem<'_> {
     /// Returns a problem with no report.
     pub fn new(status: StatusCode, detail: String) -> Self {
         let title = status.canonical_reason().unwrap_or_default();
-        Self { r#type: "about:blank", title, status: status.as_u16(), detail, report: None }
+        Self {
+            r#type: "about:blank",
+            title,
+            status: status.as_u16(),
+            detail,
+            report: None,
+            task_over: None,
+        }
     }
 }
 
@@ -46,7 +56,9 @@ impl ResponseError for Error {
             Self::Conflict(_) => StatusCode::CONFLICT,
             Self::Gone(_) => StatusCode::GONE,
             Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
-            Self::Unlistable(_) | Self::Unprocessable(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::Unlistable(_) | Self::Unprocessable(_) | Self::TaskOver(_) => {
+                StatusCode::UNPROCESSABLE_ENTITY
+            }
             Self::RateLimited { .. } => StatusCode::TOO_MANY_REQUESTS,
             Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
@@ -58,6 +70,7 @@ impl ResponseError for Error {
         if let Self::Unlistable(report) = self {
             problem.report = Some(report);
         }
+        problem.task_over = matches!(self, Self::TaskOver(_)).then_some(true);
         answer_to(self).content_type(PROBLEM_JSON).json(problem)
     }
 }

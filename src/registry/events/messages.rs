@@ -37,7 +37,7 @@ impl Message {
 
     /// Returns an event as text, with the agent's name and the address of its page.
     pub fn slack(event: &AgentEvent, name: &str, page_url: &str) -> Self {
-        let mut lines = vec![format!("{} {}", name, summary(event))];
+        let mut lines = vec![format!("{} {}", name, event_summary(event))];
         let changes = event.data.changes.as_deref().unwrap_or_default();
         lines.extend(changes.iter().take(CHANGES_SHOWN).map(|change| {
             format!("• {}{}", if change.breaking { "Breaking: " } else { "" }, change.message)
@@ -81,7 +81,7 @@ impl Message {
 }
 
 /// Says what happened, as the rest of a sentence that starts with the agent's name.
-fn summary(event: &AgentEvent) -> String {
+pub fn event_summary(event: &AgentEvent) -> String {
     let AgentEventData {
         breaking,
         from,

@@ -10,5 +10,6 @@ mod subscriptions;
 
 pub use deliveries::Deliveries;
 pub use feed::{EventFeed, EventQuery};
+pub use messages::event_summary;
 pub(super) use sender::WebhookSender;
 pub use subscriptions::{SubscriptionRequest, Subscriptions};

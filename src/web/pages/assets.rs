@@ -20,7 +20,11 @@ const CSS: &str = "text/css; charset=utf-8";
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
 const ASSETS: [(&str, &str, &[u8]); 5] = [
-    ("site.css", CSS, text_of!("base.css", "parts.css", "browse.css", "agent.css", "forms.css")),
+    (
+        "site.css",
+        CSS,
+        text_of!("base.css", "parts.css", "browse.css", "agent.css", "calling.css", "forms.css"),
+    ),
     ("site.js", SCRIPT, text_of!("site.js")),
     ("console.js", SCRIPT, text_of!("console.js")),
     ("icon.svg", "image/svg+xml", text_of!("icon.svg")),

@@ -1,16 +1,20 @@
 //! Atom feeds (RFC 4287) of new agents, and of one agent's changes.
 
+use std::cmp::Reverse;
+
 use actix_web::{HttpResponse, get, web};
 use askama::Template;
 
 use super::context::{PageContext, rendered};
 use super::{PageResult, words};
 use crate::model::search::{AgentResult, SearchQuery, Sort};
-use crate::model::{CardChange, Time, Version};
-use crate::registry::Listings;
+use crate::model::{AgentEvent, CardChange, EventType, Listing, Time, Version};
 use crate::registry::search::Search;
+use crate::registry::{EventFeed, EventQuery, Listings, event_summary};
 
 const ENTRIES: usize = 50;
+/// More than the log keeps of one agent's trust and state.
+const EVENTS_READ: usize = 1000;
 
 /// Registers the feeds.
 pub fn routes(config: &mut web::ServiceConfig) {
@@ -24,6 +28,8 @@ struct Feed {
     url: String,
     page_url: String,
     entries: Vec<FeedEntry>,
+    /// The date of a feed with no entry.
+    now: Time,
 }
 
 struct FeedEntry {
@@ -36,7 +42,7 @@ struct FeedEntry {
 
 impl Feed {
     fn updated(&self) -> Time {
-        self.entries.iter().map(|entry| entry.at).max().unwrap_or_default()
+        self.entries.iter().map(|entry| entry.at).max().unwrap_or(self.now)
     }
 
     fn answer(self) -> HttpResponse {
@@ -60,6 +66,7 @@ async fn new_agents(context: PageContext, search: web::Data<Search>) -> PageResu
         url: context.url("/feed.xml"),
         page_url: context.url("/?sort=newest"),
         entries: found.results.into_iter().map(entry).collect(),
+        now: context.shell("").now,
     };
     Ok(feed.answer())
 }
@@ -68,13 +75,19 @@ async fn new_agents(context: PageContext, search: web::Data<Search>) -> PageResu
 async fn agent_changes(
     context: PageContext,
     listings: web::Data<Listings>,
+    events: web::Data<EventFeed>,
     id: web::Path<String>,
 ) -> PageResult {
     let listing = listings.get(&context.principal, &id).await?;
     let versions = listings.versions(&context.principal, &id, None).await?.versions;
     let page_url = context.url(&format!("/agents/{id}/history"));
     let entry = |version: Version| {
-        let warning = if version.breaking { " (breaking)" } else { "" };
+        let warning = match (version.breaking, version.changes.iter().any(|it| it.flagged)) {
+            (true, true) => " (breaking, and bears on trust)",
+            (true, false) => " (breaking)",
+            (false, true) => " (bears on trust)",
+            (false, false) => "",
+        };
         let lines: Vec<String> = version.changes.iter().map(line_for).collect();
         FeedEntry {
             url: format!("{page_url}#version-{}", version.number),
@@ -89,16 +102,50 @@ async fn agent_changes(
         at: deprecation.since,
         text: deprecation.in_words(),
     });
+    let mut entries = standing_entries(&context, &events, &listing).await?;
+    entries.extend(deprecation.into_iter().chain(versions.into_iter().map(entry)));
+    entries.sort_by_key(|entry| Reverse(entry.at));
+    entries.truncate(ENTRIES);
     let feed = Feed {
         title: format!("Changes to {}", words::name_and_host(&listing.name, &listing.host)),
         url: context.url(&format!("/agents/{id}/feed.xml")),
-        entries: deprecation
-            .into_iter()
-            .chain(versions.into_iter().take(ENTRIES).map(entry))
-            .collect(),
         page_url,
+        entries,
+        now: context.shell("").now,
     };
     Ok(feed.answer())
+}
+
+/// Returns an entry for each change in an agent's trust or state, the newest first.
+async fn standing_entries(
+    context: &PageContext,
+    events: &EventFeed,
+    listing: &Listing,
+) -> crate::registry::Result<Vec<FeedEntry>> {
+    let types = [EventType::Trust, EventType::Removed, EventType::Listed].map(|it| it.to_string());
+    let query = EventQuery {
+        agent: Some(listing.id.clone()),
+        r#type: Some(types.join(",")),
+        limit: Some(EVENTS_READ),
+        ..EventQuery::default()
+    };
+    let mut events = events.page(&context.principal, &query).await?.events;
+    // Its first version already says that it was listed.
+    let mut was_removed = false;
+    events.retain(|event| {
+        was_removed |= event.r#type == EventType::Removed;
+        was_removed || event.r#type != EventType::Listed
+    });
+    let entry = |event: &AgentEvent| {
+        let sentence = format!("{} {}", listing.name, event_summary(event));
+        FeedEntry {
+            url: context.url(&format!("/agents/{}#event-{}", listing.id, event.id)),
+            title: sentence.trim_end_matches('.').to_owned(),
+            at: event.timestamp,
+            text: sentence,
+        }
+    };
+    Ok(events.iter().rev().map(entry).collect())
 }
 
 fn line_for(change: &CardChange) -> String {

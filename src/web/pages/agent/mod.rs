@@ -4,6 +4,8 @@ mod badge;
 mod calling;
 mod charts;
 mod console;
+mod credentials;
+mod examples;
 mod frame;
 mod overview;
 mod records;

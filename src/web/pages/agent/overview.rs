@@ -3,10 +3,12 @@
 use actix_web::{get, web};
 use askama::Template;
 
-use super::calling::{self, Authentication};
+use super::calling;
 use super::charts::{self, percentage};
+use super::credentials::{self, Authentication};
+use super::examples::LONGEST_EXAMPLE;
 use super::frame::*;
-use super::snippets::{self, Snippet};
+use super::snippets::{self, Snippets};
 use crate::model::search::AgentResult;
 use crate::model::{AuthKind, HealthStatus, KeyBinding, Skill, Uptime, Version};
 use crate::registry::search::Search;
@@ -29,7 +31,7 @@ struct Overview {
     facts: [facts::Fact; 5],
     clients: Vec<facts::Fact>,
     authentication: Authentication,
-    snippets: Vec<Snippet>,
+    snippets: Snippets,
     uptime: Uptime,
     versions: Vec<Version>,
     similar: Vec<AgentResult>,
@@ -54,8 +56,8 @@ pub async fn overview(
     Ok(show(&Overview {
         facts: facts::of(&listing, shell.now),
         clients: calling::clients(&listing),
-        authentication: calling::authentication(&listing),
-        snippets: snippets::of(&listing),
+        authentication: credentials::authentication(&listing),
+        snippets: snippets::of(&context, &listing),
         // The page goes on without the index.
         similar: search.similar(principal, &id, SIMILAR_SHOWN).await.unwrap_or_default(),
         page_url: context.url(&format!("/agents/{id}")),

@@ -4,14 +4,29 @@ use std::fmt::Write;
 
 use askama::Template;
 
-use crate::model::{AgentCard, AuthKind, BINDING_JSONRPC, Listing};
-use crate::registry::console::{ExampleCall, Generation, Secret, example_call};
-use crate::web::pages::context::rendered;
+use super::credentials::{self, CredentialText, WAYS_SHOWN};
+use super::examples::{chosen_skill, examples_of};
+use crate::model::{BINDING_JSONRPC, Listing, Skill};
+use crate::registry::console::{CallPlan, ExampleCall, Generation};
+use crate::web::pages::context::{PageContext, rendered};
 use crate::web::pages::words::is_unseen;
 
-const PLACEHOLDER: &str = "YOUR_CREDENTIAL";
-/// The most bytes in an example that is offered as a message.
-pub const LONGEST_EXAMPLE: usize = 300;
+/// The code that calls one skill with one set of credentials, and what its reader must know.
+#[derive(Default)]
+pub struct Snippets {
+    /// There are none unless the agent speaks JSON-RPC or HTTP+JSON.
+    pub codes: Vec<Snippet>,
+    /// The skill that is called.
+    pub skill: Option<Skill>,
+    /// Each set of credentials that the code can be had for, in words.
+    pub ways: Vec<String>,
+    /// The place in `ways` of the set that the code has.
+    pub way: usize,
+    /// Each credential of that set, with the words that stand for it in the code.
+    pub placeholders: Vec<(Vec<String>, CredentialText)>,
+    /// The extensions that the code names.
+    pub extensions: Vec<String>,
+}
 
 /// Code in one language that calls an agent.
 pub struct Snippet {
@@ -41,29 +56,51 @@ struct JavaScript<'a> {
     version: &'a str,
 }
 
-/// Returns the snippets for an agent, which are none unless it speaks JSON-RPC or HTTP+JSON.
-pub fn of(listing: &Listing) -> Vec<Snippet> {
-    let text = examples(&listing.card).next().unwrap_or("What can you do?");
-    let is_open = listing.verdict.auth.contains(&AuthKind::None);
-    let secret = Secret::from(if is_open { "" } else { PLACEHOLDER });
-    let card = listing.health.usable_card(&listing.card);
-    let Some(call) = &example_call(&card, text, &secret) else { return Vec::new() };
+/// Returns an agent's snippets, for the `skill` and the `way` that the page's address names.
+pub fn of(context: &PageContext, listing: &Listing) -> Snippets {
+    let skill = chosen_skill(&listing.card, &context.parameter("skill"));
+    let Some(plan) = CallPlan::new(listing, skill) else { return Snippets::default() };
+    let ways = &plan.alternatives[..plan.alternatives.len().min(WAYS_SHOWN)];
+    let way = context.parameter("way").parse().ok().filter(|way| *way < ways.len()).unwrap_or(0);
+    let text = skill.and_then(|skill| examples_of(skill).next()).unwrap_or("What can you do?");
+    let call = plan.example(text, &ways[way]);
+    Snippets {
+        codes: codes(&call, text),
+        skill: skill.cloned(),
+        ways: ways.iter().map(|way| credentials::all_of(way)).collect(),
+        way,
+        placeholders: call
+            .placeholders
+            .into_iter()
+            .zip(ways[way].iter().map(credentials::in_full))
+            .collect(),
+        extensions: plan.extensions().to_vec(),
+    }
+}
+
+impl Snippets {
+    /// Returns whether there is no code, because the agent cannot be called over HTTP.
+    pub fn is_empty(&self) -> bool {
+        self.codes.is_empty()
+    }
+
+    /// Returns the id of the skill that is called, which is empty if the card has none.
+    pub fn skill_id(&self) -> &str {
+        self.skill.as_ref().map_or("", |skill| &skill.id)
+    }
+}
+
+fn codes(call: &ExampleCall, text: &str) -> Vec<Snippet> {
     let generation = Generation::of(&call.interface.protocol_version);
-    let mut snippets = vec![Snippet { language: "curl", code: rendered(&Curl { call }) }];
+    let mut codes = vec![Snippet { language: "curl", code: rendered(&Curl { call }) }];
     // The official SDKs no longer speak 0.1.
     if generation != Generation::V0_1 {
         let version = &generation.to_string();
         let (python, script) = (Python { call, text, version }, JavaScript { call, text, version });
-        snippets.push(Snippet { language: "Python", code: rendered(&python) });
-        snippets.push(Snippet { language: "JavaScript", code: rendered(&script) });
+        codes.push(Snippet { language: "Python", code: rendered(&python) });
+        codes.push(Snippet { language: "JavaScript", code: rendered(&script) });
     }
-    snippets
-}
-
-/// Returns the skills' examples that are short enough to offer as a first message.
-pub fn examples(card: &AgentCard) -> impl Iterator<Item = &str> {
-    let all = card.skills.iter().flat_map(|skill| &skill.examples).map(|example| example.trim());
-    all.filter(|example| (1..=LONGEST_EXAMPLE).contains(&example.len()))
+    codes
 }
 
 /// JSON text with unseen characters escaped. They can occur only inside its strings.
@@ -85,12 +122,9 @@ fn literal(text: &str) -> String {
     visible_json(&text)
 }
 
-/// The headers that an SDK must be given, as the members of a Python or JavaScript literal.
-fn header_members(call: &ExampleCall) -> Option<String> {
-    let member =
-        |(name, value): &(String, String)| format!("{}: {}", literal(name), literal(value));
-    let members: Vec<String> = call.extra_headers().into_iter().map(member).collect();
-    (!members.is_empty()).then(|| members.join(", "))
+/// Names and values as the members of a Python or JavaScript literal.
+fn members(pairs: &[(String, String)]) -> Vec<String> {
+    pairs.iter().map(|(name, value)| format!("{}: {}", literal(name), literal(value))).collect()
 }
 
 /// One word for a POSIX shell. A backslash is quoted apart, because fish reads it inside quotes.
@@ -108,12 +142,27 @@ fn shell_word(text: &str) -> String {
 }
 
 impl Curl<'_> {
-    /// `curl` reads a file for a header that starts with `@`, so only real names are passed.
     fn headers(&self) -> impl Iterator<Item = String> {
-        let is_name =
-            |name: &str| name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b));
-        let headers = self.call.headers.iter().filter(move |(name, _)| is_name(name));
-        headers.map(|(name, value)| format!("{name}: {value}"))
+        self.call.headers.iter().map(|(name, value)| format!("{name}: {value}"))
+    }
+}
+
+impl Python<'_> {
+    /// Returns the arguments of the HTTP client.
+    fn options(&self) -> Vec<String> {
+        let ExampleCall { url, extra_headers, extra_query, login, certificate, .. } = self.call;
+        let dict = |name, pairs: &[_]| format!("{name}={{{}}}", members(pairs).join(", "));
+        // httpx puts these in place of the URL's own.
+        let query = Vec::from_iter(url.query_pairs().into_owned());
+        let options = [
+            Some("timeout=120".to_owned()),
+            (!extra_headers.is_empty()).then(|| dict("headers", extra_headers)),
+            (!extra_query.is_empty()).then(|| dict("params", &query)),
+            login
+                .map(|[user, password]| format!("auth=({}, {})", literal(user), literal(password))),
+            certificate.map(|_| "verify=tls".to_owned()),
+        ];
+        options.into_iter().flatten().collect()
     }
 }
 
@@ -123,14 +172,23 @@ impl JavaScript<'_> {
         if is_json_rpc { "JsonRpcTransportFactory" } else { "RestTransportFactory" }
     }
 
+    /// Returns whether the SDK needs a `fetch` of ours.
+    fn has_own_fetch(&self) -> bool {
+        !self.call.extra_query.is_empty() || self.call.certificate.is_some()
+    }
+
     fn transport_options(&self) -> &'static str {
-        let is_current = Generation::of(self.version) == Generation::V1;
-        match (is_current, self.call.credential_query.is_some()) {
+        match (Generation::of(self.version) == Generation::V1, self.has_own_fetch()) {
             (true, false) => "",
             (true, true) => "{ fetchImpl }",
             (false, false) => "{ legacyCompat: { enabled: true } }",
             (false, true) => "{ fetchImpl, legacyCompat: { enabled: true } }",
         }
+    }
+
+    fn headers(&self) -> Vec<String> {
+        let basic = self.call.login.map(|_| r#""authorization": `Basic ${login}`"#.to_owned());
+        basic.into_iter().chain(members(&self.call.extra_headers)).collect()
     }
 }
 
