@@ -21,7 +21,7 @@ use super::process::start_log;
 use super::usage::WrongUsage;
 use crate::app::{Config, ConfigFile, DataDir};
 use crate::fetch::SystemDns;
-use crate::model::Clock;
+use crate::model::{Clock, origin_of};
 use crate::registry::Settings;
 
 /// The options of a node.
@@ -36,8 +36,8 @@ pub struct NodeArgs {
     )]
     listen: String,
 
-    /// The origin at which callers reach the registry [default: the listening address]
-    #[arg(long, env = "AGENTDEX_PUBLIC_URL", value_name = "URL", value_parser = parse_origin)]
+    /// The URL at which callers reach the registry, which may have a path [default: the listening address]
+    #[arg(long, env = "AGENTDEX_PUBLIC_URL", value_name = "URL", value_parser = parse_public_url)]
     public_url: Option<Url>,
 
     /// A TOML file of the settings that are tables, such as those for sign-in
@@ -160,12 +160,16 @@ fn local_url(listener: &TcpListener) -> anyhow::Result<Url> {
     Ok(Url::parse(&format!("http://{}", SocketAddr::new(ip, bound.port())))?)
 }
 
-fn parse_origin(typed: &str) -> Result<Url, String> {
+/// The path goes into pages, cookies and robots.txt as it is, so it may hold nothing to escape.
+fn parse_public_url(typed: &str) -> Result<Url, String> {
     let url = parse_server(typed)?;
-    if url.path() == "/" && url.query().is_none() {
-        Ok(url)
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
+    if url.as_str() != format!("{}{}", origin_of(&url), url.path()) {
+        Err("give no user, query or fragment, such as https://agents.example.com".to_owned())
+    } else if url.path().contains("//") || !url.path().bytes().all(is_plain) {
+        Err("give a path of ASCII letters, digits and -._~, such as /tools/agents".to_owned())
     } else {
-        Err("give an origin with no path, such as https://agents.example.com".to_owned())
+        Ok(url)
     }
 }
 

@@ -13,6 +13,7 @@ mod metrics;
 mod observe;
 mod operations;
 mod pages;
+mod prefix;
 mod principal;
 mod problem;
 mod protocols;
@@ -89,6 +90,7 @@ impl Application {
             .wrap(from_fn(conditional::revalidate))
             .wrap(from_fn(gate::admit))
             .wrap(from_fn(headers::protect))
+            .wrap(from_fn(prefix::translate))
             .wrap(from_fn(compression::exempt_small))
             .wrap(Compress::default())
             .wrap(from_fn(compression::unmark))

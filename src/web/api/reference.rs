@@ -5,10 +5,13 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use utoipa::OpenApi as _;
 use utoipa::openapi::path::{Operation, PathItem};
 use utoipa::openapi::security::{HttpAuthScheme, HttpBuilder, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, ObjectBuilder, OpenApi, Ref, RefOr, ResponseBuilder, Schema};
+use utoipa::openapi::{
+    Content, ObjectBuilder, OpenApi, Ref, RefOr, ResponseBuilder, Schema, Server,
+};
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
 use crate::registry::{Error, Settings};
+use crate::web::prefix::prefix_of;
 use crate::web::problem::{PROBLEM_JSON, Problem};
 use crate::web::refusal::refuse;
 
@@ -37,6 +40,8 @@ struct Frame;
 pub fn reference(config: &mut web::ServiceConfig, routes: OpenApi, settings: &Settings) {
     let mut document = Frame::openapi().merge_from(routes);
     document.info.contact = None;
+    let prefix = prefix_of(settings);
+    document.servers = (!prefix.is_empty()).then(|| vec![Server::new(prefix)]);
 
     let bearer = HttpBuilder::new()
         .scheme(HttpAuthScheme::Bearer)
@@ -60,8 +65,9 @@ pub fn reference(config: &mut web::ServiceConfig, routes: OpenApi, settings: &Se
         operation.responses.responses.insert("default".to_owned(), refusal.build().into());
     }
 
-    let browser = SwaggerUi::new("/docs/{_:.*}")
-        .config(Config::from("/openapi.json").use_base_layout().validator_url("none"));
+    let page = Config::from(format!("{prefix}/openapi.json"));
+    let browser =
+        SwaggerUi::new("/docs/{_:.*}").config(page.use_base_layout().validator_url("none"));
     config
         .app_data(web::Data::new(document))
         .route(

@@ -9,6 +9,7 @@ use super::PageResult;
 use super::context::{PageContext, Shell, rendered, show};
 use crate::registry::search::Search;
 use crate::registry::{CRAWLS_PER_HOST, Error, Result};
+use crate::web::prefix::prefix_of;
 
 /// The protocol allows 50,000.
 const AGENTS_PER_SITEMAP: usize = 10_000;
@@ -38,10 +39,12 @@ async fn crawler(context: PageContext) -> HttpResponse {
 
 #[get("/robots.txt")]
 async fn robots(context: PageContext) -> String {
+    let prefix = prefix_of(&context.settings);
     // Filters and comparisons combine without end.
-    let rules = ["/*?", "/admin", "/manage", "/api/"].map(|path| format!("Disallow: {path}\n"));
+    let rules =
+        ["/*?", "/admin", "/manage", "/api/"].map(|path| format!("Disallow: {prefix}{path}\n"));
     let sitemap_url = context.url("/sitemap.xml");
-    format!("User-agent: *\nAllow: /static/\n{}\nSitemap: {sitemap_url}\n", rules.concat())
+    format!("User-agent: *\nAllow: {prefix}/static/\n{}\nSitemap: {sitemap_url}\n", rules.concat())
 }
 
 #[derive(Template)]

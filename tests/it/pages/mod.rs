@@ -4,6 +4,7 @@ mod agent;
 mod browse;
 mod feeds;
 mod operator;
+mod prefix;
 mod publisher;
 mod subscriptions;
 
