@@ -2,6 +2,7 @@
 
 mod agent;
 mod browse;
+mod calling;
 mod feeds;
 mod operator;
 mod prefix;
