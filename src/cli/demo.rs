@@ -11,7 +11,7 @@ use super::node::NodeArgs;
 use super::process::run_until_signal;
 use super::terminal::print;
 use crate::app::{Config, DataDir, Node};
-use crate::model::Principal;
+use crate::model::{PlacementRequest, Principal};
 
 /// The arguments of `agentdex demo`.
 #[derive(Args)]
@@ -41,7 +41,8 @@ impl DemoArgs {
 async fn start(config: Config, urls: &[Url]) -> anyhow::Result<Node> {
     let mut node = Node::start(config).await?;
     for url in urls {
-        let listed = node.registry.submissions.register(&Principal::operator(), url.as_str()).await;
+        let (operator, placement) = (Principal::operator(), PlacementRequest::default());
+        let listed = node.registry.submissions.register(&operator, url.as_str(), &placement).await;
         let listing = listed.with_context(|| format!("cannot list {url}"))?.listing;
         // A new listing reaches the home page only by the operator's choice.
         if listing.verdict.signature.verified {

@@ -52,7 +52,7 @@ impl Matches {
             keyword_hits: Slots::default(),
             near: NearMatches::default(),
             rough_scores: vec![0.0; corpus.capacity()],
-            named: plan.named(corpus),
+            named: plan.named(corpus, &admitted.visible),
             shortlist: Vec::new(),
             feedback: None,
         };

@@ -39,7 +39,7 @@ impl Index {
             let corpus = &self.state.read().corpus;
             page::list_agents(query, corpus, &admit(corpus))?
         } else {
-            let plan = self.analyse(&query.q, Intent::Search, query.mode).await?;
+            let plan = self.analyse(visibility, &query.q, Intent::Search, query.mode).await?;
             self.rank(&plan, admit, |ranking| page::ranked_agents(query, ranking))??
         };
         Ok(hits.map(page::Hit::into_agent))
@@ -73,7 +73,7 @@ impl Index {
             let corpus = &self.state.read().corpus;
             page::list_skills(query, corpus, &admit(corpus))?
         } else {
-            let plan = self.analyse(&query.q, Intent::Search, query.mode).await?;
+            let plan = self.analyse(visibility, &query.q, Intent::Search, query.mode).await?;
             self.rank(&plan, admit, |ranking| page::ranked_skills(query, ranking))??
         };
         Ok(hits.map(page::Hit::into_skill))
@@ -88,7 +88,9 @@ impl Index {
     ) -> Result<Option<Vec<AgentResult>>> {
         let plan = {
             let corpus = &self.state.read().corpus;
-            corpus.find_visible(visibility, id).map(|slot| QueryPlan::like(slot, corpus))
+            corpus
+                .find_visible(visibility, id)
+                .map(|slot| QueryPlan::like(slot, corpus, &corpus.vocabulary(visibility)))
         };
         let Some(plan) = plan else { return Ok(None) };
         let others = |corpus: &Corpus| {
@@ -123,7 +125,7 @@ impl Index {
             once(request.task.trim()).chain(steps.iter().copied().filter(|_| steps.len() > 1))
         {
             let order = order_before_text(text).unwrap_or(text);
-            let plan = self.analyse(order, Intent::Search, Mode::Hybrid).await?;
+            let plan = self.analyse(visibility, order, Intent::Search, Mode::Hybrid).await?;
             let (mut entries, is_crowded_out) = self.rank(&plan, callable, pick)?;
             // Looking at every agent's skills is too slow to do first.
             if is_crowded_out {
@@ -175,7 +177,7 @@ impl Index {
         if name_key(typed).is_empty() {
             return Ok(Vec::new());
         }
-        let plan = self.analyse(typed, Intent::Complete, Mode::Keyword).await?;
+        let plan = self.analyse(visibility, typed, Intent::Complete, Mode::Keyword).await?;
         let admit = |corpus: &Corpus| corpus.admit(visibility, &Filters::default());
         self.rank(&plan, admit, |ranking| page::suggestions(ranking, typed, limit))
     }
@@ -192,10 +194,16 @@ impl Index {
         page::checked_suggestions(&self.state.read().corpus, visibility, found, typed, limit)
     }
 
+    /// Returns whether the caller sees an agent that not everyone may see.
+    pub fn shows_restricted(&self, visibility: &Visibility) -> bool {
+        let corpus = &self.state.read().corpus;
+        corpus.restricted.slots.count_shared(&corpus.visible(visibility)) > 0
+    }
+
     /// Returns a stretch of the visible agents' ids, the oldest first.
     pub fn ids(&self, visibility: &Visibility, offset: usize, limit: usize) -> Vec<String> {
         let corpus = &self.state.read().corpus;
-        let visible = corpus.visible(visibility);
+        let visible = &*corpus.visible(visibility);
         let slots = corpus.sorted(Sort::Oldest, None);
         let slots = slots.filter(|&slot| visible.contains(slot)).skip(offset).take(limit);
         slots.map(|slot| corpus.agent(slot).id.to_string()).collect()
@@ -204,7 +212,7 @@ impl Index {
     /// Returns whether a visible agent has this filter value, given in its canonical spelling.
     pub fn has_value(&self, visibility: &Visibility, filter: Filter, value: &str) -> bool {
         let corpus = &self.state.read().corpus;
-        let visible = corpus.visible(visibility);
+        let visible = &*corpus.visible(visibility);
         corpus.values.members_of(filter, value).iter().any(|&slot| visible.contains(slot))
     }
 
@@ -212,7 +220,7 @@ impl Index {
     pub fn stats(&self, visibility: &Visibility) -> Stats {
         let (semantic, semantic_detail) = self.embedder.state();
         let corpus = &self.state.read().corpus;
-        let visible = corpus.visible(visibility);
+        let visible = &*corpus.visible(visibility);
         let mut waiting = corpus.unwritten.clone();
         if semantic != SemanticState::Off {
             waiting = waiting.or(&corpus.live.clone().without(&corpus.vectors.embedded));
@@ -240,15 +248,27 @@ impl Index {
     }
 
     /// The first step: turns a text into terms and, unless the mode is `keyword`, vectors.
-    async fn analyse(&self, text: &str, intent: Intent, mode: Mode) -> Result<QueryPlan> {
+    async fn analyse(
+        &self,
+        visibility: &Visibility,
+        text: &str,
+        intent: Intent,
+        mode: Mode,
+    ) -> Result<QueryPlan> {
         let (mut query, models) = (QueryText::split(text), self.embedder.models());
         let mut plan = {
             let IndexState { corpus, segments } = &*self.state.read();
-            let familiarity = |word: &str| familiarity(word, query.may_guess(), corpus, segments);
+            let familiarity =
+                |word: &str| familiarity(word, query.may_guess(), visibility, corpus, segments);
             if mode == Mode::Hybrid && models.is_some_and(|it| it.is_foreign(text, familiarity)) {
                 query.set_foreign();
             }
-            QueryPlan::new(&query, intent, corpus, models.map(|it| &it.english))
+            QueryPlan::new(
+                &query,
+                intent,
+                &corpus.vocabulary(visibility),
+                models.map(|it| &it.english),
+            )
         };
         if mode == Mode::Keyword {
             plan.is_jargon = false;

@@ -9,6 +9,7 @@ use super::hash::{fingerprint, fingerprint_of};
 use super::overlap::{Wording, may_overlap, rarity, terms_of};
 use super::search_index::{Index, IndexState};
 use super::slots::{KeyedSlots, Slot};
+use crate::model::Audience;
 use crate::model::search::{Compared, Comparison, Repeats, Resemblance};
 
 /// The rarest words of an agent are looked up until so many uses of them are read.
@@ -46,18 +47,18 @@ impl Index {
 
 fn describe(agent: &IndexedAgent) -> Compared {
     let is_official = agent.is_official;
-    Compared {
-        id: agent.id.to_string(),
-        fingerprint: fingerprint_of(&(agent.wording, agent.site, &agent.claims, is_official))
-            as i64,
-        is_official,
+    let mut fingerprint = fingerprint_of(&(agent.wording, agent.site, &agent.claims, is_official));
+    // Left out where it has neither, as the operator's `distinct` marks are stored with this number.
+    if agent.team.is_some() || agent.audience != Audience::Everyone {
+        fingerprint ^= fingerprint_of(&(agent.team, &agent.audience));
     }
+    Compared { id: agent.id.to_string(), fingerprint: fingerprint as i64, is_official }
 }
 
 fn comparison(state: &IndexState, slot: Slot) -> std::io::Result<Comparison> {
     let (corpus, agent) = (&state.corpus, state.corpus.agent(slot));
     let (keys, index) = (&agent.claims, &corpus.copies);
-    let is_foreign = |other: &Slot| corpus.agent(*other).site != agent.site;
+    let is_foreign = |other: &Slot| agent.is_comparable_to(corpus.agent(*other));
     let under = |table: &KeyedSlots, key: u64| -> Vec<Slot> {
         table.get(key).take(READ_BY_KEY).filter(is_foreign).take(COMPARED_BY_KEY).collect()
     };
@@ -137,7 +138,7 @@ fn sharing_rare_words(state: &IndexState, agent: &IndexedAgent) -> std::io::Resu
     let scored = shared.into_iter().filter(|(_, (count, _))| *count >= LEAST_TERMS).filter_map(
         |(slot, (_, sum))| {
             let other = corpus.agent(slot);
-            (other.site != agent.site).then(|| (slot, sum * sum / other.postings.len() as f32))
+            agent.is_comparable_to(other).then(|| (slot, sum * sum / other.postings.len() as f32))
         },
     );
     Ok(corpus.highest(scored, COMPARED_BY_TEXT))

@@ -9,7 +9,7 @@ use crate::model::search::{
     AgentSummary, HealthSummary, SearchDocument, SignatureSummary, SkillDocument, SkillSummary,
 };
 use crate::model::{
-    AuthKind, Deprecation, HealthStatus, Interface, Standing, cut, time_from_millis,
+    AuthKind, Deprecation, HealthStatus, Interface, Placement, Standing, cut, time_from_millis,
 };
 
 const MAX_DESCRIPTION_BYTES: usize = 4000;
@@ -46,6 +46,7 @@ pub struct PackedAgent<'a> {
     signature: SignatureSummary,
     pub auth: Vec<AuthKind>,
     pub standing: Standing,
+    pub placement: Placement,
     endpoint_elsewhere: bool,
     is_stale: bool,
     created_at: i64,
@@ -96,6 +97,7 @@ impl<'a> PackedAgent<'a> {
             signature: document.signature,
             auth: document.auth.clone(),
             standing: document.standing.clone(),
+            placement: document.placement.clone(),
             endpoint_elsewhere: document.endpoint_elsewhere,
             is_stale: document.is_stale,
             created_at: document.created_at,
@@ -162,6 +164,7 @@ impl<'a> PackedAgent<'a> {
             stale: self.is_stale,
             auth: self.auth.clone(),
             standing: self.standing.clone(),
+            placement: self.placement.clone(),
             endpoint_elsewhere: self.endpoint_elsewhere,
             created_at: time_from_millis(self.created_at),
             updated_at: time_from_millis(self.updated_at),

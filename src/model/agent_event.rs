@@ -129,7 +129,7 @@ impl AgentEvent {
         let mut data = AgentEventData { agent_id, ..AgentEventData::default() };
         let r#type = match kind {
             EventKind::Registered(_) | EventKind::Audit { .. } => return None,
-            EventKind::Listed {} => EventType::Listed,
+            EventKind::Listed { .. } => EventType::Listed,
             EventKind::Changed(version) => {
                 let NewVersion { digest, previous_digest, mut changes, has_flagged_text, .. } =
                     version;
@@ -158,7 +158,7 @@ impl AgentEvent {
                 }
                 EventType::Deprecated
             }
-            EventKind::Removed { state } => {
+            EventKind::Removed { state, .. } => {
                 data.state = state;
                 EventType::Removed
             }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CardChange, Deprecation, HealthStatus, ListingState, Owner, Principal, Retention, Scope, Time,
-    word_enum,
+    CardChange, Deprecation, HealthStatus, ListingState, Owner, Placement, Principal, Retention,
+    Scope, Time, word_enum,
 };
 
 /// One thing that happened. It is written in the same transaction as the change itself.
@@ -29,10 +29,22 @@ pub enum EventKind {
     Changed(NewVersion),
     /// A listing entered search.
     #[serde(rename = "agent.listed")]
-    Listed {},
-    /// A listing left search for this state, or with none was erased.
+    Listed {
+        /// Only its placement changed, from this one. It is no news to whoever saw that.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        before: Option<Placement>,
+    },
+    /// A listing left search for this state, or with none was erased or given another placement.
     #[serde(rename = "agent.removed")]
-    Removed { state: Option<ListingState> },
+    Removed {
+        state: Option<ListingState>,
+        /// The placement that it had, which says who may hear of it.
+        #[serde(default, skip_serializing_if = "Placement::is_default")]
+        before: Placement,
+        /// Only its placement changed, to this one. It is no news to whoever sees that.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        after: Option<Placement>,
+    },
     /// A listed agent's health changed.
     #[serde(rename = "agent.health")]
     Health { from: HealthStatus, to: HealthStatus },
@@ -45,6 +57,13 @@ pub enum EventKind {
     /// Someone did something that belongs in the audit log.
     #[serde(rename = "audit")]
     Audit { action: Action },
+}
+
+impl EventKind {
+    /// Returns the event for a listing with this placement that is erased.
+    pub fn erased(placement: &Placement) -> Self {
+        Self::Removed { state: None, before: placement.clone(), after: None }
+    }
 }
 
 /// A version of a card, as the event that makes it records it.
@@ -75,7 +94,7 @@ word_enum! {
         AddSource, RemoveSource, CreateKey, RevokeKey,
         ClearText, MarkDistinct, MarkOfficial, UnmarkOfficial,
         Claim, SuspendToken, ReviveToken, PinKeys, UnpinKeys, RequestPins, Delist, Relist, Move, Merge,
-        Deprecate, Undeprecate,
+        Deprecate, Undeprecate, Place,
     }
 }
 

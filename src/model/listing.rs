@@ -5,8 +5,8 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::{
-    AgentCard, Deprecation, Health, PROMPT_INJECTION, RenamedSkills, Standing, Time, Verdict,
-    WaitingVersion, reads_as_instruction, word_enum,
+    AgentCard, Deprecation, Health, PROMPT_INJECTION, Placement, RenamedSkills, Standing, Time,
+    Verdict, WaitingVersion, reads_as_instruction, word_enum,
 };
 
 word_enum! {
@@ -53,6 +53,8 @@ pub struct Listing<Card = AgentCard> {
     pub endpoint_elsewhere: bool,
     #[serde(flatten)]
     pub standing: Standing,
+    #[serde(flatten)]
+    pub placement: Placement,
     /// When its pinned keys will change, at the request of a claimant who has shown no hold on them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, format = DateTime)]

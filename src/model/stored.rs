@@ -6,7 +6,7 @@ use url::Url;
 
 use super::{
     AgentCard, Deprecation, Finding, Health, Interface, ListingState, PROMPT_INJECTION, Pins,
-    RenamedSkills, Report, Time, UptimeLog, Verdict, host_of,
+    Placement, RenamedSkills, Report, Time, UptimeLog, Verdict, host_of,
 };
 
 /// Both rows of a stored listing.
@@ -37,6 +37,7 @@ pub struct ListingRecord {
     pub verdict: Verdict,
     pub deprecation: Option<Deprecation>,
     pub renamed_skills: RenamedSkills,
+    pub placement: Placement,
     pub pins: Option<Pins>,
     /// A hash of the endpoints and key that the operator approved, and that version's digest.
     pub approved_terms: Option<String>,
@@ -68,6 +69,7 @@ impl ListingRecord {
             verdict: Verdict::default(),
             deprecation: None,
             renamed_skills: RenamedSkills::new(),
+            placement: Placement::default(),
             pins: None,
             approved_terms: None,
             approved_digest: None,

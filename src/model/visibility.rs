@@ -1,14 +1,16 @@
 //! The one rule of who may see which listing.
 
-use super::{ListingState, Principal, Scope, origin_of};
+use super::{Audience, ListingState, Placement, Principal, Rights, Scope, origin_of};
 
 /// Which listings a read may return. Every read of listings, in the store or the index, takes one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Visibility {
-    /// Listed agents, and what remains of retired ones.
+    /// What an anonymous caller sees: the listed agents that are for everyone, and what remains of
+    /// retired ones.
     Public,
-    /// Also the pending and delisted listings of this origin, for its owner.
-    Owner(String),
+    /// What a caller with a credential sees. That includes the pending and delisted listings of their
+    /// teams and of the origin that they own.
+    Caller { rights: Option<Rights>, owned_origin: Option<String> },
     /// Every listing in every state, for the operator and the registry's own work.
     Everything,
 }
@@ -16,19 +18,57 @@ pub enum Visibility {
 impl Visibility {
     /// Returns what a principal who may read at all may see.
     pub fn of(principal: &Principal) -> Self {
-        match principal.owner() {
+        let owner = principal.owner().filter(|owner| !owner.is_suspended);
+        match (principal.rights().cloned(), owner.map(|owner| origin_of(&owner.origin))) {
             _ if principal.has(Scope::Admin) => Self::Everything,
-            Some(owner) if !owner.is_suspended => Self::Owner(origin_of(&owner.origin)),
-            _ => Self::Public,
+            (None, None) => Self::Public,
+            (rights, owned_origin) => Self::Caller { rights, owned_origin },
         }
     }
 
+    /// Returns what a principal sees as the owner of an origin, for work that checks the proof itself.
+    pub fn of_owner(principal: &Principal) -> Self {
+        let owned_origin = principal.owner().map(|owner| origin_of(&owner.origin));
+        Self::Caller { rights: principal.rights().cloned(), owned_origin }
+    }
+
+    /// Returns the rights that widen or confine it.
+    pub fn rights(&self) -> Option<&Rights> {
+        match self {
+            Self::Caller { rights, .. } => rights.as_ref(),
+            Self::Public | Self::Everything => None,
+        }
+    }
+
+    /// Returns whether a listed agent with this placement may be seen.
+    pub fn sees(&self, placement: &Placement) -> bool {
+        let Some(rights) = self.rights() else {
+            return *self == Self::Everything || placement.audience() == Audience::Everyone;
+        };
+        placement.labels.includes(&rights.labels)
+            && match placement.audience() {
+                Audience::Everyone | Audience::SignedIn => true,
+                Audience::Team(team) => rights.teams.contains_key(&team),
+            }
+    }
+
     /// Says whether a listing in this state, served from this origin, may be seen.
-    pub fn admits(&self, state: ListingState, origin: &str) -> Result<(), Unseen> {
+    pub fn admits(
+        &self,
+        state: ListingState,
+        origin: &str,
+        placement: &Placement,
+    ) -> Result<(), Unseen> {
+        let is_of_own_team = || {
+            let both = self.rights().zip(placement.team.as_ref());
+            both.is_some_and(|(rights, team)| rights.teams.contains_key(team))
+        };
         match (self, state) {
+            _ if !self.sees(placement) => Err(Unseen::Absent),
             (Self::Everything, _) | (_, ListingState::Listed | ListingState::Retired) => Ok(()),
             (_, ListingState::Hidden) => Err(Unseen::Absent),
-            (Self::Owner(own), _) if own == origin => Ok(()),
+            (Self::Caller { owned_origin: Some(own), .. }, _) if own == origin => Ok(()),
+            _ if is_of_own_team() => Ok(()),
             (_, ListingState::Delisted) => Err(Unseen::Delisted),
             (_, ListingState::Pending) => Err(Unseen::Absent),
         }

@@ -142,13 +142,12 @@ impl Listings {
         cursor: Option<&str>,
         limit: usize,
     ) -> Result<ChangePage> {
-        self.settings.permissions().require_reader(principal)?;
+        let visibility = self.visibility(principal)?;
         if !(1..=MAX_CHANGES).contains(&limit) {
             return Err(Error::Invalid(format!("`limit` must be from 1 to {MAX_CHANGES}.")));
         }
         let after = feed_position(self.store.catalog_id(), cursor)?;
-        let changes = self.store.changes_after(after, limit).await?;
-        let last = changes.last().map_or(after, |change| change.sequence);
+        let (changes, last) = self.store.changes_after(&visibility, after, limit).await?;
         Ok(ChangePage { changes, next_cursor: format!("{}-{last}", self.store.catalog_id()) })
     }
 

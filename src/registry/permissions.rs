@@ -14,7 +14,7 @@ impl Permissions {
     /// Returns which listings the principal may see. Anyone may read, unless the registry is private.
     pub fn visibility(self, principal: &Principal) -> Result<Visibility> {
         if self.is_private {
-            require(principal, Scope::Read)?;
+            require_scope(principal, Scope::Read)?;
         }
         Ok(Visibility::of(principal))
     }
@@ -26,16 +26,17 @@ impl Permissions {
 
     /// Refuses a principal who may not submit. Anyone may, unless the registry is private.
     pub fn require_publisher(self, principal: &Principal) -> Result<()> {
-        if self.is_private { require(principal, Scope::Publish) } else { Ok(()) }
+        if self.is_private { require_scope(principal, Scope::Publish) } else { Ok(()) }
     }
 }
 
 /// Refuses a principal who lacks the `admin` scope.
 pub fn require_admin(principal: &Principal) -> Result<()> {
-    require(principal, Scope::Admin)
+    require_scope(principal, Scope::Admin)
 }
 
-fn require(principal: &Principal, scope: Scope) -> Result<()> {
+/// Refuses a principal who lacks this scope.
+pub fn require_scope(principal: &Principal, scope: Scope) -> Result<()> {
     match principal.scope() {
         _ if principal.has(scope) => Ok(()),
         Some(held) => {

@@ -9,11 +9,13 @@ use super::edit::{
     Editor, ListingEdit, Quotas, SAVE_ATTEMPTS, ServedCard, contended, find_same_agent,
     should_adopt,
 };
+use super::placing::{changed_placement, first_placement};
 use super::{Error, Result, Settings};
 use crate::fetch::Downloaded;
 use crate::judge::Inspection;
 use crate::model::{
-    Action, Actor, CardChange, Clock, Hop, Listing, ListingState, StoredListing, host_of,
+    Action, Actor, CardChange, Clock, Hop, Listing, ListingRecord, ListingState, Placement,
+    PlacementRequest, Principal, StoredListing, Visibility, host_of,
 };
 use crate::store::{Inadmissible, Store};
 
@@ -21,7 +23,7 @@ use crate::store::{Inadmissible, Store};
 #[derive(Clone, Debug)]
 pub struct Submitted {
     pub listing: Listing,
-    /// False if it was listed already.
+    /// False if it was listed already, and not removed by its team since.
     pub created: bool,
     /// How the card differs from the one that was listed until this registration.
     pub changes: Vec<CardChange>,
@@ -32,11 +34,35 @@ pub struct Submitted {
 }
 
 /// Who brought a card to the registry, and how.
-pub(super) struct Submitter {
+pub(super) struct Submitter<'a> {
     pub actor: Actor,
     /// `Register`, or `Discover` for a card that a manifest or a source named.
     pub action: Action,
     pub quotas: Quotas,
+    /// The caller, with the placement that they ask for. Without one it sees only what anyone does.
+    pub caller: Option<(&'a Principal, &'a PlacementRequest)>,
+}
+
+impl Submitter<'_> {
+    /// Refuses the submitter of an agent that has this listing, unless they may change it by
+    /// submitting. One that they may not see is refused in the words for any hidden agent.
+    fn check(&self, record: &ListingRecord) -> Result<()> {
+        let principal = self.caller.map(|(principal, _)| principal);
+        let is_seen = principal.map_or(Visibility::Public, Visibility::of).sees(&record.placement);
+        let is_of_own_team = principal
+            .zip(record.placement.team.as_ref())
+            .is_some_and(|(it, team)| it.acts_for(team));
+        let refusal = match record.state {
+            state if !is_seen || state == ListingState::Hidden => {
+                "This agent cannot be listed here."
+            }
+            ListingState::Delisted if !is_of_own_team => {
+                "Its owner has delisted this agent, and only the owner can list it again."
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Forbidden(refusal.to_owned()))
+    }
 }
 
 /// Makes and updates listings from the cards that inspections find.
@@ -50,23 +76,40 @@ pub(super) struct Registrar {
 
 impl Registrar {
     /// Stores what an inspection found. The listing is durable when this returns.
-    pub async fn list(&self, inspection: Inspection, submitter: &Submitter) -> Result<Submitted> {
+    pub async fn list(
+        &self,
+        inspection: Inspection,
+        submitter: &Submitter<'_>,
+    ) -> Result<Submitted> {
         let (page, mut served) = ServedCard::found(inspection)?;
         let hops = std::mem::take(&mut served.report.hops);
         for attempt in 0..SAVE_ATTEMPTS {
-            let mut edit = match find_same_agent(&self.store, &served, None).await? {
+            let stored = find_same_agent(&self.store, &served, None).await?;
+            let (mut placement, mut was_delisted) = (Placement::default(), false);
+            if let Some(StoredListing { record, .. }) = &stored {
+                submitter.check(record)?;
+                (placement, was_delisted) = (record.placement.clone(), record.state.is_withdrawn());
+            }
+            match (submitter.caller, &stored) {
+                (Some((caller, request)), Some(it)) => {
+                    placement = changed_placement(caller, &it.record, request)?
+                }
+                (Some((caller, request)), None) => placement = first_placement(caller, request)?,
+                (None, _) => {}
+            }
+            let mut edit = match stored {
                 // Whoever got in between has stored this very card.
                 Some(StoredListing { record, .. })
                     if attempt > 0
-                        && !record.state.is_withdrawn()
-                        && record.digest == served.digest =>
+                        && !was_delisted
+                        && (&record.digest, &record.placement) == (&served.digest, &placement) =>
                 {
                     let listing = self.editor.listing(&record.id).await?;
                     let changes = Vec::new();
                     return Ok(Submitted { listing, created: false, changes, hops, discovered: 0 });
                 }
-                Some(stored) => self.resubmitted(stored, &page, &served).await?,
-                None => self.new_listing(&page, &served, submitter),
+                Some(stored) => self.resubmitted(stored, placement, &page, &served).await?,
+                None => self.new_listing(placement, &page, &served, submitter),
             };
             edit.quotas = submitter.quotas;
             edit.crawl.memory.discovered &= submitter.action == Action::Discover;
@@ -82,6 +125,7 @@ impl Registrar {
                     true => Vec::new(),
                     false => self.store.changes_of_version(&id, next_version).await?,
                 };
+                let created = created || was_delisted;
                 return Ok(Submitted { listing, created, changes, hops, discovered: 0 });
             }
         }
@@ -90,12 +134,14 @@ impl Registrar {
 
     fn new_listing(
         &self,
+        placement: Placement,
         page: &Downloaded,
         served: &ServedCard,
         submitter: &Submitter,
     ) -> ListingEdit {
         let mut edit = ListingEdit::new(served, self.clock.now());
         (edit.action, edit.crawl.memory.discovered) = (Some(submitter.action), true);
+        edit.record.placement = placement;
         edit.take_card(served.clone(), &self.settings);
         note_fetched(&mut edit.crawl, page, &self.settings, self.clock.now());
         edit
@@ -104,20 +150,16 @@ impl Registrar {
     async fn resubmitted(
         &self,
         stored: StoredListing,
+        placement: Placement,
         page: &Downloaded,
         served: &ServedCard,
     ) -> Result<ListingEdit> {
-        let refuse = |message: &str| Err(Error::Forbidden(message.to_owned()));
-        match stored.record.state {
-            ListingState::Delisted => {
-                return refuse(
-                    "Its owner has delisted this agent, and only the owner can list it again.",
-                );
-            }
-            ListingState::Hidden => return refuse("This agent cannot be listed here."),
-            _ => {}
-        }
         let mut edit = ListingEdit::from(stored);
+        if edit.record.state == ListingState::Delisted {
+            edit.end_withdrawal(ListingState::Delisted, &self.settings, self.clock.now());
+            edit.action = Some(Action::Relist);
+        }
+        edit.place(placement, &self.store).await?;
         if !should_adopt(&edit, served) {
             // The listing is what its own URL serves, unless that turns out to have stopped working.
             edit = self.refresher.refetch(edit).await?;

@@ -152,6 +152,7 @@ impl Registry {
                 inspector,
                 registrar,
                 discovery,
+                search,
                 limits
             }),
             subscriptions: service!(Subscriptions {

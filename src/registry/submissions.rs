@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use super::edit::Quotas;
 use super::fetch_limits::FetchLimits;
+use super::placing::first_placement;
 use super::registration::{Registrar, Submitter};
+use super::search::Search;
 use super::{Discovery, Error, Permissions, Result, Submitted};
 use crate::fetch::FetchError;
 use crate::judge::{Address, CardSource, Inspector};
-use crate::model::{Action, Actor, MAX_CARD_BYTES, Principal, Report};
+use crate::model::{Action, Actor, MAX_CARD_BYTES, PlacementRequest, Principal, Report};
 
 /// Takes the addresses and cards that callers submit.
 pub struct Submissions {
@@ -16,34 +18,51 @@ pub struct Submissions {
     pub(super) inspector: Arc<Inspector>,
     pub(super) registrar: Arc<Registrar>,
     pub(super) discovery: Arc<Discovery>,
+    pub(super) search: Arc<Search>,
     pub(super) limits: Arc<FetchLimits>,
 }
 
 impl Submissions {
     /// Lists the agent at an address, or fetches it again if it is listed. It is durable on return.
-    pub async fn register(&self, principal: &Principal, typed: &str) -> Result<Submitted> {
+    pub async fn register(
+        &self,
+        principal: &Principal,
+        typed: &str,
+        request: &PlacementRequest,
+    ) -> Result<Submitted> {
         self.permissions.require_publisher(principal)?;
         let address = Address::parse(typed).map_err(Error::Unlistable)?;
-        self.limits
-            .run_for(principal, Some(&address.url), Box::pin(self.list(principal, &address)))
-            .await
+        let list = Box::pin(self.list(principal, &address, request));
+        let submitted = self.limits.run_for(principal, Some(&address.url), list).await?;
+        if *request != PlacementRequest::default() && !submitted.created {
+            self.search.wait_until_unsearchable().await;
+        }
+        Ok(submitted)
     }
 
-    async fn list(&self, principal: &Principal, address: &Address) -> Result<Submitted> {
+    async fn list(
+        &self,
+        principal: &Principal,
+        address: &Address,
+        request: &PlacementRequest,
+    ) -> Result<Submitted> {
+        // What is listed in the background is for everyone, and has no team or label.
+        let may_discover = first_placement(principal, request)?.is_default();
         self.registrar.refuse_blocked(&address.url).await?;
         let inspection = self.inspector.inspect(address, principal.reach(), None).await;
         self.registrar.settle_departures(&inspection.report.hops).await?;
-        if let Some(url) = inspection.unanswered_url() {
+        if let Some(url) = inspection.unanswered_url().filter(|_| may_discover) {
             return self.discovery.retry_submission(principal, url, inspection.report).await;
         }
-        if !inspection.report.listable {
+        if !inspection.report.listable && may_discover {
             return self.discovery.register_manifest(principal, address, inspection).await;
         }
-        let page = inspection.page.clone().filter(|_| address.is_origin());
+        let page = inspection.page.clone().filter(|_| may_discover && address.is_origin());
         let submitter = Submitter {
             actor: Actor::of(principal),
             action: Action::Register,
             quotas: Quotas::All,
+            caller: Some((principal, request)),
         };
         let submitted = self.registrar.list(inspection, &submitter).await?;
         if let Some(page) = page {

@@ -5,6 +5,7 @@ use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
 use url::Url;
 
+use super::record::placement_from;
 use super::rows::{Columns, placeholders};
 use super::{Result, Store, StoreError};
 use crate::model::{AgentEvent, EventFilter, EventKind, Unseen, Visibility, site_of};
@@ -52,7 +53,7 @@ impl Store {
             (ids, _) => (format!("AND subject IN ({})", placeholders(4, ids.len())), ids.to_vec()),
         };
         let select = sqlx::query(AssertSqlSafe(format!(
-            "SELECT events.id, type, occurred_at, subject, data, state, origin \
+            "SELECT events.id, type, occurred_at, subject, data, state, origin, placement \
              FROM events LEFT JOIN listings ON listings.id = subject \
              WHERE events.id > $1 AND events.id <= $2 AND type IN ({}) {condition} \
              ORDER BY events.id LIMIT CAST($3 AS BIGINT)",
@@ -86,13 +87,26 @@ impl Store {
         let (name, data): (&str, &str) = (row.try_get("type")?, row.try_get("data")?);
         let json = format!(r#"{{"type":"{name}","data":{data}}}"#);
         let origin: Option<&str> = row.try_get("origin")?;
-        let admits = |state| visibility.admits(state, origin.unwrap_or_default());
+        let admits =
+            |state, placement: &_| visibility.admits(state, origin.unwrap_or_default(), placement);
         let kind = match serde_json::from_str(&json).map_err(StoreError::damaged)? {
-            // It was public until then, so anyone may know that it went, though not always why.
-            EventKind::Removed { state } => {
-                EventKind::Removed { state: state.filter(|&it| admits(it) != Err(Unseen::Absent)) }
+            EventKind::Listed { before: Some(other) }
+            | EventKind::Removed { after: Some(other), .. }
+                if visibility.sees(&other) =>
+            {
+                return Ok(None);
             }
-            kind if origin.is_some() && admits(row.parsed("state")?).is_ok() => kind,
+            // Whoever saw it until then may know that it went, though not always why.
+            EventKind::Removed { state, before, after } if visibility.sees(&before) => {
+                let state = state.filter(|&it| admits(it, &before) != Err(Unseen::Absent));
+                EventKind::Removed { state, before, after }
+            }
+            EventKind::Removed { .. } => return Ok(None),
+            kind if origin.is_some()
+                && admits(row.parsed("state")?, &placement_from(row)?).is_ok() =>
+            {
+                kind
+            }
             _ => return Ok(None),
         };
         let (at, agent_id) = (row.time("occurred_at")?, row.try_get("subject")?);

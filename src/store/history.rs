@@ -73,7 +73,7 @@ impl Store {
         id: &str,
         digest: Option<&str>,
     ) -> Result<Seen<Bytes>> {
-        let sql = "SELECT state, origin, digest, body FROM listings WHERE id = $1";
+        let sql = "SELECT state, origin, placement, digest, body FROM listings WHERE id = $1";
         let current = match self.visible_row(visibility, sql, id).await? {
             Ok(row) => row,
             Err(unseen) => return Ok(Err(unseen)),

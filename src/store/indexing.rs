@@ -7,7 +7,7 @@ use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
 
 use super::manifest_queries::queries_from;
-use super::record::standing_from;
+use super::record::{placement_from, standing_from};
 use super::rows::{Columns, placeholders, unless_damaged};
 use super::{Result, Store, StoreError};
 use crate::model::search::{CAPABILITIES, SearchDocument, SignatureSummary, SkillDocument};
@@ -44,13 +44,20 @@ impl Store {
         select.fetch_all(&self.readers).await?.iter().map(change).collect()
     }
 
+    /// Returns the listings that left some readers' sight after one change and up to another.
+    pub async fn concealed_ids(&self, after: i64, until: i64) -> Result<Vec<String>> {
+        let sql = "SELECT listing_id FROM concealments \
+            WHERE sequence > CAST($1 AS BIGINT) AND sequence <= CAST($2 AS BIGINT)";
+        Ok(sqlx::query_scalar(sql).bind(after).bind(until).fetch_all(&self.readers).await?)
+    }
+
     /// Returns the search documents of those ids that are listed, in no particular order. A damaged
     /// record is logged and left out, so that it cannot hold up the others.
     pub async fn search_documents(&self, ids: &[impl AsRef<str>]) -> Result<Vec<SearchDocument>> {
         let sql = format!(
             "SELECT id, digest, card_url, host, site, endpoint_elsewhere, created_at, updated_at, verdict, \
              card, status, official, flagged, copy_of, namesake_of, deprecation, renamed_skills, \
-             representative_queries FROM listings JOIN watches ON listing_id = id \
+             representative_queries, placement FROM listings JOIN watches ON listing_id = id \
              WHERE id IN ({}) AND state = 'listed'",
             placeholders(1, DOCUMENTS_PER_QUERY)
         );
@@ -161,6 +168,7 @@ fn document_from(row: &AnyRow) -> Result<SearchDocument> {
         },
         auth,
         standing,
+        placement: placement_from(row)?,
         endpoint_elsewhere: row.flag("endpoint_elsewhere")?,
         created_at: row.try_get("created_at")?,
         updated_at: row.try_get("updated_at")?,

@@ -5,12 +5,12 @@ use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
 
 use super::database::Statement;
-use super::record::{standing_from, waiting_from};
+use super::record::{placement_from, standing_from, waiting_from};
 use super::rows::{Columns, placeholders, readable, rows_that_fit, unless_damaged, uptime_from};
 use super::{ROWS_PER_PAGE, Result, Store};
 use crate::model::{
-    AgentCard, CrawlStatus, JsonListing, Listing, ListingPage, ListingState, ReviewReason, Unseen,
-    UptimeLog, Verdict, Visibility,
+    AgentCard, CrawlStatus, JsonListing, Listing, ListingPage, ListingState, ReviewReason, Team,
+    Unseen, UptimeLog, Verdict, Visibility,
 };
 
 macro_rules! select_listings {
@@ -18,7 +18,7 @@ macro_rules! select_listings {
         concat!(
             "SELECT id, card_url, origin, host, state, state_reason, internal, endpoint_elsewhere, \
              created_at, updated_at, digest, verdict, card, status, deprecation, renamed_skills, \
-             official, flagged, copy_of, namesake_of, pin_request_due, waiting_digest, \
+             official, flagged, copy_of, namesake_of, pin_request_due, waiting_digest, placement, \
              COALESCE(postponed_from, due_at) AS due_at \
              FROM listings JOIN watches ON listing_id = id ",
             $rest
@@ -30,7 +30,7 @@ macro_rules! select_listings {
 macro_rules! select_page {
     ($rest:literal) => {
         concat!(
-            "SELECT id, CAST(OCTET_LENGTH(card) + OCTET_LENGTH(verdict) + \
+            "SELECT id, placement, CAST(OCTET_LENGTH(card) + OCTET_LENGTH(verdict) + \
              COALESCE(OCTET_LENGTH(waiting_report), 0) AS BIGINT) AS bytes FROM listings ",
             $rest
         )
@@ -41,6 +41,7 @@ const ONE_LISTING: &str = select_listings!("WHERE id = CAST($1 AS TEXT)");
 /// Ids in one statement. A fixed count keeps it prepared; a short list repeats its last id.
 const IDS_PER_QUERY: usize = 64;
 const DUPLICATES_PER_PAGE: i64 = 10;
+const DUPLICATES_READ_AHEAD: i64 = 500;
 const OWNED_PER_PAGE: i64 = 1000;
 
 /// What was read of a listing, or why the reader gets nothing.
@@ -69,13 +70,13 @@ impl Store {
 
     /// Returns a listing's state.
     pub async fn state(&self, visibility: &Visibility, id: &str) -> Result<Seen<ListingState>> {
-        let sql = "SELECT state, origin FROM listings WHERE id = $1";
+        let sql = "SELECT state, origin, placement FROM listings WHERE id = $1";
         self.read_visible(visibility, sql, id, |row| row.parsed("state")).await
     }
 
     /// Returns a listing's probe results.
     pub async fn uptime_log(&self, visibility: &Visibility, id: &str) -> Result<Seen<UptimeLog>> {
-        let sql = "SELECT state, origin, uptime FROM listings JOIN watches ON listing_id = id \
+        let sql = "SELECT state, origin, placement, uptime FROM listings JOIN watches ON listing_id = id \
             WHERE id = CAST($1 AS TEXT)";
         let read = |row: &AnyRow| Ok(unless_damaged(id, uptime_from(row)).unwrap_or_default());
         self.read_visible(visibility, sql, id, read).await
@@ -161,9 +162,14 @@ impl Store {
              UNION SELECT copy_of FROM listings WHERE id = $1 UNION SELECT namesake_of FROM listings WHERE id = $1) \
              AND id <> $1 AND state = 'listed' \
              ORDER BY copy_of IS NOT NULL, namesake_of IS NOT NULL, endpoint_elsewhere, created_at, id \
-             LIMIT $2 OFFSET $3"
+             LIMIT $2"
         );
-        self.listing_page(visibility, sqlx::query(sql).bind(id), DUPLICATES_PER_PAGE, offset).await
+        let select = sqlx::query(sql).bind(id).bind(i64::from(offset) + DUPLICATES_READ_AHEAD);
+        // Those that the reader may not see take no place on a page.
+        let mut sizes = select.fetch_all(&self.readers).await?;
+        sizes.retain(|row| placement_from(row).is_ok_and(|it| visibility.sees(&it)));
+        let sizes = sizes.get(offset as usize..).unwrap_or_default();
+        self.page_from(visibility, sizes, DUPLICATES_PER_PAGE, offset).await
     }
 
     /// Returns a page of the listings of one origin, the oldest first.
@@ -181,6 +187,24 @@ impl Store {
         self.listing_page(visibility, select, OWNED_PER_PAGE, offset).await
     }
 
+    /// Returns a page of one team's listings, the oldest first.
+    pub async fn listings_of_team(
+        &self,
+        visibility: &Visibility,
+        team: &Team,
+        offset: u32,
+    ) -> Result<ListingPage> {
+        let sql = select_page!("WHERE team = $1 ORDER BY created_at, id LIMIT $2 OFFSET $3");
+        self.listing_page(visibility, sqlx::query(sql).bind(team.as_str()), ROWS_PER_PAGE, offset)
+            .await
+    }
+
+    /// Returns the teams that have a listing, in alphabetical order.
+    pub async fn teams(&self) -> Result<Vec<Team>> {
+        let sql = "SELECT DISTINCT team FROM listings WHERE team IS NOT NULL ORDER BY team";
+        Ok(readable(&sqlx::query(sql).fetch_all(&self.readers).await?, |row| row.parsed("team")))
+    }
+
     /// Reads the sizes first, so that no more cards are loaded than fit in a page.
     async fn listing_page(
         &self,
@@ -190,7 +214,18 @@ impl Store {
         offset: u32,
     ) -> Result<ListingPage> {
         let sizes = select.bind(most + 1).bind(i64::from(offset)).fetch_all(&self.readers).await?;
-        let shown = rows_that_fit(&sizes)?.min(most as usize);
+        self.page_from(visibility, &sizes, most, offset).await
+    }
+
+    /// Reads the listings of as many of the rows, which start at `offset`, as fit in a page.
+    async fn page_from(
+        &self,
+        visibility: &Visibility,
+        sizes: &[AnyRow],
+        most: i64,
+        offset: u32,
+    ) -> Result<ListingPage> {
+        let shown = rows_that_fit(sizes)?.min(most as usize);
         let ids: Vec<String> = readable(&sizes[..shown], |row| Ok(row.try_get("id")?));
         let mut listings = self.listings(visibility, &ids).await?;
         listings.sort_by_cached_key(|listing| ids.iter().position(|id| *id == listing.id));
@@ -198,7 +233,7 @@ impl Store {
         Ok(ListingPage { listings, next_cursor })
     }
 
-    /// Looks up a listing's row, which must have `state` and `origin`. `$1` is the id.
+    /// Looks up a listing's row, which must have `state`, `origin` and `placement`. `$1` is the id.
     pub(super) async fn visible_row(
         &self,
         visibility: &Visibility,
@@ -226,7 +261,7 @@ impl Store {
 }
 
 fn admits(visibility: &Visibility, row: &AnyRow) -> Result<Seen<()>> {
-    Ok(visibility.admits(row.parsed("state")?, row.try_get("origin")?))
+    Ok(visibility.admits(row.parsed("state")?, row.try_get("origin")?, &placement_from(row)?))
 }
 
 fn listing_from(row: &AnyRow) -> Result<Listing> {
@@ -251,6 +286,7 @@ fn with_card<Card>(row: &AnyRow, name: String, card: Card) -> Result<Listing<Car
         deprecation: row.json_or_default("deprecation")?,
         renamed_skills: row.json_or_default("renamed_skills")?,
         standing,
+        placement: placement_from(row)?,
         pins_change_at: row.optional_time("pin_request_due")?,
         waiting_digest: row.try_get("waiting_digest")?,
         internal: row.flag("internal")?,

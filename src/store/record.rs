@@ -9,13 +9,13 @@ use super::Result;
 use super::rows::{Columns, placeholders, to_json, unless_damaged};
 use super::transaction::WriteTransaction;
 use crate::model::{
-    ListingRecord, PinHolder, Pins, Standing, WaitingVersion, hash_of, host_of, origin_of,
-    place_of, site_of,
+    ListingRecord, PinHolder, Pins, Placement, Standing, WaitingVersion, hash_of, host_of,
+    origin_of, place_of, site_of,
 };
 
 /// The columns that a record is written to, in the order in which `put_record` binds them. The rest,
 /// `copy_of` and `namesake_of`, are the comparisons' to write.
-const COLUMNS: [&str; 34] = [
+const COLUMNS: [&str; 36] = [
     "id",
     "card_url",
     "place",
@@ -50,6 +50,8 @@ const COLUMNS: [&str; 34] = [
     "cleared_text",
     "deprecation",
     "renamed_skills",
+    "placement",
+    "team",
 ];
 
 static INSERT: LazyLock<String> = LazyLock::new(|| {
@@ -120,7 +122,9 @@ impl WriteTransaction {
                 .bind(i64::from(record.flagged))
                 .bind(record.cleared_text.as_deref())
                 .bind(record.deprecation.as_ref().map(to_json))
-                .bind(Some(&record.renamed_skills).filter(|ids| !ids.is_empty()).map(to_json));
+                .bind(Some(&record.renamed_skills).filter(|ids| !ids.is_empty()).map(to_json))
+                .bind(placement_column(&record.placement))
+                .bind(record.placement.team.as_ref().map(|team| team.as_str()));
         if revision != 0 {
             statement = statement.bind(revision);
         }
@@ -158,4 +162,13 @@ pub(super) fn standing_from(row: &AnyRow) -> Result<Standing> {
         copy_of: row.try_get("copy_of")?,
         namesake_of: row.try_get("namesake_of")?,
     })
+}
+
+/// Returns a placement as it is stored: null for the default, which spares most reads any parsing.
+pub(super) fn placement_column(placement: &Placement) -> Option<String> {
+    (!placement.is_default()).then(|| to_json(placement))
+}
+
+pub(super) fn placement_from(row: &AnyRow) -> Result<Placement> {
+    row.json_or_default("placement")
 }

@@ -3,7 +3,7 @@
 use super::rows::to_json;
 use super::transaction::WriteTransaction;
 use super::{Admission, Inadmissible, ReplacedCard, Result, StoreError};
-use crate::model::{CrawlState, Event, ListingRecord, Time, site_of};
+use crate::model::{CrawlState, Event, ListingRecord, Placement, Time, site_of};
 
 /// One atomic change to one listing.
 #[derive(Debug)]
@@ -18,6 +18,8 @@ pub struct Save {
     pub replaced_card: Option<ReplacedCard>,
     /// Whether followers of the change feed need to hear of it.
     pub is_announced: bool,
+    /// Its placement until now, if it stays listed and some who saw that no longer see it.
+    pub concealed_from: Option<Placement>,
     pub merged: Option<Merged>,
 }
 
@@ -66,6 +68,9 @@ impl WriteTransaction {
         self.log(&save.events).await?;
         if let (Some(card), Some(record)) = (&save.replaced_card, &save.record) {
             self.keep_card(id, site_of(&record.card_url), card).await?;
+        }
+        if let Some(before) = &save.concealed_from {
+            self.conceal(id, before, save.at).await?;
         }
         if save.is_announced {
             self.announce(id, save.at).await?;

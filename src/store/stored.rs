@@ -5,12 +5,12 @@ use sqlx::any::AnyRow;
 use url::Url;
 
 use super::listings::Seen;
-use super::record::{pins_from, waiting_from};
+use super::record::{pins_from, placement_from, waiting_from};
 use super::rows::{Columns, unless_damaged, uptime_from};
 use super::{Admission, Inadmissible, Result, Store};
 use crate::model::{
-    CrawlMemory, CrawlState, Event, ListingRecord, ListingState, StoredListing, Time, Visibility,
-    place_of,
+    Actor, CrawlMemory, CrawlState, EventKind, ListingRecord, ListingState, StoredListing, Time,
+    Visibility, place_of,
 };
 
 /// Selects both rows of the listing `$1`.
@@ -69,13 +69,15 @@ impl Store {
     }
 
     /// Erases a listing, unless it has changed since `revision` or has open reports.
-    pub async fn erase(&self, revision: i64, event: Event) -> Result<()> {
+    pub async fn erase(&self, id: &str, revision: i64, now: Time) -> Result<()> {
         let mut transaction = self.begin().await?;
-        let sql = "SELECT revision FROM watches WHERE listing_id = $1 AND revision = $2 \
+        let sql = "SELECT placement FROM listings JOIN watches ON listing_id = id WHERE id = $1 AND revision = $2 \
             AND NOT EXISTS (SELECT 1 FROM abuse_reports WHERE listing_id = $1)";
-        let select = sqlx::query(sql).bind(&event.subject).bind(revision);
-        if select.fetch_optional(transaction.db()).await?.is_some() {
-            transaction.erase(&event.subject, std::slice::from_ref(&event), event.at).await?;
+        let select = sqlx::query(sql).bind(id).bind(revision);
+        if let Some(row) = select.fetch_optional(transaction.db()).await? {
+            let event =
+                Actor::registry().caused(EventKind::erased(&placement_from(&row)?), id, now);
+            transaction.erase(id, &[event], now).await?;
         }
         transaction.commit().await
     }
@@ -102,6 +104,7 @@ pub(super) fn stored_listing_from(row: &AnyRow) -> Result<StoredListing> {
         body: row.try_get::<Vec<u8>, _>("body")?.into(),
         digest: row.try_get("digest")?,
         version: row.try_get("version")?,
+        placement: placement_from(row)?,
         pins: pins_from(row)?,
         approved_terms: row.try_get("approved_terms")?,
         approved_digest: row.try_get("approved_digest")?,

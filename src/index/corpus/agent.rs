@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::claims::ClaimKeys;
 use crate::index::summary::PackedAgent;
+use crate::model::Audience;
 
 /// An analysed agent, whose terms and filter values are numbers in the corpus.
 #[derive(Default, Serialize, Deserialize)]
@@ -11,6 +12,9 @@ pub struct IndexedAgent {
     pub id: Box<str>,
     /// A hash of the site that serves its card.
     pub site: u64,
+    /// A hash of the team that manages it.
+    pub team: Option<u64>,
+    pub audience: Audience,
     /// A hash of its search document, which also names it in the text index.
     pub content_hash: u64,
     /// A hash of the texts that are embedded.
@@ -69,6 +73,14 @@ impl IndexedAgent {
     /// Returns what results show of it.
     pub fn summary(&self) -> PackedAgent<'_> {
         PackedAgent::unpack(&self.summary)
+    }
+
+    /// Returns whether one can be the other's copy or namesake: they are of different sites and teams,
+    /// and everyone may see both, so that no mark names a hidden agent or tells of one.
+    pub fn is_comparable_to(&self, other: &Self) -> bool {
+        self.site != other.site
+            && (self.team.is_none() || self.team != other.team)
+            && [self, other].iter().all(|it| it.audience == Audience::Everyone)
     }
 
     /// Returns how many skills it has.

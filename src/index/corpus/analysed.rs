@@ -9,8 +9,8 @@ use crate::index::embedding::passages_digest;
 use crate::index::hash::{content_hash, fingerprint, fingerprint_of, interface_key, skill_key};
 use crate::index::summary::PackedAgent;
 use crate::index::weights::{TermWeights, weigh};
-use crate::model::HealthStatus;
 use crate::model::search::{Filter, SearchDocument};
+use crate::model::{HealthStatus, Placement};
 
 /// Each distinct pair of a binding and a version costs the corpus a bit for every document.
 const MAX_PAIRED_INTERFACES: usize = 16;
@@ -46,6 +46,8 @@ impl AnalysedDocument {
             id: document.id.as_str().into(),
             content_hash: content_hash(document),
             site: fingerprint(&document.site),
+            team: document.placement.team.as_ref().map(|team| fingerprint(team.as_str())),
+            audience: document.placement.audience(),
             passages: passages_digest(document),
             name_key: name_key(&document.name).into(),
             replica_key: replica_key(document),
@@ -72,13 +74,15 @@ impl AnalysedDocument {
     }
 }
 
-/// Replicas are one site's listings of one version of an agent. A caller switches between them
-/// unread, so they must also ask the same of it and deserve the same trust.
+/// Replicas are one team's or site's listings of one version of an agent, with the same labels. A caller
+/// switches between them unread, so they must also ask the same of it and deserve the same trust.
 fn replica_key(document: &SearchDocument) -> u64 {
     let SearchDocument { site, name, version, skills, auth, required_extensions, .. } = document;
     let is_verified = document.signature.verified && !document.is_redirected;
     let standing = (is_verified, document.deprecation.is_some());
-    fingerprint_of(&(site, name, version, skills, auth, required_extensions, standing))
+    let Placement { team, labels, .. } = &document.placement;
+    let party = team.as_ref().ok_or(site);
+    fingerprint_of(&(party, labels, name, version, skills, auth, required_extensions, standing))
 }
 
 fn former_skill_keys(document: &SearchDocument) -> Box<[(u16, u64)]> {

@@ -43,11 +43,6 @@ impl Dictionary {
         &self.uses
     }
 
-    /// Returns how many agents have a text.
-    pub fn uses_of(&self, text: &str) -> u32 {
-        self.find(text).map_or(0, |number| self.uses[number as usize])
-    }
-
     /// Returns the texts that start with a prefix and their numbers, in alphabetical order.
     pub fn starting_with(&self, prefix: &str) -> impl Iterator<Item = (&str, u32)> {
         let from = self.numbers.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));

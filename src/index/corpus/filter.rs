@@ -13,6 +13,8 @@ pub struct Admitted {
     pub slots: Slots,
     /// The agents among which the nearest in meaning are looked for: all that the caller may see.
     pub searched: Slots,
+    /// The agents that the caller may see, whatever the filters.
+    pub visible: Slots,
     /// The bindings and the versions asked for.
     pub(super) interfaces: (Vec<String>, Vec<String>),
     /// Groups of values, of which a listing has one from each.
@@ -31,9 +33,11 @@ impl Admitted {
 impl Corpus {
     /// Returns the agents that are visible and pass every filter.
     pub fn admit(&self, visibility: &Visibility, filters: &Filters) -> Admitted {
+        let visible = self.visible(visibility).into_owned();
         let mut admitted = Admitted {
-            slots: self.visible(visibility).clone(),
-            searched: self.visible(visibility).clone(),
+            slots: visible.clone(),
+            searched: visible.clone(),
+            visible,
             interfaces: (
                 filters.values(Filter::Binding).to_vec(),
                 filters.values(Filter::Protocol).to_vec(),

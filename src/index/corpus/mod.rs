@@ -3,6 +3,7 @@
 
 mod agent;
 mod analysed;
+mod audiences;
 mod claims;
 mod copies;
 mod crowding;
@@ -19,7 +20,7 @@ mod values;
 
 pub use agent::{IMPACT_STEP, IndexedAgent, Posting, impact, prefetch_postings};
 pub use analysed::AnalysedDocument;
-pub use dictionary::Dictionary;
+pub use audiences::Vocabulary;
 pub use filter::Admitted;
 pub use order::SortKey;
 pub use snapshot::Snapshot;

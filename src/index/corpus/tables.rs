@@ -8,6 +8,7 @@ use strum::VariantArray;
 
 use super::agent::{IndexedAgent, Posting};
 use super::analysed::AnalysedDocument;
+use super::audiences::Restricted;
 use super::copies::CopyIndex;
 use super::dictionary::Dictionary;
 use super::facet_table::FacetTable;
@@ -17,8 +18,8 @@ use crate::index::embedding::VectorIndex;
 use crate::index::hash::fingerprint;
 use crate::index::slots::{KeyedSlots, Slot, Slots};
 use crate::index::top::{TopK, rank};
+use crate::model::HealthStatus;
 use crate::model::search::Sort;
-use crate::model::{HealthStatus, Visibility};
 
 const FACETS_CACHED: usize = 32;
 
@@ -50,6 +51,7 @@ pub struct Corpus {
     pub terms: Dictionary,
     pub values: FilterValues,
     pub copies: CopyIndex,
+    pub restricted: Restricted,
     pub vectors: VectorIndex,
     orders: Orders,
     /// Slots by the fingerprint of the id.
@@ -69,20 +71,6 @@ pub struct Corpus {
 }
 
 impl Corpus {
-    /// Returns the agents that a caller may see. Every read starts here, so a new rule of visibility
-    /// needs no other change in the index. The corpus holds only listed agents, which anyone who may
-    /// read at all may see.
-    pub fn visible(&self, visibility: &Visibility) -> &Slots {
-        match visibility {
-            Visibility::Public | Visibility::Owner(_) | Visibility::Everything => &self.live,
-        }
-    }
-
-    /// Returns the slot of the agent with this id, if the caller may see it.
-    pub fn find_visible(&self, visibility: &Visibility, id: &str) -> Option<Slot> {
-        self.find(id).filter(|&slot| self.visible(visibility).contains(slot))
-    }
-
     /// Counts the skills of some agents.
     pub fn count_skills(&self, slots: &Slots) -> usize {
         slots.iter().map(|slot| usize::from(self.skill_counts[slot as usize])).sum()
@@ -301,6 +289,7 @@ impl Corpus {
         agent.terms().for_each(|postings| self.terms.count(postings[0].term, is_present));
         agent.values.iter().for_each(|&number| self.values.set(number, slot, is_present));
         self.copies.set(agent, slot, is_present);
+        self.restricted.set(agent, slot, is_present);
         let namesakes = self.by_name.entry(agent.name_key.clone()).or_default();
         if is_present {
             namesakes.push(slot);

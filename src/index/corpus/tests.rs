@@ -38,7 +38,7 @@ fn assert_agrees(corpus: &Corpus, listings: &BTreeMap<String, SearchDocument>) {
         let admitted = corpus.admit(&Visibility::Public, &filters);
         let matches = &admitted.slots;
         assert_eq!(matches.count(), having(&[tag]));
-        assert_eq!(corpus.terms.uses_of(tag) as usize, having(&[tag]));
+        assert_eq!(corpus.vocabulary(&Visibility::Public).uses_of(tag) as usize, having(&[tag]));
         for counted in &corpus.agent_facets(matches, &admitted)[&Filter::Tag] {
             assert_eq!(counted.count, having(&[tag, &counted.value]));
         }

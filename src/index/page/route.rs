@@ -114,6 +114,7 @@ fn candidate(ranking: &Ranking, replicas: &[Slot], filters: &Filters) -> Option<
         required_extensions: summary.required_extensions.iter().map(|&uri| uri.into()).collect(),
         verified: summary.is_verified_to_call(),
         standing: summary.standing.clone(),
+        placement: summary.placement.clone(),
         health: HealthSummary { status: ranking.corpus.health(first) },
         ..Candidate::default()
     })

@@ -46,7 +46,7 @@ pub fn checked_suggestions(
     };
     let mut found = found.iter().filter_map(check).peekable();
     found.peek()?;
-    Some(mix(corpus, corpus.visible(visibility), found, typed, limit))
+    Some(mix(corpus, &corpus.visible(visibility), found, typed, limit))
 }
 
 /// Gives a share each to the names and the tags that start with what was typed, then takes what was

@@ -5,6 +5,7 @@ use crate::index::analysis::stem;
 use crate::index::corpus::Corpus;
 use crate::index::embedding::Familiarity;
 use crate::index::text::Segments;
+use crate::model::Visibility;
 
 /// A longer word is not looked at for typing mistakes.
 const MAX_WORD_BYTES: usize = 30;
@@ -13,14 +14,20 @@ const MAX_WORD_BYTES: usize = 30;
 pub fn familiarity(
     word: &str,
     may_guess: bool,
+    visibility: &Visibility,
     corpus: &Corpus,
     segments: &Segments,
 ) -> Familiarity {
-    let (term, terms, foreign) = (stem(word), &corpus.terms, &corpus.vectors.foreign);
+    let (term, terms, foreign) =
+        (stem(word), &corpus.vocabulary(visibility), &corpus.vectors.foreign);
     let (listings, mut of_foreign) = (terms.uses_of(&term) as usize, Vec::new());
     if listings > 0 && foreign.count() > 0 {
         // If the text index cannot be read, matching reports it.
-        _ = segments.find(&term, foreign, &mut of_foreign);
+        _ = segments.find(
+            &term,
+            &foreign.clone().and(&corpus.visible(visibility)),
+            &mut of_foreign,
+        );
     }
     let has_guess =
         || !(completions(terms, word).is_empty() && corrections(terms, word).is_empty());

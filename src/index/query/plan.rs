@@ -8,9 +8,9 @@ use super::sentences::sentences;
 use super::spelling::for_each_edit;
 use super::words::{Intent, QueryWord, WordAnalyser, text_to_embed, weight_of};
 use crate::index::analysis::{Word, WordKind, is_foreign_stop_word, name_key, query_words};
-use crate::index::corpus::{Corpus, Posting};
+use crate::index::corpus::{Corpus, Posting, Vocabulary};
 use crate::index::embedding::{Embedding, EmbeddingModel, QueryVector};
-use crate::index::slots::Slot;
+use crate::index::slots::{Slot, Slots};
 use crate::model::search::Filter;
 
 /// A few words are meant more literally than a sentence: together they weigh at least this.
@@ -98,13 +98,14 @@ impl QueryPlan {
     pub fn new(
         query: &QueryText,
         intent: Intent,
-        corpus: &Corpus,
+        vocabulary: &Vocabulary,
         model: Option<&EmbeddingModel>,
     ) -> Self {
         let QueryText { text, ref sentences, is_foreign } = *query;
         let count = query.words().filter(|it| it.kind != WordKind::Piece).count();
         let may_guess = query.may_guess();
-        let analyser = WordAnalyser { corpus, model, intent, may_guess, may_correct: !is_foreign };
+        let analyser =
+            WordAnalyser { vocabulary, model, intent, may_guess, may_correct: !is_foreign };
         let mut plan = Self { text: text.trim().to_owned(), is_foreign, ..Self::default() };
         let mut read = Vec::new();
         for (at, (sentence, words)) in sentences.iter().enumerate() {
@@ -138,16 +139,16 @@ impl QueryPlan {
     }
 
     /// Makes a plan that finds what is like an agent, from its weightiest terms and its vectors.
-    pub fn like(slot: Slot, corpus: &Corpus) -> Self {
+    pub fn like(slot: Slot, corpus: &Corpus, vocabulary: &Vocabulary) -> Self {
         let weigh = |postings: &[Posting]| {
-            let listings = corpus.terms.uses()[postings[0].term as usize];
-            let weight = weight_of(listings, corpus) * f32::from(postings[0].in_card);
+            let listings = vocabulary.uses(postings[0].term);
+            let weight = weight_of(listings, vocabulary) * f32::from(postings[0].in_card);
             (listings > 1).then(|| (corpus.terms.text(postings[0].term).to_string(), weight))
         };
         let mut terms: Vec<_> = corpus.agent(slot).terms().filter_map(weigh).collect();
         terms.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         let terms: Vec<String> = terms.into_iter().take(12).map(|(term, _)| term).collect();
-        let weights = terms.iter().map(|term| weight_of(corpus.terms.uses_of(term), corpus));
+        let weights = terms.iter().map(|term| weight_of(vocabulary.uses_of(term), vocabulary));
         let part = QueryPart {
             total_weight: weights.clone().sum(),
             weights: weights.enumerate().collect(),
@@ -167,15 +168,16 @@ impl QueryPlan {
         }
     }
 
-    /// Returns the agents that the query names, by name or host, each with what that adds to its
+    /// Returns the visible agents that the query names, by name or host, each with what that adds to its
     /// score.
-    pub fn named(&self, corpus: &Corpus) -> Vec<(Slot, f32)> {
+    pub fn named(&self, corpus: &Corpus, visible: &Slots) -> Vec<(Slot, f32)> {
+        let is_visible = |slot: &Slot| visible.contains(*slot);
         let key = name_key(&self.text);
         let mut named: Vec<(Slot, f32)> = Vec::new();
         if key.is_empty() {
             return named;
         }
-        for (at, slot) in corpus.named(&key).enumerate() {
+        for (at, slot) in corpus.named(&key).filter(is_visible).enumerate() {
             // "C# Helper" and "C++ Helper" share a key.
             let is_as_typed = at < 100 && corpus.agent(slot).summary().name == self.text;
             named.push((slot, EXACT_NAME_BONUS + if is_as_typed { 1.0 } else { 0.0 }));
@@ -183,12 +185,12 @@ impl QueryPlan {
         if !self.text.contains(' ') && self.text.contains(['.', ':']) {
             let hosted =
                 corpus.values.members_of(Filter::Host, &Filter::Host.canonical(&self.text));
-            named.extend(hosted.iter().map(|&slot| (slot, HOST_BONUS)));
+            named.extend(hosted.iter().copied().filter(is_visible).map(|slot| (slot, HOST_BONUS)));
         }
         let is_guessable = key.len() <= MAX_NAME_BYTES_TO_GUESS && key.chars().count() > 2;
         if named.is_empty() && self.may_misspell_name && is_guessable {
             for_each_edit(&key, |key| {
-                named.extend(corpus.named(key).map(|it| (it, NEAR_NAME_BONUS)))
+                named.extend(corpus.named(key).filter(is_visible).map(|it| (it, NEAR_NAME_BONUS)))
             });
         }
         named.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));

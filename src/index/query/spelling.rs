@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::index::analysis::stem;
-use crate::index::corpus::Dictionary;
+use crate::index::corpus::Vocabulary;
 use crate::model::cut;
 
 const MAX_ALTERNATIVES: usize = 12;
@@ -22,7 +22,7 @@ pub struct Alternative {
     pub listings: u32,
 }
 
-fn known(terms: &Dictionary, word: String) -> Option<Alternative> {
+fn known(terms: &Vocabulary, word: String) -> Option<Alternative> {
     let term = stem(&word);
     let listings = terms.uses_of(&term);
     (listings > 0).then_some(Alternative { word, term, listings })
@@ -37,12 +37,13 @@ fn likeliest(mut found: Vec<Alternative>) -> Vec<Alternative> {
 }
 
 /// Returns the terms that an unfinished word may become, the commonest first.
-pub fn completions(terms: &Dictionary, typed: &str) -> Vec<Alternative> {
+pub fn completions(terms: &Vocabulary, typed: &str) -> Vec<Alternative> {
     let mut longer: Vec<_> = terms.starting_with(typed).take(MAX_COMPLETIONS_READ).collect();
-    longer.sort_by_key(|&(_, number)| Reverse(terms.uses()[number as usize]));
-    let longer = longer.into_iter().take(MAX_ALTERNATIVES).map(|(term, number)| {
-        let listings = terms.uses()[number as usize];
-        Alternative { word: term.to_owned(), term: term.to_owned(), listings }
+    longer.sort_by_key(|&(_, listings)| Reverse(listings));
+    let longer = longer.into_iter().take(MAX_ALTERNATIVES).map(|(term, listings)| Alternative {
+        word: term.to_owned(),
+        term: term.to_owned(),
+        listings,
     });
     let endings = ENDINGS.iter().filter(|_| typed.len() > 4);
     let ended = endings.filter_map(|ending| known(terms, format!("{typed}{ending}")));
@@ -50,7 +51,7 @@ pub fn completions(terms: &Dictionary, typed: &str) -> Vec<Alternative> {
 }
 
 /// Returns the terms that are one typing mistake away, the commonest first.
-pub fn corrections(terms: &Dictionary, typed: &str) -> Vec<Alternative> {
+pub fn corrections(terms: &Vocabulary, typed: &str) -> Vec<Alternative> {
     let mut found = Vec::new();
     for_each_edit(typed, |edited| {
         // Stemming is the costly step, and leaves all but the end of a word as it is.

@@ -2,7 +2,7 @@
 
 use super::spelling::{Alternative, completions, corrections};
 use crate::index::analysis::{Word, WordKind};
-use crate::index::corpus::Corpus;
+use crate::index::corpus::Vocabulary;
 use crate::index::embedding::EmbeddingModel;
 
 /// A term's weight beside a cosine, for each unit of its inverse document frequency.
@@ -37,8 +37,8 @@ pub struct QueryWord {
 }
 
 /// Returns BM25's inverse document frequency, on the scale of a cosine.
-pub fn weight_of(listings: u32, corpus: &Corpus) -> f32 {
-    let all = (corpus.count() as f32).max(SMALLEST_SAMPLE);
+pub fn weight_of(listings: u32, vocabulary: &Vocabulary) -> f32 {
+    let all = (vocabulary.agents as f32).max(SMALLEST_SAMPLE);
     let rarity = |have: f32| (1.0 + (all - have + 0.5) / (have + 0.5)).ln();
     WORD_WEIGHT
         * rarity((listings as f32).clamp(1.0, all))
@@ -47,7 +47,7 @@ pub fn weight_of(listings: u32, corpus: &Corpus) -> f32 {
 
 /// Looks a query's words up in the corpus and the model's vocabulary.
 pub struct WordAnalyser<'a> {
-    pub corpus: &'a Corpus,
+    pub vocabulary: &'a Vocabulary<'a>,
     pub model: Option<&'a EmbeddingModel>,
     pub intent: Intent,
     pub may_guess: bool,
@@ -59,15 +59,15 @@ impl WordAnalyser<'_> {
     /// Analyses a word. Only the last word of a query is completed.
     pub fn read(&self, word: &Word, is_last: bool) -> QueryWord {
         let term = word.term();
-        let listings = self.corpus.terms.uses_of(&term);
+        let listings = self.vocabulary.uses_of(&term);
         let is_in_corpus = listings > 0;
         let is_english = self.model.is_some_and(|model| model.knows(&word.text));
         let mut guesses = self.guess(word, listings, is_english, is_last);
         guesses.retain(|guess| guess.term != term);
 
         let guessed: u32 = guesses.iter().map(|guess| guess.listings).sum();
-        let own = (term, weight_of(if is_in_corpus { listings } else { guessed }, self.corpus));
-        let guess_weight = GUESS_SHARE * weight_of(listings + guessed, self.corpus);
+        let own = (term, weight_of(if is_in_corpus { listings } else { guessed }, self.vocabulary));
+        let guess_weight = GUESS_SHARE * weight_of(listings + guessed, self.vocabulary);
         let meant =
             guesses.first().filter(|_| !is_in_corpus && !is_english).map(|it| it.word.clone());
         let guesses = guesses.into_iter().map(|guess| (guess.term, guess_weight));
@@ -86,7 +86,7 @@ impl WordAnalyser<'_> {
         is_english: bool,
         is_last: bool,
     ) -> Vec<Alternative> {
-        let (terms, letters) = (&self.corpus.terms, word.text.chars().count());
+        let (terms, letters) = (self.vocabulary, word.text.chars().count());
         if !self.may_guess || word.kind == WordKind::Gram {
             return Vec::new();
         }

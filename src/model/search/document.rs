@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::SignatureSummary;
-use crate::model::{AuthKind, Deprecation, HealthStatus, Interface, RenamedSkills, Standing, cut};
+use crate::model::{
+    AuthKind, Deprecation, HealthStatus, Interface, Placement, RenamedSkills, Standing, cut,
+};
 
 /// The most text that a document keeps of an agent and its skills. The largest real card has
 /// 211 kB in all.
@@ -45,6 +47,7 @@ pub struct SearchDocument {
     pub signature: SignatureSummary,
     pub auth: Vec<AuthKind>,
     pub standing: Standing,
+    pub placement: Placement,
     pub endpoint_elsewhere: bool,
     pub is_stale: bool,
     /// Times are in milliseconds since 1970.

@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 
 use super::Filter;
 use crate::model::{
-    AuthKind, Deprecation, HealthStatus, Interface, KeyBinding, SignatureStatus, Standing, Time,
-    word_enum,
+    AuthKind, Deprecation, HealthStatus, Interface, KeyBinding, Placement, SignatureStatus,
+    Standing, Time, word_enum,
 };
 
 /// One page of matches.
@@ -109,6 +109,8 @@ pub struct AgentSummary {
     pub endpoint_elsewhere: bool,
     #[serde(flatten)]
     pub standing: Standing,
+    #[serde(flatten)]
+    pub placement: Placement,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Time,
     #[schema(value_type = String, format = DateTime)]

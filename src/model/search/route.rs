@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::{Filters, HealthSummary, QueryError, parse_limit};
-use crate::model::{AgentCard, AuthKind, Deprecation, Interface, Standing, word_enum};
+use crate::model::{AgentCard, AuthKind, Deprecation, Interface, Placement, Standing, word_enum};
 
 /// The number of candidates, unless the caller asks for another.
 pub const DEFAULT_ROUTE_LIMIT: usize = 5;
@@ -146,6 +146,8 @@ pub struct Candidate {
     pub verified: bool,
     #[serde(flatten)]
     pub standing: Standing,
+    #[serde(flatten)]
+    pub placement: Placement,
     pub health: HealthSummary,
     /// Its successor comes before it, if that can do the task.
     #[serde(default, skip_serializing_if = "Option::is_none")]

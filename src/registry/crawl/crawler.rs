@@ -9,7 +9,7 @@ use super::schedule::{forget_future_times, is_fetch_due, note_fetched};
 use super::{OutageDetector, Prober, Refresher};
 use crate::fetch::{FetchError, REQUESTS_PER_HOST};
 use crate::model::{
-    Actor, Clock, CrawlState, CrawlStatus, EventKind, ListingState, StoredListing, Visibility,
+    Actor, Clock, CrawlState, CrawlStatus, ListingState, StoredListing, Visibility,
 };
 use crate::registry::edit::{Editor, ListingEdit, health_event};
 use crate::registry::{Result, Settings};
@@ -146,10 +146,7 @@ impl Crawler {
             memory.retired && memory.missing_since.is_some_and(|since| since + FORGET_AFTER <= now);
         match self.store.save(save).await? {
             Saved::Conflict | Saved::Refused(_) => self.store.abandon_lease(&id, revision).await?,
-            Saved::Done if is_forgotten => {
-                let event = Actor::registry().caused(EventKind::Removed { state: None }, &id, now);
-                self.store.erase(revision + 1, event).await?;
-            }
+            Saved::Done if is_forgotten => self.store.erase(&id, revision + 1, now).await?,
             Saved::Done => {}
         }
         Ok(())
@@ -173,6 +170,7 @@ impl Crawler {
             admission: Admission::default(),
             record: None,
             replaced_card: None,
+            concealed_from: None,
             merged: None,
             at,
             crawl,

@@ -131,7 +131,7 @@ impl Discovery {
         }
         let quotas =
             if found.scope == Some(Scope::Admin) { Quotas::BytesOnly } else { Quotas::All };
-        let submitter = Submitter { actor, action: Action::Discover, quotas };
+        let submitter = Submitter { actor, action: Action::Discover, quotas, caller: None };
         let submitted = self.registrar.list(inspection, &submitter).await?;
         self.store.keep_representative_queries(found).await?;
         Ok(submitted)
@@ -170,8 +170,12 @@ impl Discovery {
         let mut candidates = address.candidates(&self.settings.policy);
         candidates[0].may_wake = true;
         let inspection = self.inspector.inspect_among(&address, candidates, reach, None).await;
-        let submitter =
-            Submitter { actor: Actor::registry(), action: Action::Register, quotas: Quotas::All };
+        let submitter = Submitter {
+            actor: Actor::registry(),
+            action: Action::Register,
+            quotas: Quotas::All,
+            caller: None,
+        };
         self.registrar.list(inspection, &submitter).await.map(drop)
     }
 

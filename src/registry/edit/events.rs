@@ -2,7 +2,7 @@
 
 use crate::diff::{differences, renamed_skills, signature_change, unapproved_replaced};
 use crate::model::{
-    EventKind, HealthStatus, ListingRecord, ListingState, NewVersion, Time, TrustReason,
+    EventKind, HealthStatus, ListingRecord, ListingState, NewVersion, Placement, Time, TrustReason,
 };
 
 /// Makes the record a new version if it differs from the one before, and returns the event.
@@ -75,12 +75,28 @@ pub(super) fn deprecation_event(
         .then(|| EventKind::Deprecated { deprecation: record.deprecation.clone() })
 }
 
-/// Returns the event for a listing that enters or leaves search.
-pub(super) fn state_event(before: Option<ListingState>, state: ListingState) -> Option<EventKind> {
-    match (before == Some(ListingState::Listed), state == ListingState::Listed) {
-        (false, true) => Some(EventKind::Listed {}),
-        (true, false) => Some(EventKind::Removed { state: Some(state) }),
-        _ => None,
+/// Returns the events for a listing that enters or leaves search, for everyone or for some.
+pub(super) fn listing_events(
+    before: Option<&ListingRecord>,
+    record: &ListingRecord,
+) -> [Option<EventKind>; 2] {
+    let before = before.filter(|it| it.state == ListingState::Listed).map(|it| &it.placement);
+    let after = &record.placement;
+    let removed = |state, before: &Placement, after| EventKind::Removed {
+        state,
+        before: before.clone(),
+        after,
+    };
+    match (before, record.state) {
+        (None, ListingState::Listed) => [Some(EventKind::Listed { before: None }), None],
+        (None, _) => [None, None],
+        (Some(before), ListingState::Listed) => [
+            before
+                .hides_more_than(after)
+                .then(|| EventKind::Listed { before: Some(before.clone()) }),
+            after.hides_more_than(before).then(|| removed(None, before, Some(after.clone()))),
+        ],
+        (Some(before), state) => [None, Some(removed(Some(state), before, None))],
     }
 }
 

@@ -5,7 +5,7 @@ use url::Url;
 use super::ServedCard;
 use super::approval::{has_approved_card, stays_official, terms_of, waits_on_approved_terms};
 use super::events::{
-    deprecation_event, flag_event, health_event, pins_event, signature_event, state_event,
+    deprecation_event, flag_event, health_event, listing_events, pins_event, signature_event,
     version_event,
 };
 use super::id::new_id;
@@ -83,6 +83,7 @@ impl ListingEdit {
             renamed_skills: record.renamed_skills.clone(),
             endpoint_elsewhere: record.card.is_endpoint_elsewhere(&record.card_url),
             standing: Standing { flagged: record.flagged, ..Standing::default() },
+            placement: record.placement.clone(),
             pins_change_at: None,
             waiting_digest: None,
             internal: record.internal,
@@ -285,18 +286,20 @@ impl ListingEdit {
             || before.is_none_or(|it| is_listed(it) || has_approved_card(it));
         let version =
             makes_history.then(|| version_event(before, was_public, &mut record, now)).flatten();
-        let state = state_event(before.map(|it| it.state), record.state);
+        let [listed, removed] = listing_events(before, &record);
         let health = health_event(status_before.health.status, crawl.status.health.status)
             .filter(|_| is_listed(&record));
         let signature = before.and_then(|before| signature_event(before, &record));
         let deprecation = before.and_then(|before| deprecation_event(before, &record));
         let (pins, flag) =
             (before.and_then(|it| pins_event(it, &record)), flag_event(before, &record));
-        let kinds =
-            [version, signature, pins, flag, deprecation, state, health].into_iter().flatten();
+        let kinds = [version, signature, pins, flag, deprecation, listed, removed, health]
+            .into_iter()
+            .flatten();
         let mut events: Vec<_> = kinds.map(|kind| actor.caused(kind, &record.id, now)).collect();
         let is_news = !events.is_empty()
             || crawl.status.differs_for_search(&status_before)
+            || before.is_some_and(|it| it.placement != record.placement)
             || before.is_some_and(|it| {
                 (&it.card_url, &it.card, &it.verdict, it.official, it.flagged)
                     != (
@@ -315,6 +318,13 @@ impl ListingEdit {
             replaced_card: replaced.map(|it| ReplacedCard::new(it.version, &it.body)),
             // A listing that was never visible leaves no trace in the feed.
             is_announced: is_news && (is_listed(&record) || before.is_some_and(is_listed)),
+            concealed_from: before
+                .filter(|it| {
+                    is_listed(it)
+                        && is_listed(&record)
+                        && record.placement.hides_more_than(&it.placement)
+                })
+                .map(|it| it.placement.clone()),
             record: (before != Some(&record)).then(|| Box::new(record)),
             crawl,
             admission,

@@ -6,6 +6,7 @@ mod editor;
 mod events;
 mod id;
 mod listing_edit;
+mod place;
 mod same_agent;
 mod served;
 

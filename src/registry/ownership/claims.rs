@@ -10,7 +10,7 @@ use super::proof::{DNS_LABEL, Evidence, FILE_PATH, proof_for};
 use crate::fetch::Fetcher;
 use crate::model::{
     Action, Actor, Challenge, Clock, ListingRecord, ListingState, Owner, OwnerToken, Principal,
-    Scope, generate_token, hash_of, origin_of, random_token,
+    Scope, Team, Visibility, generate_token, hash_of, origin_of, random_token,
 };
 use crate::registry::edit::{Editor, ListingEdit};
 use crate::registry::fetch_limits::{FetchLimits, require_all_fetches};
@@ -123,7 +123,7 @@ impl Claims {
         Ok(holds)
     }
 
-    /// Runs `work` for the operator, or for an owner whose proof holds now, within their limits.
+    /// Runs `work` for a caller with a scope, or for an owner whose proof holds now, within their limits.
     /// `target` is a URL that the work fetches.
     pub(super) async fn run_for_manager<T>(
         &self,
@@ -133,7 +133,8 @@ impl Claims {
     ) -> Result<T> {
         self.settings.permissions().require_publisher(principal)?;
         let checked = async {
-            if !principal.has(Scope::Admin) {
+            let acts_as_owner = principal.owner().is_some() || principal.scope().is_none();
+            if acts_as_owner && !principal.has(Scope::Admin) {
                 self.require_proof(require_owner(principal)?).await?;
             }
             work.await
@@ -174,20 +175,36 @@ pub(super) fn require_owner(principal: &Principal) -> Result<&Owner> {
     principal.owner().ok_or_else(|| Error::Unauthenticated(needed.to_owned()))
 }
 
-/// Refuses anyone but the operator and the owner of the listing's origin. It is called on the very
-/// record that is changed, so a move in between cannot leave an old owner in charge.
+/// Returns the listing's team, if the principal is no operator and publishes for it.
+pub(super) fn managing_team<'a>(
+    principal: &Principal,
+    record: &'a ListingRecord,
+) -> Option<&'a Team> {
+    record
+        .placement
+        .team
+        .as_ref()
+        .filter(|team| principal.acts_for(team) && !principal.has(Scope::Admin))
+}
+
+/// Refuses anyone but the operator, the listing's team and the owner of its origin. It is called on
+/// the very record that is changed, so a move in between cannot leave an old owner in charge.
 pub(super) fn require_manager(principal: &Principal, record: &ListingRecord) -> Result<()> {
-    if principal.has(Scope::Admin) {
-        return Ok(());
-    }
-    let own = &require_owner(principal)?.origin;
-    match record.state {
-        ListingState::Hidden => Err(Error::NotFound),
-        _ if record.card_url.origin() == own.origin() => Ok(()),
-        ListingState::Pending => Err(Error::NotFound),
+    let (owner, team) = (principal.owner(), &record.placement.team);
+    let is_manager = managing_team(principal, record).is_some()
+        || owner.is_some_and(|it| it.origin.origin() == record.card_url.origin());
+    match (record.state, team) {
+        _ if principal.has(Scope::Admin) => Ok(()),
+        _ if !Visibility::of(principal).sees(&record.placement) => Err(Error::NotFound),
+        (ListingState::Hidden, _) => Err(Error::NotFound),
+        _ if is_manager => Ok(()),
+        (ListingState::Pending, _) => Err(Error::NotFound),
+        (_, Some(team)) if owner.is_none() => Err(Error::Forbidden(format!(
+            "The team {team} manages this listing. This takes the publish scope in that team."
+        ))),
         _ => Err(Error::Forbidden(format!(
             "This token is for {}, not for this listing's origin.",
-            origin_of(own)
+            origin_of(&require_owner(principal)?.origin)
         ))),
     }
 }

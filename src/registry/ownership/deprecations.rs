@@ -6,6 +6,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::Management;
+use super::pinning::pin_holder;
 use crate::model::search::parse_time;
 use crate::model::{
     Action, Clock, Deprecation, Listing, ListingRecord, ListingState, Principal, Scope, Time,
@@ -86,12 +87,16 @@ impl Deprecations {
         typed: Option<&str>,
     ) -> Result<Option<String>> {
         let Some(typed) = typed else { return Ok(None) };
-        let found = self.store.json_listing(&Visibility::Public, typed).await?.ok();
+        let found = self.store.json_listing(&Visibility::of(principal), typed).await?.ok();
         let Some(successor) = found.filter(|it| it.state == ListingState::Listed) else {
             return Err(Error::Invalid(format!(
                 "`successor` must be the id of a listed agent, and `{typed:.80}` is not."
             )));
         };
+        if !successor.placement.audience().includes(&record.placement.audience()) {
+            let why = "`successor` must be visible to everyone who sees this listing.";
+            return Err(Error::Invalid(why.to_owned()));
+        }
         let is_on_site =
             successor.card_url.parse().is_ok_and(|url| site_of(&url) == site_of(&record.card_url));
         if record.official && !is_on_site && !principal.has(Scope::Admin) {
@@ -134,11 +139,11 @@ fn require_pin_holder(principal: &Principal, record: &ListingRecord) -> Result<(
     let Some(pins) = record.pins.as_ref().filter(|_| !principal.has(Scope::Admin)) else {
         return Ok(());
     };
-    let both = pins.holder.as_ref().zip(principal.owner());
-    if both.is_some_and(|(holder, owner)| holder.proof == owner.proof) {
+    let own = pin_holder(principal, record)?;
+    if pins.holder.as_ref().is_some_and(|holder| holder.proof == own.proof) {
         return Ok(());
     }
-    let why = "This listing has pinned keys, so only the token that pinned them or the operator can add a `successor` or a `message`.";
+    let why = "This listing has pinned keys, so only whoever pinned them or the operator can add a `successor` or a `message`.";
     Err(Error::Forbidden(why.to_owned()))
 }
 

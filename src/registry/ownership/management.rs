@@ -1,18 +1,20 @@
-//! What an owner, or the operator, can do to a listing where it is.
+//! What a team, an owner or the operator can do to a listing where it is.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Claims;
-use super::claims::{refuse_hidden, require_manager, require_owner};
+use super::claims::{managing_team, refuse_hidden, require_manager, require_owner};
 use crate::model::{
-    Action, Actor, Clock, Listing, ListingPage, ListingState, Principal, Visibility, origin_of,
-    site_of,
+    Action, Actor, Clock, Listing, ListingPage, ListingState, PlacementRequest, Principal, Scope,
+    Team, Visibility, origin_of, site_of,
 };
 use crate::registry::crawl::{Refresher, schedule_probe_now};
 use crate::registry::edit::{Editor, ListingEdit};
 use crate::registry::input::cursor_position;
+use crate::registry::placing::changed_placement;
 use crate::registry::search::Search;
-use crate::registry::{Result, Settings};
+use crate::registry::{Error, Result, Settings, require_scope};
 use crate::store::Store;
 
 /// Refreshes, delists and relists listings for whoever manages them.
@@ -36,11 +38,51 @@ impl Management {
         let (url, offset) =
             (&require_owner(principal)?.origin, cursor_position(cursor)?.unwrap_or(0));
         let origin = origin_of(url);
-        let visibility = Visibility::Owner(origin.clone());
+        let visibility = Visibility::of_owner(principal);
         let read = async {
             Ok(self.store.listings_of_origin(&visibility, site_of(url), &origin, offset).await?)
         };
         self.claims.run_for_manager(principal, None, read).await
+    }
+
+    /// Returns the caller's teams. The operator gets every team that has a listing too.
+    pub async fn teams(&self, principal: &Principal) -> Result<BTreeSet<Team>> {
+        require_scope(principal, Scope::Read)?;
+        let others =
+            if principal.has(Scope::Admin) { self.store.teams().await? } else { Vec::new() };
+        Ok(principal.teams(Scope::Read).cloned().chain(others).collect())
+    }
+
+    /// Returns a page of the listings of one of the caller's teams, delisted and pending included.
+    pub async fn team_listings(
+        &self,
+        principal: &Principal,
+        team: &Team,
+        cursor: Option<&str>,
+    ) -> Result<ListingPage> {
+        require_scope(principal, Scope::Read)?;
+        if !principal.has(Scope::Admin) && principal.teams(Scope::Read).all(|own| own != team) {
+            return Err(Error::Forbidden(format!("You are not in the team {team}.")));
+        }
+        let offset = cursor_position(cursor)?.unwrap_or(0);
+        Ok(self.store.listings_of_team(&Visibility::of(principal), team, offset).await?)
+    }
+
+    /// Changes a listing's team, visibility or labels. Whoever may no longer see it finds it in no
+    /// later search on this node.
+    pub async fn place(
+        &self,
+        principal: &Principal,
+        id: &str,
+        request: &PlacementRequest,
+    ) -> Result<Listing> {
+        let place = |mut edit: ListingEdit| async {
+            edit.place(changed_placement(principal, &edit.record, request)?, &self.store).await?;
+            Ok(edit)
+        };
+        let listing = self.change(principal, id, None, place).await?;
+        self.search.wait_until_unsearchable().await;
+        Ok(listing)
     }
 
     /// Fetches the card now, and has the endpoint probed.
@@ -53,11 +95,18 @@ impl Management {
         self.change(principal, id, None, refetch).await
     }
 
-    /// Takes a listing out of search. It stays delisted, whoever submits it, until `relist`.
+    /// Takes a listing out of search. It stays delisted until `relist`, or its team submits it again.
     pub async fn delist(&self, principal: &Principal, id: &str) -> Result<Listing> {
         let delist = |mut edit: ListingEdit| async {
             refuse_hidden(&edit.record)?;
-            edit.set_state(ListingState::Delisted, Some("Its owner has delisted it."));
+            let by_team = managing_team(principal, &edit.record).is_some();
+            if !by_team && !principal.has(Scope::Admin) {
+                // The origin is the authority, so the team must not be able to undo its owner's word.
+                edit.record.placement.team = None;
+            }
+            let reason =
+                if by_team { "Its team has removed it." } else { "Its owner has delisted it." };
+            edit.set_state(ListingState::Delisted, Some(reason));
             Ok(edit)
         };
         let listing = self.change(principal, id, Some(Action::Delist), delist).await?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Claims;
-use super::claims::{refuse_hidden, require_manager, require_owner, suspended};
+use super::claims::{managing_team, refuse_hidden, require_manager, require_owner, suspended};
 use crate::fetch::FetchError;
 use crate::judge::{Address, Inspector};
 use crate::model::{
@@ -57,14 +57,20 @@ impl Moves {
         address: &Address,
         new_owner: Option<&Owner>,
     ) -> Result<()> {
-        let owner = (!principal.has(Scope::Admin)).then(|| require_owner(principal)).transpose()?;
+        if principal.scope().is_none() {
+            require_owner(principal)?;
+        }
+        let visibility = Visibility::of(principal);
         // A listing that has followed a redirect is already its new origin's to manage.
         let require_mover = |record: &ListingRecord| match new_owner {
+            _ if !visibility.sees(&record.placement) => Err(Error::NotFound),
             Some(new) if new.origin.origin() == record.card_url.origin() => refuse_hidden(record),
             _ => require_manager(principal, record),
         };
         let old = self.editor.open(id).await?.record;
         require_mover(&old)?;
+        let needs_proof = !principal.has(Scope::Admin) && managing_team(principal, &old).is_none();
+        let owner = needs_proof.then(|| require_owner(principal)).transpose()?;
         if let Some(owner) = new_owner {
             self.claims.require_proof(owner).await?;
         }
@@ -81,13 +87,13 @@ impl Moves {
             self.inspector.inspect(address, Reach::following(is_inside), None).await,
         )?;
         let is_proved = new_owner.is_some_and(|owner| owner.origin.origin() == page.url.origin());
-        if !is_proved && !principal.has(Scope::Admin) {
+        if !is_proved && needs_proof {
             return Err(Error::Forbidden(format!(
                 "The card is served from {}. Claim that origin, and send its token as well.",
                 origin_of(&page.url)
             )));
         }
-        self.refuse_neighbours_card(&old, &served).await?;
+        self.refuse_neighbours_card(principal, &old, &served).await?;
 
         let actor = Actor::of(principal);
         let change = |mut edit: ListingEdit| async {
@@ -102,6 +108,7 @@ impl Moves {
                 }
             }
             if let Some(other) = find_same_agent(&self.store, &served, Some(id)).await? {
+                require_right_to_merge(principal, &other.record, is_proved)?;
                 self.merge(&mut edit, other, &served, &actor).await?;
             }
             edit.take_card(served.clone(), &self.settings);
@@ -139,9 +146,15 @@ impl Moves {
 
     /// Refuses a card that belongs to another listing of the old origin. A domain alone leads to
     /// the card at its root, which is only one of the agents that move there.
-    async fn refuse_neighbours_card(&self, old: &ListingRecord, served: &ServedCard) -> Result<()> {
+    async fn refuse_neighbours_card(
+        &self,
+        principal: &Principal,
+        old: &ListingRecord,
+        served: &ServedCard,
+    ) -> Result<()> {
         let (site, origin) = (site_of(&old.card_url), origin_of(&old.card_url));
-        let visibility = Visibility::Owner(origin.clone());
+        let (rights, owned_origin) = (principal.rights().cloned(), Some(origin.clone()));
+        let visibility = Visibility::Caller { rights, owned_origin };
         let mut offset = (served.name() != old.card.name).then_some(0);
         while let Some(from) = offset {
             let page = self.store.listings_of_origin(&visibility, site, &origin, from).await?;
@@ -193,11 +206,25 @@ impl Moves {
             );
         }
         let now = self.clock.now();
-        let removed = actor.caused(EventKind::Removed { state: None }, &other.id, now);
+        let removed = actor.caused(EventKind::erased(&other.placement), &other.id, now);
         let events = vec![removed, actor.did(Action::Merge, &other.id, now)];
         edit.merged = Some(Merged { id: other.id, revision: crawl.revision, events });
         Ok(())
     }
+}
+
+/// Refuses to erase a listing that is not the mover's: one that they may not see, another team's, or
+/// without proof of its origin one with no team.
+fn require_right_to_merge(
+    principal: &Principal,
+    other: &ListingRecord,
+    is_proved: bool,
+) -> Result<()> {
+    let is_own = other.placement.team.as_ref().map_or(is_proved, |team| principal.acts_for(team));
+    if principal.has(Scope::Admin) || is_own && Visibility::of(principal).sees(&other.placement) {
+        return Ok(());
+    }
+    Err(Error::Conflict("The listing cannot move to that address. Ask the operator.".to_owned()))
 }
 
 /// Returns whether two cards have one name and, if they list skills, share one.

@@ -4,12 +4,12 @@
 use std::sync::Arc;
 
 use super::Claims;
-use super::claims::{require_manager, require_owner};
+use super::claims::{managing_team, require_manager, require_owner};
 
 use crate::model::format::Document;
 use crate::model::{
-    Action, Actor, Clock, Listing, Owner, PIN_WAITING_PERIOD, PinHolder, PinRequest, Pins,
-    Principal, Scope, origin_of,
+    Action, Actor, Clock, Listing, ListingRecord, Owner, PIN_WAITING_PERIOD, PinHolder, PinRequest,
+    Pins, Principal, Scope, Visibility, origin_of,
 };
 use crate::registry::edit::{Editor, ListingEdit};
 use crate::registry::{Error, Result};
@@ -41,7 +41,10 @@ impl Pinning {
             let held = edit.record.pins.take();
             edit.record.pins = match (held, principal.has(Scope::Admin)) {
                 (_, true) => pins_of(None, jwks),
-                (None, false) => self.first_pins(require_owner(principal)?, jwks).await?,
+                (held, false) if managing_team(principal, &edit.record).is_some() => {
+                    changed_by_team(held, pin_holder(principal, &edit.record)?, jwks)?
+                }
+                (None, false) => self.first_pins(principal, jwks).await?,
                 (Some(held), false) => {
                     self.changed_by_owner(held, require_owner(principal)?, jwks, sent)?
                 }
@@ -62,10 +65,17 @@ impl Pinning {
 
     /// Returns the pins of a listing that had none. Whoever has taken a server over must not get round
     /// the wait by putting its pinned listing aside, and pinning a new one.
-    async fn first_pins(&self, owner: &Owner, jwks: Option<String>) -> Result<Option<Pins>> {
+    async fn first_pins(
+        &self,
+        principal: &Principal,
+        jwks: Option<String>,
+    ) -> Result<Option<Pins>> {
+        let owner = require_owner(principal)?;
         if let Some(jwks) = &jwks
             && let Some(other) = self.store.id_with_foreign_pins(owner, jwks).await?
         {
+            let is_seen = self.store.state(&Visibility::of_owner(principal), &other).await?.is_ok();
+            let other = if is_seen { &other } else { "Another listing" };
             return Err(Error::Conflict(format!(
                 "{other}, on the same origin, has pins that this token did not set. Change those first, \
                  pin the same keys, or ask the operator."
@@ -156,4 +166,26 @@ fn proves_pinned_key(pinned: &str, owner: &Owner, sent: Option<&str>) -> Result<
     let advice =
         "No pinned key has signed the whole key set. Sign it with one, by `agentdex sign --claim`.";
     Err(Error::Unprocessable(advice.to_owned()))
+}
+
+/// Returns the holder of the pins that a team or an owner sets on a listing.
+pub(super) fn pin_holder(principal: &Principal, record: &ListingRecord) -> Result<PinHolder> {
+    let proof = match managing_team(principal, record) {
+        Some(team) => format!("team {team}"),
+        None => require_owner(principal)?.proof.clone(),
+    };
+    Ok(PinHolder { proof, origin: origin_of(&record.card_url) })
+}
+
+/// Returns what becomes of a listing's pins when its team asks for `jwks`.
+fn changed_by_team(
+    held: Option<Pins>,
+    team: PinHolder,
+    jwks: Option<String>,
+) -> Result<Option<Pins>> {
+    if held.is_some_and(|pins| pins.holder.is_none_or(|holder| holder.proof != team.proof)) {
+        let refusal = "This team did not pin these keys. Ask the operator to change them.";
+        return Err(Error::Forbidden(refusal.to_owned()));
+    }
+    Ok(jwks.map(|jwks| Pins { jwks, holder: Some(team), request: None }))
 }

@@ -83,8 +83,9 @@ impl Indexer {
             changes.inspect_err(|_| self.progress.send_modify(|it| it.is_failing = true))?;
         let has_more = changes.len() == CHANGES_PER_READ;
         if let Some(last) = changes.last().map(|change| change.sequence) {
-            let indexer = self.clone();
-            with_index(&self.index, move |_| indexer.enqueue(changes, last)).await;
+            let (indexer, concealed) =
+                (self.clone(), self.store.concealed_ids(followed, last).await?);
+            with_index(&self.index, move |_| indexer.enqueue(&concealed, changes, last)).await;
             self.queued.send_replace(last);
         }
         self.progress.send_modify(|progress| {
@@ -94,8 +95,13 @@ impl Indexer {
         Ok(has_more)
     }
 
-    fn enqueue(&self, changes: Vec<IndexChange>, last: i64) {
+    fn enqueue(&self, concealed: &[String], changes: Vec<IndexChange>, last: i64) {
         let mut backlog = self.backlog.lock();
+        // Those who may no longer see a listing must not find it while its change waits in the backlog.
+        for id in concealed {
+            backlog.cancel(id);
+            self.index.remove(id);
+        }
         for IndexChange { id, sequence, listed } in changes {
             if let Some((site, bytes)) = listed {
                 backlog.push(id, sequence, site, bytes);

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use super::backlog::first_batch;
 use crate::fetch::trusted_client;
 use crate::index::{Checkpoint, MeiliSettings, Meilisearch, NameMatch};
-use crate::model::cut;
+use crate::model::{Audience, cut};
 use crate::registry::Result;
 use crate::store::Store;
 
@@ -76,7 +76,9 @@ impl MeiliMirror {
         for _ in 0..BATCHES_PER_WRITE {
             let ids = first_batch(waiting.iter().map(|&(change, bytes)| (&*change.id, bytes)));
             waiting.drain(..ids.len());
-            let documents = self.store.search_documents(&ids).await?;
+            let mut documents = self.store.search_documents(&ids).await?;
+            // Other programs query Meilisearch, and it knows nothing of their rights.
+            documents.retain(|it| it.placement.audience() == Audience::Everyone);
             gone.extend(ids.into_iter().filter(|id| documents.iter().all(|it| it.id != *id)));
             listed.extend(documents);
         }

@@ -136,6 +136,7 @@ impl Search {
         let needed = self.progress.borrow().last_insert;
         if let Some(mirror) = &self.mirror
             && typed.contains(char::is_alphanumeric)
+            && !self.index.shows_restricted(&visibility)
             && let Some(found) = mirror.find_names(typed, limit, needed).await
             && let Some(suggestions) = self.index.suggest_from(&visibility, &found, typed, limit)
         {

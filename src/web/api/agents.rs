@@ -9,8 +9,8 @@ use utoipa_actix_web::service_config::ServiceConfig;
 
 use super::paging::CursorQuery;
 use crate::model::{
-    AbuseReason, CardChange, JsonListing, Listing, ListingPage, Principal, Report, Uptime,
-    VersionPage,
+    AbuseReason, CardChange, JsonListing, Labels, Listing, ListingPage, PlacementRequest,
+    Principal, Report, SeenBy, Team, Uptime, VersionPage,
 };
 use crate::registry::{ChangePage, Error, Listings, Reports, Result, Submissions};
 use crate::web::input::{Json, LenientQuery, Query};
@@ -34,6 +34,18 @@ pub(super) struct UrlRequest {
     pub url: String,
 }
 
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(example = json!({"url": "agent.example.com"}))]
+struct RegistrationRequest {
+    /// A domain, an origin, an endpoint, or the URL of a card or a manifest.
+    url: String,
+    /// The team that is to manage it, which must be the caller's. A caller with one team need not say.
+    team: Option<Team>,
+    visibility: Option<SeenBy>,
+    labels: Option<Labels>,
+}
+
 #[derive(Serialize, ToSchema)]
 struct Registration {
     #[serde(flatten)]
@@ -47,7 +59,7 @@ struct Registration {
 /// Register an agent
 ///
 /// Fetches the card and stores it durably before answering. A 422 has a `report` with the cause.
-#[utoipa::path(tag = "publish", request_body = UrlRequest, responses(
+#[utoipa::path(tag = "publish", request_body = RegistrationRequest, responses(
     (status = 201, description = "Newly listed.", body = Registration),
     (status = 200, description = "It was listed, and has been fetched again.", body = Registration),
 ))]
@@ -55,9 +67,11 @@ struct Registration {
 async fn register_agent(
     submissions: Data<Submissions>,
     principal: Principal,
-    Json(body): Json<UrlRequest>,
+    Json(body): Json<RegistrationRequest>,
 ) -> Result<HttpResponse> {
-    let submitted = submissions.register(&principal, &body.url).await?;
+    let RegistrationRequest { url, team, visibility, labels } = body;
+    let placement = PlacementRequest { team: team.map(Some), visibility, labels };
+    let submitted = submissions.register(&principal, &url, &placement).await?;
     let mut answer =
         HttpResponse::build(if submitted.created { StatusCode::CREATED } else { StatusCode::OK });
     answer.insert_header((header::LOCATION, format!("/api/v1/agents/{}", submitted.listing.id)));

@@ -10,6 +10,7 @@ mod paging;
 mod recheck;
 mod reference;
 mod search;
+mod teams;
 
 pub use reference::{no_such_route, reference};
 use utoipa_actix_web::service_config::ServiceConfig;
@@ -22,6 +23,7 @@ pub fn routes(config: &mut ServiceConfig) {
         .configure(recheck::routes)
         .configure(console::routes)
         .configure(ownership::routes)
+        .configure(teams::routes)
         .configure(deprecation::routes)
         .configure(events::routes)
         .configure(admin::routes);

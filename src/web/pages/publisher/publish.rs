@@ -103,7 +103,7 @@ async fn judge(
 ) -> Result<Outcome> {
     Ok(match (given(&typed.url), given(&typed.card)) {
         (Some(url), _) if typed.register.is_some() => {
-            Outcome::registered(submissions.register(principal, url).await?)
+            Outcome::registered(submissions.register(principal, url, &Default::default()).await?)
         }
         (Some(url), _) => Outcome::checked(submissions.check_url(principal, url).await?, false),
         (None, Some(card)) => {
