@@ -105,7 +105,7 @@ impl NodeArgs {
     pub fn config(self, data_dir: &DataDir, network: &NetworkArgs) -> anyhow::Result<Config> {
         start_log(self.log);
         let file = self.config.as_deref().map(crate::config::load).transpose();
-        let ConfigFile {} =
+        let ConfigFile { fetch } =
             file.map_err(|error| WrongUsage(error.to_string()))?.unwrap_or_default();
         // The crawler keeps hundreds of sockets open, and the usual soft limit is 1,024 files.
         rlimit::increase_nofile_limit(65_536)?;
@@ -126,6 +126,7 @@ impl NodeArgs {
             public_url: self.public_url.map_or_else(|| local_url(&listener), Ok)?,
             admin_token,
             policy: network.policy(),
+            fetch_profiles: fetch,
             refresh_interval: self.refresh_interval,
             max_refresh_interval: self.max_refresh_interval.unwrap_or(self.refresh_interval),
             probes: !self.no_probes,

@@ -30,7 +30,7 @@ pub use fetcher::{Fetcher, ProfileChoice};
 pub use meter::{ChargeSite, Meter};
 pub use policy::{AllowRule, NetworkPolicy};
 pub use profile_access::ProfileAccess;
-pub use profile_settings::{ProfileSettings, RESERVED_HEADERS};
+pub use profile_settings::ProfileSettings;
 pub use proxy::ProxyUrl;
 pub use request::{FETCH_TIMEOUT, Request, WAKE_TIMEOUT};
 pub use reqwest::Method;

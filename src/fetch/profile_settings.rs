@@ -11,7 +11,7 @@ use crate::config::{NamedFile, SecretFile};
 use crate::model::Team;
 
 /// Headers that route or frame a request, and so cannot hold a credential.
-pub const RESERVED_HEADERS: [&str; 6] =
+const RESERVED_HEADERS: [&str; 6] =
     ["host", "content-length", "transfer-encoding", "connection", "upgrade", "te"];
 
 /// How to reach some protected hosts.

@@ -14,7 +14,7 @@ use super::{CardSource, essentials};
 use crate::card::{self, Surroundings};
 use crate::fetch::Fetcher;
 use crate::model::format::{Document, Json};
-use crate::model::{Clock, KeyBinding, NO_PINNED_KEY, Reach, Report};
+use crate::model::{Clock, KeyBinding, PinnedKeys, Reach, Report};
 use crate::verify::{self, Attempt, Signature, SignatureError};
 
 /// A larger card is read on a thread that may block, as is every signature.
@@ -39,7 +39,7 @@ enum Parsed {
 impl Judge {
     /// Makes a judge that uses a fetched key set for at most `key_ttl` while its host answers.
     pub fn new(fetcher: Fetcher, clock: Clock, key_ttl: Duration) -> Self {
-        let keys = Arc::new(KeyCache::new(fetcher.clone(), clock.clone(), key_ttl));
+        let keys = Arc::new(KeyCache::new(clock.clone(), key_ttl));
         Self { fetcher, clock, keys, large_cards: Arc::new(Semaphore::new(LARGE_CARDS_AT_ONCE)) }
     }
 
@@ -63,7 +63,9 @@ impl Judge {
             Parsed::Done(report) => return *report,
             Parsed::Signed(signatures) => signatures,
         };
-        let finder = KeyFinder::new(&self.keys, source, self.clock.now());
+        let access = source.card_url.map(|card_url| source.access.for_card_at(card_url));
+        let fetcher = self.fetcher.acting_for(access.unwrap_or_default());
+        let finder = KeyFinder::new(&self.keys, &fetcher, source, self.clock.now());
         let attempts = finder.attempts(&signatures, first).await;
         let (report, some_failed) = self.conclude(bytes, source, attempts.clone()).await;
         if report.verdict.signature.verified || !some_failed {
@@ -112,8 +114,8 @@ impl Judge {
             fetcher: self.fetcher.clone(),
             card_url: source.card_url.cloned(),
             reach: source.reach,
-            has_pins: source.pinned_jwks.is_some(),
-            are_pins_elsewhere: source.pinned_jwks == Some(NO_PINNED_KEY),
+            has_pins: source.pins != PinnedKeys::None,
+            are_pins_elsewhere: source.pins == PinnedKeys::OfOtherOrigin,
         }
     }
 }

@@ -2,14 +2,16 @@
 
 use url::Url;
 
-use super::{Address, CardLocation, CardSource, Judge};
-use crate::fetch::{Download, Downloaded, FetchError, Fetcher};
-use crate::model::{Hop, MAX_CARD_BYTES, Reach, Report};
+use super::{Address, CardLocation, CardSource, Judge, explain_status};
+use crate::fetch::{Download, Downloaded, FetchError, Fetcher, ProfileAccess};
+use crate::model::{Hop, MAX_CARD_BYTES, PinnedKeys, Principal, Reach, Report, Scope, Team};
 
 /// Finds the card behind an address, and judges it.
 pub struct Inspector {
     fetcher: Fetcher,
     judge: Judge,
+    /// The teams of the publisher who gives the addresses; none for anyone else.
+    publisher_teams: Option<Vec<Team>>,
 }
 
 /// What was found at an address.
@@ -31,6 +33,16 @@ impl Inspection {
         let hops = &self.report.hops;
         let hop = hops.last().filter(|_| hops.iter().all(|hop| hop.status.is_none()))?;
         hop.url.parse().ok().filter(|_| matches!(self.error, Some(FetchError::Timeout(_))))
+    }
+
+    /// Returns whether a credential could make a difference, as it cannot while the host is failing.
+    fn may_need_credential(&self) -> bool {
+        let status = self.report.hops.first().and_then(|hop| hop.status);
+        !self.report.listable
+            && match status {
+                Some(status) => !matches!(status, 410 | 429 | 502..=504),
+                None => self.error == Some(FetchError::ClientCertificate),
+            }
     }
 
     /// Ranks a failure by how near it came to a card. The nearest explains the most.
@@ -59,7 +71,18 @@ impl Inspection {
 impl Inspector {
     /// Makes an inspector.
     pub fn new(fetcher: Fetcher, judge: Judge) -> Self {
-        Self { fetcher, judge }
+        Self { fetcher, judge, publisher_teams: None }
+    }
+
+    /// Returns an inspector for the addresses that a caller gives. If they have the `publish` scope it
+    /// uses stored credentials: those of no team, and those of `team` or else of all the caller's.
+    pub fn for_caller(&self, caller: &Principal, team: Option<&Team>) -> Self {
+        let teams = match team {
+            Some(team) => Vec::from_iter(caller.acts_for(team).then(|| team.clone())),
+            None => caller.teams(Scope::Publish).cloned().collect(),
+        };
+        let publisher_teams = caller.has(Scope::Publish).then_some(teams);
+        Self { publisher_teams, ..Self::new(self.fetcher.clone(), self.judge.clone()) }
     }
 
     /// Returns the judge, for bytes that need no fetch.
@@ -68,11 +91,12 @@ impl Inspector {
     }
 
     /// Judges a card just fetched, whose keys may have changed with it.
-    pub async fn judge_page(&self, page: &Downloaded, pinned_jwks: Option<&str>) -> Report {
+    pub async fn judge_page(&self, page: &Downloaded, pins: PinnedKeys<'_>) -> Report {
         let source = CardSource {
             card_url: Some(&page.url),
             reach: Reach::following(page.internal),
-            pinned_jwks,
+            access: &page.access,
+            pins,
             offline: false,
         };
         Report {
@@ -86,10 +110,9 @@ impl Inspector {
         &self,
         address: &Address,
         reach: Reach,
-        pinned_jwks: Option<&str>,
+        pins: PinnedKeys<'_>,
     ) -> Inspection {
-        self.inspect_among(address, address.candidates(self.fetcher.policy()), reach, pinned_jwks)
-            .await
+        self.inspect_among(address, address.candidates(self.fetcher.policy()), reach, pins).await
     }
 
     /// Returns the first listable card among the candidates, or the failure that explains the most.
@@ -98,7 +121,7 @@ impl Inspector {
         address: &Address,
         candidates: Vec<CardLocation>,
         reach: Reach,
-        pinned_jwks: Option<&str>,
+        pins: PinnedKeys<'_>,
     ) -> Inspection {
         let mut hops = Vec::new();
         let mut best: Option<Inspection> = None;
@@ -107,7 +130,7 @@ impl Inspector {
             if closed_origin.as_ref() == Some(&candidate.url.origin()) {
                 continue;
             }
-            let tried = Box::pin(self.try_candidate(address, &candidate, reach, pinned_jwks)).await;
+            let tried = Box::pin(self.try_candidate(address, &candidate, reach, pins)).await;
             hops.extend_from_slice(&tried.report.hops);
             if matches!(tried.report.hops[..], [Hop { status: None, .. }]) {
                 closed_origin = Some(candidate.url.origin());
@@ -126,33 +149,39 @@ impl Inspector {
         }
         let mut best = best.expect("there is a candidate");
         best.report.hops = hops;
+        // Only a listing is kept from anonymous callers, and not the agents of a manifest.
+        best.page.take_if(|page| page.credential.is_some() && !best.report.listable);
+        if reach == Reach::Internal && !self.fetcher.policy().has_proxy() {
+            suggest_proxy(&mut best);
+        }
         best
     }
 
+    /// Tries one place as anyone would, and with a stored credential only if that gives no card. So a
+    /// public card stays public.
     async fn try_candidate(
         &self,
         address: &Address,
         candidate: &CardLocation,
         reach: Reach,
-        pinned_jwks: Option<&str>,
+        pins: PinnedKeys<'_>,
     ) -> Inspection {
-        let mut hops = Vec::new();
+        let access = self
+            .publisher_teams
+            .clone()
+            .map(|teams| ProfileAccess { teams, vouched_url: Some(candidate.url.clone()) });
+        let fetcher = self.fetcher.acting_for(access.unwrap_or_default());
         let download = Download {
             may_wake: candidate.may_wake,
+            withholds_credential: true,
             ..Download::new(&candidate.url, reach, MAX_CARD_BYTES)
         };
-        let mut tried = match self.fetcher.download(download, &mut hops).await {
-            Err(error) => Inspection::of_nothing(error.clone().into(), Some(error)),
-            Ok(page) => {
-                let page = page.at_lasting_url();
-                let report = if page.is_success() {
-                    self.judge_page(&page, pinned_jwks).await
-                } else {
-                    Report::refusal("http-status", explain_status(&page))
-                };
-                Inspection { report, page: Some(page), error: None }
-            }
-        };
+        let mut tried = Box::pin(self.try_download(&fetcher, download.clone(), pins)).await;
+        if tried.may_need_credential() && fetcher.credential_for(&candidate.url).is_some() {
+            let download = Download { withholds_credential: false, ..download };
+            tried = Box::pin(self.try_download(&fetcher, download, pins)).await;
+        }
+        let mut hops = std::mem::take(&mut tried.report.hops);
         if candidate.is_origin_fallback
             && tried.report.card.as_ref().is_some_and(|card| !address.leads_to(card))
         {
@@ -168,17 +197,37 @@ impl Inspector {
         tried.report.hops = hops;
         tried
     }
+
+    async fn try_download(
+        &self,
+        fetcher: &Fetcher,
+        download: Download<'_>,
+        pins: PinnedKeys<'_>,
+    ) -> Inspection {
+        let mut hops = Vec::new();
+        let mut tried = match fetcher.download(download, &mut hops).await {
+            Err(error) => Inspection::of_nothing(error.clone().into(), Some(error)),
+            Ok(page) => {
+                let page = page.at_lasting_url();
+                let report = if page.is_success() {
+                    self.judge_page(&page, pins).await
+                } else {
+                    Report::refusal("http-status", explain_status(&page))
+                };
+                Inspection { report, page: Some(page), error: None }
+            }
+        };
+        tried.report.hops = hops;
+        tried
+    }
 }
 
-/// Says why an answer with this status gives no card, and what to do about it.
-pub fn explain_status(page: &Downloaded) -> String {
-    let advice = match page.status {
-        404 | 405 => "Serve the card at /.well-known/agent-card.json, or give its full URL.",
-        401 | 403 => "The card must be readable with no credential, and by crawlers.",
-        402 => "Its host may have switched the site off.",
-        410 => "The publisher has withdrawn the card.",
-        429 | 500.. => "Try again later, or check the server's log.",
-        _ => "Serve the card with status 200.",
-    };
-    format!("{} answered with HTTP status {}. {advice}", page.url, page.status)
+/// Adds a likely cause to the report on a host that could not be reached at all.
+fn suggest_proxy(failed: &mut Inspection) {
+    use FetchError::{Connection, DnsFailure, NameNotFound, Timeout};
+    if matches!(failed.error, Some(NameNotFound | DnsFailure | Connection(_) | Timeout(_)))
+        && let Some(cause) = failed.report.verdict.findings.first_mut()
+    {
+        cause.message.push_str(" If the way there is a proxy, name it with --proxy.");
+    }
 }

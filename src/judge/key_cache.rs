@@ -9,7 +9,7 @@ use quick_cache::sync::Cache;
 use tokio::sync::Mutex;
 use url::Url;
 
-use crate::fetch::{Download, FetchError, Fetcher, Meter};
+use crate::fetch::{Download, FetchError, Fetcher, Meter, ProfileChoice};
 use crate::model::{CLOCK_SKEW, Clock, Reach, Time};
 use crate::verify::{KeySet, MAX_KEY_SET_BYTES, did};
 
@@ -24,14 +24,15 @@ const CACHE_BYTES: u64 = 32 << 20;
 /// What an entry weighs beside its keys.
 const ENTRY_BYTES: usize = 1024;
 
-/// Where keys are fetched from. The reach is part of it, so that a public card learns nothing that was
-/// fetched for an internal one.
+/// Where keys are fetched from. The reach and the profile are part of it, so that a card learns
+/// nothing that was fetched with more than its own rights.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Location {
     pub url: Url,
     /// The DID whose document this is; otherwise it is a JWK Set.
     pub did: Option<String>,
     pub reach: Reach,
+    pub profile: Option<ProfileChoice>,
 }
 
 /// A key set, and how it was served.
@@ -58,7 +59,6 @@ pub enum Freshness {
 
 /// The key sets that were fetched lately.
 pub struct KeyCache {
-    fetcher: Fetcher,
     clock: Clock,
     ttl: Duration,
     fetches: AtomicU64,
@@ -99,10 +99,10 @@ struct Failure {
 
 impl KeyCache {
     /// Makes an empty cache whose entries last for `ttl`.
-    pub fn new(fetcher: Fetcher, clock: Clock, ttl: Duration) -> Self {
+    pub fn new(clock: Clock, ttl: Duration) -> Self {
         let slots =
             Cache::with_weighter(CACHE_BYTES as usize / (4 * ENTRY_BYTES), CACHE_BYTES, SlotWeight);
-        Self { fetcher, clock, ttl, fetches: AtomicU64::new(0), slots }
+        Self { clock, ttl, fetches: AtomicU64::new(0), slots }
     }
 
     /// Asks for keys whose fetch starts after this call.
@@ -111,7 +111,12 @@ impl KeyCache {
     }
 
     /// Returns the keys at a location, fetching them if those in the cache will not do.
-    pub async fn get(&self, location: &Location, freshness: Freshness) -> Lookup {
+    pub async fn get(
+        &self,
+        fetcher: &Fetcher,
+        location: &Location,
+        freshness: Freshness,
+    ) -> Lookup {
         let empty = || Ok::<_, Infallible>(Slot { state: Arc::default(), bytes: 0 });
         let Ok(slot) = self.slots.get_or_insert_with(location, empty);
         let mut state = slot.state.lock().await;
@@ -129,7 +134,7 @@ impl KeyCache {
             return Err(refusal.to_string().trim_end_matches('.').to_owned());
         }
         let fetch_number = self.fetches.fetch_add(1, Ordering::Relaxed);
-        let fetched = self.fetch(location).await;
+        let fetched = Self::fetch(fetcher, location).await;
         if let (Err(Failure { reason, .. }), Some(_)) = (&fetched, Meter::refusal()) {
             return Err(reason.clone());
         }
@@ -157,7 +162,7 @@ impl KeyCache {
         state.insert(new).lookup.clone()
     }
 
-    async fn fetch(&self, location: &Location) -> Result<FetchedKeys, Failure> {
+    async fn fetch(fetcher: &Fetcher, location: &Location) -> Result<FetchedKeys, Failure> {
         let failure = |problem: String, is_transient| Failure {
             reason: format!(
                 "no keys could be read from {}: {}",
@@ -168,13 +173,18 @@ impl KeyCache {
         };
         let mut hops = Vec::new();
         let download = Download::new(&location.url, location.reach, MAX_KEY_SET_BYTES);
-        let page =
-            self.fetcher.download(download, &mut hops).await.map_err(|error: FetchError| {
-                failure(error.to_string(), error.is_unreachable() || error.is_local())
-            })?;
+        let page = fetcher.download(download, &mut hops).await.map_err(|error: FetchError| {
+            failure(error.to_string(), error.is_unreachable() || error.is_local())
+        })?;
         if !page.is_success() {
             let is_transient = matches!(page.status, 408 | 429 | 500..);
-            let fix = if is_transient { "" } else { "; publish the public keys there" };
+            let fix = match page.status {
+                _ if is_transient => "",
+                401 | 403 => {
+                    "; publish the public keys there, or on the card's origin, which a [[fetch]] profile can reach"
+                }
+                _ => "; publish the public keys there",
+            };
             return Err(failure(format!("the server answered {}{fix}", page.status), is_transient));
         }
         let keys = match &location.did {
@@ -184,7 +194,11 @@ impl KeyCache {
         let is_on_origin =
             |url: &str| Url::parse(url).is_ok_and(|url| url.origin() == page.url.origin());
         Ok(FetchedKeys {
-            keys: keys.map_err(|error| failure(error.to_string(), false))?,
+            keys: keys.map_err(|error| match page.credential {
+                // The error may quote the page, and a public card's verdict is shown to anyone.
+                Some(_) => failure("it is no valid set of public keys".to_owned(), false),
+                None => failure(error.to_string(), false),
+            })?,
             stayed_on_origin: hops.iter().all(|hop| is_on_origin(&hop.url)),
             is_secure: page.is_secure(),
             url: page.url.clone(),

@@ -5,12 +5,14 @@ use url::Url;
 
 use super::CardSource;
 use super::key_cache::{FetchedKeys, Freshness, KeyCache, Location};
-use crate::model::{KEY_SET_PATH, KeyBinding, Time};
+use crate::fetch::Fetcher;
+use crate::model::{KEY_SET_PATH, KeyBinding, PinnedKeys, Time};
 use crate::verify::{Attempt, CandidateKey, KeySet, Signature, SignatureError, did};
 
 /// Finds the keys for one card's signatures.
 pub struct KeyFinder<'a> {
     cache: &'a KeyCache,
+    fetcher: &'a Fetcher,
     source: &'a CardSource<'a>,
     pinned: KeySet,
     now: Time,
@@ -18,10 +20,18 @@ pub struct KeyFinder<'a> {
 
 impl<'a> KeyFinder<'a> {
     /// Makes a finder for a card from this source.
-    pub fn new(cache: &'a KeyCache, source: &'a CardSource<'a>, now: Time) -> Self {
+    pub fn new(
+        cache: &'a KeyCache,
+        fetcher: &'a Fetcher,
+        source: &'a CardSource<'a>,
+        now: Time,
+    ) -> Self {
         // Pinned sets are validated when they are given.
-        let pinned = source.pinned_jwks.and_then(|text| KeySet::parse(text.as_bytes()).ok());
-        Self { cache, source, pinned: pinned.unwrap_or_default(), now }
+        let pinned = match source.pins {
+            PinnedKeys::Set(jwks) => KeySet::parse(jwks.as_bytes()).unwrap_or_default(),
+            PinnedKeys::None | PinnedKeys::OfOtherOrigin => KeySet::default(),
+        };
+        Self { cache, fetcher, source, pinned, now }
     }
 
     /// Returns each signature with the keys that may have made it.
@@ -47,8 +57,9 @@ impl<'a> KeyFinder<'a> {
         let mut problem = None;
 
         let locations = self.locations(&signature);
-        let lookups =
-            join_all(locations.iter().map(|location| self.cache.get(location, freshness)));
+        let lookups = join_all(
+            locations.iter().map(|location| self.cache.get(self.fetcher, location, freshness)),
+        );
         for lookup in lookups.await {
             match lookup {
                 Ok(fetched) => {
@@ -84,12 +95,16 @@ impl<'a> KeyFinder<'a> {
     }
 
     fn nowhere_to_look(&self, kid: &str) -> String {
-        match (self.source.pinned_jwks, self.source.offline) {
-            (Some(_), _) => format!("the pinned key set has no key `{kid}`"),
-            (None, true) => {
+        match (self.source.pins, self.source.offline) {
+            (PinnedKeys::Set(_) | PinnedKeys::OfOtherOrigin, _) => {
+                format!("the pinned key set has no key `{kid}`")
+            }
+            (PinnedKeys::None, true) => {
                 format!("a file is checked offline, so give the key `{kid}` with --jwks")
             }
-            (None, false) => format!("no usable `jku` says where to find the key `{kid}`"),
+            (PinnedKeys::None, false) => {
+                format!("no usable `jku` says where to find the key `{kid}`")
+            }
         }
     }
 
@@ -99,14 +114,16 @@ impl<'a> KeyFinder<'a> {
         if offline {
             return Vec::new();
         }
+        let location =
+            |url: Url, did| Location { profile: self.fetcher.profile_for(&url), url, did, reach };
         let document = did::document_url(&signature.kid).map(|url| {
             let did = Some(did::without_fragment(&signature.kid).to_owned());
-            Location { url: with_scheme_of_card(url, card_url), did, reach }
+            location(with_scheme_of_card(url, card_url), did)
         });
         let set = Url::options()
             .base_url(card_url)
             .parse(signature.jku.as_deref().unwrap_or(KEY_SET_PATH));
-        document.into_iter().chain(set.ok().map(|url| Location { url, did: None, reach })).collect()
+        document.into_iter().chain(set.ok().map(|url| location(url, None))).collect()
     }
 
     fn binding(&self, fetched: &FetchedKeys) -> KeyBinding {

@@ -9,11 +9,13 @@ mod key_cache;
 mod keys;
 mod signature_findings;
 mod source;
+mod status;
 
 pub use address::{Address, CardLocation};
 pub use card_judge::Judge;
-pub use inspector::{Inspection, Inspector, explain_status};
+pub use inspector::{Inspection, Inspector};
 
 pub use essentials::essential_gap;
 
 pub use source::CardSource;
+pub use status::explain_status;

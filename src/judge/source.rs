@@ -2,7 +2,8 @@
 
 use url::Url;
 
-use crate::model::Reach;
+use crate::fetch::ProfileAccess;
+use crate::model::{PinnedKeys, Reach};
 
 /// Where a card came from, which decides whose keys count and which endpoints are usable.
 #[derive(Clone, Copy, Debug)]
@@ -10,8 +11,17 @@ pub struct CardSource<'a> {
     pub card_url: Option<&'a Url>,
     /// `Internal` only if the card came from an allowed network, or from a credentialed caller.
     pub reach: Reach,
-    /// A JWK Set that the owner or the operator vouches for. No other key then verifies the card.
-    pub pinned_jwks: Option<&'a str>,
+    /// The fetch profiles with which its keys may be fetched.
+    pub access: &'a ProfileAccess,
+    pub pins: PinnedKeys<'a>,
     /// Makes no request at all.
     pub offline: bool,
+}
+
+impl CardSource<'_> {
+    /// Returns the source of a card that no URL served, such as a file or pasted text.
+    pub fn without_origin(reach: Reach) -> Self {
+        const NO_ACCESS: &ProfileAccess = &ProfileAccess::NONE;
+        Self { card_url: None, reach, access: NO_ACCESS, pins: PinnedKeys::None, offline: false }
+    }
 }

@@ -9,8 +9,16 @@ use super::{Time, origin_of};
 
 /// How long someone who has only the web server waits for a change of pins.
 pub const PIN_WAITING_PERIOD: Duration = Duration::from_secs(7 * 24 * 3600);
-/// Pins that no signature can satisfy.
-pub const NO_PINNED_KEY: &str = r#"{"keys":[]}"#;
+
+/// The pinned keys by which one card is judged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PinnedKeys<'a> {
+    None,
+    /// A JWK Set that the owner or the operator vouches for. No other key then verifies the card.
+    Set(&'a str),
+    /// The pins were set for another origin than the one that serves the card, so no key verifies it.
+    OfOtherOrigin,
+}
 
 /// The keys that alone make a listing `verified`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,10 +52,10 @@ pub struct PinRequest {
 impl Pins {
     /// Returns the keys for a card served at this URL. After a redirect to another origin, an owner's
     /// pins still shut other keys out but vouch for nothing, or they could borrow that origin's name.
-    pub fn jwks_at(&self, card_url: &Url) -> &str {
+    pub fn keys_at(&self, card_url: &Url) -> PinnedKeys<'_> {
         match &self.holder {
-            Some(holder) if holder.origin != origin_of(card_url) => NO_PINNED_KEY,
-            _ => &self.jwks,
+            Some(holder) if holder.origin != origin_of(card_url) => PinnedKeys::OfOtherOrigin,
+            _ => PinnedKeys::Set(&self.jwks),
         }
     }
 }

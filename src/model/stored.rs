@@ -5,8 +5,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use url::Url;
 
 use super::{
-    AgentCard, Deprecation, Finding, Health, Interface, ListingState, PROMPT_INJECTION, Pins,
-    Placement, RenamedSkills, Report, Time, UptimeLog, Verdict, host_of,
+    AgentCard, Deprecation, Finding, Health, Interface, ListingState, PROMPT_INJECTION, PinnedKeys,
+    Pins, Placement, RenamedSkills, Report, Team, Time, UptimeLog, Verdict, host_of,
 };
 
 /// Both rows of a stored listing.
@@ -87,8 +87,8 @@ impl ListingRecord {
     }
 
     /// Returns the pinned keys by which a card at this URL is judged.
-    pub fn pinned_jwks(&self, card_url: &Url) -> Option<&str> {
-        self.pins.as_ref().map(|pins| pins.jwks_at(card_url))
+    pub fn pinned_keys(&self, card_url: &Url) -> PinnedKeys<'_> {
+        self.pins.as_ref().map_or(PinnedKeys::None, |pins| pins.keys_at(card_url))
     }
 }
 
@@ -207,6 +207,15 @@ fn list_or_one<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
 pub struct CrawlMemory {
     pub card_url: Url,
     pub internal: bool,
+    /// The listing's team, whose fetch profiles apply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<Team>,
+    /// The card's URL as a publisher gave it, without which no stored credential is sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vouched_url: Option<Url>,
+    /// The card takes a stored credential, so a refresh does not first ask without one.
+    #[serde(default)]
+    pub is_protected: bool,
     /// Found through a source and never submitted, so robots.txt applies.
     pub discovered: bool,
     /// A hash of the stored bytes, for origins that send no validator.
@@ -236,6 +245,9 @@ impl CrawlMemory {
         Self {
             card_url,
             internal: false,
+            team: None,
+            vouched_url: None,
+            is_protected: false,
             discovered: false,
             body_hash: String::new(),
             validators: Validators::default(),

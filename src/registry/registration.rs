@@ -111,6 +111,9 @@ impl Registrar {
                 Some(stored) => self.resubmitted(stored, placement, &page, &served).await?,
                 None => self.new_listing(placement, &page, &served, submitter),
             };
+            if let Some((caller, _)) = submitter.caller {
+                edit.accept_profile_use(caller, &page)?;
+            }
             edit.quotas = submitter.quotas;
             edit.crawl.memory.discovered &= submitter.action == Action::Discover;
             schedule_probe_now(&mut edit.crawl, &self.settings, self.clock.now());
@@ -141,7 +144,7 @@ impl Registrar {
     ) -> ListingEdit {
         let mut edit = ListingEdit::new(served, self.clock.now());
         (edit.action, edit.crawl.memory.discovered) = (Some(submitter.action), true);
-        edit.record.placement = placement;
+        edit.set_placement(placement);
         edit.take_card(served.clone(), &self.settings);
         note_fetched(&mut edit.crawl, page, &self.settings, self.clock.now());
         edit

@@ -71,7 +71,8 @@ impl Registry {
         let (permissions, settings) = (settings.permissions(), Arc::new(settings));
         let user_agent =
             format!("agentdex/{} (+{})", env!("CARGO_PKG_VERSION"), settings.url("/crawler"));
-        let fetcher = Fetcher::new(settings.policy.clone(), dns, &user_agent)?;
+        let fetcher = Fetcher::new(settings.policy.clone(), dns, &user_agent)?
+            .with_profiles(&settings.fetch_profiles)?;
         let judge = Judge::new(fetcher.clone(), clock.clone(), settings.key_set_lifetime());
         let inspector = Arc::new(Inspector::new(fetcher.clone(), judge.clone()));
         let search = Arc::new(Search::open(search, permissions, &store).await?);

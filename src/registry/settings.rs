@@ -6,7 +6,7 @@ use std::time::Duration;
 use url::Url;
 
 use super::Permissions;
-use crate::fetch::NetworkPolicy;
+use crate::fetch::{NetworkPolicy, ProfileSettings};
 
 /// The operator's settings.
 #[derive(Clone)]
@@ -15,6 +15,7 @@ pub struct Settings {
     pub public_url: Url,
     pub admin_token: String,
     pub policy: NetworkPolicy,
+    pub fetch_profiles: Vec<ProfileSettings>,
     pub refresh_interval: Duration,
     /// The longest that a card's `Cache-Control` can put off its refresh.
     pub max_refresh_interval: Duration,

@@ -10,7 +10,9 @@ use super::search::Search;
 use super::{Discovery, Error, Permissions, Result, Submitted};
 use crate::fetch::FetchError;
 use crate::judge::{Address, CardSource, Inspector};
-use crate::model::{Action, Actor, MAX_CARD_BYTES, PlacementRequest, Principal, Report};
+use crate::model::{
+    Action, Actor, MAX_CARD_BYTES, PinnedKeys, PlacementRequest, Principal, Report,
+};
 
 /// Takes the addresses and cards that callers submit.
 pub struct Submissions {
@@ -47,9 +49,11 @@ impl Submissions {
         request: &PlacementRequest,
     ) -> Result<Submitted> {
         // What is listed in the background is for everyone, and has no team or label.
-        let may_discover = first_placement(principal, request)?.is_default();
+        let placement = first_placement(principal, request)?;
+        let may_discover = placement.is_default();
         self.registrar.refuse_blocked(&address.url).await?;
-        let inspection = self.inspector.inspect(address, principal.reach(), None).await;
+        let inspector = self.inspector.for_caller(principal, placement.team.as_ref());
+        let inspection = inspector.inspect(address, principal.reach(), PinnedKeys::None).await;
         self.registrar.settle_departures(&inspection.report.hops).await?;
         if let Some(url) = inspection.unanswered_url().filter(|_| may_discover) {
             return self.discovery.retry_submission(principal, url, inspection.report).await;
@@ -78,8 +82,10 @@ impl Submissions {
             Ok(address) => address,
             Err(report) => return Ok(*report),
         };
-        let check =
-            async { Ok(self.inspector.inspect(&address, principal.reach(), None).await.report) };
+        let inspector = self.inspector.for_caller(principal, None);
+        let check = async {
+            Ok(inspector.inspect(&address, principal.reach(), PinnedKeys::None).await.report)
+        };
         self.limits.run_for(principal, Some(&address.url), check).await
     }
 
@@ -89,12 +95,7 @@ impl Submissions {
         if text.len() > MAX_CARD_BYTES {
             return Ok(FetchError::TooLarge(MAX_CARD_BYTES).into());
         }
-        let source = CardSource {
-            card_url: None,
-            reach: principal.reach(),
-            pinned_jwks: None,
-            offline: false,
-        };
+        let source = CardSource::without_origin(principal.reach());
         let check =
             async { Ok(self.inspector.judge().judge_afresh(text.as_bytes(), &source).await) };
         self.limits.run_for(principal, None, check).await

@@ -27,6 +27,7 @@ mod openapi;
 mod ownership;
 mod pages;
 mod private;
+mod protected;
 mod protocols;
 mod quotas;
 mod reaching;

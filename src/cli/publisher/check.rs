@@ -17,7 +17,7 @@ use crate::cli::terminal::{self, plain};
 use crate::cli::usage::WrongUsage;
 use crate::judge::CardSource;
 use crate::model::format::Document;
-use crate::model::{Reach, Report, Severity, SignatureStatus};
+use crate::model::{PinnedKeys, Reach, Report, Severity, SignatureStatus};
 use crate::verify::{Profile, default_profiles, validate_pinned_jwks};
 
 /// The arguments of `agentdex check`.
@@ -51,9 +51,10 @@ impl CheckArgs {
     /// Judges the card, and prints the report.
     pub async fn run(self) -> Result<ExitCode> {
         let pinned = self.jwks.as_deref().map(pinned_keys).transpose()?;
+        let pins = pinned.as_deref().map_or(PinnedKeys::None, PinnedKeys::Set);
         let (report, bytes) = match is_file(&self.target) {
-            true => self.check_file(pinned.as_deref()).await?,
-            false => inspect(&self.target, &self.network, pinned.as_deref()).await?,
+            true => self.check_file(pins).await?,
+            false => inspect(&self.target, &self.network, pins).await?,
         };
         if self.upgrade || self.canonical.is_some() {
             let cause = || plain(report.cause().map_or("no card", |cause| &cause.message));
@@ -74,11 +75,11 @@ impl CheckArgs {
         Ok(exit_code(report.listable && !is_invalid && !(self.strict && has_warning)))
     }
 
-    async fn check_file(&self, pinned_jwks: Option<&str>) -> Result<(Report, Bytes)> {
+    async fn check_file(&self, pins: PinnedKeys<'_>) -> Result<(Report, Bytes)> {
         let bytes = files::read(Path::new(&self.target))?;
         let judge = judge(fetcher(&self.network)?);
         let source =
-            CardSource { card_url: None, reach: Reach::Internal, pinned_jwks, offline: true };
+            CardSource { pins, offline: true, ..CardSource::without_origin(Reach::Internal) };
         Ok((judge.judge(&bytes, &source).await, bytes.into()))
     }
 }

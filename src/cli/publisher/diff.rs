@@ -17,7 +17,7 @@ use crate::cli::network::NetworkArgs;
 use crate::cli::terminal::{print, print_json};
 use crate::cli::usage::WrongUsage;
 use crate::diff::differences;
-use crate::model::{ListingRecord, Time, format};
+use crate::model::{ListingRecord, PinnedKeys, Time, format};
 
 /// Where two files are taken to be served, so that their relative URLs can be compared.
 const FILE_BASE: &str = "https://card.invalid/.well-known/agent-card.json";
@@ -91,7 +91,7 @@ async fn load(typed: &str, client: &RegistryClient, network: &NetworkArgs) -> Re
     } else if is_file(typed) {
         Ok((files::read(Path::new(typed))?.into(), None))
     } else {
-        let (report, bytes) = inspect(typed, network, None).await?;
+        let (report, bytes) = inspect(typed, network, PinnedKeys::None).await?;
         if report.card.is_none() {
             bail!("{}", report.cause().map_or("there is no card", |cause| &cause.message));
         }

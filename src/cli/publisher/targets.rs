@@ -11,7 +11,7 @@ use url::{Host, Url};
 use crate::cli::network::NetworkArgs;
 use crate::fetch::{Fetcher, SystemDns};
 use crate::judge::{Address, Inspector, Judge};
-use crate::model::{Clock, Reach, Report};
+use crate::model::{Clock, PinnedKeys, Reach, Report};
 
 /// Longer than any one command.
 const KEY_TTL: Duration = Duration::from_secs(600);
@@ -20,7 +20,7 @@ const KEY_TTL: Duration = Duration::from_secs(600);
 pub async fn inspect(
     typed: &str,
     network: &NetworkArgs,
-    pinned_jwks: Option<&str>,
+    pins: PinnedKeys<'_>,
 ) -> Result<(Report, Bytes)> {
     let address = match Address::parse(typed) {
         Ok(address) => address,
@@ -31,7 +31,7 @@ pub async fn inspect(
         false => fetcher(network)?,
     };
     let inspector = Inspector::new(fetcher.clone(), judge(fetcher));
-    let found = inspector.inspect(&address, Reach::Internal, pinned_jwks).await;
+    let found = inspector.inspect(&address, Reach::Internal, pins).await;
     Ok((found.report, found.page.map(|page| page.body).unwrap_or_default()))
 }
 

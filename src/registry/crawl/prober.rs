@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 
 use super::{OutageDetector, schedule};
 use crate::a2a::{self, Probe, ProbeContext};
-use crate::fetch::{FETCH_TIMEOUT, FetchError, Fetcher, WAKE_TIMEOUT};
+use crate::fetch::{FETCH_TIMEOUT, FetchError, Fetcher, ProfileAccess, WAKE_TIMEOUT};
 use crate::model::{
     Clock, CrawlState, Finding, Health, HealthStatus, Interface, InterfaceHealth, Reach, Severity,
 };
@@ -91,7 +91,7 @@ impl Prober {
         self.send(crawl, target, if may_sleep { WAKE_TIMEOUT } else { FETCH_TIMEOUT }).await
     }
 
-    /// Sends one probe, with the reach of the listing's own card.
+    /// Sends one probe, with the reach and the profile of the listing's own card.
     pub(super) async fn send(
         &self,
         crawl: &CrawlState,
@@ -105,7 +105,8 @@ impl Prober {
             findings: &crawl.status.probe_findings,
             timeout,
         };
-        Box::pin(a2a::probe(&self.fetcher, target, context)).await
+        let access = ProfileAccess::of(crawl).for_card_at(context.card_url);
+        Box::pin(a2a::probe(&self.fetcher.acting_for(access), target, context)).await
     }
 
     /// Takes one probe of each target into the listing's health, and schedules the next. Returns

@@ -6,10 +6,11 @@ use std::time::Duration;
 use url::Position;
 
 use super::{DISALLOWED, OutageDetector, Robots, note_fetched, schedule};
-use crate::fetch::{Download, Downloaded, FetchError, Fetcher};
+use crate::fetch::{Download, Downloaded, FetchError, Fetcher, ProfileAccess};
 use crate::judge::{Inspector, explain_status};
 use crate::model::{
-    Clock, CrawlState, KeyBinding, ListingState, MAX_CARD_BYTES, Reach, Report, hash_of, origin_of,
+    Clock, CrawlState, KeyBinding, ListingState, MAX_CARD_BYTES, PinnedKeys, Reach, Report,
+    hash_of, origin_of,
 };
 use crate::registry::edit::{Editor, ListingEdit, ServedCard, find_same_agent, without_signature};
 use crate::registry::{Error, Result, Settings};
@@ -59,15 +60,17 @@ impl Refresher {
         let download = Download {
             validators: Some(&memory.validators),
             may_wake: memory.fetch_failures.is_multiple_of(FAILURES_PER_WAKE),
+            withholds_credential: !memory.is_protected,
             ..Download::new(url, reach, MAX_CARD_BYTES)
         };
-        let page = match self.fetcher.download(download, &mut Vec::new()).await {
+        let page = match Box::pin(self.download(crawl, download)).await {
             Ok(page) => page.at_lasting_url(),
             Err(error) => return Refetched::Failed(error),
         };
         self.outages.note_answer(crawl);
         self.outages.remember_host(crawl);
-        let same_place = is_at_listed_place(&page, crawl) && page.internal == memory.internal;
+        let same_place = is_at_listed_place(&page, crawl)
+            && (page.internal, page.credential.is_some()) == (memory.internal, memory.is_protected);
         if same_place
             && (page.status == 304 || page.is_success() && hash_of(&page.body) == memory.body_hash)
         {
@@ -77,6 +80,29 @@ impl Refresher {
         } else {
             Refetched::Refused(page)
         }
+    }
+
+    /// Downloads the card with the listing's profile. A card that was public, and is now refused, is
+    /// asked for again with the credential.
+    async fn download(
+        &self,
+        crawl: &CrawlState,
+        download: Download<'_>,
+    ) -> std::result::Result<Downloaded, FetchError> {
+        let fetcher = self.fetcher.acting_for(ProfileAccess::of(crawl));
+        let fetched = fetcher.download(download.clone(), &mut Vec::new()).await;
+        let is_refused = match &fetched {
+            Ok(page) => matches!(page.status, 400 | 401 | 403 | 496),
+            Err(error) => *error == FetchError::ClientCertificate,
+        };
+        if is_refused
+            && download.withholds_credential
+            && fetcher.credential_for(download.url).is_some()
+        {
+            let again = Download { validators: None, withholds_credential: false, ..download };
+            return fetcher.download(again, &mut Vec::new()).await;
+        }
+        fetched
     }
 
     /// Fetches the listing's own URL now, and judges the card and its keys even if it is unchanged.
@@ -155,7 +181,9 @@ impl Refresher {
         let fetched = self.fetch(&crawl).await;
         let stands_alone = crawl.memory.card_url == *listed
             || match &fetched {
-                Refetched::Changed(page) => self.inspector.judge_page(page, None).await.listable,
+                Refetched::Changed(page) => {
+                    self.inspector.judge_page(page, PinnedKeys::None).await.listable
+                }
                 _ => false,
             };
         stands_alone.then_some(fetched)
@@ -187,9 +215,16 @@ impl Refresher {
         page: &Downloaded,
         unpinned: Option<&Report>,
     ) -> ServedCard {
-        let report = match (unpinned, edit.record.pinned_jwks(&page.url)) {
-            (Some(report), None) => report.clone(),
-            (_, pins) => self.inspector.judge_page(page, pins).await,
+        let (access, pins) = (ProfileAccess::of(&edit.crawl), edit.record.pinned_keys(&page.url));
+        let report = match (unpinned, pins) {
+            // Whoever has submitted it again may lack the profile with which its keys are fetched.
+            _ if access.vouched_url.is_some() && access != page.access => {
+                let mut page = page.clone();
+                page.access = access;
+                self.inspector.judge_page(&page, pins).await
+            }
+            (Some(report), PinnedKeys::None) => report.clone(),
+            _ => self.inspector.judge_page(page, pins).await,
         };
         ServedCard::of(page, report)
     }
@@ -228,7 +263,7 @@ impl Refresher {
         mut edit: ListingEdit,
         page: &Downloaded,
     ) -> Result<ListingEdit> {
-        let served = ServedCard::of(page, self.inspector.judge_page(page, None).await);
+        let served = ServedCard::of(page, self.inspector.judge_page(page, PinnedKeys::None).await);
         // A maintenance or login page is a failed fetch, and no move.
         if !served.report.listable {
             let problem = Error::Unlistable(Box::new(served.report)).to_string();
@@ -258,7 +293,7 @@ impl Refresher {
     async fn escapes_pins(&self, edit: &ListingEdit, page: &Downloaded) -> bool {
         let is_elsewhere = page.url.origin() != edit.record.card_url.origin();
         let Some(pins) = edit.record.pins.as_ref().filter(|_| is_elsewhere) else { return false };
-        let report = self.inspector.judge_page(page, Some(&pins.jwks)).await;
+        let report = self.inspector.judge_page(page, PinnedKeys::Set(&pins.jwks)).await;
         report.verdict.signature.binding != Some(KeyBinding::Pinned)
     }
 

@@ -10,7 +10,8 @@ use super::manifests::{is_manifest, why_no_cards};
 use crate::fetch::{Downloaded, FetchError};
 use crate::judge::{Address, Inspection, Inspector};
 use crate::model::{
-    Action, Actor, Clock, DiscoveredKind, DiscoveredUrl, Principal, Reach, Report, Scope, site_of,
+    Action, Actor, Clock, DiscoveredKind, DiscoveredUrl, PinnedKeys, Principal, Reach, Report,
+    Scope, site_of,
 };
 use crate::registry::crawl::{DISALLOWED, Robots};
 use crate::registry::edit::{Quotas, ServedCard};
@@ -123,7 +124,8 @@ impl Discovery {
         if permitted.is_empty() {
             return Err(disallowed());
         }
-        let inspection = self.inspector.inspect_among(&address, permitted, reach, None).await;
+        let inspection =
+            self.inspector.inspect_among(&address, permitted, reach, PinnedKeys::None).await;
         if let Some(page) = inspection.page.as_ref().filter(|page| page.url != found.url)
             && self.robots.allow(&page.url, reach).await != Ok(true)
         {
@@ -169,7 +171,8 @@ impl Discovery {
         let (address, reach) = (Address::from(found.url.clone()), Reach::following(found.internal));
         let mut candidates = address.candidates(&self.settings.policy);
         candidates[0].may_wake = true;
-        let inspection = self.inspector.inspect_among(&address, candidates, reach, None).await;
+        let inspection =
+            self.inspector.inspect_among(&address, candidates, reach, PinnedKeys::None).await;
         let submitter = Submitter {
             actor: Actor::registry(),
             action: Action::Register,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::ListingEdit;
+use crate::fetch::ProfileAccess;
 use crate::judge::{CardSource, Judge};
 use crate::model::{Action, Actor, Clock, Listing, ListingRecord, Reach, Visibility};
 use crate::registry::fetch_limits::require_all_fetches;
@@ -66,8 +67,13 @@ impl Editor {
     /// Judges the stored bytes again, with today's keys and rules.
     pub async fn rejudge(&self, mut edit: ListingEdit) -> ListingEdit {
         let ListingRecord { card_url, internal, body, .. } = &edit.record;
-        let (reach, pinned_jwks) = (Reach::following(*internal), edit.record.pinned_jwks(card_url));
-        let source = CardSource { card_url: Some(card_url), reach, pinned_jwks, offline: false };
+        let source = CardSource {
+            card_url: Some(card_url),
+            reach: Reach::following(*internal),
+            access: &ProfileAccess::of(&edit.crawl),
+            pins: edit.record.pinned_keys(card_url),
+            offline: false,
+        };
         let report = self.judge.judge(body, &source).await;
         if report.listable {
             edit.take_report(report, &self.settings);

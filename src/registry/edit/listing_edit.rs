@@ -105,7 +105,7 @@ impl ListingEdit {
     /// Makes this the listing's card, or its waiting version if it would replace an approved one.
     /// So the history holds only what was approved, and callers hear of a change when it is.
     pub fn take_card(&mut self, served: ServedCard, settings: &Settings) {
-        let ServedCard { url, internal, body, digest, report, .. } = served;
+        let ServedCard { url, internal, is_protected, body, digest, report, .. } = served;
         let record = &mut self.record;
         // Callers see the card's address too.
         if settings.require_approval
@@ -119,7 +119,10 @@ impl ListingEdit {
         let is_unchanged = (&record.card_url, &record.body) == (&url, &body);
         record.official &= record.card_url.origin() == url.origin();
         (record.card_url, record.internal) = (url, internal);
+        // It stays protected, as its history keeps this version.
+        record.placement.is_protected |= is_protected;
         let memory = &mut self.crawl.memory;
+        memory.is_protected = is_protected;
         (memory.card_url, memory.internal) = (record.card_url.clone(), internal);
         memory.body_hash = hash_of(&body);
         if must_wait {

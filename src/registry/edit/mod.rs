@@ -7,6 +7,7 @@ mod events;
 mod id;
 mod listing_edit;
 mod place;
+mod profiles;
 mod same_agent;
 mod served;
 

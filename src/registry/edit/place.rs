@@ -20,9 +20,15 @@ impl ListingEdit {
             )));
         }
         if record.placement != placement {
-            record.placement = placement;
+            self.set_placement(placement);
             self.action.get_or_insert(Action::Place);
         }
         Ok(())
+    }
+
+    /// Sets the placement, and with it the team whose fetch profiles the crawler uses.
+    pub fn set_placement(&mut self, placement: Placement) {
+        self.crawl.memory.team.clone_from(&placement.team);
+        self.record.placement = placement;
     }
 }

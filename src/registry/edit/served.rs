@@ -14,6 +14,8 @@ pub(in crate::registry) struct ServedCard {
     pub url: Url,
     pub redirect: Option<Redirect>,
     pub internal: bool,
+    /// A stored credential fetched it.
+    pub is_protected: bool,
     pub body: Bytes,
     pub digest: String,
     pub report: Report,
@@ -34,7 +36,8 @@ impl ServedCard {
         let (url, body) = (page.url.clone(), page.body.clone());
         let from = page.redirected_from.clone().map(Redirect::From);
         let redirect = from.or(page.served_at.clone().map(Redirect::To));
-        Self { url, redirect, internal: page.internal, digest: format::digest(&body), body, report }
+        let (internal, is_protected) = (page.internal, page.credential.is_some());
+        Self { url, redirect, internal, is_protected, digest: format::digest(&body), body, report }
     }
 
     /// Returns the card that an inspection found, or the refusal that a submitter gets.

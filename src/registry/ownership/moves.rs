@@ -7,8 +7,8 @@ use super::claims::{managing_team, refuse_hidden, require_manager, require_owner
 use crate::fetch::FetchError;
 use crate::judge::{Address, Inspector};
 use crate::model::{
-    Action, Actor, AgentCard, Clock, EventKind, Hop, Listing, ListingRecord, Owner, Principal,
-    Reach, Scope, StoredListing, Visibility, origin_of, site_of,
+    Action, Actor, AgentCard, Clock, EventKind, Hop, Listing, ListingRecord, Owner, PinnedKeys,
+    Principal, Reach, Scope, StoredListing, Visibility, origin_of, site_of,
 };
 use crate::registry::crawl::{note_fetched, schedule_probe_now};
 use crate::registry::edit::{Editor, ListingEdit, ServedCard, find_same_agent};
@@ -83,8 +83,9 @@ impl Moves {
         let new_owner = new_owner.or(principal.owner());
         let is_inside =
             principal.has(Scope::Publish) || new_owner.is_some_and(|owner| owner.internal);
+        let inspector = self.inspector.for_caller(principal, old.placement.team.as_ref());
         let (page, served) = ServedCard::found(
-            self.inspector.inspect(address, Reach::following(is_inside), None).await,
+            inspector.inspect(address, Reach::following(is_inside), PinnedKeys::None).await,
         )?;
         let is_proved = new_owner.is_some_and(|owner| owner.origin.origin() == page.url.origin());
         if !is_proved && needs_proof {
@@ -112,12 +113,13 @@ impl Moves {
                 self.merge(&mut edit, other, &served, &actor).await?;
             }
             edit.take_card(served.clone(), &self.settings);
+            note_fetched(&mut edit.crawl, &page, &self.settings, self.clock.now());
+            edit.accept_profile_use(principal, &page)?;
             if edit.record.pins.is_some() {
                 edit = self.editor.rejudge(edit).await;
             }
             edit.end_retirement(&self.settings);
             edit.crawl.memory.discovered = false;
-            note_fetched(&mut edit.crawl, &page, &self.settings, self.clock.now());
             schedule_probe_now(&mut edit.crawl, &self.settings, self.clock.now());
             Ok(edit)
         };
@@ -131,8 +133,11 @@ impl Moves {
             return true;
         }
         let Ok(address) = Address::parse(old.card_url.as_str()) else { return false };
-        let found = self.inspector.inspect(&address, Reach::following(old.internal), None).await;
-        let is_passing = |hop: &Hop| matches!(hop.status, Some(403 | 408 | 429 | 500..));
+        let found = self
+            .inspector
+            .inspect(&address, Reach::following(old.internal), PinnedKeys::None)
+            .await;
+        let is_passing = |hop: &Hop| matches!(hop.status, Some(401 | 403 | 408 | 429 | 500..));
         match (found.page.filter(|_| found.report.listable), found.error) {
             (Some(page), _) => {
                 page.url.origin() != old.card_url.origin()

@@ -137,6 +137,7 @@ impl TestApp {
                     ["127.0.0.0/8", "*.test"].map(|rule| rule.parse().unwrap()).into(),
                     true,
                 ),
+                fetch_profiles: Vec::new(),
                 refresh_interval: REFRESH_INTERVAL,
                 max_refresh_interval: REFRESH_INTERVAL,
                 probes: true,

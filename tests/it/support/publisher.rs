@@ -24,6 +24,7 @@ pub struct Reply {
     body: Vec<u8>,
     delay: Duration,
     drips: bool,
+    required_header: Option<(String, String)>,
 }
 
 impl Reply {
@@ -62,6 +63,11 @@ impl Reply {
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.push((name.to_owned(), value.to_owned()));
         self
+    }
+
+    /// A request without this header gets 401 instead.
+    pub fn requiring(self, name: &str, value: &str) -> Self {
+        Self { required_header: Some((name.to_owned(), value.to_owned())), ..self }
     }
 
     pub fn with_status(self, status: u16) -> Self {
@@ -147,9 +153,14 @@ impl Publisher {
 
     /// The JSON body of each request for a path so far.
     pub fn bodies(&self, path: &str) -> Vec<Value> {
+        self.texts(path).iter().map(|body| serde_json::from_str(body).unwrap()).collect()
+    }
+
+    /// The body of each request for a path so far.
+    pub fn texts(&self, path: &str) -> Vec<String> {
         let site = self.site.lock();
         let asked = site.requests.iter().filter(|(asked, ..)| asked == path);
-        asked.map(|(.., body)| serde_json::from_slice(body).unwrap()).collect()
+        asked.map(|(.., body)| String::from_utf8_lossy(body).into_owned()).collect()
     }
 
     pub fn most_requests_at_once(&self) -> usize {
@@ -201,6 +212,11 @@ async fn answer(
     }
     site.lock().running -= 1;
 
+    if let Some((name, value)) = &reply.required_header
+        && request.headers().get(name).is_none_or(|sent| sent != value)
+    {
+        return HttpResponse::Unauthorized().finish();
+    }
     let known = request.headers().get("if-none-match");
     if reply
         .headers

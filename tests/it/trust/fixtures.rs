@@ -6,7 +6,7 @@ use std::time::Duration;
 use agentdex::fetch::{Fetcher, NetworkPolicy, SystemDns};
 use agentdex::judge::{CardSource, Judge};
 use agentdex::model::format::Document;
-use agentdex::model::{Clock, Reach, Report};
+use agentdex::model::{Clock, PinnedKeys, Reach, Report};
 use agentdex::verify::{KeyAlgorithm, Profile, SigningKey};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
@@ -64,9 +64,9 @@ pub fn judge_bytes(bytes: &[u8], pinned_jwks: &str) -> Report {
     let url = Url::parse("https://tides.example.com/.well-known/agent-card.json").unwrap();
     let source = CardSource {
         card_url: Some(&url),
-        reach: Reach::Public,
-        pinned_jwks: Some(pinned_jwks),
+        pins: PinnedKeys::Set(pinned_jwks),
         offline: true,
+        ..CardSource::without_origin(Reach::Public)
     };
     RUNTIME.block_on(JUDGE.judge(bytes, &source))
 }

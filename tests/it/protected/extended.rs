@@ -1,0 +1,1 @@
+//! Extended cards, whose extra skills are for the listing's team alone.
