@@ -16,7 +16,7 @@ const FOLLOWS_WITHIN = 40;
 class Refusal extends Error {
   /** @param {{detail?: string, taskOver?: boolean}} problem @param {number} status */
   constructor({ detail, taskOver }, status) {
-    super(detail?.replaceAll("`", "") ?? `The registry answered with HTTP status ${status}.`);
+    super(detail ?? `The registry answered with HTTP status ${status}.`);
     this.isTaskOver = taskOver === true;
   }
 }
@@ -78,9 +78,10 @@ class Turn {
     }
   }
 
-  /** @param {string} message @param {string} [tone] */
+  /** Adds a notice, in which backticks mark code. @param {string} message @param {string} [tone] */
   notify(message, tone = "bad") {
-    add(this.box, "p", { className: `notice ${tone}`, role: "alert", textContent: message });
+    const notice = add(this.box, "p", { className: `notice ${tone}`, role: "alert" });
+    message.split("`").forEach((piece, place) => (place % 2 ? add(notice, "code", { textContent: piece }) : notice.append(piece)));
   }
 }
 

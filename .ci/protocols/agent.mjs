@@ -24,6 +24,9 @@ const echo = {
       bus.publish(statusUpdate(taskId, "WORKING"));
       bus.publish(AgentEvent.artifactUpdate(TaskArtifactUpdateEvent.fromJSON({ taskId, contextId, artifact })));
       bus.publish(statusUpdate(taskId, "COMPLETED"));
+    } else if (request.message.parts[0].content.value === "Briefly") {
+      bus.publish(statusUpdate(taskId, "WORKING", { messageId: crypto.randomUUID(), role: "ROLE_AGENT", parts: [{ text: "Brief." }] }));
+      bus.publish(statusUpdate(taskId, "COMPLETED"));
     } else {
       const question = { messageId: crypto.randomUUID(), role: "ROLE_AGENT", parts: [{ text: "Echo what?" }] };
       bus.publish(statusUpdate(taskId, "INPUT_REQUIRED", question));

@@ -26,6 +26,10 @@ class Echo(AgentExecutor):
         updater = TaskUpdater(event_queue, task.id, task.context_id)
         if not context.current_task:
             await event_queue.enqueue_event(task)
+            if context.get_user_input() == "Briefly":
+                await updater.start_work(updater.new_agent_message([Part(TextPart(text="Brief."))]))
+                await updater.complete()
+                return
             question = updater.new_agent_message([Part(TextPart(text="Echo what?"))])
             await updater.requires_input(question, final=True)
             return

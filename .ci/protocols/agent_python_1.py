@@ -25,6 +25,10 @@ class Echo(AgentExecutor):
         updater = TaskUpdater(event_queue, context.task_id, context.context_id)
         if not context.current_task:
             await event_queue.enqueue_event(new_task_from_user_message(context.message))
+            if context.get_user_input() == "Briefly":
+                await updater.start_work(updater.new_agent_message([new_text_part("Brief.")]))
+                await updater.complete()
+                return
             await updater.requires_input(updater.new_agent_message([new_text_part("Echo what?")]))
             return
         await updater.start_work()

@@ -38,6 +38,14 @@ def check_console(registry: httpx.Client, listing: dict) -> None:
     [task] = call("tasks/cancel", taskId=call("messages", text="Hello")[-1]["taskId"])
     assert task["state"] == "canceled", (listing["name"], task)
 
+    # This answer comes in a status message, which only the history keeps once the task completes.
+    events = call("messages", text="Briefly")
+    assert [part["text"] for event in events for part in event["parts"]] == ["Brief."], (listing["name"], events)
+
+    for task_id in [asked["taskId"], "5f0c2f6e-0b7a-4d57-9c1e-3a8d6b2f4e10"]:
+        refusal = registry.post(f"/agents/{listing['id']}/messages", json={"text": "Again", "taskId": task_id})
+        assert refusal.json().get("taskOver"), (listing["name"], refusal.text)
+
 
 def main(base: str, *agents: str) -> None:
     registry = operator(base)
@@ -48,7 +56,7 @@ def main(base: str, *agents: str) -> None:
         for listing in listings:
             check_console(registry, listing)
             print(f"{listing['name']}: up, and answers the console")
-        assert httpx.get(f"{agent}/runs").json() == 3 * len(paths)
+        assert httpx.get(f"{agent}/runs").json() == 4 * len(paths)
 
 
 main(*sys.argv[1:])

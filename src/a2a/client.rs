@@ -85,9 +85,16 @@ impl Client {
         outcome: Result<TaskEvents, CallError>,
         id: &str,
     ) -> Result<TaskEvents, CallError> {
-        let Err(CallError::Fault(fault)) = outcome else { return outcome };
-        let is_over = fault.kind == FaultKind::TaskNotFound || self.has_ended(id).await;
-        Err(if is_over { CallError::TaskOver(fault) } else { CallError::Fault(fault) })
+        let Err(error) = outcome else { return outcome };
+        let is_over = match &error {
+            CallError::Fault(fault) if fault.kind == FaultKind::TaskNotFound => true,
+            // The 0.3 Python SDK refuses by breaking off its HTTP+JSON stream.
+            CallError::Fault(_) | CallError::NotA2a(_) | CallError::Fetch(FetchError::Garbled) => {
+                self.has_ended(id).await
+            }
+            _ => false,
+        };
+        Err(if is_over { CallError::TaskOver(Box::new(error)) } else { error })
     }
 
     async fn has_ended(&self, id: &str) -> bool {
@@ -95,7 +102,9 @@ impl Client {
             self.call(Operation::GetTask, json!({"id": id})).await?.try_collect::<Vec<_>>().await
         };
         match Box::pin(events).await.as_deref() {
-            Ok([.., TaskEvent::Status { state, .. }]) => !state.is_running() && !state.is_waiting(),
+            Ok([.., TaskEvent::Status { state, .. }]) => {
+                *state != TaskState::Unknown && !state.is_running() && !state.is_waiting()
+            }
             Err(CallError::Fault(fault)) => fault.kind == FaultKind::TaskNotFound,
             _ => false,
         }

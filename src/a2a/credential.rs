@@ -6,9 +6,9 @@ use std::fmt;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 
-use super::CallError;
 use super::endpoint::AgentEndpoint;
-use super::requirement::{RequiredCredential, named_credentials, unnamed_credentials};
+use super::requirement::{MAX_CREDENTIALS, RequiredCredential, named_credentials};
+use super::{CallError, Placement};
 use crate::model::{AgentCard, shortened};
 
 /// The most characters of a scheme's name that an error quotes.
@@ -80,19 +80,25 @@ impl Secrets {
         card: &AgentCard,
         endpoint: &mut AgentEndpoint,
     ) -> Result<(), CallError> {
-        let known = named_credentials(card);
+        if self.named.len() > MAX_CREDENTIALS {
+            return Err(CallError::Credential(format!(
+                "The limit is {MAX_CREDENTIALS} in a call."
+            )));
+        }
+        let mut known = named_credentials(card);
         for (name, secret) in self.named.iter().filter_map(|(name, it)| Some((name, it.given()?))) {
             let outcome = match known.iter().find(|credential| credential.name == name) {
                 Some(credential) => credential.placement().put(secret, endpoint),
                 None => Err("The card has no security scheme of this name."),
             };
             let name = shortened(name, NAME_QUOTED);
-            outcome.map_err(|why| CallError::Credential(format!("It is for `{name}`. {why}")))?;
+            outcome
+                .map_err(|why| CallError::Credential(format!("{why} Its scheme is `{name}`.")))?;
         }
         let Some(secret) = self.unnamed.given() else { return Ok(()) };
-        let likely = unnamed_credentials(card);
+        known.sort_by_key(|it| (it.placement() == Placement::Certificate, !it.is_explained()));
         let is_meant = |it: &&RequiredCredential| it.placement().after_scheme(secret).is_some();
-        let credential = likely.iter().find(is_meant).or(likely.first()).copied();
+        let credential = known.iter().find(is_meant).or(known.first()).copied();
         let outcome = credential.unwrap_or_default().placement().put(secret, endpoint);
         outcome.map_err(|why| CallError::Credential(why.to_owned()))
     }

@@ -18,8 +18,8 @@ pub enum CallError {
     #[error("The agent answered with an error: {0}")]
     Fault(Fault),
     /// The task that the call names is lost, or has ended.
-    #[error("That task is over, or the agent has lost it. The agent says: {0}")]
-    TaskOver(Fault),
+    #[error("That task is over, or the agent has lost it. {0}")]
+    TaskOver(Box<CallError>),
     #[error("The agent's answer (HTTP {0}) is not A2A.")]
     NotA2a(u16),
     #[error("The agent's answer was not read: {0}.")]

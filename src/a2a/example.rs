@@ -102,3 +102,51 @@ fn placeholders(credentials: &[RequiredCredential]) -> Vec<String> {
     };
     kinds.iter().enumerate().map(word).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::{AgentCard, Listing};
+
+    #[test]
+    fn every_set_of_credentials_is_in_the_request_or_said_to_be_left_out() {
+        let key =
+            |location, name| json!({"apiKeySecurityScheme": {"location": location, "name": name}});
+        let http = |scheme| json!({"httpAuthSecurityScheme": {"scheme": scheme}});
+        let schemes = [
+            ("a", key("header", "X-Key")),
+            ("b", key("query", "key")),
+            ("c", key("cookie", "one")),
+            ("d", key("cookie", "two")),
+            ("basic", http("Basic")),
+            ("bearer", http("bearer")),
+            ("host", key("header", "Host")),
+            ("tls", json!({"mtlsSecurityScheme": {}})),
+        ]
+        .map(|(name, scheme)| (name, serde_json::from_value::<SecurityScheme>(scheme).unwrap()));
+        let interface = json!([{"url": "https://a.test/", "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}]);
+        let supported_interfaces = serde_json::from_value(interface).unwrap();
+        let card = AgentCard { supported_interfaces, ..AgentCard::default() };
+        let listing = Listing { card, ..Listing::default() };
+        let plan = CallPlan::new(&listing, None).unwrap();
+
+        for set in 0..1 << schemes.len() {
+            let chosen = schemes.iter().enumerate().filter(|(at, _)| set >> at & 1 == 1);
+            let credentials = Vec::from_iter(chosen.map(|(_, (name, scheme))| {
+                RequiredCredential { name, scheme: Some(scheme), scopes: &[] }
+            }));
+            let call = plan.example("Hi", &credentials);
+            let request =
+                format!("{} {:?}", call.url, (&call.headers, call.login, call.certificate));
+            let words = call.placeholders.concat();
+            assert_eq!(request.matches("YOUR_").count(), words.len(), "{request}");
+            assert!(words.iter().all(|word| request.matches(word).count() == 1), "{request}");
+            for (credential, words) in credentials.iter().zip(&call.placeholders) {
+                let is_taken = credential.name == "bearer" && call.login.is_some();
+                assert_eq!(words.is_empty(), is_taken || credential.name == "host", "{request}");
+            }
+        }
+    }
+}

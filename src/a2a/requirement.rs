@@ -7,6 +7,9 @@ use crate::model::{
     AgentCard, AuthKind, HealthStatus, Listing, SecurityRequirement, SecurityScheme, Skill,
 };
 
+/// The most credentials in one call. A card has no more schemes, though a requirement can name more.
+pub const MAX_CREDENTIALS: usize = 64;
+
 /// One credential that a caller must have. The default is one that only the endpoint asks for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RequiredCredential<'a> {
@@ -45,7 +48,7 @@ pub fn alternatives<'a>(listing: &'a Listing, skill: Option<&'a Skill>) -> Vec<A
     let (card, is_open) = (&listing.card, listing.verdict.auth.contains(&AuthKind::None));
     let own = skill.map(|skill| &skill.security_requirements).filter(|own| !own.is_empty());
     let credentials = |requirement: &'a SecurityRequirement| -> Alternative {
-        let schemes = requirement.schemes.iter();
+        let schemes = requirement.schemes.iter().take(MAX_CREDENTIALS);
         schemes.map(|(name, scopes)| RequiredCredential::named(card, name, &scopes.list)).collect()
     };
     let mut all: Vec<Alternative> = match &own.unwrap_or(&card.security_requirements)[..] {
@@ -56,7 +59,8 @@ pub fn alternatives<'a>(listing: &'a Listing, skill: Option<&'a Skill>) -> Vec<A
     };
     let refuses_anonymous = !is_open || listing.health.status == HealthStatus::AuthRequired;
     if refuses_anonymous && all.iter().all(Vec::is_empty) {
-        all.push(vec![unnamed_credentials(card).first().copied().unwrap_or_default()]);
+        let likeliest = names(card).next().map(|name| RequiredCredential::named(card, name, &[]));
+        all.push(vec![likeliest.unwrap_or_default()]);
     }
     all.sort_by_key(|alternative| {
         let is_hard = |it: &RequiredCredential| !it.is_explained() || !it.placement().is_typed();
@@ -68,18 +72,13 @@ pub fn alternatives<'a>(listing: &'a Listing, skill: Option<&'a Skill>) -> Vec<A
 
 /// Returns each scheme that the card requires or describes, its own requirements first.
 pub fn named_credentials(card: &AgentCard) -> Vec<RequiredCredential<'_>> {
-    let of_skills = card.skills.iter().flat_map(|skill| &skill.security_requirements);
-    let names = (card.security_requirements.iter().flat_map(|it| it.schemes.keys()))
-        .chain(card.security_schemes.keys())
-        .chain(of_skills.flat_map(|it| it.schemes.keys()));
     let mut seen = BTreeSet::new();
-    let names = names.filter(|name| seen.insert(*name));
-    names.map(|name| RequiredCredential::named(card, name, &[])).collect()
+    let distinct = names(card).filter(|name| seen.insert(*name));
+    distinct.map(|name| RequiredCredential::named(card, name, &[])).collect()
 }
 
-/// Returns what a secret that names no scheme may be, the likeliest first.
-pub(super) fn unnamed_credentials(card: &AgentCard) -> Vec<RequiredCredential<'_>> {
-    let mut all = named_credentials(card);
-    all.sort_by_key(|it| (it.placement() == Placement::Certificate, !it.is_explained()));
-    all
+fn names(card: &AgentCard) -> impl Iterator<Item = &String> {
+    let of_card = card.security_requirements.iter().flat_map(|it| it.schemes.keys());
+    let of_skills = card.skills.iter().flat_map(|skill| &skill.security_requirements);
+    of_card.chain(card.security_schemes.keys()).chain(of_skills.flat_map(|it| it.schemes.keys()))
 }

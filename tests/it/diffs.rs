@@ -112,3 +112,27 @@ async fn a_deploy_is_checked_against_its_listing_and_add_says_what_it_broke() {
         assert!(exit == 2 && printed.contains(words), "{printed}");
     }
 }
+
+#[tokio::test]
+async fn changes_are_told_in_words_and_not_by_the_names_of_members() {
+    let (folder, mut old) = (TempDir::new().unwrap(), card("Agent", "https://agent.test/rpc"));
+    let flows = json!({"clientCredentials": {"tokenUrl": "https://id.test/a", "scopes": {}}});
+    old["securitySchemes"] = json!({"sso": {"oauth2SecurityScheme": {"flows": flows}}});
+    let mut new = old.clone();
+    new["securitySchemes"]["sso"]["oauth2SecurityScheme"]["flows"]["clientCredentials"] =
+        json!({"tokenUrl": "https://id.test/b", "scopes": {"read": ""}});
+    new["defaultInputModes"] = json!(["image/png"]);
+    new["documentationUrl"] = json!("https://agent.test/docs");
+    new["capabilities"]["pushNotifications"] = json!(true);
+    let files = [saved(&folder, "old.json", &old), saved(&folder, "new.json", &new)];
+    let (_, printed) = run(&["diff", "--json", &files[0], &files[1]]).await;
+    for words in [
+        "The token URL (client credentials flow) of the security scheme “sso” changed.",
+        "OAuth 2; client credentials flow, scope read.",
+        "image/png was added to the types that the agent accepts.",
+        "The address of the documentation changed.",
+        "It now offers push notifications.",
+    ] {
+        assert!(printed.contains(words), "{words}: {printed}");
+    }
+}

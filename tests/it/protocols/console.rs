@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{Demo, events, text};
-use crate::support::{Publisher, Reply, TestApp};
+use crate::support::{Publisher, Reply, Response, TestApp};
 
 #[tokio::test]
 async fn agents_of_every_version_and_binding_complete_a_task() {
@@ -56,7 +56,8 @@ async fn a_task_that_needs_input_goes_on_with_the_reply() {
     let get = demo.path("Wayfarer Trip Planner", "tasks/get");
     let task = demo.post(&get, json!({"taskId": asked["taskId"]})).await.expect(200);
     assert!(text(&task["artifacts"][0]["parts"][0]["text"]).contains("a budget of 900 euros"));
-    assert!(text(&demo.post(&path, reply).await.expect(422)["detail"]).contains("not waiting"));
+    let refusal = demo.post(&path, reply).await.expect(422);
+    assert!(text(&refusal["detail"]).contains("not waiting") && refusal["taskOver"] == true);
 }
 
 #[tokio::test]
@@ -126,7 +127,8 @@ async fn a_script_address_in_a_file_part_is_dropped() {
 async fn an_internal_agent_takes_a_credential_for_the_registry() {
     let app = TestApp::start().await;
     let (publisher, path) = agent_replying(&app, Reply::json(&task_in("completed"))).await;
-    app.post(&path, json!({"text": "Hello"})).await.expect(403);
+    let refusal = app.post(&path, json!({"text": "Hello", "credential": "k"})).await.expect(403);
+    assert!(text(&refusal["detail"]).contains("the registry's own API key"));
     assert!(publisher.requests("/rpc").is_empty());
     app.admin.post(&path, json!({"text": "Hello"})).await.expect(200);
     assert!(!publisher.requests("/rpc")[0].contains_key("authorization"));
@@ -149,4 +151,66 @@ async fn bad_input_and_too_many_calls_are_refused_with_the_cause() {
         }
     }
     panic!("no limit was met");
+}
+
+fn said(role: &str, words: &str) -> Value {
+    json!({"role": role, "parts": [{"text": words}]})
+}
+
+fn texts(answer: &Response) -> Vec<String> {
+    let parts = events(answer).into_iter().flat_map(|event| event["parts"].as_array().cloned());
+    parts.flatten().map(|part| text(&part["text"])).collect()
+}
+
+#[tokio::test]
+async fn an_answer_that_only_the_history_holds_is_given_once() {
+    let app = TestApp::start().await;
+    let mut done = task_in("completed");
+    done["result"]["status"]["message"] = said("agent", "Done");
+    done["result"]["history"] = json!([
+        said("agent", "An earlier turn"),
+        said("user", "Hello"),
+        said("agent", "Rain"),
+        said("ROLE_AGENT", "Wind"),
+        said("agent", "Done"),
+    ]);
+    let (publisher, path) = agent_replying(&app, Reply::json(&done)).await;
+    let send = async || texts(&app.admin.post(&path, json!({"text": "Hello"})).await);
+    assert_eq!(send().await, ["Rain", "Wind", "Done"]);
+    let get = path.replace("messages", "tasks/get");
+    let task = app.admin.post(&get, json!({"taskId": "t1"})).await.expect(200);
+    assert_eq!([&task["history"][0]["text"], &task["parts"][0]["text"]], ["Rain", "Done"]);
+
+    let mut working = task_in("working");
+    working["result"]["status"]["message"] = said("agent", "Rain");
+    let stream = Reply::bytes(format!("data: {working}\n\ndata: {done}\n\n"));
+    publisher.serve("/rpc", stream.header("content-type", "text/event-stream"));
+    assert_eq!(send().await, ["Rain", "Wind", "Done"]);
+}
+
+#[tokio::test]
+async fn a_refused_reply_says_whether_its_task_is_over() {
+    let app = TestApp::start().await;
+    let (publisher, path) = agent_replying(&app, Reply::task_not_found()).await;
+    let reply = json!({"text": "Friday", "taskId": "t1"});
+    let is_over =
+        async || app.admin.post(&path, reply.clone()).await.expect(422)["taskOver"] == true;
+    assert!(is_over().await);
+
+    publisher.serve("/rpc", Reply::json(&json!({"error": {"code": -32602, "message": "No"}})));
+    for (state, expected) in [("input-required", false), ("failed", true)] {
+        publisher.serve("/rpc GetTask", Reply::json(&task_in(state)));
+        assert_eq!(is_over().await, expected, "{state}");
+    }
+}
+
+#[tokio::test]
+async fn a_file_keeps_an_address_that_is_not_on_the_web() {
+    let app = TestApp::start().await;
+    let parts = json!([{"url": "s3://bucket/a.pdf"}, {"url": "data:text/plain;base64,SGk="}]);
+    let (_publisher, path) =
+        agent_replying(&app, Reply::json(&json!({"result": {"parts": parts}}))).await;
+    let parts = &events(&app.admin.post(&path, json!({"text": "Hello"})).await)[0]["parts"];
+    assert_eq!([&parts[0]["uri"], &parts[1]["base64"]], ["s3://bucket/a.pdf", "SGk="]);
+    assert!(parts[0]["url"].is_null() && parts[1]["uri"].is_null());
 }

@@ -58,7 +58,13 @@ async fn a_credential_is_not_echoed_from_an_error() {
 #[tokio::test]
 async fn a_credential_that_cannot_be_sent_safely_is_not_sent() {
     let app = TestApp::start().await;
-    for (name, typed) in [("Host", "s3cret"), ("Not a name", "s3cret"), ("X-Key", "a\r\nb")] {
+    for (name, typed) in [
+        ("Host", "s3cret"),
+        ("Not a name", "s3cret"),
+        ("X-Key", "a\r\nb"),
+        ("X-Key", "clé"),
+        ("Accept", "s3cret"),
+    ] {
         let publisher = Publisher::with_agent("Guarded");
         call_with(&app, &publisher, api_key("header", name), typed).await.expect(422);
         assert!(publisher.requests("/rpc").is_empty(), "{name}");
@@ -84,4 +90,52 @@ async fn the_demo_takes_its_key_and_a_tampered_card_gets_none() {
     let refusal =
         demo.post(&demo.path("Coinpurse Payments", "messages"), with_key).await.expect(422);
     assert!(text(&refusal["detail"]).contains("signature is invalid"));
+}
+
+/// Lists an agent with these schemes, any one of which will do. Returns its `messages` path.
+async fn agent_with(app: &TestApp, publisher: &Publisher, schemes: Value) -> String {
+    let mut card = publisher.card("Guarded");
+    card["securitySchemes"] = schemes;
+    publisher.serve("/rpc", Reply::json(&json!({"result": {"parts": [{"text": "Welcome"}]}})));
+    let id = app.register(&publisher.serve(CARD_PATH, Reply::json(&card))).await;
+    format!("/api/v1/agents/{id}/messages")
+}
+
+#[tokio::test]
+async fn each_of_several_credentials_goes_to_its_own_place() {
+    let (app, publisher) = (TestApp::start().await, Publisher::start());
+    let schemes = json!({
+        "a-key": api_key("header", "X-Key"),
+        "basic": {"type": "http", "scheme": "basic"},
+        "bearer": {"type": "http", "scheme": "bearer"},
+        "one": api_key("cookie", "one"),
+        "two": api_key("cookie", "two"),
+        "tls": {"type": "mutualTLS"},
+    });
+    let path = agent_with(&app, &publisher, schemes).await;
+    for (member, typed, sent) in [
+        ("credential", json!("k"), ["k", "", ""]),
+        ("credential", json!("Bearer t"), ["", "Bearer t", ""]),
+        ("credentials", json!({"a-key": " ", "bearer": "t"}), ["", "Bearer t", ""]),
+        ("credentials", json!({"a-key": "k", "basic": "é:b"}), ["k", "Basic w6k6Yg==", ""]),
+        ("credentials", json!({"one": "1", "two": "2"}), ["", "", "one=1; two=2"]),
+    ] {
+        app.admin.post(&path, json!({"text": "Hello", member: typed})).await.expect(200);
+        let headers = publisher.requests("/rpc").pop().unwrap();
+        let value = |name| headers.get(name).map_or("", |value| value.to_str().unwrap());
+        assert_eq!(["x-key", "authorization", "cookie"].map(value), sent);
+    }
+
+    let calls = publisher.requests("/rpc").len();
+    for (typed, cause) in [
+        (json!({"basic": "a:b", "bearer": "t"}), "same header"),
+        (json!({"typo": "t"}), "no security scheme of this name"),
+        (json!({"tls": "t"}), "client certificate"),
+        (json!({"one": "1; admin=1"}), "semicolon"),
+        (json!({"a-key": "ключ"}), "not ASCII, which a header cannot carry. Its scheme is `a-key`"),
+    ] {
+        let refusal = app.admin.post(&path, json!({"text": "Hello", "credentials": typed})).await;
+        assert!(text(&refusal.expect(422)["detail"]).contains(cause), "{}", refusal.text);
+    }
+    assert_eq!(publisher.requests("/rpc").len(), calls);
 }
