@@ -108,3 +108,12 @@ function addSkillFilter(input) {
 document.querySelectorAll(".search [name=q]").forEach(addSuggestions);
 document.querySelectorAll("[data-copy]").forEach(addCopyButton);
 document.querySelectorAll(".sieve").forEach(addSkillFilter);
+
+// A double click presses a button once, whatever the first click has put in its place.
+addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
+// Back can bring a page out of memory, whose forms have been sent or whose session has ended.
+addEventListener("pageshow", (event) => event.persisted && document.querySelector("[name=_form]") && location.reload());

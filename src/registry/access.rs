@@ -83,6 +83,16 @@ impl Access {
         Ok(principal)
     }
 
+    /// Returns the holder of the token that a move gives for the new origin, if it gives one.
+    pub async fn new_owner(&self, token: Option<&str>) -> Result<Option<Owner>> {
+        let void =
+            "The new origin's token is unknown or void. Claim that origin again for a new one.";
+        self.owner(token).await.map_err(|error| match error {
+            Error::Unauthenticated(_) => Error::Unauthenticated(void.to_owned()),
+            other => other,
+        })
+    }
+
     /// Returns the holder of an owner token, if one is given.
     pub async fn owner(&self, token: Option<&str>) -> Result<Option<Owner>> {
         let Some(token) = token else { return Ok(None) };

@@ -12,9 +12,9 @@ use super::ownership::ProofFinder;
 use super::registration::Registrar;
 use super::search::{Comparer, Search, SearchSettings};
 use super::{
-    Access, ApiKeys, Blocks, Claims, Crawler, Deprecations, Discovery, Identity, Listings,
-    Maintenance, Management, Moderation, Monitoring, Moves, Pinning, Rechecks, Reports, Settings,
-    Sources, Submissions,
+    Access, ApiKeys, Blocks, Claims, Crawler, Deprecations, Discovery, FormAnswers, Identity,
+    Listings, Maintenance, Management, Moderation, Monitoring, Moves, OwnerSessions, Pinning,
+    Rechecks, Reports, Settings, Sources, Submissions,
 };
 use crate::fetch::{Dns, Fetcher};
 use crate::judge::{Inspector, Judge};
@@ -36,6 +36,7 @@ pub struct Registry {
     pub deprecations: Arc<Deprecations>,
     pub discovery: Arc<Discovery>,
     pub event_feed: Arc<EventFeed>,
+    pub form_answers: Arc<FormAnswers>,
     pub identity: Arc<Identity>,
     pub listings: Arc<Listings>,
     pub maintenance: Arc<Maintenance>,
@@ -43,6 +44,7 @@ pub struct Registry {
     pub moderation: Arc<Moderation>,
     pub monitoring: Arc<Monitoring>,
     pub moves: Arc<Moves>,
+    pub owner_sessions: Arc<OwnerSessions>,
     pub pinning: Arc<Pinning>,
     pub rechecks: Arc<Rechecks>,
     pub reports: Arc<Reports>,
@@ -130,6 +132,7 @@ impl Registry {
             }),
             deprecations: service!(Deprecations { store, clock, settings, management }),
             event_feed: service!(EventFeed { store, permissions }),
+            form_answers: service!(FormAnswers { store, clock }),
             identity: Arc::new(Identity::open(&settings, &store).await?),
             maintenance: Arc::new(Maintenance::new(&store, &clock, &settings, &editor)),
             moderation: service!(Moderation { store, clock, settings, editor, search }),
@@ -144,6 +147,7 @@ impl Registry {
                 search,
                 limits
             }),
+            owner_sessions: service!(OwnerSessions { store, clock }),
             pinning: service!(Pinning { store, clock, claims, editor }),
             comparer: Arc::new(Comparer::new(&search, &clock)),
             reports: service!(Reports { store, clock, permissions, limits }),

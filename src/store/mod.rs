@@ -20,6 +20,7 @@ mod deliveries;
 mod discovery;
 mod error;
 mod events;
+mod form_answers;
 mod health_changes;
 mod history;
 mod indexing;

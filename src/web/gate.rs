@@ -3,6 +3,7 @@
 
 use actix_web::body::{BodySize, BoxBody, MessageBody};
 use actix_web::dev::{ServiceRequest, ServiceResponse};
+use actix_web::http::Method;
 use actix_web::http::header::{HeaderMap, HeaderName, HeaderValue};
 use actix_web::middleware::Next;
 use actix_web::{HttpMessage, HttpRequest, web};
@@ -99,7 +100,9 @@ async fn check_caller(request: &HttpRequest) -> Result<(Principal, Option<Allowa
     let allowance = access.check_rate_limit(&principal)?;
     credential?;
     request.extensions_mut().insert(principal.clone());
-    if !is_sign_in(request) {
+    // The pages refuse a form themselves, in order to keep what was typed until after signing in.
+    let is_form = request.method() == Method::POST && !is_for_programs(request);
+    if !is_sign_in(request) && !is_form {
         settings.permissions().require_reader(&principal)?;
     }
     if !is_for_programs(request) && is_cross_site_action(request) {

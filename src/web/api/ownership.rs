@@ -192,6 +192,6 @@ async fn move_agent(
     Json(body): Json<MoveRequest>,
     access: Data<Access>,
 ) -> Managed {
-    let new_owner = access.owner(body.new_owner_token.as_deref()).await?;
+    let new_owner = access.new_owner(body.new_owner_token.as_deref()).await?;
     moves.move_listing(&principal, &id, &body.url, new_owner.as_ref()).await.map(web::Json)
 }

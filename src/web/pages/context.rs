@@ -1,12 +1,14 @@
 //! One request for a page, the frame that every page shares, and the forms of its answer.
 
 use std::future::{Ready, ready};
+use std::rc::Rc;
 
 use actix_web::dev::Payload;
 use actix_web::http::header::{self, ContentType};
 use actix_web::{FromRequest, HttpRequest, HttpResponse, HttpResponseBuilder, web};
 use askama::Template;
 
+use super::form::PageForms;
 use super::{Refusal, assets, words};
 use crate::model::{Clock, Principal, Scope, Time};
 use crate::registry::{Error, Settings};
@@ -65,6 +67,7 @@ impl PageContext {
             is_signed_in: self.principal.scope().is_some(),
             is_admin: self.principal.has(Scope::Admin),
             is_locked: self.settings.permissions().require_reader(&self.principal).is_err(),
+            forms: PageForms::of(&self.request),
             assets: assets::version(),
             now: service::<Clock>(&self.request).now(),
         }
@@ -88,6 +91,7 @@ pub struct Shell {
     pub is_admin: bool,
     /// The registry is private, and the visitor has not signed in.
     pub is_locked: bool,
+    pub forms: Rc<PageForms>,
     pub assets: &'static str,
     pub now: Time,
 }

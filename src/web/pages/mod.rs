@@ -10,6 +10,8 @@ mod error;
 mod facts;
 mod feeds;
 mod form;
+mod notices;
+mod owner_session;
 mod publisher;
 mod result;
 mod session;
@@ -30,10 +32,11 @@ pub fn routes(config: &mut web::ServiceConfig) {
         .configure(agent::routes)
         .configure(assets::routes)
         .configure(publisher::routes)
+        .configure(owner_session::routes)
         .configure(session::routes)
         .configure(subscriptions::routes)
         .configure(admin::routes)
         .configure(feeds::routes)
         .configure(crawlers::routes);
-    config.service(pages.wrap(from_fn(error::explain_refusal)));
+    config.service(pages.wrap(from_fn(form::handle)).wrap(from_fn(error::explain_refusal)));
 }

@@ -1,13 +1,14 @@
 //! Signing in with the admin token or an API key, and out again.
 
-use actix_web::cookie::{Cookie, SameSite, time};
+use actix_web::cookie::{Cookie, time};
 use actix_web::{HttpResponse, get, post, web};
 use askama::Template;
 use serde::Deserialize;
 
 use super::PageResult;
 use super::context::{PageContext, Shell, redirect, reply};
-use super::form::Form;
+use super::form::{self, Form, on_this_site, removal};
+use super::owner_session::leave;
 use crate::registry::{Access, Error, SESSION_LIFETIME};
 use crate::web::principal::SESSION_COOKIE;
 
@@ -26,9 +27,7 @@ struct SignIn<'a> {
 
 /// Shows the sign-in form in place of a page that takes a credential. Signing in leads back there.
 pub fn demand(context: &PageContext, error: &Error) -> HttpResponse {
-    let wanted =
-        context.request.uri().path_and_query().filter(|_| context.request.method().is_safe());
-    let next = wanted.map_or("/", |wanted| wanted.as_str());
+    let next = context.request.uri().path_and_query().map_or("/", |wanted| wanted.as_str());
     reply(Some(error), &SignIn { shell: context.shell("Sign in"), next, problem: None })
 }
 
@@ -52,9 +51,9 @@ async fn sign_in(
     Form(form): Form<Credentials>,
 ) -> HttpResponse {
     match access.sign_in(context.principal.address, &form.token).await {
-        Ok(session) => {
-            redirect(on_this_site(&form.next)).cookie(cookie(&context, session)).finish()
-        }
+        Ok(session) => redirect(on_this_site(&form.next).unwrap_or("/"))
+            .cookie(cookie(&context, session))
+            .finish(),
         Err(error) => {
             let (shell, problem) = (context.shell("Sign in"), Some(error.to_string()));
             reply(Some(&error), &SignIn { shell, next: &form.next, problem })
@@ -67,23 +66,13 @@ async fn sign_out(context: PageContext, access: web::Data<Access>) -> PageResult
     if let Some(session) = context.request.cookie(SESSION_COOKIE) {
         access.sign_out(session.value()).await?;
     }
-    let mut removal = cookie(&context, String::new());
-    removal.make_removal();
-    Ok(redirect("/").cookie(removal).finish())
+    let mut answer = redirect("/");
+    answer.cookie(removal(&context.settings, SESSION_COOKIE));
+    leave(&context, answer).await
 }
 
 fn cookie(context: &PageContext, session: String) -> Cookie<'static> {
-    Cookie::build(SESSION_COOKIE, session)
-        .path("/")
-        .http_only(true)
-        .same_site(SameSite::Lax)
-        .secure(context.settings.public_url.scheme() == "https")
-        .max_age(time::Duration::seconds(SESSION_LIFETIME.as_secs() as i64))
-        .finish()
-}
-
-/// Browsers read `//host` and `/\host` as other sites, and drop tabs and line breaks first.
-fn on_this_site(next: &str) -> &str {
-    let is_path = next.strip_prefix('/').is_some_and(|rest| !rest.starts_with(['/', '\\']));
-    if is_path && next.bytes().all(|byte| byte.is_ascii_graphic()) { next } else { "/" }
+    let mut cookie = form::cookie(&context.settings, SESSION_COOKIE, session);
+    cookie.set_max_age(time::Duration::seconds(SESSION_LIFETIME.as_secs() as i64));
+    cookie
 }

@@ -1,65 +1,43 @@
-//! A caller's subscriptions. A key signs in, and an owner token travels in each form.
+//! A caller's subscriptions, for a key that has signed in or an owner token that the browser holds.
 
 use actix_web::web::{self, Data};
-use actix_web::{HttpResponse, get, post};
+use actix_web::{get, post};
 use askama::Template;
 use strum::VariantArray;
 
 use super::context::{PageContext, Shell, reply};
-use super::form::{Form, given};
-use super::words;
-use crate::model::{DeliveryFormat, EventType, Principal, Subscription, SubscriptionState};
-use crate::registry::{Access, Error, ROWS_PER_PAGE, Result, SubscriptionRequest, Subscriptions};
+use super::form::{Fields, Outcome, Question};
+use super::owner_session::{OwnerTokenForm, acting_manager, manager};
+use super::{PageResult, words};
+use crate::model::{
+    DeliveryFormat, EventType, Principal, Subscription, SubscriptionState, host_of,
+};
+use crate::registry::{Error, ROWS_PER_PAGE, Result, SubscriptionRequest, Subscriptions};
+
+const SECRET: &str = "The signing secret";
 
 /// Registers the page of subscriptions.
 pub fn routes(config: &mut web::ServiceConfig) {
     config.service(subscriptions_form).service(manage_subscriptions);
 }
 
-/// The fields of a form, as pairs because `type` repeats.
-struct Fields(Vec<(String, String)>);
-
-impl Fields {
-    fn all(&self, name: &str) -> Vec<String> {
-        self.0.iter().filter(|(field, _)| field == name).map(|(_, value)| value.clone()).collect()
-    }
-
-    fn one(&self, name: &str) -> &str {
-        self.0.iter().find(|(field, _)| field == name).map_or("", |(_, value)| value)
-    }
-
-    fn offset(&self) -> u32 {
-        self.one("offset").parse().unwrap_or(0)
-    }
-}
-
 #[derive(Template)]
 #[template(path = "subscriptions.html")]
 struct SubscriptionsPage {
     shell: Shell,
-    fields: Fields,
+    manager: Principal,
+    /// The agent that the visitor came to follow.
+    agent: String,
+    offset: u32,
     /// None until a credential is accepted.
     subscriptions: Option<Vec<Subscription>>,
-    done: Option<Done>,
     problem: Option<String>,
 }
 
-/// What a form did.
-struct Done {
-    text: &'static str,
-    /// A secret that is shown this once.
-    secret: Option<String>,
-}
-
 impl SubscriptionsPage {
-    fn is_ticked(&self, kind: &EventType) -> bool {
-        let ticked = self.fields.all("type");
-        ticked.is_empty() || ticked.contains(&kind.to_string())
-    }
-
     fn next_offset(&self) -> Option<u32> {
         let is_full = self.subscriptions.as_ref()?.len() == ROWS_PER_PAGE as usize;
-        is_full.then(|| self.fields.offset().saturating_add(ROWS_PER_PAGE as u32))
+        is_full.then(|| self.offset.saturating_add(ROWS_PER_PAGE as u32))
     }
 }
 
@@ -75,81 +53,94 @@ fn meaning(kind: &EventType) -> &'static str {
 }
 
 #[get("/subscriptions")]
-async fn subscriptions_form(
-    context: PageContext,
-    access: Data<Access>,
-    subscriptions: Data<Subscriptions>,
-) -> HttpResponse {
-    let fields = Fields(vec![("agents".to_owned(), context.parameter("agent"))]);
-    present(&context, &access, &subscriptions, fields).await
+async fn subscriptions_form(context: PageContext, service: Data<Subscriptions>) -> PageResult {
+    let (manager, offset) =
+        (manager(&context).await?, context.parameter("offset").parse().unwrap_or(0));
+    let (subscriptions, error) = match manager.credentials.is_empty() {
+        true => (None, None),
+        false => service
+            .list(&manager, offset)
+            .await
+            .map_or_else(|error| (None, Some(error)), |all| (Some(all), None)),
+    };
+    let (shell, problem) = (context.shell("Subscriptions"), error.as_ref().map(Error::to_string));
+    let agent = context.parameter("agent");
+    Ok(reply(
+        error.as_ref(),
+        &SubscriptionsPage { shell, manager, agent, offset, subscriptions, problem },
+    ))
 }
 
 #[post("/subscriptions")]
 async fn manage_subscriptions(
     context: PageContext,
-    access: Data<Access>,
-    subscriptions: Data<Subscriptions>,
-    Form(fields): Form<Vec<(String, String)>>,
-) -> HttpResponse {
-    present(&context, &access, &subscriptions, Fields(fields)).await
-}
-
-/// Does what the form asks for, if anything.
-async fn perform(
-    principal: &Principal,
-    subscriptions: &Subscriptions,
-    fields: &Fields,
-) -> Result<Option<Done>> {
-    let id = fields.one("id");
-    let (text, secret) = match fields.one("action") {
-        "create" if fields.all("type").is_empty() => {
-            return Err(Error::Invalid("Tick at least one type of event.".to_owned()));
-        }
-        "create" => {
-            let request = SubscriptionRequest {
-                url: fields.one("url").to_owned(),
-                agents: Some(fields.all("agents")),
-                types: Some(fields.all("type")),
-                format: fields.one("format").parse().ok(),
-            };
-            let made = subscriptions.create(principal, request).await?;
-            // Slack checks no signature.
-            let secret = made.secret.filter(|_| made.format == DeliveryFormat::Json);
-            ("The URL accepted a test event, and is subscribed.", secret)
-        }
+    service: Data<Subscriptions>,
+    fields: Fields,
+) -> PageResult {
+    let (manager, id, action) =
+        (&acting_manager(&context).await?, fields.one("id"), fields.one("action"));
+    if action == "create" {
+        return subscribe(manager, &service, &fields).await?.into();
+    }
+    let host = host_of(&service.get(manager, id).await?.url).to_owned();
+    if let Some(page) =
+        question(action, &host).and_then(|it| it.unless_confirmed(&context, &fields))
+    {
+        return Ok(page);
+    }
+    match action {
         "rotate" => {
-            let secret = subscriptions.rotate_secret(principal, id).await?.secret;
-            ("The old secret signs beside the new one for 24 hours.", secret)
+            let secret = service.rotate_secret(manager, id).await?.secret;
+            let text = format!("The subscription of `{host}` has a new secret. The old one signs beside it for 24 hours.");
+            Outcome::done(text).with_secret(SECRET, secret)
         }
         "resume" => {
-            subscriptions.resume(principal, id).await.map(|_| ("It is being tried again.", None))?
+            service.resume(manager, id).await?;
+            Outcome::done(format!("Delivery to `{host}` was started again. Its attempts show how that goes."))
         }
-        "delete" => subscriptions.delete(principal, id).await.map(|()| ("It is deleted.", None))?,
-        _ => return Ok(None),
-    };
-    Ok(Some(Done { text, secret }))
+        "delete" => {
+            service.delete(manager, id).await?;
+            Outcome::done(format!("The subscription of `{host}` was deleted."))
+        }
+        _ => return Err(Error::Invalid("The form names no `action`.".to_owned()).into()),
+    }
+    .into()
 }
 
-async fn present(
-    context: &PageContext,
-    access: &Access,
-    service: &Subscriptions,
-    mut fields: Fields,
-) -> HttpResponse {
-    let (mut subscriptions, token) = (None, given(fields.one("token")));
-    let outcome = async {
-        let principal = access.as_manager(context.principal.clone(), token).await?;
-        if principal.credentials.is_empty() && fields.one("action").is_empty() {
-            return Ok(None);
-        }
-        let outcome = perform(&principal, service, &fields).await;
-        subscriptions = Some(service.list(&principal, fields.offset()).await?);
-        outcome
+fn question(action: &str, host: &str) -> Option<Question> {
+    let (title, consequence, button) = match action {
+        "rotate" => (
+            format!("Replace the secret of {host}?"),
+            "The old secret stops signing after 24 hours, so the receiver must have the new one by then.",
+            "Replace the secret",
+        ),
+        "delete" => (
+            format!("Delete the subscription of {host}?"),
+            "Its secret and the events that it has not received are lost. This cannot be undone.",
+            "Delete",
+        ),
+        _ => return None,
     };
-    let (done, error) = outcome.await.map_or_else(|error| (None, Some(error)), |done| (done, None));
-    if done.is_some() {
-        fields.0.retain(|(name, _)| name == "token");
+    Some(Question { title, consequence: consequence.to_owned(), button })
+}
+
+async fn subscribe(
+    manager: &Principal,
+    service: &Subscriptions,
+    fields: &Fields,
+) -> Result<Outcome> {
+    if fields.all("type").is_empty() {
+        return Err(Error::Invalid("Tick at least one type of event.".to_owned()));
     }
-    let (shell, problem) = (context.shell("Subscriptions"), error.as_ref().map(Error::to_string));
-    reply(error.as_ref(), &SubscriptionsPage { shell, fields, subscriptions, done, problem })
+    let request = SubscriptionRequest {
+        url: fields.one("url").to_owned(),
+        agents: Some(fields.all("agents")),
+        types: Some(fields.all("type")),
+        format: fields.one("format").parse().ok(),
+    };
+    let made = service.create(manager, request).await?;
+    let text = format!("`{}` accepted a test event, and was subscribed.", host_of(&made.url));
+    // Slack checks no signature.
+    let secret = made.secret.filter(|_| made.format == DeliveryFormat::Json);
+    Ok(Outcome::done(text).with_secret(SECRET, secret))
 }

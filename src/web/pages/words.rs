@@ -12,7 +12,9 @@ use crate::model::{
 };
 
 /// How good a state is. Each tone has a colour and an icon of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, strum::Display,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum Tone {
     Good,

@@ -2,6 +2,7 @@
 
 mod agent;
 mod browse;
+mod browser;
 mod calling;
 mod feeds;
 mod operator;

@@ -26,7 +26,7 @@ async fn a_private_registry_shows_a_sign_in_form_that_leads_back() {
 
     let form = app.get(&path).await;
     form.says(401, "A private registry").omits("Skyward");
-    submit(&app, "/sign-in", &[("token", "wrong")]).await.says(401, "unknown or was revoked");
+    submit(&app, "/sign-in", &[("token", "wrong")]).await.says(401, "was revoked");
     let fields = [("token", &*format!(" {ADMIN_TOKEN}\n")), ("next", &form.field("next"))];
     assert_eq!(submit(&app, "/sign-in", &fields).await.header("location"), path);
 
@@ -96,7 +96,7 @@ async fn an_operator_approves_handles_a_report_and_blocks() {
     assert_eq!(app.found("").await, ["Skyward"]);
 
     let complaint = [("reason", "spam"), ("details", "<i>Ads</i>")];
-    submit(&app, &format!("/agents/{id}/report"), &complaint).await.expect(303);
+    submit(&app, &format!("/agents/{id}/report"), &complaint).await.says(200, "Thank you");
     let report = operator.get("/admin/reports").await.says(200, "<i>Ads</i>").field("id");
     act(operator, "reports", &[("action", "close-report"), ("id", &report)]).await.omits("Ads");
 

@@ -1,27 +1,38 @@
 //! Publishing, claiming and managing through forms.
 
+use std::time::Duration;
+
 use agentdex::verify::{KeyAlgorithm, SigningKey};
 
+use super::browser::Browser;
 use super::{list, submit};
-use crate::support::{CARD_PATH, Publisher, Reply, TestApp, card};
+use crate::support::{CARD_PATH, PROOF_PATH, Publisher, Reply, Response, TestApp, card};
 
-const PROOF_PATH: &str = "/.well-known/agentdex-proof.txt";
+/// Returns a browser that holds an owner token, and the page of its listings.
+pub async fn owner(app: &TestApp, token: &str) -> (Browser, Response) {
+    let browser = Browser::on(app);
+    let page = browser.open("/manage").await;
+    let page = browser.press(&page, "Show my agents", &[("token", token)]).await;
+    (browser, page)
+}
 
-/// Goes through the claim's pages, and gives the token.
-async fn claim(app: &TestApp, site: &Publisher) -> String {
-    let challenge = submit(&app.admin, "/claim", &[("origin", &site.url(CARD_PATH))]).await;
-    let (origin, secret) = (challenge.field("origin"), challenge.field("secret"));
-    let finish =
-        async || submit(&app.admin, "/claim", &[("origin", &origin), ("secret", &secret)]).await;
-    let early = finish().await;
-    assert_eq!(early.says(422, "The proof was not found").field("secret"), secret);
+#[tokio::test]
+async fn a_claim_outlasts_a_reload_and_a_double_click() {
+    let (app, site) = (TestApp::start().await, Publisher::start());
+    let (browser, proof) = (Browser::of_operator(&app).await, "(agentdex-proof=[0-9a-f]+)");
+    let form = browser.open("/claim").await;
+    let challenge = browser.press(&form, "Start the claim", &[("origin", &site.url(""))]).await;
+    assert_eq!(browser.reload().await.find(proof), challenge.find(proof));
+    let early = browser.press(&challenge, "Check the proof", &[]).await;
+    assert_eq!(early.says(422, "The proof was not found").find(proof), challenge.find(proof));
 
-    site.serve(PROOF_PATH, Reply::bytes(challenge.find("(agentdex-proof=[0-9a-f]+)")));
-    let done = finish().await;
-    for page in [&challenge, &done] {
-        assert_eq!(page.header("cache-control"), "no-store");
-    }
-    done.field("token")
+    site.serve(PROOF_PATH, Reply::bytes(challenge.find(proof)).after(Duration::from_millis(300)));
+    let check = browser.reload().await.form("Check the proof", &[]);
+    let (first, second) = tokio::join!(browser.send(&check), browser.send(&check));
+    assert_eq!(first.field("token"), second.field("token"));
+    let manage = browser.press(&second, "Manage your agents", &[]).await;
+    manage.says(200, "holds the owner token of").omits("adx_owner_");
+    assert!(browser.cookies.lock().values().all(|value| !value.contains("adx_")));
 }
 
 #[tokio::test]
@@ -68,40 +79,88 @@ async fn a_pasted_card_is_checked_in_either_field_up_to_the_limit() {
 }
 
 #[tokio::test]
-async fn an_owner_refreshes_pins_delists_and_moves() {
+async fn an_owner_refreshes_pins_and_delists() {
     let app = TestApp::start().await;
     let (site, id) = list(&app, "Skyward", |_| {}).await;
-    let token = claim(&app, &site).await;
-    let act = async |action, more: &[(&str, &str)]| {
-        let fields = [&[("token", &*token), ("id", &id), ("action", action)], more].concat();
-        submit(&app, "/manage", &fields).await
+    let (browser, _) = owner(&app, &app.claim(&site).await).await;
+    let press = async |button, typed: &[(&str, &str)]| {
+        browser.press(&browser.open("/manage").await, button, typed).await
     };
-    let (key, mut card) = (SigningKey::generate(KeyAlgorithm::Ed25519), site.card("Skyward Two"));
+    let [key, other] = [(); 2].map(|()| SigningKey::generate(KeyAlgorithm::Ed25519));
+    let mut card = site.card("Skyward Two");
     key.sign_card(&mut card, None);
+    press("Refresh now", &[]).await.says(200, "“Skyward” was fetched again, and has not changed");
     site.serve(CARD_PATH, Reply::json(&card));
+    press("Refresh now", &[]).await.says(200, "“Skyward Two” was fetched again, and has changed");
 
-    act("refresh", &[]).await.says(200, "Skyward Two").omits("Verified");
-    act("pin", &[("jwks", "not keys")]).await.says(400, "not keys");
-    act("pin", &[("jwks", &key.public_jwks().to_string())]).await.says(200, "Signed by 127");
-    act("unpin", &[]).await.says(200, "No key is pinned").omits("Verified");
-    act("delist", &[]).await.says(200, "List it again");
-    app.get(&format!("/agents/{id}")).await.says(410, "Its owner has delisted");
-    act("relist", &[]).await.says(200, "The agent is back");
+    let pin = async |jwks: String| press("Pin these keys", &[("jwks", &jwks)]).await;
+    pin("not keys".to_owned()).await.says(400, "not keys");
+    pin(other.public_jwks().to_string()).await.says(200, "None of these keys has signed the card");
+    pin(key.public_jwks().to_string())
+        .await
+        .says(200, "one of them verifies")
+        .says(200, "Signed by 127");
+    press("Remove all pins", &[]).await.says(200, "No key is pinned").omits("Signed by");
 
-    let home = Publisher::with_agent("Skyward Two");
-    let (url, new_token) = (home.url(CARD_PATH), claim(&app, &home).await);
-    act("move", &[("url", &url), ("newToken", "")]).await.says(403, "Claim that origin");
-    act("move", &[("url", &url), ("newToken", &new_token)]).await.says(200, "has moved");
-    assert_eq!(app.listing(&id).await["cardUrl"], url);
+    let stale = browser.open("/manage").await;
+    press("Delist", &[]).await.says(200, "“Skyward Two” was delisted");
+    browser
+        .press(&stale, "Delist", &[])
+        .await
+        .says(200, "was delisted already, so nothing changed");
+    app.get(&format!("/agents/{id}")).await.says(410, "delisted");
+    press("List it again", &[]).await.says(200, "is no longer delisted. It is listed.");
 }
 
 #[tokio::test]
-async fn without_the_token_a_form_changes_nothing() {
+async fn relisting_says_that_an_agent_still_waits_for_approval() {
+    let app = TestApp::start_with(|config| config.settings.require_approval = true).await;
+    let (site, _) = list(&app, "Skyward", |_| {}).await;
+    let (browser, page) = owner(&app, &app.claim(&site).await).await;
+    let page = browser.press(&page, "Delist", &[]).await;
+    let page = browser.press(&page, "List it again", &[]).await;
+    page.says(200, "It is not listed until the operator approves it.");
+}
+
+#[tokio::test]
+async fn a_move_says_which_token_is_wrong_and_shows_the_listing_where_it_is() {
     let app = TestApp::start().await;
-    let (_site, id) = list(&app, "Skyward", |_| {}).await;
-    for token in ["", "adx_owner_guess"] {
-        let fields = [("token", token), ("id", &id), ("action", "delist")];
-        submit(&app, "/manage", &fields).await.says(401, "Owner token").omits("Skyward");
-    }
-    assert_eq!(app.listing(&id).await["state"], "listed");
+    let ((site, id), home) =
+        (list(&app, "Skyward", |_| {}).await, Publisher::with_agent("Skyward"));
+    let (browser, _) = owner(&app, &app.claim(&site).await).await;
+    let move_to = async |site: &Publisher, token: &str| {
+        let typed = [("url", &*site.url(CARD_PATH)), ("newToken", token)];
+        browser.press(&browser.open("/manage").await, "Move the listing", &typed).await
+    };
+    move_to(&site, "").await.says(200, "already, so nothing moved").omits("has moved");
+    move_to(&home, "").await.says(403, "Claim that origin");
+    let refused = move_to(&home, "adx_owner_typo").await;
+    assert_eq!(
+        refused.says(401, "The new origin's token is unknown").field("url"),
+        home.url(CARD_PATH)
+    );
+    let moved = move_to(&home, &app.claim(&home).await).await;
+    moved.says(200, "“Skyward” has moved").says(200, "Refresh now").omits("has no listing");
+    assert_eq!(app.listing(&id).await["cardUrl"], home.url(CARD_PATH));
+}
+
+#[tokio::test]
+async fn without_the_token_a_form_changes_nothing_and_keeps_what_was_typed() {
+    let app = TestApp::start().await;
+    let (site, id) = list(&app, "Skyward", |_| {}).await;
+    let token = app.claim(&site).await;
+    owner(&app, "adx_owner_guess").await.1.says(401, "unknown or void").omits("Skyward");
+    submit(&app, "/manage", &[("id", &id), ("action", "delist")]).await.expect(401);
+
+    let (browser, page) = owner(&app, &token).await;
+    browser.press(&page, "Forget the token", &[]).await.says(200, "Owner token").omits("Skyward");
+    let refused =
+        browser.press(&page, "Save the deprecation", &[("message", "Use the other")]).await;
+    refused.says(401, "nothing was done").omits("Skyward");
+    let back = browser.press(&refused, "Show my agents", &[("token", &token)]).await;
+    assert_eq!(back.field("message"), "Use the other");
+    assert!(app.listing(&id).await["deprecation"].is_null());
+
+    app.claim(&site).await;
+    browser.open("/manage").await.says(200, "Owner token").omits("Skyward");
 }

@@ -7,8 +7,9 @@ use serde::Deserialize;
 use super::frame::*;
 use crate::model::AbuseReason;
 use crate::registry::{Listings, Reports};
-use crate::web::pages::context::{redirect, reply, show};
-use crate::web::pages::form::Form;
+use crate::web::pages::context::show;
+use crate::web::pages::form::{Form, Outcome};
+use crate::web::pages::notices::quoted;
 
 const REASONS: [(AbuseReason, &str); 5] = [
     (AbuseReason::Impersonation, "It poses as someone else"),
@@ -30,25 +31,6 @@ struct ReportForm {
 struct ReportPage {
     shell: Shell,
     listing: Listing,
-    /// What was typed, and why it was not taken.
-    refused: Option<(ReportForm, String)>,
-    is_sent: bool,
-}
-
-impl ReportPage {
-    async fn open(
-        context: &PageContext,
-        listings: &Listings,
-        id: &str,
-    ) -> crate::registry::Result<Self> {
-        let listing = listings.get(&context.principal, id).await?;
-        let shell = shell_for(context, &listing, "Report");
-        Ok(Self { shell, listing, refused: None, is_sent: !context.parameter("sent").is_empty() })
-    }
-
-    fn was_chosen(&self, reason: &AbuseReason) -> bool {
-        self.refused.as_ref().is_some_and(|(typed, _)| typed.reason == *reason)
-    }
 }
 
 /// Shows the form for a report.
@@ -58,7 +40,8 @@ pub async fn report_form(
     listings: web::Data<Listings>,
     id: web::Path<String>,
 ) -> PageResult {
-    Ok(show(&ReportPage::open(&context, &listings, &id).await?))
+    let listing = listings.get(&context.principal, &id).await?;
+    Ok(show(&ReportPage { shell: shell_for(&context, &listing, "Report"), listing }))
 }
 
 /// Takes a report.
@@ -70,13 +53,11 @@ pub async fn report(
     id: web::Path<String>,
     Form(typed): Form<ReportForm>,
 ) -> PageResult {
-    let page = ReportPage::open(&context, &listings, &id).await?;
+    let listing = listings.get(&context.principal, &id).await?;
     // A browser sends each line break as two characters, but counts it as one.
     let details = typed.details.replace("\r\n", "\n");
-    Ok(match reports.add(&context.principal, &id, typed.reason, &details).await {
-        Ok(()) => redirect(&format!("/agents/{id}/report?sent=1")).finish(),
-        Err(error) => {
-            reply(Some(&error), &ReportPage { refused: Some((typed, error.to_string())), ..page })
-        }
-    })
+    reports.add(&context.principal, &id, typed.reason, &details).await?;
+    let name = quoted(&listing.name);
+    let thanks = format!("Thank you. The operator of this registry has your report about {name}.");
+    Outcome::done(thanks).on_page(format!("/agents/{}", listing.id)).into()
 }

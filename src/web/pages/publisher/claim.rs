@@ -1,5 +1,7 @@
 //! Proving control of an origin, for a token that manages its listings.
 
+use std::time::Duration;
+
 use actix_web::{HttpResponse, get, post, web};
 use askama::Template;
 use serde::Deserialize;
@@ -7,9 +9,11 @@ use serde::Deserialize;
 use crate::model::{Challenge, OwnerToken};
 use crate::registry::{Claims, Error};
 use crate::web::pages::context::{PageContext, Shell, reply, show};
-use crate::web::pages::form::{Form, given};
+use crate::web::pages::form::{Form, KeptFor, PageForms, SECRET_LIFETIME, given};
 
 const TITLE: &str = "Claim your agents";
+/// How long a reload shows the same proof. A DNS record can take hours to appear.
+const PROOF_LIFETIME: Duration = Duration::from_secs(48 * 3600);
 
 enum Progress {
     /// With the origin typed so far.
@@ -29,7 +33,8 @@ struct Claim {
 /// Shows the form that starts a claim.
 #[get("/claim")]
 pub async fn claim_form(context: PageContext) -> HttpResponse {
-    let progress = Progress::Starting(context.parameter("origin"));
+    let typed = PageForms::of(&context.request).typed("", "");
+    let progress = Progress::Starting(typed.one_or("origin", context.parameter("origin")));
     show(&Claim { shell: context.public_shell(TITLE), progress, problem: None })
 }
 
@@ -50,7 +55,11 @@ pub async fn claim(
 ) -> HttpResponse {
     let (progress, error) = advance(&context, &claims, typed).await;
     let problem = error.as_ref().map(Error::to_string);
-    reply(error.as_ref(), &Claim { shell: context.shell(TITLE), progress, problem })
+    let lifetime =
+        if let Progress::Proving(_) = progress { PROOF_LIFETIME } else { SECRET_LIFETIME };
+    let mut page = reply(error.as_ref(), &Claim { shell: context.shell(TITLE), progress, problem });
+    page.extensions_mut().insert(KeptFor(lifetime));
+    page
 }
 
 async fn advance(

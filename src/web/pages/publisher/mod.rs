@@ -1,5 +1,6 @@
 //! A publisher's pages: check and register a card, claim its origin, and manage its listings.
 
+mod actions;
 mod claim;
 mod manage;
 mod publish;
@@ -11,5 +12,5 @@ use actix_web::web;
 pub fn routes(config: &mut web::ServiceConfig) {
     config.service(publish::publish_form).service(publish::publish);
     config.service(claim::claim_form).service(claim::claim);
-    config.service(manage::manage_form).service(manage::manage);
+    config.service(manage::manage_page).service(actions::manage);
 }
