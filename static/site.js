@@ -45,8 +45,11 @@ function addSuggestions(input) {
   async function suggest() {
     request = new AbortController();
     try {
-      const query = new URLSearchParams({ q: input.value.slice(0, 100) });
-      const response = await fetch(`${PREFIX}/suggestions?${query}`, { signal: request.signal });
+      // The page's own tag or category, and the form's filters, confine the suggestions.
+      const url = new URL(input.dataset.api ?? `${PREFIX}/suggestions`, location);
+      for (const [name, value] of new FormData(input.form)) url.searchParams.append(name, value);
+      url.searchParams.set("q", input.value.slice(0, 100));
+      const response = await fetch(url, { signal: request.signal });
       show(response.ok ? await response.json() : []);
     } catch {
       // Overtaken by more typing, or offline. The form still works.

@@ -3,6 +3,7 @@
 mod add;
 mod admin_token;
 mod backup;
+mod branding;
 mod changes;
 mod client;
 mod demo;

@@ -14,6 +14,7 @@ use tracing_subscriber::EnvFilter;
 use url::Url;
 
 use super::admin_token::check_admin_token;
+use super::branding::BrandingArgs;
 use super::client::parse_server;
 use super::models::ModelArgs;
 use super::network::NetworkArgs;
@@ -97,6 +98,9 @@ pub struct NodeArgs {
     no_probes: bool,
 
     #[command(flatten)]
+    branding: BrandingArgs,
+
+    #[command(flatten)]
     pub models: ModelArgs,
 }
 
@@ -137,6 +141,7 @@ impl NodeArgs {
             site_budget: u64::from(self.site_budget) << 20,
             requests_per_minute: self.rate_limit,
             ard_peers: self.ard_peer,
+            branding: Arc::new(self.branding.read()?),
         };
         Ok(Config {
             listener,

@@ -3,6 +3,7 @@
 
 mod access;
 mod api_keys;
+mod branding;
 pub mod console;
 mod crawl;
 mod discovery;
@@ -32,6 +33,7 @@ mod submissions;
 
 pub use access::{Access, SESSION_LIFETIME};
 pub use api_keys::ApiKeys;
+pub use branding::{Branding, DEFAULT_NAME, OwnPage};
 pub use crawl::{CRAWLS_PER_HOST, Crawler, FinishedCrawl, HostFeedback, Postponement, Rechecks};
 pub use discovery::{Discovery, Sources, read_directory};
 pub use error::{Error, Result};

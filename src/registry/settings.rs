@@ -1,11 +1,12 @@
 //! What the operator decides about the registry's behaviour.
 
 use std::num::NonZeroU32;
+use std::sync::Arc;
 use std::time::Duration;
 
 use url::Url;
 
-use super::Permissions;
+use super::{Branding, Permissions};
 use crate::fetch::{NetworkPolicy, ProfileSettings};
 
 /// The operator's settings.
@@ -31,6 +32,7 @@ pub struct Settings {
     pub requests_per_minute: NonZeroU32,
     /// The bases of other ARD registries, offered as referrals.
     pub ard_peers: Vec<Url>,
+    pub branding: Arc<Branding>,
 }
 
 impl Settings {

@@ -19,14 +19,23 @@ macro_rules! text_of {
 const CSS: &str = "text/css; charset=utf-8";
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
-const ASSETS: [(&str, &str, &[u8]); 5] = [
+const ASSETS: [(&str, &str, &[u8]); 6] = [
     (
         "site.css",
         CSS,
-        text_of!("base.css", "parts.css", "browse.css", "agent.css", "calling.css", "forms.css"),
+        text_of!(
+            "base.css",
+            "parts.css",
+            "browse.css",
+            "directory.css",
+            "agent.css",
+            "calling.css",
+            "forms.css"
+        ),
     ),
     ("site.js", SCRIPT, text_of!("site.js")),
     ("console.js", SCRIPT, text_of!("console.js")),
+    ("compare.js", SCRIPT, text_of!("compare.js")),
     ("icon.svg", "image/svg+xml", text_of!("icon.svg")),
     ("zilla-slab-600.woff2", "font/woff2", include_bytes!("../../../static/zilla-slab-600.woff2")),
 ];

@@ -2,6 +2,7 @@
 
 use std::future::{Ready, ready};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use actix_web::dev::Payload;
 use actix_web::http::header::{self, ContentType};
@@ -11,7 +12,7 @@ use askama::Template;
 use super::form::PageForms;
 use super::{Refusal, assets, words};
 use crate::model::{Clock, Principal, Scope, Time};
-use crate::registry::{Error, Settings};
+use crate::registry::{Branding, Error, Settings};
 use crate::web::problem::answer_to;
 use crate::web::services::service;
 
@@ -61,6 +62,7 @@ impl PageContext {
     pub fn shell(&self, title: impl Into<String>) -> Shell {
         Shell {
             title: title.into(),
+            branding: self.settings.branding.clone(),
             description: ABOUT.to_owned(),
             canonical: None,
             has_own_search: false,
@@ -82,6 +84,7 @@ impl PageContext {
 /// What the frame around every page shows.
 pub struct Shell {
     pub title: String,
+    pub branding: Arc<Branding>,
     pub description: String,
     /// A page with none asks not to be indexed.
     pub canonical: Option<String>,

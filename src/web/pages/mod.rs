@@ -11,11 +11,13 @@ mod facts;
 mod feeds;
 mod form;
 mod notices;
+mod own_pages;
 mod owner_session;
 mod publisher;
 mod result;
 mod session;
 mod subscriptions;
+mod task;
 mod tile;
 mod words;
 
@@ -37,6 +39,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
         .configure(subscriptions::routes)
         .configure(admin::routes)
         .configure(feeds::routes)
+        .configure(own_pages::routes)
         .configure(crawlers::routes);
     config.service(pages.wrap(from_fn(form::handle)).wrap(from_fn(error::explain_refusal)));
 }

@@ -6,6 +6,7 @@ use std::fmt::{self, Write};
 use askama::Template;
 use askama::filters::HtmlSafe;
 
+use super::task::VisitorTask;
 use super::words::{self, Marked};
 use crate::model::search::{AgentResult, AgentSummary, SkillSummary};
 use crate::registry::search::highlights;
@@ -21,6 +22,9 @@ pub struct Tile<'a> {
     is_weak: bool,
     /// It has a box that adds it to a comparison.
     is_comparable: bool,
+    is_picked: bool,
+    /// What its link tells the agent's page of the search.
+    task: VisitorTask,
 }
 
 impl HtmlSafe for Tile<'_> {}
@@ -28,17 +32,34 @@ impl HtmlSafe for Tile<'_> {}
 impl<'a> Tile<'a> {
     /// Makes the tile of an agent. One with no id is a preview, and links nowhere.
     pub fn of(agent: &'a AgentSummary) -> Self {
-        Self { agent, matched: &[], terms: &[], is_weak: false, is_comparable: false }
+        Self {
+            agent,
+            matched: &[],
+            terms: &[],
+            is_weak: false,
+            is_comparable: false,
+            is_picked: false,
+            task: VisitorTask::default(),
+        }
     }
 
-    /// Makes the tile of a search result, with the words of the query marked.
-    pub fn found(result: &'a AgentResult, terms: &'a [String]) -> Self {
+    /// Makes the tile of a result of the search for `words`, with their terms marked. `picks` are the
+    /// agents that are ticked for comparison.
+    pub fn found(
+        result: &'a AgentResult,
+        terms: &'a [String],
+        words: &str,
+        picks: &[String],
+    ) -> Self {
+        let matched = result.matched_skills.as_deref().unwrap_or_default();
         Self {
             agent: &result.agent,
-            matched: result.matched_skills.as_deref().unwrap_or_default(),
+            matched,
             terms,
             is_weak: result.weak == Some(true),
             is_comparable: true,
+            is_picked: picks.contains(&result.agent.id),
+            task: VisitorTask::new(words, matched.iter().map(|skill| &skill.id)),
         }
     }
 

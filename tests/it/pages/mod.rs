@@ -4,11 +4,13 @@ mod agent;
 mod browse;
 mod browser;
 mod calling;
+mod directory;
 mod feeds;
 mod operator;
 mod prefix;
 mod publisher;
 mod subscriptions;
+mod task;
 
 use regex::Regex;
 use reqwest::Method;

@@ -148,6 +148,7 @@ impl TestApp {
                 site_budget: 16 << 20,
                 requests_per_minute: 100_000.try_into().unwrap(),
                 ard_peers: Vec::new(),
+                branding: Arc::default(),
             },
             search: SearchSettings {
                 index_dir: DataDir::at(folder.path()).index_dir(),

@@ -1,31 +1,61 @@
-//! Agents side by side.
+//! Agents side by side, each with the skill that fits the visitor's search.
 
 use actix_web::{get, web};
 use askama::Template;
 
-use crate::model::{Listing, ListingState, Uptime};
-use crate::registry::{Error, Listings};
+use super::location::{MOST_COMPARED, SearchLocation};
+use crate::model::search::{AgentResult, Filter, MAX_LIMIT, SearchQuery};
+use crate::model::{Listing, ListingState, Principal, Skill, Uptime};
+use crate::registry::search::Search;
+use crate::registry::{Error, Listings, Result};
 use crate::web::pages::agent::{capabilities, percentage};
 use crate::web::pages::context::{PageContext, Shell, show};
 use crate::web::pages::facts::{self, Fact};
+use crate::web::pages::task::VisitorTask;
 use crate::web::pages::tile::Sigil;
 use crate::web::pages::{PageResult, words};
 
-const MOST_COMPARED: usize = 4;
+const SKILLS_SHOWN: usize = 10;
+const CANDIDATES_SHOWN: usize = 4;
 
 #[derive(Template)]
 #[template(path = "browse/compare.html")]
 struct Comparison {
     shell: Shell,
+    /// Its picks are the agents that are shown.
+    location: SearchLocation,
     columns: Vec<Column>,
+    /// The ids that were asked for, and name no listing that the visitor may see.
+    missing: Vec<String>,
     /// More were chosen than are shown.
     is_cut: bool,
+    /// Agents that one click adds.
+    candidates: Vec<AgentResult>,
 }
 
 struct Column {
     listing: Listing,
     facts: [Fact; 5],
     uptime: Uptime,
+    task: VisitorTask,
+}
+
+impl Column {
+    fn best_skill(&self) -> Option<&Skill> {
+        self.task.best(&self.listing.card.skills)
+    }
+
+    /// Returns the media types that the best skill accepts and produces, or else the card's.
+    fn modes(&self) -> [String; 2] {
+        let (card, skill) = (&self.listing.card, self.best_skill());
+        let either = |own: Option<&Vec<String>>, default| {
+            own.filter(|own| !own.is_empty()).unwrap_or(default).join(", ")
+        };
+        [
+            either(skill.map(|skill| &skill.input_modes), &card.default_input_modes),
+            either(skill.map(|skill| &skill.output_modes), &card.default_output_modes),
+        ]
+    }
 }
 
 impl Comparison {
@@ -34,29 +64,103 @@ impl Comparison {
         all.filter(move |fact| fact.subject == subject)
     }
 
-    fn without(&self, id: &str) -> String {
-        let ids = self.columns.iter().map(|column| &column.listing.id);
-        let others: Vec<_> =
-            ids.filter(|other| *other != id).map(|id| format!("id={id}")).collect();
-        format!("/compare?{}", others.join("&"))
+    fn has_task(&self) -> bool {
+        !self.location.query.q.is_empty() || self.columns.iter().any(|it| it.best_skill().is_some())
+    }
+
+    /// Returns a link to the comparison without an agent that it has, or with one that it lacks.
+    fn toggled(&self, id: &str) -> String {
+        let mut location = self.location.clone();
+        location.picks.retain(|other| other != id);
+        if location.picks.len() == self.location.picks.len() {
+            location.picks.push(id.to_owned());
+        }
+        location.link(|_| {})
+    }
+
+    fn results(&self) -> String {
+        self.location.at("/").link(|_| {})
     }
 }
 
 /// Shows the chosen agents side by side.
 #[get("/compare")]
-pub async fn compare(context: PageContext, listings: web::Data<Listings>) -> PageResult {
+pub async fn compare(
+    context: PageContext,
+    listings: web::Data<Listings>,
+    search: web::Data<Search>,
+) -> PageResult {
     let PageContext { principal, .. } = &context;
     let shell = context.shell("Compare agents");
-    let mut ids = context.parameters().filter(|(name, _)| name == "id").map(|(_, id)| id);
-    let mut columns = Vec::new();
-    for id in ids.by_ref().take(MOST_COMPARED) {
-        let listing = match listings.get(principal, &id).await {
+    let mut location = SearchLocation::of(&context, "/compare")?;
+    let (mut columns, mut missing, mut is_cut) = (Vec::new(), Vec::new(), false);
+    for id in std::mem::take(&mut location.picks) {
+        match listings.get(principal, &id).await {
             // A saved comparison outlives one of its agents.
-            Err(Error::NotFound | Error::Gone(_)) => continue,
-            listing => listing?,
-        };
-        let uptime = listings.uptime(principal, &id).await?;
-        columns.push(Column { facts: facts::of(&listing, shell.now), listing, uptime });
+            Err(Error::NotFound | Error::Gone(_)) => missing.push(id),
+            Ok(_) if columns.len() == MOST_COMPARED => is_cut = true,
+            listing => {
+                let listing = listing?;
+                columns.push(Column {
+                    task: task_for(&listing, &location.query, principal, &search).await?,
+                    uptime: listings.uptime(principal, &id).await?,
+                    facts: facts::of(&listing, shell.now),
+                    listing,
+                });
+                location.picks.push(id);
+            }
+        }
     }
-    Ok(show(&Comparison { shell, columns, is_cut: ids.next().is_some() }))
+    let candidates = candidates(&location, principal, &search).await;
+    Ok(show(&Comparison { shell, location, columns, missing, is_cut, candidates }))
+}
+
+/// Finds the skills of one agent that a search is about: by its words, or else by its tags.
+async fn task_for(
+    listing: &Listing,
+    asked: &SearchQuery,
+    principal: &Principal,
+    search: &Search,
+) -> Result<VisitorTask> {
+    if asked.q.is_empty() {
+        let wanted = asked.filters.values(Filter::Tag);
+        let is_wanted = |tag: &String| wanted.contains(&Filter::Tag.canonical(tag));
+        let tagged = listing.card.skills.iter().filter(|skill| skill.tags.iter().any(is_wanted));
+        return Ok(VisitorTask::new("", tagged.map(|skill| &skill.id)));
+    }
+    let mut query =
+        SearchQuery { limit: MAX_LIMIT, mode: asked.mode, ..SearchQuery::new(&asked.q) };
+    let of_skills = asked.filters.pairs().filter(|(filter, _)| filter.is_of_skills());
+    for (filter, value) in
+        of_skills.chain([(Filter::Name, &*listing.name), (Filter::Host, &listing.host)])
+    {
+        query.filters.add(filter, value)?;
+    }
+    let found = search.search_agents(principal, &query).await?.results;
+    let own = found.into_iter().find(|result| result.agent.id == listing.id);
+    let skills = own.and_then(|result| result.matched_skills).unwrap_or_default();
+    Ok(VisitorTask::new(&asked.q, skills.iter().map(|skill| &skill.id)))
+}
+
+/// Returns the search's best other results or, with no search, the agents most like the first.
+async fn candidates(
+    location: &SearchLocation,
+    principal: &Principal,
+    search: &Search,
+) -> Vec<AgentResult> {
+    let SearchLocation { query, picks, .. } = location;
+    let limit = CANDIDATES_SHOWN + picks.len();
+    let found = match picks.first() {
+        _ if picks.len() == MOST_COMPARED => return Vec::new(),
+        _ if !query.q.is_empty() || !query.filters.is_empty() => {
+            let query =
+                SearchQuery { limit, filters: query.filters.clone(), ..SearchQuery::new(&query.q) };
+            search.search_agents(principal, &query).await.map(|found| found.results)
+        }
+        Some(first) => search.similar(principal, first, limit).await,
+        None => return Vec::new(),
+    };
+    // The page goes on without them.
+    let found = found.unwrap_or_default().into_iter();
+    found.filter(|result| !picks.contains(&result.agent.id)).take(CANDIDATES_SHOWN).collect()
 }

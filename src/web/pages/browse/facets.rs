@@ -2,7 +2,7 @@
 
 use super::location::SearchLocation;
 use crate::model::search::{FacetValue, Facets, Filter, Filters};
-use crate::model::{AuthKind, HealthStatus};
+use crate::model::{AuthKind, HealthStatus, hash_of};
 use crate::web::pages::words::{self, Marked};
 
 /// In the order shown, each with the most values that it offers.
@@ -28,6 +28,15 @@ pub struct Group {
     pub filter: Filter,
     pub title: &'static str,
     pub offers: Vec<Offer>,
+    /// Its id on the page. Removing one of its filters returns the focus there.
+    pub anchor: String,
+}
+
+impl Group {
+    /// Returns whether a filter in force is shown in this group.
+    pub fn holds(&self, chip: &Chip) -> bool {
+        chip.filter == self.filter
+    }
 }
 
 /// A value to narrow by, and how many results that gives.
@@ -35,6 +44,8 @@ pub struct Offer {
     pub label: String,
     pub value: String,
     pub count: usize,
+    /// The id that it has on the page once it is in force, which then gets the focus.
+    pub anchor: String,
 }
 
 /// A filter in force.
@@ -44,6 +55,7 @@ pub struct Chip {
     pub label: String,
     /// The same search without it.
     pub href: String,
+    pub anchor: String,
 }
 
 /// Returns the filters on offer. `in_force` holds the collection's filter besides those in the address.
@@ -56,16 +68,16 @@ pub fn groups(in_force: &Filters, facets: &Facets) -> Vec<Group> {
             label: label(filter, value),
             value: value.clone(),
             count: *count,
+            anchor: anchor(filter, value),
         };
-        Group { filter, title: title(filter), offers: offers.map(offer).collect() }
+        let anchor = format!("filter-{filter}");
+        Group { filter, title: title(filter), offers: offers.map(offer).collect(), anchor }
     };
     OFFERED.into_iter().map(group).collect()
 }
 
-/// Returns the tags to go on to from a search by tag.
-pub fn related_tags(in_force: &Filters, facets: &Facets) -> Vec<String> {
-    let most = if in_force.values(Filter::Tag).is_empty() { 0 } else { 10 };
-    others(in_force, facets, Filter::Tag).take(most).map(|tag| tag.value.clone()).collect()
+fn anchor(filter: Filter, value: &str) -> String {
+    format!("{filter}-{}", &hash_of(value)[..8])
 }
 
 fn others<'a>(
@@ -84,6 +96,7 @@ pub fn chips(location: &SearchLocation) -> Vec<Chip> {
         title: title(filter),
         label: label(filter, value),
         href: location.link(|query| query.filters.remove(filter, value)),
+        anchor: anchor(filter, value),
     };
     location.query.filters.pairs().take(MOST_CHIPS).map(chip).collect()
 }

@@ -16,6 +16,8 @@ use crate::web::services::service;
 
 /// How long a card must have stood as it is before the page shows it, so that being new wins nothing.
 const UNCHANGED_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
+/// A public list of agents, which an empty registry names to its operator and never reads unasked.
+const PUBLIC_SOURCE: &str = "https://a2aregistry.org/api/agents";
 const SHOWN: usize = 6;
 const TAGS_SHOWN: usize = 20;
 /// New agents count as changed too, so more are read than are shown.

@@ -6,31 +6,30 @@ mod facets;
 mod home;
 mod location;
 mod results;
+mod suggestions;
 
-use actix_web::{HttpResponse, get, web};
-use serde_json::json;
+use actix_web::{get, web};
 
+use self::location::is_search_parameter;
 use self::results::Collection;
 use super::context::PageContext;
 use super::{PageResult, words};
-use crate::model::search::{Filter, SearchQuery, Suggestion, SuggestionKind};
+use crate::model::search::Filter;
+use crate::registry::Error;
 use crate::registry::search::Search;
-use crate::registry::{Error, Result};
-
-const SUGGESTIONS: usize = 8;
 
 /// Registers the pages that find agents.
 pub fn routes(config: &mut web::ServiceConfig) {
     config.service(front).service(tag_page).service(domain_page).service(category_page);
-    config.service(suggestions).service(compare::compare);
+    config.service(suggestions::suggestions).service(compare::compare);
 }
 
 #[get("/")]
 async fn front(context: PageContext, search: web::Data<Search>) -> PageResult {
-    if context.parameters().all(|(name, _)| is_tracking(&name)) {
+    if !context.parameters().any(|(name, _)| is_search_parameter(&name)) {
         return home::page(&context, &search).await;
     }
-    results::page(&context, &search, query_of(&context)?, None).await
+    results::page(&context, &search, None).await
 }
 
 #[get("/tags/{tag}")]
@@ -41,7 +40,7 @@ async fn tag_page(
 ) -> PageResult {
     let tag = Filter::Tag.canonical(&tag);
     let collection = Collection::new("Tag", &tag, words::tag_path(&tag), Filter::Tag, &[&tag]);
-    results::page(&context, &search, query_of(&context)?, Some(collection)).await
+    results::page(&context, &search, Some(collection)).await
 }
 
 #[get("/domains/{host}")]
@@ -53,7 +52,7 @@ async fn domain_page(
     let host = Filter::Host.canonical(&host);
     let collection =
         Collection::new("Domain", &host, words::domain_path(&host), Filter::Host, &[&host]);
-    results::page(&context, &search, query_of(&context)?, Some(collection)).await
+    results::page(&context, &search, Some(collection)).await
 }
 
 #[get("/categories/{slug}")]
@@ -64,28 +63,5 @@ async fn category_page(
 ) -> PageResult {
     let category = categories::ALL.iter().find(|category| category.slug == *slug);
     let collection = category.ok_or(Error::NotFound)?.collection();
-    results::page(&context, &search, query_of(&context)?, Some(collection)).await
-}
-
-#[get("/suggestions")]
-async fn suggestions(context: PageContext, search: web::Data<Search>) -> PageResult {
-    let found = search.suggest(&context.principal, &context.parameter("q"), SUGGESTIONS).await?;
-    let linked = found.into_iter().map(|Suggestion { kind, text, agent_id }| {
-        let href = match (kind, agent_id) {
-            (SuggestionKind::Tag, _) => words::tag_path(&text),
-            (SuggestionKind::Agent, Some(id)) => format!("/agents/{id}"),
-            _ => format!("/?{}", SearchQuery::new(&text).to_query_string()),
-        };
-        json!({"kind": kind, "text": text, "href": href})
-    });
-    Ok(HttpResponse::Ok().json(linked.collect::<Vec<_>>()))
-}
-
-fn query_of(context: &PageContext) -> Result<SearchQuery> {
-    Ok(SearchQuery::from_pairs(context.parameters().filter(|(name, _)| !is_tracking(name)))?)
-}
-
-/// Other sites add these to links, and the person who follows one made no mistake.
-fn is_tracking(parameter: &str) -> bool {
-    parameter.starts_with("utm_") || matches!(parameter, "ref" | "fbclid" | "gclid" | "msclkid")
+    results::page(&context, &search, Some(collection)).await
 }

@@ -3,13 +3,14 @@
 use askama::Template;
 
 use super::facets::{self, Chip, Group};
-use super::location::SearchLocation;
+use super::location::{MOST_COMPARED, SearchLocation};
 use crate::model::search::{AgentResult, Filter, Filters, Results, SearchQuery, Sort};
 use crate::registry::search::Search;
-use crate::registry::{Error, Result};
+use crate::registry::{Error, Listings, Result};
 use crate::web::pages::context::{PageContext, Shell, show};
 use crate::web::pages::tile::Tile;
 use crate::web::pages::{PageResult, words};
+use crate::web::services::service;
 
 /// A part of the catalog with an address of its own: a tag, a domain or a category.
 pub struct Collection {
@@ -18,6 +19,7 @@ pub struct Collection {
     pub path: String,
     filter: Filter,
     values: Vec<String>,
+    value: String,
 }
 
 impl Collection {
@@ -29,8 +31,9 @@ impl Collection {
         filter: Filter,
         values: &[&str],
     ) -> Self {
+        let value = values[0].to_owned();
         let values = values.iter().map(|&value| value.to_owned()).collect();
-        Self { kind, name: name.to_owned(), path, filter, values }
+        Self { kind, name: name.to_owned(), path, filter, values, value }
     }
 
     /// Confines a search to the collection.
@@ -58,35 +61,72 @@ struct ResultsPage {
     found: Results<AgentResult>,
     chips: Vec<Chip>,
     groups: Vec<Group>,
-    related_tags: Vec<String>,
+    /// How many agents match in all, if the order leaves out the loose matches.
+    total_with_loose: Option<usize>,
+    /// The id and the name of each ticked agent that is not on this page.
+    picked_elsewhere: Vec<(String, String)>,
+    /// Where the search box asks for suggestions.
+    suggestions: String,
+}
+
+/// One of the orders on offer.
+struct Order {
+    sort: Sort,
+    label: &'static str,
+    href: String,
+    is_current: bool,
 }
 
 /// Shows a page of results.
 pub async fn page(
     context: &PageContext,
     search: &Search,
-    query: SearchQuery,
     collection: Option<Collection>,
 ) -> PageResult {
-    let mut asked = SearchQuery { facets: true, ..query.clone() };
+    let location = SearchLocation::of(context, collection.as_ref().map_or("/", |it| &it.path))?;
+    let mut asked = SearchQuery { facets: true, ..location.query.clone() };
+    let mut scope = SearchQuery::default();
     if let Some(collection) = &collection {
-        asked = collection.narrow(asked)?;
+        (asked, scope) = (collection.narrow(asked)?, collection.narrow(scope)?);
     }
-    let mut found = search.search_agents(&context.principal, &asked).await?;
-    let path = collection.as_ref().map_or("/", |collection| &collection.path).to_owned();
+    let (mut found, total_with_loose) =
+        (search.search_agents(&context.principal, &asked).await?, None);
     let title = match &collection {
         Some(collection) => format!("{}: {}", collection.kind, collection.name),
-        None if query.q.is_empty() => "All agents".to_owned(),
-        None => format!("Agents for “{}”", words::clipped(&query.q, 80)),
+        None if asked.q.is_empty() => "All agents".to_owned(),
+        None => format!("Agents for “{}”", words::clipped(&asked.q, 80)),
     };
-    let canonical = (collection.is_some() && found.total > 0).then(|| context.url(&path));
-    let shell = Shell { canonical, has_own_search: true, ..context.shell(title) };
-    let location = SearchLocation { query: SearchQuery { facets: false, ..query }, path };
+    let canonical = (collection.is_some() && found.total > 0).then(|| context.url(&location.path));
     let counts = found.facets.take().unwrap_or_default();
     let (chips, mut groups) = (facets::chips(&location), facets::groups(&asked.filters, &counts));
-    groups.retain(|it| !it.offers.is_empty() || chips.iter().any(|chip| chip.filter == it.filter));
-    let related_tags = facets::related_tags(&asked.filters, &counts);
-    Ok(show(&ResultsPage { shell, location, collection, found, chips, groups, related_tags }))
+    groups.retain(|it| !it.offers.is_empty() || chips.iter().any(|chip| it.holds(chip)));
+    Ok(show(&ResultsPage {
+        shell: Shell { canonical, has_own_search: true, ..context.shell(title) },
+        picked_elsewhere: picked_elsewhere(context, &location.picks, &found.results).await?,
+        suggestions: format!("/suggestions?{}", scope.to_query_string()),
+        location,
+        collection,
+        found,
+        chips,
+        groups,
+        total_with_loose,
+    }))
+}
+
+async fn picked_elsewhere(
+    context: &PageContext,
+    picks: &[String],
+    shown: &[AgentResult],
+) -> Result<Vec<(String, String)>> {
+    let (listings, mut named) = (service::<Listings>(&context.request), Vec::new());
+    for id in picks.iter().filter(|&id| shown.iter().all(|result| result.agent.id != *id)) {
+        let name = match listings.get_json(&context.principal, id).await {
+            Err(Error::NotFound | Error::Gone(_)) => "No longer listed".to_owned(),
+            listing => listing?.name,
+        };
+        named.push((id.clone(), name));
+    }
+    Ok(named)
 }
 
 impl ResultsPage {
@@ -94,33 +134,28 @@ impl ResultsPage {
         self.location.query.filters.pairs().count() - self.chips.len()
     }
 
-    /// What a form must send besides the words, to keep the filters and the order.
-    fn kept_parameters(&self) -> Vec<(&'static str, String)> {
-        SearchQuery { q: String::new(), cursor: None, ..self.location.query.clone() }.to_pairs()
-    }
-
-    /// Each order's label and link, and whether it is the current one.
-    fn sorts(&self) -> Vec<(&'static str, String, bool)> {
+    fn orders(&self) -> Vec<Order> {
         let SearchQuery { q, sort, .. } = &self.location.query;
         let current = if q.is_empty() && *sort == Sort::Relevance { Sort::Newest } else { *sort };
         let all = [
             (Sort::Relevance, "Best match"),
             (Sort::Newest, "Newest"),
-            (Sort::Updated, "Changed"),
+            (Sort::Updated, "Updated"),
             (Sort::Name, "Name"),
         ];
-        let choice =
-            |(sort, label)| (label, self.location.link(|it| it.sort = sort), sort == current);
-        all.into_iter().skip(usize::from(q.is_empty())).map(choice).collect()
+        let order = |(sort, label)| {
+            let href = self.location.link(|it| it.sort = sort);
+            Order { sort, label, href, is_current: sort == current }
+        };
+        all.into_iter().skip(usize::from(q.is_empty())).map(order).collect()
     }
 
     fn first_page(&self) -> String {
         self.location.link(|_| {})
     }
 
-    fn next_page(&self) -> Option<String> {
-        let cursor = self.found.next_cursor.clone()?;
-        Some(self.location.link(|query| query.cursor = Some(cursor)))
+    fn page_at(&self, cursor: &str) -> String {
+        self.location.link(|query| query.cursor = Some(cursor.to_owned()))
     }
 
     fn unfiltered(&self) -> String {
@@ -128,7 +163,7 @@ impl ResultsPage {
     }
 
     fn in_whole_catalog(&self) -> String {
-        SearchLocation { query: self.location.query.clone(), path: "/".to_owned() }.link(|_| {})
+        self.location.at("/").link(|_| {})
     }
 
     fn is_all_weak(&self) -> bool {

@@ -1,0 +1,29 @@
+// Keeps the agents that are ticked for comparison in the address, and in every link that goes on with the search.
+
+/** @type {HTMLFormElement} */
+const form = document.querySelector(".finder");
+
+/**
+ * @param {string} address
+ * @param {string[]} ids
+ * @returns {string}
+ */
+function withPicks(address, ids) {
+  const url = new URL(address);
+  url.searchParams.delete("id");
+  for (const id of ids) url.searchParams.append("id", id);
+  return url.href;
+}
+
+function carryPicks() {
+  const ids = new FormData(form).getAll("id");
+  for (const link of form.querySelectorAll("a[data-picks]")) link.href = withPicks(link.href, ids);
+  history.replaceState(history.state, "", withPicks(location.href, ids));
+  const tally = form.querySelector(".tray [role=status]");
+  const excess = ids.length - Number(tally.dataset.most);
+  tally.textContent = `${ids.length} ticked${excess > 0 ? `, which is ${excess} too many` : ""}.`;
+}
+
+form.addEventListener("change", (event) => event.target.name === "id" && carryPicks());
+// Back can restore ticks with no change event.
+addEventListener("pageshow", () => form.querySelector("[name=id]:checked") && carryPicks());
