@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use agentdex::index::{FullModels, ModelFiles, ModelPool, Models};
+use agentdex::index::{EVERY_TOKEN, FullModels, ModelFiles, ModelPool, Models};
 use clap::Parser;
 use serde_json::Value;
 
@@ -39,9 +39,12 @@ async fn main() -> anyhow::Result<()> {
     let texts = texts(&set, &model_dir)?;
     println!("fitting on {} texts", texts.len());
     let pool = ModelPool::start(&Arc::new(models), 1);
-    let pairs = pool.run(move |thread| {
-        let pair = |text: &String| Ok((thread.unmapped(text)?, thread.embed(text, false)?.0));
-        texts.iter().map(pair).collect::<anyhow::Result<Vec<_>>>()
+    let pairs = pool.run(move |models| {
+        let pair = |text: &String| {
+            let unmapped = models.full()?.unmapped(&[text], EVERY_TOKEN)?.remove(0);
+            Ok((unmapped, models.embed(&[text], false, EVERY_TOKEN)?.remove(0).0))
+        };
+texts.iter().map(pair).collect::<anyhow::Result<Vec<_>>>()
     });
     let mut pairs = pairs.await.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
     pairs.retain(|(_, english)| !english.is_empty());

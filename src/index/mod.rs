@@ -43,7 +43,7 @@ mod weights;
 pub use analysis::highlights;
 pub use corpus::AnalysedDocument;
 pub use embedding::{
-    Embedder, FullModels, ModelFiles, ModelPool, Models, StoredVectors, VectorKind,
+    EVERY_TOKEN, Embedder, FullModels, ModelFiles, ModelPool, Models, StoredVectors, VectorKind,
 };
 pub use error::SearchError;
 pub use meilisearch::{Checkpoint, MeiliSettings, Meilisearch};

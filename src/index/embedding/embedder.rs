@@ -7,31 +7,31 @@ use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 use tokio::time::timeout;
 
-use super::models::{ModelThread, Models};
+use super::models::Models;
 use super::pool::ModelPool;
 use super::reranker::TaskVectors;
 use super::vector::Embedding;
 use crate::index::error::SearchError;
-use crate::index::hash::fingerprint;
+use crate::index::hash::fingerprint_of;
 use crate::model::search::{ModelSet, SemanticState};
 
 /// Paging and narrowing a search repeat its words.
-const CACHED_SENTENCES: usize = 2048;
+const CACHED_QUERIES: usize = 1024;
 /// A query that would wait longer for the model is refused, so that no queue builds up.
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
-/// The models as queries use them: a pool of threads, and a cache of recent sentences.
+/// The models as queries use them: a pool of threads, and a cache of recent queries.
 pub struct Embedder {
     wanted: Option<ModelSet>,
     loaded: OnceLock<(Arc<Models>, ModelPool)>,
     progress: Mutex<Option<String>>,
-    cache: Cache<(u64, bool), Embedding>,
+    cache: Cache<u64, Arc<[Embedding]>>,
 }
 
 impl Embedder {
     /// Makes an embedder whose models are not loaded yet. With no set, none ever will be.
     pub fn new(wanted: Option<ModelSet>) -> Self {
-        let cache = Cache::new(CACHED_SENTENCES);
+        let cache = Cache::new(CACHED_QUERIES);
         Self { wanted, loaded: OnceLock::new(), progress: Mutex::default(), cache }
     }
 
@@ -73,27 +73,30 @@ impl Embedder {
         (state, self.progress.lock().clone().filter(|_| self.loaded() != self.wanted))
     }
 
-    /// Returns a text's embedding in the index's space, made off the caller's thread.
-    pub async fn embed(&self, text: &str, is_foreign: bool) -> Result<Embedding, SearchError> {
-        if text.is_empty() {
-            return Ok(Embedding::NONE);
+    /// Embeds texts as [`Models::embed`] does, off the caller's thread. An empty one has no embedding.
+    pub async fn embed(&self, texts: Vec<String>, is_foreign: bool, most_tokens: usize) -> Result<Arc<[Embedding]>, SearchError> {
+        if texts.iter().all(String::is_empty) {
+            return Ok(vec![Embedding::NONE; texts.len()].into());
         }
-        let (key, text) = ((fingerprint(text), is_foreign), text.to_owned());
-        let made = self.run(move |thread| thread.embed(&text, is_foreign));
+        let key = fingerprint_of(&(&texts, is_foreign, most_tokens));
+        let made = self.run(move |models| {
+            let texts = Vec::from_iter(texts.iter().map(String::as_str));
+            Ok(models.embed(&texts, is_foreign, most_tokens)?.into())
+        });
         self.cache.get_or_insert_async(&key, made).await
     }
 
-    /// Embeds tasks for the reranker. Each is given with whether it is foreign.
+/// Embeds tasks for the reranker. Each is given with whether it is foreign.
     pub async fn embed_tasks(
         &self,
         tasks: Vec<(String, bool)>,
     ) -> Result<Vec<TaskVectors>, SearchError> {
-        self.run(move |thread| TaskVectors::of(&tasks, thread)).await
+        self.run(move |models| TaskVectors::of(&tasks, models)).await
     }
 
     async fn run<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&ModelThread) -> anyhow::Result<T> + Send + 'static,
+        work: impl FnOnce(&Models) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<T, SearchError> {
         let (_, pool) = self.loaded.get().ok_or_else(|| anyhow::anyhow!("no model is loaded"))?;
         let overloaded = |_| {

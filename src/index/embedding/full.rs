@@ -1,13 +1,13 @@
 //! The models that `--models full` adds: two for other languages, and one for reranking.
 
 use std::iter::once;
-use std::sync::Arc;
 
-use rten::ThreadPool;
+
+
 use tokio::task::spawn_blocking;
 
 use super::download::ModelFiles;
-use super::encoder::{Encoder, LinearMap, Tokens, Unigram};
+use super::encoder::{Encoder, LinearMap, Safetensors, Tokens, Unigram};
 use super::model::EmbeddingModel;
 use super::spec::{EncoderSpec, GRANITE, MINILM, MPNET, MULTILINGUAL_TOKENIZER, PARAPHRASE};
 use super::vector::Embedding;
@@ -47,85 +47,61 @@ impl FullModels {
         let load = move || {
             let vocabulary = Unigram::load(&tokenizer)?;
             drop(tokenizer);
-            let [granite, paraphrase, mpnet] = found.map(|(it, file)| Encoder::load(it, file));
+            let [granite, paraphrase, mpnet] = found.map(|(it, file)| Encoder::load(it, Safetensors::open(file)?));
             Ok(Self {
                 tokenizer: vocabulary,
                 granite: granite?,
                 paraphrase: paraphrase?,
                 mpnet: mpnet?,
-                map: LinearMap::load(LANGUAGE_MAP, 2 * MULTILINGUAL_DIMENSIONS)?,
+                map: LinearMap::load(LANGUAGE_MAP),
             })
         };
         spawn_blocking(load).await?
     }
 
-    /// Returns a text's vectors from both multilingual models, joined. That is the map's input.
-    pub(super) fn unmapped(
-        &self,
-        text: &str,
-        thread: &Arc<ThreadPool>,
-    ) -> anyhow::Result<Vec<f32>> {
-        let granite = self.multilingual(&[text], MINILM.max_tokens, thread)?;
-        let ids = self.pieces(text, MINILM.max_tokens);
-        let paraphrase = encode(&self.paraphrase, &[mean_of(ids)], thread)?;
-        Ok(granite.into_iter().chain(paraphrase).flat_map(|embedding| embedding.0).collect())
+    /// Returns each text's vectors from both multilingual models, joined. That is the map's input.
+    /// Here and below, a model reads `most_tokens` of all the texts together.
+    pub fn unmapped(&self, texts: &[&str], most_tokens: usize) -> anyhow::Result<Vec<Vec<f32>>> {
+        let granite = self.multilingual(texts, most_tokens)?;
+        let tokens = texts.iter().map(|text| self.tokens(text)).collect();
+        let paraphrase = Embedding::encode(&self.paraphrase, tokens, most_tokens)?;
+        Ok(granite.into_iter().zip(paraphrase).map(|(a, b)| [a.0, b.0].concat()).collect())
     }
 
-    /// Embeds a text of any language in the English model's space.
-    pub(super) fn mapped(&self, text: &str, thread: &Arc<ThreadPool>) -> anyhow::Result<Embedding> {
-        if !text.contains(char::is_alphabetic) {
-            return Ok(Embedding::NONE);
-        }
-        Ok(Embedding(self.map.apply(self.unmapped(text, thread)?, thread)?).normalised())
-    }
-
-    /// Embeds the first tokens of texts of any language, in a space of their own.
-    pub(super) fn multilingual(
-        &self,
-        texts: &[&str],
-        most_tokens: usize,
-        thread: &Arc<ThreadPool>,
-    ) -> anyhow::Result<Vec<Embedding>> {
-        // Granite's vector is the state of the first token.
-        let tokens =
-            |text: &&str| Tokens { ids: self.pieces(text, most_tokens), weights: vec![1.0] };
-        encode(&self.granite, &Vec::from_iter(texts.iter().map(tokens)), thread)
-    }
-
-    /// Embeds the first tokens of English texts with the larger model, in a space of their own.
-    pub(super) fn large(
-        &self,
-        texts: &[&str],
-        most_tokens: usize,
-        english: &EmbeddingModel,
-        thread: &Arc<ThreadPool>,
-    ) -> anyhow::Result<Vec<Embedding>> {
-        let tokens = |text: &&str| {
-            let (ids, _) = english.tokens(text).unwrap_or_default();
-            let inner = ids.iter().skip(1).take(ids.len().saturating_sub(2));
-            mean_of(enclosed(inner.map(|&id| id as u32 + MPNET_OFFSET), most_tokens))
+    /// Embeds texts of any language in the English model's space.
+    pub(super) fn mapped(&self, texts: &[&str], most_tokens: usize) -> anyhow::Result<Vec<Embedding>> {
+        let mapped = |(text, unmapped): (&&str, _)| match text.contains(char::is_alphabetic) {
+            true => Ok(Embedding(self.map.apply(unmapped)?).normalised()),
+            false => Ok(Embedding::NONE),
         };
-        encode(&self.mpnet, &Vec::from_iter(texts.iter().map(tokens)), thread)
+        texts.iter().zip(self.unmapped(texts, most_tokens)?).map(mapped).collect()
     }
 
-    fn pieces(&self, text: &str, most_tokens: usize) -> Vec<u32> {
+    /// Embeds texts of any language, in a space of their own.
+    pub(super) fn multilingual(&self, texts: &[&str], most_tokens: usize) -> anyhow::Result<Vec<Embedding>> {
+        let mut tokens = Vec::from_iter(texts.iter().map(|text| self.tokens(text)));
+        // Granite's vector is the state of the first token.
+        tokens.iter_mut().for_each(|text| text.weights[1..].fill(0.0));
+        Embedding::encode(&self.granite, tokens, most_tokens)
+    }
+
+    /// Embeds English texts with the larger model, in a space of their own.
+    pub(super) fn large(&self, texts: &[&str], most_tokens: usize, english: &EmbeddingModel) -> anyhow::Result<Vec<Embedding>> {
+        let tokens = |text: &&str| {
+            let ids = english.tokens(text).unwrap_or_default().ids;
+            let inner = ids.iter().skip(1).take(ids.len().saturating_sub(2));
+            enclosed(inner.map(|&id| id + MPNET_OFFSET))
+        };
+        Embedding::encode(&self.mpnet, texts.iter().map(tokens).collect(), most_tokens)
+    }
+
+    fn tokens(&self, text: &str) -> Tokens {
         let pieces = self.tokenizer.split(cut(text, MINILM.max_text_bytes));
-        enclosed(pieces.into_iter().map(|(id, _)| id), most_tokens)
+        enclosed(pieces.into_iter().map(|(id, _)| id))
     }
 }
 
-fn enclosed(ids: impl Iterator<Item = u32>, most_tokens: usize) -> Vec<u32> {
-    once(START_TOKEN).chain(ids.take(most_tokens - 2)).chain([END_TOKEN]).collect()
-}
-
-fn mean_of(ids: Vec<u32>) -> Tokens {
-    Tokens { weights: vec![1.0; ids.len()], ids }
-}
-
-fn encode(
-    encoder: &Encoder,
-    texts: &[Tokens],
-    thread: &Arc<ThreadPool>,
-) -> anyhow::Result<Vec<Embedding>> {
-    Ok(encoder.encode(texts, thread)?.into_iter().map(|sum| Embedding(sum).normalised()).collect())
+fn enclosed(ids: impl Iterator<Item = u32>) -> Tokens {
+    let ids = once(START_TOKEN).chain(ids.take(MINILM.max_tokens - 2)).chain([END_TOKEN]);
+    Tokens::even(ids.collect())
 }

@@ -25,7 +25,7 @@ pub use embedder::Embedder;
 pub use full::FullModels;
 pub use language::Familiarity;
 pub use model::EmbeddingModel;
-pub use models::Models;
+pub use models::{EVERY_TOKEN, Models};
 pub use nearest::VectorIndex;
 pub use passage::{passages_digest, skill_description};
 pub use pool::ModelPool;

@@ -1,9 +1,9 @@
 //! The models that a node has loaded, and which of them reads a text.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use anyhow::Context;
-use rten::ThreadPool;
+
 use tokio::task::spawn_blocking;
 
 use super::download::ModelFiles;
@@ -12,6 +12,11 @@ use super::language::{self, Familiarity, Vocabularies};
 use super::model::EmbeddingModel;
 use super::spec::MINILM;
 use super::vector::Embedding;
+
+/// The number of tokens that reads each text as far as its model can.
+pub const EVERY_TOKEN: usize = usize::MAX;
+/// A token of a foreign text costs so many English ones.
+const FOREIGN_COST: usize = 3;
 
 /// The English model, and the added ones once they are there.
 pub struct Models {
@@ -24,7 +29,7 @@ impl Models {
     pub async fn obtain(files: &ModelFiles<'_>) -> anyhow::Result<Self> {
         let tokenizer = files.read(&MINILM.tokenizer).await?;
         let weights = files.read(&MINILM.weights).await?;
-        let english = spawn_blocking(move || EmbeddingModel::load(&MINILM, &tokenizer, weights));
+        let english = spawn_blocking(move || EmbeddingModel::load(&MINILM, &tokenizer, &weights));
         Ok(Self { english: english.await??, full: OnceLock::new() })
     }
 
@@ -37,31 +42,19 @@ impl Models {
             language::is_foreign(text, &Vocabularies { is_english, pieces }, familiarity)
         })
     }
-}
 
-/// The models on one thread. More would finish a text a little sooner, for much more CPU.
-pub struct ModelThread {
-    pub models: Arc<Models>,
-    pub(super) thread: Arc<ThreadPool>,
-}
-
-impl ModelThread {
-    /// Embeds a text in the index's space. It blocks for one to twenty milliseconds.
-    pub fn embed(&self, text: &str, is_foreign: bool) -> anyhow::Result<Embedding> {
+    /// Embeds texts in the index's space, for at most the cost of so many English tokens. It blocks,
+    /// and belongs on a thread of a [`super::ModelPool`].
+    pub fn embed(&self, texts: &[&str], is_foreign: bool, most_tokens: usize) -> anyhow::Result<Vec<Embedding>> {
         if is_foreign {
-            self.full()?.mapped(text, &self.thread)
+            self.full()?.mapped(texts, most_tokens / FOREIGN_COST)
         } else {
-            self.models.english.embed(text, &self.thread)
+            self.english.embed(texts, most_tokens)
         }
     }
 
-    /// Returns what the language map takes for a text. The map is fitted on these.
-    pub fn unmapped(&self, text: &str) -> anyhow::Result<Vec<f32>> {
-        self.full()?.unmapped(text, &self.thread)
-    }
-
-    /// Returns the added models, or an error while they are missing.
-    pub(super) fn full(&self) -> anyhow::Result<&FullModels> {
-        self.models.full.get().context("the full set of models is not loaded")
+/// Returns the added models, or an error while they are missing.
+    pub fn full(&self) -> anyhow::Result<&FullModels> {
+        self.full.get().context("the full set of models is not loaded")
     }
 }

@@ -1,7 +1,7 @@
 //! The texts of an agent that are embedded: one passage for its card, and one for each skill.
 
 use super::language::Familiarity;
-use super::models::{ModelThread, Models};
+use super::models::{EVERY_TOKEN, Models};
 use super::spec::MINILM;
 use super::vector::Embedding;
 use crate::index::analysis::name_key;
@@ -33,12 +33,22 @@ impl Passage<'_> {
         models.is_foreign(text, |_| Familiarity::Unknown)
     }
 
-    /// Embeds it in the index's space.
-    pub fn embed(&self, thread: &ModelThread, is_foreign: bool) -> anyhow::Result<Embedding> {
-        let name = thread.embed(self.name, is_foreign)?;
-        let body = thread.embed(&self.body, is_foreign)?;
-        Ok(Embedding::blend([(&name, NAME_SHARE), (&body, 1.0 - NAME_SHARE)]))
     }
+
+/// Embeds passages in the index's space. Each is given with whether it is foreign.
+pub(super) fn embed_for_index(passages: &[(&Passage, bool)], models: &Models) -> anyhow::Result<Vec<Embedding>> {
+    let mut embeddings = vec![Embedding::NONE; passages.len()];
+    for is_foreign in [false, true] {
+        let alike = || passages.iter().enumerate().filter(|(_, it)| it.1 == is_foreign);
+        let texts = Vec::from_iter(alike().flat_map(|(_, (it, _))| [it.name, &it.body]));
+        if !texts.is_empty() {
+            let made = models.embed(&texts, is_foreign, EVERY_TOKEN)?;
+            for ((at, _), [name, body]) in alike().zip(made.as_chunks().0) {
+                embeddings[at] = Embedding::blend([(name, NAME_SHARE), (body, 1.0 - NAME_SHARE)]);
+            }
+        }
+    }
+    Ok(embeddings)
 }
 
 /// Returns the card's passage, and then each skill's.

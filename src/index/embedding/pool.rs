@@ -1,16 +1,16 @@
-//! The threads that run the models.
+//! The threads that run the models. Each text stays on one: more would finish it a little sooner, for
+//! much more CPU.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use rten::ThreadPool;
 use tokio::sync::oneshot;
 
-use super::models::{ModelThread, Models};
+use super::models::Models;
 
-type Job = Box<dyn FnOnce(&ModelThread) + Send>;
+type Job = Box<dyn FnOnce(&Models) + Send>;
 
-/// A queue of work for the model. Its threads end when it is dropped.
+/// A queue of work for the models. Its threads end when it is dropped.
 pub struct ModelPool(flume::Sender<Job>);
 
 impl ModelPool {
@@ -18,11 +18,11 @@ impl ModelPool {
     pub fn start(models: &Arc<Models>, threads: usize) -> Self {
         let (jobs, queue) = flume::unbounded::<Job>();
         for _ in 0..threads {
-            let thread = Arc::new(ThreadPool::with_num_threads(1));
-            let (worker, queue) = (ModelThread { models: models.clone(), thread }, queue.clone());
-            let work_off = move |worker: &ModelThread| queue.iter().for_each(|job| job(worker));
-            // rten works only on its pool's thread, so waiting there saves two switches a job.
-            std::thread::spawn(move || worker.thread.run(|| work_off(&worker)));
+            let (models, queue) = (models.clone(), queue.clone());
+            // rten spreads a product over the rayon pool that it runs in, so each thread is one.
+            let thread = rayon::ThreadPoolBuilder::new().num_threads(1).build();
+            let thread = thread.expect("a thread can be started");
+            thread.spawn(move || queue.iter().for_each(|job| job(&models)));
         }
         Self(jobs)
     }
@@ -31,12 +31,12 @@ impl ModelPool {
     /// the work is handed to the caller, and the thread goes on.
     pub async fn run<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&ModelThread) -> T + Send + 'static,
+        work: impl FnOnce(&Models) -> T + Send + 'static,
     ) -> std::thread::Result<T> {
         let (reply, outcome) = oneshot::channel();
-        _ = self.0.send(Box::new(move |worker| {
+        _ = self.0.send(Box::new(move |models| {
             if !reply.is_closed() {
-                _ = reply.send(catch_unwind(AssertUnwindSafe(|| work(worker))));
+                _ = reply.send(catch_unwind(AssertUnwindSafe(|| work(models))));
             }
         }));
         outcome.await.unwrap_or_else(|_| Err(Box::new("the model's threads are gone")))

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::full::{LARGE_DIMENSIONS, MULTILINGUAL_DIMENSIONS};
-use super::models::ModelThread;
+use super::models::{EVERY_TOKEN, Models};
 use super::passage::Passage;
 use super::spec::MINILM;
 use super::vector::Embedding;
@@ -18,26 +18,25 @@ const MULTILINGUAL: Range<usize> = LARGE.end..LARGE.end + MULTILINGUAL_DIMENSION
 const DESCRIPTION: Range<usize> = MULTILINGUAL.end..MULTILINGUAL.end + MINILM.dimensions;
 /// The length of the three together.
 pub(super) const RERANKER_DIMENSIONS: usize = DESCRIPTION.end;
-/// The tokens of a task that are read. The larger model's cost grows with each.
+/// The tokens that are read of a task, and of a task with its steps. The larger model's cost grows
+/// with each.
 const TASK_TOKENS: usize = 64;
+const TASK_AND_STEPS_TOKENS: usize = 96;
 
-/// Returns a passage's three vectors, joined.
-pub(super) fn embed_passage(
-    passage: &Passage,
-    thread: &ModelThread,
-    is_foreign: bool,
-) -> anyhow::Result<Embedding> {
-    let (full, text) = (thread.full()?, format!("{}: {}", passage.name, passage.body));
-    let mut joined = Vec::with_capacity(RERANKER_DIMENSIONS);
-    if !is_foreign {
-        joined.extend(
-            &full.large(&[&text], MINILM.max_tokens, &thread.models.english, &thread.thread)?[0].0,
-        );
-    }
-    joined.resize(LARGE.end, 0.0);
-    joined.extend(&full.multilingual(&[&text], MINILM.max_tokens, &thread.thread)?[0].0);
-    joined.extend(thread.embed(passage.description, is_foreign)?.0);
-    Ok(Embedding(joined))
+/// Returns each passage's three vectors, joined. Each is given with whether it is foreign.
+pub(super) fn embed_for_reranker(passages: &[(&Passage, bool)], models: &Models) -> anyhow::Result<Vec<Embedding>> {
+    let embed = |&(passage, is_foreign): &(&Passage, bool)| {
+        let (full, text) = (models.full()?, format!("{}: {}", passage.name, passage.body));
+        let mut joined = Vec::with_capacity(RERANKER_DIMENSIONS);
+        if !is_foreign {
+            joined.extend(&full.large(&[&text], EVERY_TOKEN, &models.english)?[0].0);
+        }
+        joined.resize(LARGE.end, 0.0);
+        joined.extend(&full.multilingual(&[&text], EVERY_TOKEN)?[0].0);
+        joined.extend(&models.embed(&[passage.description], is_foreign, EVERY_TOKEN)?[0].0);
+        Ok(Embedding(joined))
+    };
+    passages.iter().map(embed).collect()
 }
 
 /// A task, as the reranker's models see it.
@@ -59,13 +58,13 @@ pub struct Cosines {
 
 impl TaskVectors {
     /// Embeds tasks together. Each is given with whether it is foreign.
-    pub(super) fn of(tasks: &[(String, bool)], thread: &ModelThread) -> anyhow::Result<Vec<Self>> {
-        let (full, english) = (thread.full()?, &thread.models.english);
+    pub(super) fn of(tasks: &[(String, bool)], models: &Models) -> anyhow::Result<Vec<Self>> {
+        let (full, tokens) = (models.full()?, TASK_AND_STEPS_TOKENS.min(TASK_TOKENS * tasks.len()));
         let texts = Vec::from_iter(tasks.iter().filter(|task| !task.1).map(|task| &*task.0));
-        let mut large = full.large(&texts, TASK_TOKENS, english, &thread.thread)?.into_iter();
+        let mut large = full.large(&texts, tokens, &models.english)?.into_iter();
         let texts = Vec::from_iter(tasks.iter().map(|task| &*task.0));
         let vectors =
-            full.multilingual(&texts, TASK_TOKENS, &thread.thread)?.into_iter().zip(tasks);
+            full.multilingual(&texts, tokens)?.into_iter().zip(tasks);
         let vectors = vectors.map(|(multilingual, (_, is_foreign))| Self {
             large: if *is_foreign { None } else { large.next() },
             multilingual,

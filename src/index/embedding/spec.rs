@@ -1,6 +1,6 @@
 //! Embedding models, described by data.
 
-use super::encoder::Architecture;
+use super::encoder::{Architecture, Quantization};
 
 /// All that downloading and running a BERT sentence encoder needs to know of it.
 pub struct ModelSpec {
@@ -9,14 +9,13 @@ pub struct ModelSpec {
     pub name: &'static str,
     /// A WordPiece vocabulary, as `tokenizer.json`.
     pub tokenizer: ModelFile,
-    /// An ONNX graph with the output `last_hidden_state`.
+    /// An ONNX file with quantized weights.
     pub weights: ModelFile,
     pub dimensions: usize,
-    pub layers: usize,
-    pub attention_heads: usize,
+    pub architecture: Architecture,
     /// The ids of the tokens that open and close a text.
-    pub start_token: i32,
-    pub end_token: i32,
+    pub start_token: u32,
+    pub end_token: u32,
     pub pooling: Pooling,
     /// The length of text that the model was trained on.
     pub max_tokens: usize,
@@ -76,9 +75,8 @@ pub const MINILM: ModelSpec = ModelSpec {
         sha256: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
     },
     dimensions: 384,
-    layers: 6,
-    attention_heads: 12,
-    start_token: 101,
+    architecture: Architecture { layers: 6, attention_heads: 12, first_position: 0, norm_epsilon: 1e-12, quantization: Quantization::EachText },
+ start_token: 101,
     end_token: 102,
     pooling: Pooling::Mean { filler_weight: 0.15 },
     max_tokens: 128,
@@ -111,7 +109,7 @@ pub const GRANITE: EncoderSpec = EncoderSpec {
         layers: 6,
         attention_heads: 12,
         first_position: 2,
-        norm_epsilon: 1e-12,
+        norm_epsilon: 1e-12, quantization: Quantization::EachToken,
     },
 };
 
@@ -131,7 +129,7 @@ pub const PARAPHRASE: EncoderSpec = EncoderSpec {
         layers: 12,
         attention_heads: 12,
         first_position: 0,
-        norm_epsilon: 1e-12,
+        norm_epsilon: 1e-12, quantization: Quantization::EachToken,
     },
 };
 
@@ -151,6 +149,6 @@ pub const MPNET: EncoderSpec = EncoderSpec {
         layers: 12,
         attention_heads: 12,
         first_position: 2,
-        norm_epsilon: 1e-5,
+        norm_epsilon: 1e-5, quantization: Quantization::EachToken,
     },
 };

@@ -7,10 +7,10 @@
 
 use foldhash::HashMap;
 
-use super::models::ModelThread;
-use super::passage::passages;
+use super::models::Models;
+use super::passage::{embed_for_index, passages};
 use super::quantized::{AgentVectors, VectorsAndSigns};
-use super::reranker::{Cosines, RERANKER_DIMENSIONS, TaskVectors, embed_passage};
+use super::reranker::{Cosines, RERANKER_DIMENSIONS, TaskVectors, embed_for_reranker};
 use super::spec::MINILM;
 use super::vector::Embedding;
 use crate::index::hash::fingerprint;
@@ -82,30 +82,48 @@ impl StoredVectors {
     pub fn updated(
         &self,
         document: &SearchDocument,
-        thread: &ModelThread,
+        models: &Models,
         most_new: usize,
     ) -> anyhow::Result<(Self, usize)> {
         let known: HashMap<_, _> = self.records().map(|it| (&it[..SCALE_AT], it)).collect();
-        let (mut updated, mut made) = (Self { kind: self.kind, records: Vec::new() }, 0);
-        for passage in passages(document) {
-            let key = passage.key();
-            let (record, may_make) = (known.get(&key[..]), made < most_new);
-            let is_foreign = may_make && passage.is_foreign(&thread.models);
-            if let Some(record) = record.filter(|it| !is_foreign || scale_of(it) < 0.0) {
-                updated.records.extend_from_slice(record);
-            } else if may_make {
-                let embedding = match self.kind {
-                    VectorKind::Index => passage.embed(thread, is_foreign)?,
-                    VectorKind::Reranker => embed_passage(&passage, thread, is_foreign)?,
-                };
-                updated.push(key, &embedding, is_foreign);
-                made += 1;
+        let (passages, mut records, mut new) = (Vec::from_iter(passages(document)), vec![], vec![]);
+        for passage in &passages {
+            let (record, may_make) = (known.get(&passage.key()[..]), new.len() < most_new);
+            let is_foreign = may_make && passage.is_foreign(models);
+            let record = record.filter(|it| !is_foreign || scale_of(it) < 0.0);
+            if record.is_some() || may_make {
+                records.push(record);
+                new.extend(record.is_none().then_some((passage, is_foreign)));
             }
         }
-        Ok((updated, made))
+        let embeddings = match self.kind {
+            VectorKind::Index => embed_for_index(&new, models)?,
+            VectorKind::Reranker => embed_for_reranker(&new, models)?,
+        };
+        let mut updated = Self { kind: self.kind, records: Vec::new() };
+        let mut made = new.iter().zip(&embeddings);
+        for record in records {
+            if let Some(record) = record {
+                updated.records.extend_from_slice(record);
+            } else if let Some(((passage, is_foreign), embedding)) = made.next() {
+                updated.push(passage.key(), embedding, *is_foreign);
+            }
+        }
+        Ok((updated, new.len()))
     }
 
-    /// Returns the digest of the passages that these were made from, if none is missing.
+    /// Returns vectors for a document that were made from other texts, each taken from the next donor.
+    /// With them a benchmark fills a large catalog in seconds.
+    pub fn stand_in<'a>(document: &SearchDocument, kind: VectorKind, donors: impl Iterator<Item = &'a Self>) -> Self {
+        let mut records = Vec::new();
+        for ((unit, passage), donor) in passages(document).enumerate().zip(donors) {
+            records.extend(passage.key());
+            records.extend_from_slice(&donor.records().cycle().nth(unit).expect("a donor has vectors")[SCALE_AT..]);
+        }
+        Self { kind, records }
+    }
+
+/// Returns the digest of the passages that these were made from, if none is missing.
     pub fn digest(&self) -> u64 {
         let keys = self.records().flat_map(|record| &record[..SCALE_AT]);
         fingerprint(keys.copied().collect::<Vec<u8>>())

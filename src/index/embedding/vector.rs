@@ -1,5 +1,7 @@
 //! An embedding at full precision.
 
+use super::encoder::{Encoder, Tokens};
+
 /// A direction in a model's space. It is empty or all zeros for a text that the model cannot read.
 #[derive(Clone, Default)]
 pub struct Embedding(pub Vec<f32>);
@@ -7,6 +9,12 @@ pub struct Embedding(pub Vec<f32>);
 impl Embedding {
     /// The embedding of a text that the model cannot read.
     pub const NONE: Self = Self(Vec::new());
+
+    /// Passes texts through an encoder, which reads so many of their tokens in all.
+    pub(super) fn encode(encoder: &Encoder, mut texts: Vec<Tokens>, most_tokens: usize) -> anyhow::Result<Vec<Self>> {
+        Tokens::share(&mut texts, most_tokens);
+        Ok(encoder.encode(&texts)?.into_iter().map(|sum| Self(sum).normalised()).collect())
+    }
 
     /// Returns the weighted sum of embeddings, at unit length.
     pub fn blend<'a>(parts: impl IntoIterator<Item = (&'a Self, f32)>) -> Self {

@@ -160,8 +160,8 @@ async fn take_turn(
     earlier: StoredVectors,
     most_new: usize,
 ) -> Result<EmbeddingTurn> {
-    let work = pool.run(move |thread| {
-        let (vectors, made) = earlier.updated(&document, thread, most_new)?;
+    let work = pool.run(move |models| {
+        let (vectors, made) = earlier.updated(&document, models, most_new)?;
         anyhow::Ok(EmbeddingTurn { is_changed: vectors != earlier, vectors, made })
     });
     Ok(work.await.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)

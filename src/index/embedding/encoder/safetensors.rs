@@ -9,6 +9,9 @@ use anyhow::{Context, bail};
 use parking_lot::Mutex;
 use serde::Deserialize;
 
+use super::dense::quantized;
+use super::weights::{ModelWeights, QuantizedMatrix};
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct TensorHeader {
@@ -36,19 +39,18 @@ impl Safetensors {
         Ok(Self { file: Mutex::new(file), headers, data_start: 8 + header.len() })
     }
 
-    /// Returns whether the file has a tensor of this name.
-    pub fn has(&self, name: &str) -> bool {
-        self.headers.contains_key(name)
+    fn header(&self, name: &str) -> anyhow::Result<&TensorHeader> {
+        self.headers.get(name).with_context(|| format!("the model has no tensor {name}"))
+    }
+}
+
+impl ModelWeights for Safetensors {
+    fn tensor(&self, name: &str) -> anyhow::Result<Option<Vec<f32>>> {
+        self.headers.get(name).map(|header| self.rows(name, 0..header.shape[0])).transpose()
     }
 
-    /// Returns all of a tensor.
-    pub fn tensor(&self, name: &str) -> anyhow::Result<Vec<f32>> {
-        self.rows(name, 0..self.header(name)?.shape[0])
-    }
-
-    /// Returns some rows of a tensor, one after another.
-    pub fn rows(&self, name: &str, rows: Range<usize>) -> anyhow::Result<Vec<f32>> {
-        let TensorHeader { dtype, shape, data_offsets: (start, end) } = self.header(name)?;
+    fn rows(&self, name: &str, rows: Range<usize>) -> anyhow::Result<Vec<f32>> {
+let TensorHeader { dtype, shape, data_offsets: (start, end) } = self.header(name)?;
         let row_bytes = (end - start) / shape[0];
         let read = |bytes: &mut [u8]| {
             let mut file = self.file.lock();
@@ -66,12 +68,11 @@ impl Safetensors {
                 read(&mut bytes)?;
                 Ok(from_bfloat16(&bytes))
             }
-            other => bail!("{name} holds {other}, which is not supported"),
-        }
-    }
+            other => bail!("{name} holds {other}, which is not supported"), } }
 
-    fn header(&self, name: &str) -> anyhow::Result<&TensorHeader> {
-        self.headers.get(name).with_context(|| format!("the model has no tensor {name}"))
+    fn take_matrix(&mut self, layer: &str) -> anyhow::Result<QuantizedMatrix> {
+        let name = format!("{layer}.weight");
+        Ok(quantized(&self.required(&name)?, self.header(&name)?.shape[0]))
     }
 }
 

@@ -1,26 +1,21 @@
 //! A whole encoder: from token ids to one vector for each text.
 
-use std::fs::File;
-use std::sync::Arc;
+use rten_simd::{SimdOp, SimdUnaryOp};
+use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Sum, SumSquareSub};
 
-use rten::ThreadPool;
-use rten_tensor::NdTensor;
-
+use super::attention::Attention;
 use super::dense::{Activations, Dense};
-use super::graph::OperatorSetting::{Float, Int, Ints};
-use super::graph::{Graph, GraphBuilder, GraphValue};
-use super::safetensors::Safetensors;
+use super::linear_map::weighted_sum;
+use super::tokens::Tokens;
+use super::weights::ModelWeights;
 
 const WORDS: &str = "embeddings.word_embeddings.weight";
 const POSITIONS: &str = "embeddings.position_embeddings.weight";
 const TOKEN_TYPES: &str = "embeddings.token_type_embeddings.weight";
-/// Only MPNet has it: for each bucket of distances between two tokens, each head's bias.
+/// Only MPNet has it, and it has no token types.
 const DISTANCE_BIASES: &str = "encoder.relative_attention_bias.weight";
-const BUCKETS: usize = 32;
-/// The bias of one more bucket, which keeps a token from attending to another text of its batch.
-const OTHER_TEXT: f32 = -1e4;
-/// Attention over a batch costs the square of its tokens.
-const TOKENS_A_BATCH: usize = 128;
+/// The states of more tokens would not stay in the processor's cache.
+const TOKENS_A_BATCH: usize = 96;
 
 /// The names of a layer's query, key, value, attention output and attention norm.
 const BERT_NAMES: [&str; 5] =
@@ -35,213 +30,183 @@ pub struct Architecture {
     /// The position of a text's first token: 0 in BERT, and 2 in RoBERTa and MPNet.
     pub first_position: usize,
     pub norm_epsilon: f32,
+    pub quantization: Quantization,
 }
 
-/// The tokens of one text, those that open and close it included.
-pub struct Tokens {
-    pub ids: Vec<u32>,
-    /// Each token's weight in the text's vector. Tokens beyond the last weight have none.
-    pub weights: Vec<f32>,
+/// Which states share a range when they are rounded to bytes.
+#[derive(Clone, Copy)]
+pub enum Quantization {
+    EachToken,
+    /// As in a model that ONNX Runtime has quantized.
+    EachText,
 }
 
 /// A loaded BERT, XLM-RoBERTa or MPNet.
 pub struct Encoder {
-    file: Safetensors,
-    first_position: usize,
+    /// Words and positions are read from it for each text.
+    weights: Box<dyn ModelWeights>,
+    architecture: Architecture,
     width: usize,
-    /// From words and positions to the first states.
-    embedding: Graph,
-    /// From the bucket of each pair of tokens to each head's biases.
-    biases: Graph,
-    /// For each layer: attention, its output, the expansion, and its output.
-    layers: Vec<[Dense; 4]>,
-    pooling: Graph,
+    token_type: Vec<f32>,
+    distance_biases: Option<Vec<f32>>,
+    first_norm: LayerNorm,
+    layers: Vec<EncoderLayer>,
+}
+
+struct EncoderLayer {
+    query: Dense,
+    key: Dense,
+    value: Dense,
+    attention_output: Dense,
+    attention_norm: LayerNorm,
+    expansion: Dense,
+    output: Dense,
+    output_norm: LayerNorm,
 }
 
 impl Encoder {
-    /// Reads and quantizes a model's weights. It keeps the file open, to read words from it.
-    pub fn load(architecture: Architecture, weights: File) -> anyhow::Result<Self> {
-        let Architecture { layers, attention_heads: heads, first_position, .. } = architecture;
-        let file = Safetensors::open(weights)?;
-        let width = file.rows(WORDS, 0..1)?.len();
-        let (names, token_type, mut table) = if file.has(DISTANCE_BIASES) {
-            (MPNET_NAMES, vec![0.0; width], file.tensor(DISTANCE_BIASES)?)
-        } else {
-            (BERT_NAMES, file.rows(TOKEN_TYPES, 0..1)?, vec![0.0; BUCKETS * heads])
+    /// Reads a model's layers.
+    pub fn load(
+        architecture: Architecture,
+        weights: impl ModelWeights + 'static,
+    ) -> anyhow::Result<Self> {
+        let mut weights: Box<dyn ModelWeights> = Box::new(weights);
+        let (width, epsilon) = (weights.rows(WORDS, 0..1)?.len(), architecture.norm_epsilon);
+        let distance_biases = weights.tensor(DISTANCE_BIASES)?;
+        let (names, token_type) = match distance_biases {
+            Some(_) => (MPNET_NAMES, vec![0.0; width]),
+            None => (BERT_NAMES, weights.rows(TOKEN_TYPES, 0..1)?),
         };
-        let thread = Arc::new(ThreadPool::with_num_threads(1));
-        let reader = LayerReader { file: &file, architecture, width, names, thread };
-
-        let mut graph = GraphBuilder::default();
-        let (words, token_type) = (graph.input(), graph.floats(&[width], &token_type));
-        let words = graph.apply("Add", &[words, token_type]);
-        let states = reader.add_and_normalise("embeddings.LayerNorm")?(&mut graph, words);
-        let embedding = Activations::finish(graph, states)?;
-
-        let mut graph = GraphBuilder::default();
-        table.resize((BUCKETS + 1) * heads, OTHER_TEXT);
-        let (buckets, table) = (graph.input(), graph.floats(&[BUCKETS + 1, heads], &table));
-        let biases = graph.apply("Gather", &[table, buckets]);
-        let biases = graph.apply_with("Transpose", &[biases], &[Ints("perm", &[2, 0, 1])]);
-        let biases = graph.finish(&[biases])?;
-
-        let mut graph = GraphBuilder::default();
-        let inputs = [graph.input(), graph.input()];
-        let sums = graph.apply("MatMul", &inputs);
-        let layers = (0..layers).map(|number| reader.layer(number)).collect::<Result<_, _>>()?;
-        let pooling = graph.finish(&[sums])?;
-        Ok(Self { file, first_position, width, embedding, biases, layers, pooling })
+        let first_norm = LayerNorm::load(&*weights, "embeddings.LayerNorm", epsilon)?;
+        let layer = |number| EncoderLayer::load(&mut *weights, number, names, epsilon);
+        let layers = (0..architecture.layers).map(layer).collect::<Result<_, _>>()?;
+        Ok(Self { weights, architecture, width, token_type, distance_biases, first_norm, layers })
     }
 
-    /// Returns for each text the weighted sum of its tokens' last states. Short texts cost less
-    /// together than each alone, because the weights are read once.
-    pub fn encode(
-        &self,
-        texts: &[Tokens],
-        thread: &Arc<ThreadPool>,
-    ) -> anyhow::Result<Vec<Vec<f32>>> {
-        let (mut vectors, mut start, mut tokens) = (Vec::new(), 0, 0);
-        for (at, text) in texts.iter().enumerate() {
+    /// Returns for each text the weighted sum of its tokens' last states, which is empty if it has no
+    /// token. Short texts cost less together than each alone, because the weights are read once.
+    pub fn encode(&self, texts: &[Tokens]) -> anyhow::Result<Vec<Vec<f32>>> {
+        let (mut vectors, mut batch, mut tokens) = (Vec::new(), Vec::new(), 0);
+        let mut waiting = texts.iter().filter(|text| !text.ids.is_empty()).peekable();
+        while let Some(text) = waiting.next() {
+            batch.push(text);
             tokens += text.ids.len();
-            if texts.get(at + 1).is_none_or(|next| tokens + next.ids.len() > TOKENS_A_BATCH) {
-                let sums = self.encode_batch(&texts[start..=at], tokens, thread)?;
-                vectors.extend(sums.chunks_exact(self.width).map(<[f32]>::to_vec));
-                (start, tokens) = (at + 1, 0);
+            if waiting.peek().is_none_or(|next| tokens + next.ids.len() > TOKENS_A_BATCH) {
+                vectors.append(&mut self.encode_batch(&std::mem::take(&mut batch))?);
+                tokens = 0;
             }
         }
-        Ok(vectors)
+        let mut vectors = vectors.into_iter();
+        let of_text = |text: &Tokens| text.ids.first().and_then(|_| vectors.next());
+        Ok(texts.iter().map(of_text).map(Option::unwrap_or_default).collect())
     }
 
-    fn encode_batch(
-        &self,
-        texts: &[Tokens],
-        tokens: usize,
-        thread: &Arc<ThreadPool>,
-    ) -> anyhow::Result<Vec<f32>> {
-        let (mut words, mut positions, mut start) = (Vec::new(), Vec::new(), 0);
-        let mut buckets = vec![BUCKETS as i32; tokens * tokens];
-        let mut weights = vec![0.0; texts.len() * tokens];
-        for (text, weights) in texts.iter().zip(weights.chunks_exact_mut(tokens)) {
-            let (length, first) = (text.ids.len(), self.first_position);
-            positions.append(&mut self.file.rows(POSITIONS, first..first + length)?);
-            weights[start..][..text.weights.len()].copy_from_slice(&text.weights);
-            for (from, &id) in text.ids.iter().enumerate() {
-                words.append(&mut self.file.rows(WORDS, id as usize..id as usize + 1)?);
-                let row = &mut buckets[(start + from) * tokens + start..][..length];
-                row.iter_mut().enumerate().for_each(|(to, it)| *it = bucket(from, to));
+    fn encode_batch(&self, texts: &[&Tokens]) -> anyhow::Result<Vec<Vec<f32>>> {
+        let Architecture { attention_heads, quantization, .. } = self.architecture;
+        let lengths = texts.iter().map(|text| text.ids.len());
+        let attention = |tokens| Attention::new(tokens, attention_heads, self.distance_biases.as_deref());
+        let attentions = Vec::from_iter(lengths.clone().map(attention));
+        let groups = match quantization {
+            Quantization::EachToken => vec![1; lengths.sum()],
+            Quantization::EachText => lengths.collect(),
+        };
+        let mut states = self.first_states(texts)?;
+        for layer in &self.layers {
+            states = layer.apply(&states, &attentions, &groups)?;
+        }
+        let mut rest = &states[..];
+        let pooled = |text: &&Tokens| {
+            let own;
+            (own, rest) = rest.split_at(text.ids.len() * self.width);
+            Ok(weighted_sum(own, &text.weights)?)
+        };
+        texts.iter().map(pooled).collect()
+    }
+
+    fn first_states(&self, texts: &[&Tokens]) -> anyhow::Result<Vec<f32>> {
+        let (mut states, first) = (Vec::new(), self.architecture.first_position);
+        for text in texts {
+            let positions = self.weights.rows(POSITIONS, first..first + text.ids.len())?;
+            for (&id, position) in text.ids.iter().zip(positions.chunks_exact(self.width)) {
+                let word = self.weights.rows(WORDS, id as usize..id as usize + 1)?;
+                states.extend((0..self.width).map(|at| word[at] + self.token_type[at] + position[at]));
             }
-            start += length;
         }
-        let buckets = NdTensor::from_data([tokens, tokens], buckets);
-        let [biases] = self.biases.run(vec![buckets.into()], thread)?;
-        let inputs =
-            [words, positions].map(|it| NdTensor::from_data([tokens, self.width], it).into());
-        let mut states = Activations::of(&self.embedding, inputs.into(), thread)?;
-        for [attention, attention_output, expansion, output] in &self.layers {
-            let attended = attention.apply(&states, Some(&biases), thread)?;
-            states = attention_output.apply(&attended, Some(&states.values), thread)?;
-            let expanded = expansion.apply(&states, None, thread)?;
-            states = output.apply(&expanded, Some(&states.values), thread)?;
-        }
-        let weights = NdTensor::from_data([texts.len(), tokens], weights);
-        let [sums] = self.pooling.run(vec![weights.into(), states.values.into()], thread)?;
-        Ok(NdTensor::<f32, 2>::try_from(sums)?.into_data())
+        Ok(self.first_norm.apply(states))
     }
 }
 
-struct LayerReader<'a> {
-    file: &'a Safetensors,
-    architecture: Architecture,
-    width: usize,
-    names: [&'static str; 5],
-    thread: Arc<ThreadPool>,
-}
-
-impl LayerReader<'_> {
-    fn layer(&self, number: usize) -> anyhow::Result<[Dense; 4]> {
+impl EncoderLayer {
+    fn load(
+        weights: &mut dyn ModelWeights,
+        number: usize,
+        names: [&str; 5],
+        epsilon: f32,
+    ) -> anyhow::Result<Self> {
         let named = |part: &str| format!("encoder.layer.{number}.{part}");
-        let [query, key, value, output, norm] =
-            self.names.map(|it| named(&format!("attention.{it}")));
-        let (attention_norm, output_norm) =
-            (self.add_and_normalise(&norm)?, self.add_and_normalise(&named("output.LayerNorm"))?);
-        let (attend, thread) = (|graph: &mut _, joined| self.attend(graph, joined), &self.thread);
-        let activate = |graph: &mut GraphBuilder, it| graph.apply("Gelu", &[it]);
-        Ok([
-            Dense::new(self.joined(&[&query, &key, &value])?, attend, thread)?,
-            Dense::new(self.joined(&[&output])?, attention_norm, thread)?,
-            Dense::new(self.joined(&[&named("intermediate.dense")])?, activate, thread)?,
-            Dense::new(self.joined(&[&named("output.dense")])?, output_norm, thread)?,
-        ])
-    }
-
-    /// Returns the weights and the biases of some parts, each joined.
-    fn joined(&self, names: &[&str]) -> anyhow::Result<(Vec<f32>, Vec<f32>)> {
-        let (mut weights, mut biases) = (Vec::new(), Vec::new());
-        for name in names {
-            weights.append(&mut self.file.tensor(&format!("{name}.weight"))?);
-            biases.append(&mut self.file.tensor(&format!("{name}.bias"))?);
-        }
-        Ok((weights, biases))
-    }
-
-    /// Returns what writes the sum of a value and a new input, normalised.
-    fn add_and_normalise(
-        &self,
-        name: &str,
-    ) -> anyhow::Result<impl FnOnce(&mut GraphBuilder, GraphValue) -> GraphValue + use<>> {
-        let ((scale, bias), epsilon) = (self.joined(&[name])?, self.architecture.norm_epsilon);
-        Ok(move |graph: &mut GraphBuilder, value| {
-            let other = graph.input();
-            let sum = graph.apply("Add", &[value, other]);
-            let [scale, bias] = [scale, bias].map(|it| graph.floats(&[it.len()], &it));
-            graph.apply_with(
-                "LayerNormalization",
-                &[sum, scale, bias],
-                &[Float("epsilon", epsilon)],
-            )
+        let [query, key, value, output, norm] = names.map(|it| named(&format!("attention.{it}")));
+        let attention_norm = LayerNorm::load(weights, &norm, epsilon)?;
+        let output_norm = LayerNorm::load(weights, &named("output.LayerNorm"), epsilon)?;
+        let mut dense = |name: String| {
+            anyhow::Ok(Dense::new(weights.take_matrix(&name)?, weights.required(&(name + ".bias"))?))
+        };
+        Ok(Self {
+            query: dense(query)?,
+            key: dense(key)?,
+            value: dense(value)?,
+            attention_output: dense(output)?,
+            attention_norm,
+            expansion: dense(named("intermediate.dense"))?,
+            output: dense(named("output.dense"))?,
+            output_norm,
         })
     }
 
-    /// Writes self-attention over joined queries, keys and values. Its new input is the biases.
-    fn attend(&self, graph: &mut GraphBuilder, joined: GraphValue) -> GraphValue {
-        let (heads, width) = (self.architecture.attention_heads as i64, self.width as i64);
-        let (biases, shape) = (graph.input(), graph.ints(&[-1, 3 * heads, width / heads]));
-        let by_head = graph.apply("Reshape", &[joined, shape]);
-        let [queries, keys, values] =
-            [(0, &[1, 0, 2]), (1, &[1, 2, 0]), (2, &[1, 0, 2])].map(|(at, order)| {
-                let [start, end, axis] =
-                    [at * heads, (at + 1) * heads, 1].map(|it| graph.ints(&[it]));
-                let part = graph.apply("Slice", &[by_head, start, end, axis]);
-                graph.apply_with("Transpose", &[part], &[Ints("perm", order)])
-            });
-        let damping = graph.floats(&[], &[((width / heads) as f32).sqrt().recip()]);
-        let scores = graph.apply("MatMul", &[queries, keys]);
-        let scores = graph.apply("Mul", &[scores, damping]);
-        let scores = graph.apply("Add", &[scores, biases]);
-        let attention = graph.apply_with("Softmax", &[scores], &[Int("axis", -1)]);
-        let mixed = graph.apply("MatMul", &[attention, values]);
-        let mixed = graph.apply_with("Transpose", &[mixed], &[Ints("perm", &[1, 0, 2])]);
-        let shape = graph.ints(&[-1, width]);
-        graph.apply("Reshape", &[mixed, shape])
+    /// `groups` says which states are quantized together.
+    fn apply(&self, states: &[f32], texts: &[Attention], groups: &[usize]) -> anyhow::Result<Vec<f32>> {
+        let (quantized, width) = (|it: &[f32]| Activations::of(it, groups), self.output_norm.bias.len());
+        let input = quantized(states);
+        let (queries, keys) = (self.query.apply(&input, None)?, self.key.apply(&input, None)?);
+        let (values, mut mixed) = (self.value.apply(&input, None)?, vec![0.0; states.len()]);
+        let mut own = 0..0;
+        for text in texts {
+            own = own.end..own.end + text.tokens * width;
+            let inputs = [&queries, &keys, &values].map(|all| &all[own.clone()]);
+            text.attend(inputs, &mut mixed[own.clone()])?;
+        }
+        let attended = self.attention_output.apply(&quantized(&mixed), Some(states))?;
+        let attended = self.attention_norm.apply(attended);
+        let mut expanded = self.expansion.apply(&quantized(&attended), None)?;
+        Gelu {}.map_mut(&mut expanded);
+        Ok(self.output_norm.apply(self.output.apply(&quantized(&expanded), Some(&attended))?))
     }
 }
 
-/// Returns MPNet's bucket for the distance between two tokens. Each direction has 16: one for each
-/// distance under 8, and then two for each doubling.
-fn bucket(from: usize, to: usize) -> i32 {
-    let distance = from.abs_diff(to) as u32;
-    let step = if distance < 8 { distance } else { ((distance * distance).ilog2() + 2).min(15) };
-    step as i32 + if to > from { 16 } else { 0 }
+struct LayerNorm {
+    scale: Vec<f32>,
+    bias: Vec<f32>,
+    epsilon: f32,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+impl LayerNorm {
+    fn load(weights: &dyn ModelWeights, name: &str, epsilon: f32) -> anyhow::Result<Self> {
+        let scale = weights.required(&format!("{name}.weight"))?;
+        Ok(Self { scale, bias: weights.required(&format!("{name}.bias"))?, epsilon })
+    }
 
-    #[test]
-    fn distances_fall_into_logarithmic_buckets() {
-        let back = [0, 7, 8, 11, 12, 16, 23, 90, 91, 500].map(|distance| bucket(distance, 0));
-        assert_eq!(back, [0, 7, 8, 8, 9, 10, 11, 14, 15, 15]);
-        assert_eq!(bucket(0, 1), 17);
+    fn apply(&self, mut states: Vec<f32>) -> Vec<f32> {
+        for state in states.chunks_exact_mut(self.bias.len()) {
+            let mean = Sum::new(state).dispatch() / state.len() as f32;
+            let variance = SumSquareSub::new(state, mean).dispatch() / state.len() as f32;
+            let options = NormalizeOptions {
+                pre_scale_bias: mean,
+                scale: (variance + self.epsilon).sqrt().recip(),
+                element_scale: Some(&self.scale),
+                bias: 0.0,
+                element_bias: Some(&self.bias),
+            };
+            Normalize::new_mut(state, options).dispatch();
+        }
+        states
     }
 }
