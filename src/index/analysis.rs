@@ -1,11 +1,11 @@
 //! Text to terms. Cards, queries and highlights all pass through here, so they always agree.
 
-use std::cell::RefCell;
+
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use foldhash::HashSet;
-use tantivy::tokenizer::{Language, RawTokenizer, Stemmer, TextAnalyzer};
+use frostem::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
@@ -225,30 +225,23 @@ pub fn name_key(name: &str) -> String {
 
 /// Returns the stem of a folded English or Russian word, and any other word unchanged.
 pub fn stem(word: &str) -> String {
-    fn stemmer(language: Language) -> TextAnalyzer {
-        TextAnalyzer::builder(RawTokenizer::default()).filter(Stemmer::new(language)).build()
-    }
-    thread_local! {
-        static STEMMERS: RefCell<[TextAnalyzer; 2]> =
-            RefCell::new([Language::English, Language::Russian].map(stemmer));
-    }
-    let language = match word.chars().next() {
-        Some('a'..='z') => 0,
-        Some('а'..='я') => 1,
+    let algorithm = match word.chars().next() {
+        Some('a'..='z') => Algorithm::English,
+        Some('а'..='я') => Algorithm::Russian,
         _ => return word.to_owned(),
     };
-    STEMMERS.with_borrow_mut(|stemmers| {
-        let mut tokens = stemmers[language].token_stream(word);
-        tokens.next().map_or(word, |token| &token.text).to_owned()
-    })
+    Stemmer::new(algorithm).stem(word).into_owned()
 }
 
 /// Returns the words of a text that match any of a search's terms, each with that term's place.
 fn matching_words(terms: &[String], text: &str) -> impl Iterator<Item = (Word, usize)> {
-    // Stemming keeps a word's first letter, and is too dear to run on every word of a page.
-    let may_match =
-        |word: &Word| terms.iter().any(|t| t.bytes().next() == word.text.bytes().next());
-    let words = if terms.is_empty() { Vec::new() } else { card_words(text) };
+    // Stemming is too dear to run on every word of a page. A stem starts as its word does, but for
+    // its last two letters, as with "dying" and "die".
+    let start = |term: &str| term.len().saturating_sub(2).clamp(1, 3).min(term.len());
+    let may_match = move |word: &Word| {
+        terms.iter().any(|term| word.text.as_bytes().starts_with(&term.as_bytes()[..start(term)]))
+    };
+let words = if terms.is_empty() { Vec::new() } else { card_words(text) };
     words.into_iter().filter(may_match).filter_map(|word| {
         let term = word.term();
         Some((word, terms.iter().position(|it| *it == term)?))
@@ -337,7 +330,8 @@ mod tests {
         let marked: Vec<&str> =
             highlights(&terms("booking 询天气"), text).into_iter().map(|at| &text[at]).collect();
         assert_eq!(marked, ["Books", "book", "询天气"]);
-    }
+        let text = "dying skies, happily stability";
+        assert_eq!(highlights(&terms(text), text).len(), 4); }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]

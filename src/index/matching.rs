@@ -1,18 +1,24 @@
 //! The second step of a search: which agents match, and which of them are worth scoring in full.
 
-use super::corpus::{Admitted, Corpus, IMPACT_STEP, impact};
+use foldhash::HashSet;
+
+use super::corpus::{Admitted, Corpus};
 use super::embedding::{Embedding, QueryVector};
 use super::near::NearMatches;
-use super::query::{QueryPart, QueryPlan};
+use super::query::QueryPlan;
 use super::slots::{Slot, Slots};
-use super::text::Segments;
-use super::weights::WEIGHT_UNIT;
+
+
 
 /// How many agents are scored in full for the whole query, by words and again by vectors.
 const SHORTLIST: usize = 50;
 const SHORTLIST_OF_SENTENCE: usize = 15;
 /// How many more join it from other sites, when one site has most of it.
 const SHORTLIST_OF_OTHER_SITES: usize = 15;
+/// How many skills of large agents are scored in full, counted once for each part of the query.
+const SKILLS_SCORED: usize = 40_000;
+/// Where no match need be counted, the rarest terms are read until they have so many uses.
+const USES_READ: usize = 200_000;
 /// How many of the best keyword hits lend their vectors to a query of unknown words.
 const FEEDBACK_HITS: usize = 5;
 /// Two skills on one subject are nearer to each other than a few words are to either.
@@ -22,12 +28,10 @@ const FEEDBACK_LENGTH: f32 = 0.6;
 pub struct Matches {
     /// The corpus's number for each of the plan's terms.
     pub terms: Vec<Option<u32>>,
-    /// For each term, the agents that have it, with its impact in each.
-    pub postings: Vec<Vec<(Slot, u8)>>,
     /// The agents that have a term of the query.
     pub keyword_hits: Slots,
     pub near: NearMatches,
-    /// Each slot's score by impacts alone.
+    /// Each slot's score by impacts alone, whether it is admitted or not.
     pub rough_scores: Vec<f32>,
     /// The agents that the query names, each with what that adds to its score.
     pub named: Vec<(Slot, f32)>,
@@ -38,20 +42,17 @@ pub struct Matches {
 }
 
 impl Matches {
-    /// Looks a plan up in the text index, the vectors and the names.
+    /// Looks a plan up in the inverted index, the vectors and the names.
     pub fn find(
         corpus: &Corpus,
-        segments: &Segments,
-        plan: &QueryPlan,
-        admitted: &Admitted,
-    ) -> std::io::Result<Self> {
+        plan: &QueryPlan, admitted: &Admitted) -> Self {
         let among = &admitted.slots;
         let mut matches = Self {
             terms: plan.terms.iter().map(|term| corpus.terms.find(term)).collect(),
-            postings: vec![Vec::new(); plan.terms.len()],
+            
             keyword_hits: Slots::default(),
             near: NearMatches::default(),
-            rough_scores: vec![0.0; corpus.capacity()],
+            rough_scores: Vec::new(),
             named: plan.named(corpus, &admitted.visible),
             shortlist: Vec::new(),
             feedback: None,
@@ -59,20 +60,17 @@ impl Matches {
         matches.named.retain(|&(slot, _)| among.contains(slot));
         if plan.is_jargon {
             // What the words mean must not depend on the filters.
-            matches.read_postings(corpus, segments, plan, &admitted.searched)?;
+            
             let by_words =
-                matches.best_by_words(corpus, &plan.parts[0], &admitted.searched, SHORTLIST);
+                matches.best_by_words(corpus, plan, 0, &admitted.searched, SHORTLIST);
             matches.feedback = matches.feedback_vector(corpus, &by_words);
-            matches.postings.iter_mut().for_each(|it| it.retain(|it| among.contains(it.0)));
-        } else {
-            matches.read_postings(corpus, segments, plan, among)?;
-        }
+            }
 
-        let mut shortlist = Vec::new();
+let mut shortlist = Vec::new();
         // The whole query comes last, and leaves its hits and rough scores behind.
         for (at, part) in plan.parts.iter().enumerate().rev() {
             let length = if at == 0 { SHORTLIST } else { SHORTLIST_OF_SENTENCE };
-            let by_words = matches.best_by_words(corpus, part, among, length);
+            let by_words = matches.best_by_words(corpus, plan, at, among, length);
             let vector = part.vector.as_ref().or(matches.feedback.as_ref());
             let mut compared = vector.map_or(Vec::new(), |vector| {
                 matches.near.add(corpus, vector, &admitted.searched, length)
@@ -87,10 +85,14 @@ impl Matches {
                 compared.retain(|&(slot, _)| others.contains(slot));
                 shortlist.extend(corpus.highest(compared.into_iter(), SHORTLIST_OF_OTHER_SITES));
             }
-            shortlist.extend(by_words.into_iter().chain(nearest));
+            shortlist.extend(nearest.into_iter().rev().chain(by_words.into_iter().rev()));
         }
         let named = matches.named.iter().map(|&(slot, _)| matches.with_rough_score(slot));
-        shortlist.extend(corpus.highest(named, SHORTLIST));
+        shortlist.extend(corpus.highest(named, SHORTLIST).into_iter().rev());
+        // The likeliest now come first.
+        shortlist.reverse();
+        let (mut seen, mut is_affordable) = (HashSet::default(), corpus.within_skills(SKILLS_SCORED / plan.parts.len()));
+        shortlist.retain(|&slot| seen.insert(slot) && is_affordable(slot));
         let originals = shortlist
             .iter()
             .flat_map(|&slot| [corpus.original_of(slot), corpus.namesake_of(slot)])
@@ -98,51 +100,28 @@ impl Matches {
         shortlist.extend(Vec::from_iter(originals.filter(|&slot| among.contains(slot))));
         shortlist.sort_unstable();
         shortlist.dedup();
-        Ok(Self { shortlist, ..matches })
+        Self { shortlist, ..matches }
     }
 
     fn with_rough_score(&self, slot: Slot) -> (Slot, f32) {
         (slot, self.rough_scores[slot as usize])
     }
 
-    /// Reads from the text index, and from memory for the agents that it does not hold yet.
-    fn read_postings(
-        &mut self,
-        corpus: &Corpus,
-        segments: &Segments,
-        plan: &QueryPlan,
-        among: &Slots,
-    ) -> std::io::Result<()> {
-        let written = among.clone().without(&corpus.unwritten);
-        for (term, found) in plan.terms.iter().zip(&mut self.postings) {
-            segments.find(term, &written, found)?;
+    /// Scores one part of the query by impacts, and returns its best hits.
+    fn best_by_words(&mut self, corpus: &Corpus, plan: &QueryPlan, part: usize, among: &Slots, count: usize) -> Vec<Slot> {
+        let weights = plan.parts[part].weights.iter();
+        let mut terms = Vec::from_iter(weights.filter_map(|&(at, weight)| Some((self.terms[at]?, weight))));
+        terms.sort_by_key(|&(term, _)| corpus.inverted.uses(term).len());
+        let mut room = if part == 0 && plan.counts_matches { usize::MAX } else { USES_READ };
+        self.rough_scores.clear();
+        self.rough_scores.resize(corpus.capacity(), 0.0);
+        for (term, weight) in terms {
+            corpus.inverted.add_impacts(term, weight, &mut self.rough_scores);
+            let Some(left) = room.checked_sub(corpus.inverted.uses(term).len()) else { break };
+            room = left;
         }
-        for slot in corpus.unwritten.clone().and(among).iter() {
-            for (term, found) in self.terms.iter().zip(&mut self.postings) {
-                let impact = term.map_or(0, |term| impact(corpus.agent(slot).postings_of(term)));
-                found.extend((impact > 0).then_some((slot, impact)));
-            }
-        }
-        Ok(())
-    }
-
-    fn best_by_words(
-        &mut self,
-        corpus: &Corpus,
-        part: &QueryPart,
-        among: &Slots,
-        count: usize,
-    ) -> Vec<Slot> {
-        self.rough_scores.fill(0.0);
-        self.keyword_hits = Slots::with_capacity(corpus.capacity());
-        for &(term, weight) in &part.weights {
-            let weight = weight * f32::from(IMPACT_STEP) / WEIGHT_UNIT;
-            for &(slot, impact) in &self.postings[term] {
-                self.rough_scores[slot as usize] += weight * f32::from(impact);
-                self.keyword_hits.insert(slot);
-            }
-        }
-        // A crowd of copies must not push their original off the shortlist.
+        self.keyword_hits = Slots::scoring(&self.rough_scores).and(among);
+// A crowd of copies must not push their original off the shortlist.
         corpus.demote_copies(among, &self.keyword_hits, &Slots::default(), &mut self.rough_scores);
         corpus.highest(self.keyword_hits.iter().map(|slot| self.with_rough_score(slot)), count)
     }

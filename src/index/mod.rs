@@ -1,7 +1,7 @@
 //! The search index. All of it is derived from search documents, and can be rebuilt.
 //!
-//! `corpus` holds every listed agent in memory, `text` finds the agents that have a term, and
-//! `embedding` turns texts into vectors. `search_index` owns all three, and has the writes.
+//! `corpus` holds every listed agent in memory, and `embedding` turns texts into vectors.
+//! `search_index` owns both, and has the writes.
 //!
 //! A search passes through four steps, which `pipeline` runs in order:
 //!
@@ -36,7 +36,7 @@ mod search_index;
 mod simd;
 mod slots;
 mod summary;
-mod text;
+
 mod top;
 mod weights;
 

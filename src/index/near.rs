@@ -8,6 +8,8 @@ use super::weights::with_card;
 
 /// For each place on a shortlist, this many are found by their signs and compared exactly.
 const ROUGH_CANDIDATES: usize = 8;
+/// How many skills of large agents are compared. Past that, only their cards are.
+const SKILLS_COMPARED: usize = 5000;
 /// A card or a skill is near from this share of the best cosine, kept within these bounds.
 const LEAST_SHARE_OF_BEST: f32 = 0.6;
 const LEAST_COSINE: (f32, f32) = (0.2, 0.3);
@@ -44,10 +46,12 @@ impl NearMatches {
             compared = rough.iter().copied().collect();
         }
         let (mut nearness, mut units) = (Vec::new(), Vec::new());
-        for &slot in &rough {
+        let mut is_affordable = corpus.within_skills(SKILLS_COMPARED);
+for &slot in &rough {
             let Some(vectors) = corpus.vectors.get(slot) else { continue };
             let (mut card, mut skill) = (0.0, None::<f32>);
-            vectors.cosines(query, |unit, cosine| {
+            let compared_units = if is_affordable(slot) { usize::MAX } else { 1 };
+vectors.cosines(query, compared_units, |unit, cosine| {
                 let cosine = cosine.unwrap_or(0.0);
                 units.extend((cosine >= LEAST_COSINE.0).then_some((slot, unit, cosine)));
                 match unit {
@@ -72,6 +76,11 @@ impl NearMatches {
         }
         self.nearness.extend(nearness.iter().filter(|it| self.agents.contains(it.0)));
         nearness
+    }
+
+    /// Returns the skills that are near, each as a slot and a unit.
+    pub fn skills(&self) -> impl Iterator<Item = (Slot, usize)> {
+        self.units.iter().copied().filter(|&(_, unit)| unit > 0)
     }
 
     /// Returns the units of an agent's skills that are near.

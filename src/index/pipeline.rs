@@ -17,7 +17,7 @@ use super::page::{self, NameMatch};
 use super::query::{Intent, QueryPlan, QueryText, familiarity};
 use super::rank::Ranking;
 use super::routing::{Judged, Shortlist, order_before_text, steps};
-use super::search_index::{Index, IndexState};
+use super::search_index::Index;
 use crate::model::search::{
     AgentResult, Filter, Filters, Mode, ModelSet, Results, RouteRequest, SearchQuery,
     SemanticState, SkillResult, Sort, Stats, Suggestion,
@@ -26,6 +26,9 @@ use crate::model::{AuthKind, HealthStatus, Time, Visibility};
 
 /// How many agents are judged for a task, unless the caller wants more.
 const JUDGED: usize = 20;
+/// How many tokens the model reads of a query, and of all steps of a task together.
+const QUERY_TOKENS: usize = 288;
+const STEP_TOKENS: usize = 288;
 
 impl Index {
     /// Searches agents, or lists them when the query has no text.
@@ -36,11 +39,11 @@ impl Index {
     ) -> Result<Results<AgentResult>> {
         let admit = |corpus: &Corpus| corpus.admit(visibility, &query.filters);
         let hits = if query.q.trim().is_empty() {
-            let corpus = &self.state.read().corpus;
+            let corpus = &self.corpus.read();
             page::list_agents(query, corpus, &admit(corpus))?
         } else {
             let plan = self.analyse(visibility, &query.q, Intent::Search, query.mode).await?;
-            self.rank(&plan, admit, |ranking| page::ranked_agents(query, ranking))??
+            self.rank(&plan, admit, |ranking| page::ranked_agents(query, ranking))?
         };
         Ok(hits.map(page::Hit::into_agent))
     }
@@ -53,7 +56,7 @@ impl Index {
         unchanged_since: Time,
     ) -> Result<Results<AgentResult>> {
         let hits = {
-            let corpus = &self.state.read().corpus;
+            let corpus = &self.corpus.read();
             let mut admitted = corpus.admit(visibility, &query.filters);
             admitted.slots =
                 corpus.established(unchanged_since.timestamp_millis()).and(&admitted.slots);
@@ -70,11 +73,11 @@ impl Index {
     ) -> Result<Results<SkillResult>> {
         let admit = |corpus: &Corpus| corpus.admit(visibility, &query.filters);
         let hits = if query.q.trim().is_empty() {
-            let corpus = &self.state.read().corpus;
+            let corpus = &self.corpus.read();
             page::list_skills(query, corpus, &admit(corpus))?
         } else {
             let plan = self.analyse(visibility, &query.q, Intent::Search, query.mode).await?;
-            self.rank(&plan, admit, |ranking| page::ranked_skills(query, ranking))??
+            self.rank(&plan, admit, |ranking| page::ranked_skills(query, ranking))?
         };
         Ok(hits.map(page::Hit::into_skill))
     }
@@ -84,22 +87,21 @@ impl Index {
         &self,
         visibility: &Visibility,
         id: &str,
-        limit: usize,
-    ) -> Result<Option<Vec<AgentResult>>> {
+        limit: usize) -> Option<Vec<AgentResult>> {
         let plan = {
-            let corpus = &self.state.read().corpus;
+            let corpus = &self.corpus.read();
             corpus
                 .find_visible(visibility, id)
                 .map(|slot| QueryPlan::like(slot, corpus, &corpus.vocabulary(visibility)))
         };
-        let Some(plan) = plan else { return Ok(None) };
+        let plan = plan?;
         let others = |corpus: &Corpus| {
             let mut admitted = corpus.admit(visibility, &Filters::default());
             corpus.find(id).into_iter().for_each(|slot| admitted.slots.remove(slot));
             admitted.searched_alone()
         };
-        let hits = self.rank(&plan, others, |ranking| page::best_agents(ranking, limit))?;
-        Ok(Some(hits.into_iter().map(page::Hit::into_agent).collect()))
+        let hits = self.rank(&plan, others, |ranking| page::best_agents(ranking, limit));
+        Some(hits.into_iter().map(page::Hit::into_agent).collect())
     }
 
     /// Returns the shortlist for a whole task, and then one for each step if it has several.
@@ -125,13 +127,14 @@ impl Index {
             once(request.task.trim()).chain(steps.iter().copied().filter(|_| steps.len() > 1))
         {
             let order = order_before_text(text).unwrap_or(text);
-            let plan = self.analyse(visibility, order, Intent::Search, Mode::Hybrid).await?;
-            let (mut entries, is_crowded_out) = self.rank(&plan, callable, pick)?;
+            let is_step = !shortlists.is_empty();
+let intent = if is_step { Intent::Step(steps.len()) } else { Intent::Route };
+let plan = self.analyse(visibility, order, intent, Mode::Hybrid).await?;
+            let (mut entries, is_crowded_out) = self.rank(&plan, callable, pick);
             // Looking at every agent's skills is too slow to do first.
             if is_crowded_out {
-                (entries, _) = self.rank(&plan, able, pick)?;
+                (entries, _) = self.rank(&plan, able, pick);
             }
-            let is_step = !shortlists.is_empty();
             shortlists.push(Shortlist {
                 text: text.to_owned(),
                 is_step,
@@ -179,7 +182,7 @@ impl Index {
         }
         let plan = self.analyse(visibility, typed, Intent::Complete, Mode::Keyword).await?;
         let admit = |corpus: &Corpus| corpus.admit(visibility, &Filters::default());
-        self.rank(&plan, admit, |ranking| page::suggestions(ranking, typed, limit))
+        Ok(self.rank(&plan, admit, |ranking| page::suggestions(ranking, typed, limit)))
     }
 
     /// Makes suggestions of the names that another search engine found. Only visible agents count,
@@ -191,18 +194,18 @@ impl Index {
         typed: &str,
         limit: usize,
     ) -> Option<Vec<Suggestion>> {
-        page::checked_suggestions(&self.state.read().corpus, visibility, found, typed, limit)
+        page::checked_suggestions(&self.corpus.read(), visibility, found, typed, limit)
     }
 
     /// Returns whether the caller sees an agent that not everyone may see.
     pub fn shows_restricted(&self, visibility: &Visibility) -> bool {
-        let corpus = &self.state.read().corpus;
+        let corpus = &self.corpus.read();
         corpus.restricted.slots.count_shared(&corpus.visible(visibility)) > 0
     }
 
     /// Returns a stretch of the visible agents' ids, the oldest first.
     pub fn ids(&self, visibility: &Visibility, offset: usize, limit: usize) -> Vec<String> {
-        let corpus = &self.state.read().corpus;
+        let corpus = &self.corpus.read();
         let visible = &*corpus.visible(visibility);
         let slots = corpus.sorted(Sort::Oldest, None);
         let slots = slots.filter(|&slot| visible.contains(slot)).skip(offset).take(limit);
@@ -211,7 +214,7 @@ impl Index {
 
     /// Returns whether a visible agent has this filter value, given in its canonical spelling.
     pub fn has_value(&self, visibility: &Visibility, filter: Filter, value: &str) -> bool {
-        let corpus = &self.state.read().corpus;
+        let corpus = &self.corpus.read();
         let visible = &*corpus.visible(visibility);
         corpus.values.members_of(filter, value).iter().any(|&slot| visible.contains(slot))
     }
@@ -219,17 +222,16 @@ impl Index {
     /// Counts the visible agents. Its `backlog` counts only those that have reached the index.
     pub fn stats(&self, visibility: &Visibility) -> Stats {
         let (semantic, semantic_detail) = self.embedder.state();
-        let corpus = &self.state.read().corpus;
+        let corpus = &self.corpus.read();
         let visible = &*corpus.visible(visibility);
-        let mut waiting = corpus.unwritten.clone();
-        if semantic != SemanticState::Off {
-            waiting = waiting.or(&corpus.live.clone().without(&corpus.vectors.embedded));
-        }
+        let backlog = match semantic {
+            SemanticState::Off => 0,
+            _ => visible.count() - visible.count_shared(&corpus.vectors.embedded),
+        };
         let is_rerankable = self.embedder.wanted() != Some(ModelSet::Full)
             || visible.count_shared(&corpus.vectors.rerankable) == visible.count();
-        let (backlog, is_loaded) =
-            (waiting.count_shared(visible), self.embedder.loaded() == self.embedder.wanted());
-        let verified = corpus.values.members_of(Filter::Verified, "true").iter();
+        let is_loaded = self.embedder.loaded() == self.embedder.wanted();
+let verified = corpus.values.members_of(Filter::Verified, "true").iter();
         let answering = [HealthStatus::Up, HealthStatus::AuthRequired];
         Stats {
             agents: visible.count(),
@@ -257,9 +259,9 @@ impl Index {
     ) -> Result<QueryPlan> {
         let (mut query, models) = (QueryText::split(text), self.embedder.models());
         let mut plan = {
-            let IndexState { corpus, segments } = &*self.state.read();
+            let corpus = &self.corpus.read();
             let familiarity =
-                |word: &str| familiarity(word, query.may_guess(), visibility, corpus, segments);
+                |word: &str| familiarity(word, query.may_guess(), visibility, corpus);
             if mode == Mode::Hybrid && models.is_some_and(|it| it.is_foreign(text, familiarity)) {
                 query.set_foreign();
             }
@@ -273,11 +275,9 @@ impl Index {
         if mode == Mode::Keyword {
             plan.is_jargon = false;
         } else if models.is_some() && !plan.is_jargon {
-            let mut embeddings = Vec::new();
-            for sentence in &plan.sentences {
-                embeddings.push(self.embedder.embed(sentence, plan.is_foreign).await?);
-            }
-            plan.set_embeddings(&embeddings);
+            let tokens = if let Intent::Step(steps) = intent { STEP_TOKENS / steps } else { QUERY_TOKENS };
+            let embeddings = self.embedder.embed(plan.sentences.clone(), plan.is_foreign, tokens).await?;
+plan.set_embeddings(&embeddings);
         }
         Ok(plan)
     }
@@ -288,15 +288,9 @@ impl Index {
         plan: &QueryPlan,
         admit: impl FnOnce(&Corpus) -> Admitted,
         pick: impl FnOnce(&Ranking) -> T,
-    ) -> Result<T> {
-        let state = self.state.read();
-        let admitted = admit(&state.corpus);
-        let matches = Matches::find(&state.corpus, &state.segments, plan, &admitted);
-        Ok(pick(&Ranking::of(
-            &state.corpus,
-            plan,
-            &admitted,
-            matches.map_err(anyhow::Error::from)?,
-        )))
+    ) -> T {
+        let corpus = &self.corpus.read();
+        let admitted = admit(corpus);
+        pick(&Ranking::of(corpus, plan, &admitted, Matches::find(corpus, plan, &admitted)))
     }
 }

@@ -2,12 +2,12 @@
 
 use std::cell::LazyCell;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::corpus::{Corpus, IndexedAgent};
 use super::hash::{fingerprint, fingerprint_of};
 use super::overlap::{Wording, may_overlap, rarity, terms_of};
-use super::search_index::{Index, IndexState};
+use super::search_index::Index;
 use super::slots::{KeyedSlots, Slot};
 use crate::model::Audience;
 use crate::model::search::{Compared, Comparison, Repeats, Resemblance};
@@ -22,25 +22,20 @@ const COMPARED_BY_TEXT: usize = 12;
 /// How many agents are taken from under one name or endpoint, and how many are looked at for that.
 const COMPARED_BY_KEY: usize = 16;
 const READ_BY_KEY: usize = 2000;
-/// Agents that the text index lacks are read one by one, which is worth it only for a few.
-const MOST_UNWRITTEN: usize = 256;
 
 impl Index {
     /// Compares each agent with the rest. One that the index does not hold gives none. It blocks.
-    pub fn compare(&self, ids: &[String]) -> anyhow::Result<Vec<Option<Comparison>>> {
-        if self.state.read().corpus.unwritten.count() > MOST_UNWRITTEN {
-            while self.write_text()? {}
-        }
+    pub fn compare(&self, ids: &[String]) -> Vec<Option<Comparison>> {
         let compare = |id: &String| {
-            let state = self.state.read();
-            state.corpus.find(id).map(|slot| comparison(&state, slot)).transpose()
+            let corpus = &self.corpus.read();
+            corpus.find(id).map(|slot| comparison(corpus, slot))
         };
-        Ok(ids.iter().map(compare).collect::<std::io::Result<_>>()?)
+        ids.iter().map(compare).collect()
     }
 
-    /// Returns a hash of all that a comparison reads of an agent, if the index holds it.
+/// Returns a hash of all that a comparison reads of an agent, if the index holds it.
     pub fn comparison_fingerprint(&self, id: &str) -> Option<i64> {
-        let corpus = &self.state.read().corpus;
+        let corpus = &self.corpus.read();
         corpus.find(id).map(|slot| describe(corpus.agent(slot)).fingerprint)
     }
 }
@@ -55,14 +50,14 @@ fn describe(agent: &IndexedAgent) -> Compared {
     Compared { id: agent.id.to_string(), fingerprint: fingerprint as i64, is_official }
 }
 
-fn comparison(state: &IndexState, slot: Slot) -> std::io::Result<Comparison> {
-    let (corpus, agent) = (&state.corpus, state.corpus.agent(slot));
+fn comparison(corpus: &Corpus, slot: Slot) -> Comparison {
+    let agent = corpus.agent(slot);
     let (keys, index) = (&agent.claims, &corpus.copies);
     let is_foreign = |other: &Slot| agent.is_comparable_to(corpus.agent(*other));
     let under = |table: &KeyedSlots, key: u64| -> Vec<Slot> {
         table.get(key).take(READ_BY_KEY).filter(is_foreign).take(COMPARED_BY_KEY).collect()
     };
-    let mut others = sharing_rare_words(state, agent)?;
+    let mut others = sharing_rare_words(corpus, agent);
     others.retain(|&other| may_overlap(agent, corpus.agent(other)));
     others.extend(keys.name.into_iter().flat_map(|key| under(&index.by_name, key)));
     others.extend(
@@ -98,13 +93,12 @@ fn comparison(state: &IndexState, slot: Slot) -> std::io::Result<Comparison> {
             Resemblance { other: describe(other), taken, given, shared_words, has_same_name }
         })
     };
-    Ok(Comparison {
+    Comparison {
         agent: describe(agent),
         updated_at: agent.updated_at,
         name_hash: keys.name.unwrap_or_default() as i64,
         word_hashes: hashes_of(terms_of(agent), corpus),
-        resemblances: others.into_iter().filter_map(resemblance).collect(),
-    })
+        resemblances: others.into_iter().filter_map(resemblance).collect(), }
 }
 
 /// Returns hashes of some terms, in order. Unlike their numbers, these are the same on every node.
@@ -116,21 +110,12 @@ fn hashes_of(terms: impl Iterator<Item = u32>, corpus: &Corpus) -> Vec<u32> {
 }
 
 /// Returns the agents of other sites, and no copies, that share the most of an agent's rare words.
-fn sharing_rare_words(state: &IndexState, agent: &IndexedAgent) -> std::io::Result<Vec<Slot>> {
-    let IndexState { corpus, segments } = state;
-    let terms = rarest_shared_terms(corpus, agent);
-    let wanted = corpus.live.clone().without(&corpus.copies.copies);
-    let written = wanted.clone().without(&corpus.unwritten);
-    let (mut shared, mut found) = (HashMap::<Slot, (usize, f32)>::default(), Vec::new());
-    let unwritten: Vec<Slot> = wanted.and(&corpus.unwritten).iter().collect();
-    for term in terms {
-        segments.find(corpus.terms.text(term), &written, &mut found)?;
-        let has_term = |&slot: &Slot| !corpus.agent(slot).postings_of(term).is_empty();
-        let slots =
-            found.drain(..).map(|(slot, _)| slot).chain(unwritten.iter().copied().filter(has_term));
+fn sharing_rare_words(corpus: &Corpus, agent: &IndexedAgent) -> Vec<Slot> {
+    let mut shared = HashMap::<Slot, (usize, f32)>::with_capacity(POSTINGS_READ as usize);
+    for term in rarest_shared_terms(corpus, agent) {
         let weight = rarity(term, corpus);
-        for slot in slots {
-            let (count, sum) = shared.entry(slot).or_default();
+        for slot in corpus.inverted.agents(term).filter(|&it| !corpus.copies.copies.contains(it)) {
+let (count, sum) = shared.entry(slot).or_default();
             (*count, *sum) = (*count + 1, *sum + weight);
         }
     }
@@ -141,7 +126,7 @@ fn sharing_rare_words(state: &IndexState, agent: &IndexedAgent) -> std::io::Resu
             agent.is_comparable_to(other).then(|| (slot, sum * sum / other.postings.len() as f32))
         },
     );
-    Ok(corpus.highest(scored, COMPARED_BY_TEXT))
+    corpus.highest(scored, COMPARED_BY_TEXT)
 }
 
 fn rarest_shared_terms(corpus: &Corpus, agent: &IndexedAgent) -> Vec<u32> {

@@ -5,41 +5,24 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use foldhash::fast::RandomState;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 
-use super::corpus::{AnalysedDocument, Corpus, Snapshot};
+use super::corpus::{AnalysedDocument, Corpus, MANY_SKILLS, Snapshot};
 use super::embedding::{Embedder, StoredVectors, VectorKind};
 use super::hash::{FORMAT, content_hash};
-use super::text::{Segments, TextBatch, TextIndex};
-use crate::model::search::SearchDocument;
 
-/// Within one site, an agent with more skills than this is embedded after the others.
-const MANY_SKILLS: usize = 32;
+use crate::model::search::SearchDocument;
 
 /// Every listed agent, ready to be searched. Its writes block, so call them off the async threads.
 pub struct Index {
-    pub(super) state: RwLock<IndexState>,
+    pub(super) corpus: RwLock<Corpus>,
     /// Embeds queries, once the model is loaded.
     pub embedder: Embedder,
-    text: Mutex<TextWriter>,
+    
     snapshot: Mutex<SnapshotFile>,
     /// Orders the agents that wait for vectors differently on each node, so that nodes share the work.
     embedding_order: RandomState,
-}
-
-/// What searches read. One lock guards both, because the segments refer to the corpus's slots.
-pub(super) struct IndexState {
-    pub corpus: Corpus,
-    pub segments: Segments,
-}
-
-struct TextWriter {
-    index: TextIndex,
-    /// The hashes of its documents. They are unknown at the start and after a failure.
-    held: Option<HashSet<u64>>,
-    /// The corpus's revision when nothing was left to write.
-    revision: Option<u64>,
 }
 
 struct SnapshotFile {
@@ -68,12 +51,13 @@ impl Index {
             }
             Corpus::default()
         });
-        let index = TextIndex::new(folder.join("text"));
+        // Release 0.1.0 kept the words in files.
+_ = std::fs::remove_dir_all(folder.join("text"));
         let saved = (corpus.sequence, corpus.revision);
         Ok(Self {
-            state: RwLock::new(IndexState { corpus, segments: Segments::default() }),
+            corpus: RwLock::new(corpus),
             embedder,
-            text: Mutex::new(TextWriter { index, held: None, revision: None }),
+            
             snapshot: Mutex::new(SnapshotFile { path, label, saved }),
             embedding_order: RandomState::default(),
         })
@@ -81,37 +65,37 @@ impl Index {
 
     /// Returns the sequence number up to which every change is applied.
     pub fn sequence(&self) -> i64 {
-        self.state.read().corpus.sequence
+        self.corpus.read().sequence
     }
 
     /// Records that every change up to this sequence number is applied.
     pub fn set_sequence(&self, sequence: i64) {
-        self.state.write().corpus.sequence = sequence;
+        self.corpus.write().sequence = sequence;
     }
 
     /// Takes the document's health if the index holds the rest of it already, and says whether so.
     pub fn refresh(&self, document: &SearchDocument) -> bool {
         let hash = content_hash(document);
-        let corpus = &mut self.state.write().corpus;
+        let corpus = &mut self.corpus.write();
         let slot = corpus.by_hash.get(&hash).copied();
         slot.map(|slot| corpus.set_health(slot, document.health)).is_some()
     }
 
     /// Adds an agent, in place of any with its id. It is searchable at once.
     pub fn insert(&self, document: AnalysedDocument) {
-        self.state.write().corpus.insert(document);
+        self.corpus.write().insert(document);
     }
 
     /// Removes an agent, if the index holds it.
     pub fn remove(&self, id: &str) {
-        self.state.write().corpus.remove(id);
+        self.corpus.write().remove(id);
     }
 
     /// Returns the ids of some agents that lack vectors of a kind. Sites take turns, in a random
-    /// order.
+/// order, and within a site large agents come last.
     pub fn next_to_embed(&self, kind: VectorKind, limit: usize) -> Vec<String> {
         let mut waiting: Vec<_> = {
-            let corpus = &self.state.read().corpus;
+            let corpus = &self.corpus.read();
             let slots = match kind {
                 VectorKind::Index => corpus.live.clone().without(&corpus.vectors.embedded),
                 VectorKind::Reranker => {
@@ -133,7 +117,7 @@ impl Index {
         });
         let mut turns: Vec<_> = turns.filter(|&(round, ..)| round < limit).collect();
         turns.sort_unstable();
-        let corpus = &self.state.read().corpus;
+        let corpus = &self.corpus.read();
         let slots = turns.iter().filter_map(|(_, _, hash)| corpus.by_hash.get(hash));
         slots.take(limit).map(|&slot| corpus.agent(slot).id.to_string()).collect()
     }
@@ -141,7 +125,7 @@ impl Index {
     /// Takes an agent's vectors if they were made from the text that it has now, and says whether so.
     pub fn attach(&self, id: &str, stored: &StoredVectors) -> bool {
         let (digest, vectors) = (stored.digest(), stored.quantized());
-        let corpus = &mut self.state.write().corpus;
+        let corpus = &mut self.corpus.write();
         let slot = corpus.find(id).filter(|&slot| corpus.agent(slot).passages == digest);
         slot.map(|slot| corpus.vectors.insert(slot, vectors)).is_some()
     }
@@ -149,7 +133,7 @@ impl Index {
     /// Records that the database has an agent's vectors for the reranker, if their stamp is that of
     /// the text that it has now, and says whether so.
     pub fn mark_rerankable(&self, id: &str, stamp: i64) -> bool {
-        let corpus = &mut self.state.write().corpus;
+        let corpus = &mut self.corpus.write();
         let slot = corpus.find(id);
         let slot =
             slot.filter(|&it| VectorKind::Reranker.stamp(corpus.agent(it).passages) == stamp);
@@ -161,7 +145,7 @@ impl Index {
     pub fn save(&self, tolerated_share: f64) -> anyhow::Result<()> {
         let mut file = self.snapshot.lock();
         let (snapshot, current) = {
-            let corpus = &self.state.read().corpus;
+            let corpus = &self.corpus.read();
             let current = (corpus.sequence, corpus.revision);
             // Behind a backlog, the revision moves while the sequence number stands still.
             let unsaved = (current.1 - file.saved.1).max(current.0.abs_diff(file.saved.0));
@@ -175,22 +159,4 @@ impl Index {
         Ok(())
     }
 
-    /// Writes one batch of what the text index lacks, and returns whether more is left.
-    pub fn write_text(&self) -> anyhow::Result<bool> {
-        let mut text = self.text.lock();
-        let revision = Some(self.state.read().corpus.revision);
-        if text.held.is_some() && text.revision == revision {
-            return Ok(false);
-        }
-        let batch = text.held.take().map(|held| TextBatch::of(&held, &self.state.read().corpus));
-        let is_last = batch.as_ref().is_some_and(|batch| !batch.is_partial);
-        let mut segments = text.index.write(batch.as_ref())?;
-        text.held = Some(segments.hashes());
-        text.revision = revision.filter(|_| is_last);
-
-        let state = &mut *self.state.write();
-        state.corpus.unwritten = state.corpus.live.clone().without(&segments.bind(&state.corpus));
-        std::mem::swap(&mut state.segments, &mut segments);
-        Ok(!is_last)
     }
-}

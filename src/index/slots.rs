@@ -17,12 +17,24 @@ pub type Slot = u32;
 pub struct Slots(FixedBitSet);
 
 impl Slots {
-    /// Makes an empty set that need not grow for any slot below `capacity`.
-    pub fn with_capacity(capacity: usize) -> Self {
-        Self(FixedBitSet::with_capacity(capacity))
+    /// Makes the set of the slots whose score is above zero.
+    pub fn scoring(scores: &[f32]) -> Self {
+        const BITS: usize = usize::BITS as usize;
+        let (whole, rest) = scores.as_chunks::<BITS>();
+        let mut set = FixedBitSet::with_capacity(scores.len());
+        vectorized(
+            #[inline(always)]
+            || {
+                for (block, scores) in set.as_mut_slice().iter_mut().zip(whole) {
+                    *block = (0..BITS).fold(0, |bits, at| bits | usize::from(scores[at] > 0.0) << at);
+                }
+            },
+        );
+        (whole.len() * BITS..).zip(rest).for_each(|(slot, &score)| set.set(slot, score > 0.0));
+        Self(set)
     }
 
-    /// Returns whether the slot is in the set.
+/// Returns whether the slot is in the set.
     #[inline]
     pub fn contains(&self, slot: Slot) -> bool {
         self.0.contains(slot as usize)

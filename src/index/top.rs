@@ -66,8 +66,17 @@ impl<T: Ord> TopK<T> {
     }
 
     /// Returns the highest items, the highest first. Of equal ranks, the lesser item comes first.
-    pub fn in_order(mut self) -> Vec<T> {
+    pub fn in_order(self) -> Vec<T> {
+        self.in_order_from(0)
+    }
+
+    /// Returns the same from a place on. Those before it are not sorted, which makes a deep page cheap.
+    pub fn in_order_from(mut self, start: usize) -> Vec<T> {
         self.trim();
+        if (1..self.kept.len()).contains(&start) {
+            self.kept.select_nth_unstable(start);
+        }
+        self.kept.drain(..start.min(self.kept.len()));
         self.kept.sort_unstable();
         self.in_any_order().collect()
     }
@@ -95,7 +104,8 @@ mod tests {
             items.retain(|&(major, ..)| major >= 2);
             items.sort_by_key(|&(major, minor, item)| (Reverse((major, minor)), item));
             let expected: Vec<usize> = items.iter().take(count).map(|it| it.2).collect();
-            assert_eq!(top.in_order(), expected);
+            assert_eq!(top.clone().in_order_from(5), expected[5.min(expected.len())..]);
+assert_eq!(top.in_order(), expected);
         }
     }
 }

@@ -23,7 +23,6 @@ pub async fn schedule_indexing(scheduler: &Scheduler, search: &Arc<Search>) -> a
     scheduler.add("follow changes", on_commit, indexer, Indexer::follow_changes).await?;
     let on_queued = Change(indexer.on_queued(), RETRY);
     scheduler.add("index cards", on_queued, indexer, Indexer::index_batch).await?;
-    scheduler.add("write the text index", Seconds(1), indexer, Indexer::write_text).await?;
     scheduler.add("save the index", Seconds(5), indexer, Indexer::save_snapshot).await?;
     scheduler.add("collect vectors", Seconds(2), indexer, Indexer::collect_vectors).await?;
     if let Some(loader) = search.loader() {

@@ -15,7 +15,7 @@ pub struct IndexedAgent {
     /// A hash of the team that manages it.
     pub team: Option<u64>,
     pub audience: Audience,
-    /// A hash of its search document, which also names it in the text index.
+    /// A hash of its search document.
     pub content_hash: u64,
     /// A hash of the texts that are embedded.
     pub passages: u64,
@@ -66,9 +66,6 @@ pub struct Posting {
     pub in_card: u8,
 }
 
-/// How many steps of a term's weight make one step of its impact.
-pub const IMPACT_STEP: u8 = 16;
-
 impl IndexedAgent {
     /// Returns what results show of it.
     pub fn summary(&self) -> PackedAgent<'_> {
@@ -114,21 +111,3 @@ impl IndexedAgent {
     }
 }
 
-/// Brings into the processor's cache what [`Entry::postings_of`] will read. The binary searches
-/// take their steps in turn, so that their waits for memory overlap.
-pub fn prefetch_postings<'a>(agents: impl Iterator<Item = &'a IndexedAgent>, term: u32) {
-    let mut windows: Vec<&[Posting]> = agents.map(|agent| &*agent.postings).collect();
-    while windows.iter().any(|window| window.len() > 4) {
-        for window in windows.iter_mut().filter(|window| !window.is_empty()) {
-            let (lower, upper) = window.split_at(window.len() / 2);
-            *window = std::hint::select_unpredictable(upper[0].term < term, upper, lower);
-        }
-    }
-}
-
-/// Returns a term's impact: its weight in the card and its best skill, coarsely. The text index
-/// keeps no more.
-pub fn impact(postings: &[Posting]) -> u8 {
-    let means = postings.iter().map(|posting| posting.in_skill.midpoint(posting.in_card));
-    means.max().map_or(0, |mean| mean / IMPACT_STEP + 1)
-}

@@ -8,7 +8,19 @@ const COPY_SHARE: f32 = 0.6;
 /// What is left of a copy's score where its original does not match, as with stuffed words.
 const ADDED_WORDS_SHARE: f32 = 0.25;
 
+/// An agent with more skills than this is a large one.
+pub const MANY_SKILLS: usize = 32;
+
 impl Corpus {
+    /// Returns a test that passes every ordinary agent, and large ones until they have so many skills
+    /// together. It keeps a crowd of large cards from making a search slow.
+    pub fn within_skills(&self, mut room: usize) -> impl FnMut(Slot) -> bool {
+        move |slot| {
+            let skills = self.skill_count(slot);
+            skills <= MANY_SKILLS || room.checked_sub(skills).map(|left| room = left).is_some()
+        }
+    }
+
     /// Lowers the score of each matching copy whose original is admitted too. `spared` keep their scores
     /// where the original does not match.
     pub fn demote_copies(

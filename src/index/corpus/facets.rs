@@ -1,14 +1,15 @@
 //! Counting matches by filter value. Each count is the number of results that choosing it gives.
 
-use std::cell::LazyCell;
+
 use std::cmp::Reverse;
 
-use foldhash::HashMap;
+
 use strum::VariantArray;
 
 use super::filter::Admitted;
+use super::skill_set::SkillSet;
 use super::tables::{Commonest, Corpus};
-use crate::index::slots::{Slot, Slots};
+use crate::index::slots::Slots;
 use crate::index::top::{TopK, rank};
 use crate::model::HealthStatus;
 use crate::model::search::{FacetValue, Facets, Filter};
@@ -33,14 +34,13 @@ impl Corpus {
         };
         let mut facets = self.facets(&commonest, |it| matches.count_shared(self.with_health(it)));
         self.recount_interfaces(&mut facets, admitted, |having| matches.count_shared(having));
-        for filter in [Filter::Input, Filter::Output] {
-            let count = |numbers: &[u32]| matches.count_shared(&self.having_any(numbers));
-            self.recount_media_types(&mut facets, filter, count);
-        }
+        self.recount_media_types(&mut facets, |groups| {
+            groups.iter().map(|numbers| matches.count_shared(&self.having_any(numbers))).collect()
+        });
         facets
     }
 
-    fn count_agents(&self, matches: &Slots) -> Vec<u32> {
+fn count_agents(&self, matches: &Slots) -> Vec<u32> {
         let count = |slots: &Slots| self.facet_table.count(slots, self.values.uses().len());
         if matches.count() * 2 <= self.count() {
             return count(matches);
@@ -50,85 +50,30 @@ impl Corpus {
         self.values.uses().iter().zip(others).map(|(all, others)| all - others).collect()
     }
 
-    /// Counts skills by filter value. Each is given as a slot and a unit.
-    pub fn skill_facets(&self, matches: &[(Slot, usize)], admitted: &Admitted) -> Facets {
-        let mut counts = vec![0; self.values.uses().len()];
-        let mut by_health = [0; HealthStatus::VARIANTS.len()];
-        for skills in matches.chunk_by(|a, b| a.0 == b.0) {
-            let agent = self.agent(skills[0].0);
-            by_health[self.health(skills[0].0) as usize] += skills.len();
-            let filter_of = |number: u32| self.values.filter(number);
-            for &number in agent.values.iter().filter(|&&it| !filter_of(it).is_of_skills()) {
-                counts[number as usize] += skills.len() as u32;
-            }
-            // A skill that names no value of a filter has the card's.
-            let mut overriding = [0; Filter::ALL.len()];
-            for &(_, unit) in skills {
-                let mut is_named = [false; Filter::ALL.len()];
-                for number in agent.values_of(unit) {
-                    counts[number as usize] += 1;
-                    let filter = filter_of(number) as usize;
-                    overriding[filter] +=
-                        u32::from(!std::mem::replace(&mut is_named[filter], true));
-                }
-            }
-            for number in agent.values_of(0) {
-                counts[number as usize] +=
-                    skills.len() as u32 - overriding[filter_of(number) as usize];
-            }
-        }
-        let mut facets = self.facets(&self.commonest(&counts), |it| by_health[it as usize]);
-        let count = |having: &Slots| matches.iter().filter(|it| having.contains(it.0)).count();
-        self.recount_interfaces(&mut facets, admitted, count);
-        for filter in [Filter::Input, Filter::Output] {
-            let lists = LazyCell::new(|| self.media_type_lists(matches, filter));
-            self.recount_media_types(&mut facets, filter, |numbers| {
-                let has_any =
-                    |list: &[u32]| list.iter().any(|it| numbers.binary_search(it).is_ok());
-                lists.iter().filter(|(list, _)| has_any(list)).map(|(_, skills)| skills).sum()
-            });
-        }
+    /// Counts skills by filter value.
+    pub fn skill_facets(&self, matches: &SkillSet, admitted: &Admitted) -> Facets {
+        let values = self.values.uses().len();
+        let commonest = self.commonest(&matches.count_by_value(values));
+        let mut facets = self.facets(&commonest, |it| matches.count_of(self.with_health(it)));
+        self.recount_interfaces(&mut facets, admitted, |having| matches.count_of(having));
+        self.recount_media_types(&mut facets, |groups| matches.count_by_group(groups, values));
         facets
     }
 
-    /// Counts skills by their whole list of media types. Few lists are distinct.
-    fn media_type_lists(
-        &self,
-        skills: &[(Slot, usize)],
-        filter: Filter,
-    ) -> HashMap<Vec<u32>, usize> {
-        let mut lists = HashMap::default();
-        for skills in skills.chunk_by(|a, b| a.0 == b.0) {
-            let agent = self.agent(skills[0].0);
-            let list_of = |unit| -> Vec<u32> {
-                agent.values_of(unit).filter(|&it| self.values.filter(it) == filter).collect()
-            };
-            let mut with_defaults = skills.len();
-            for list in skills.iter().map(|it| list_of(it.1)).filter(|list| !list.is_empty()) {
-                *lists.entry(list).or_default() += 1;
-                with_defaults -= 1;
+    /// Choosing a media type also gives what a wildcard covers. For each group of values, `count`
+    /// counts the matches that have any of them.
+    fn recount_media_types(&self, facets: &mut Facets, count: impl Fn(&[Vec<u32>]) -> Vec<usize>) {
+        for filter in [Filter::Input, Filter::Output] {
+            let groups = facets[&filter].iter().map(|it| (it.value.clone(), self.numbers(filter, &it.value)));
+            let (values, groups): (Vec<_>, Vec<_>) = groups.filter(|it| it.1.len() > 1).unzip();
+            if !groups.is_empty() {
+                let counts = count(&groups);
+                recount(facets, filter, |value| Some(counts[values.iter().position(|it| **it == *value)?]));
             }
-            *lists.entry(list_of(0)).or_default() += with_defaults;
         }
-        lists
     }
 
-    /// Choosing a media type also gives what a wildcard covers. `count` counts the matches that have
-    /// any of some values, which are in rising order.
-    fn recount_media_types(
-        &self,
-        facets: &mut Facets,
-        filter: Filter,
-        count: impl Fn(&[u32]) -> usize,
-    ) {
-        recount(facets, filter, |value| {
-            let mut numbers = self.numbers(filter, value);
-            numbers.sort_unstable();
-            (numbers.len() > 1).then(|| count(&numbers))
-        });
-    }
-
-    /// With a version in force a binding counts only on an interface of that version, and the other
+/// With a version in force a binding counts only on an interface of that version, and the other
     /// way round. `count` counts the matches among some agents.
     fn recount_interfaces(
         &self,

@@ -1,6 +1,7 @@
 //! Which listings, and which of their skills, the filters admit.
 
 use super::agent::IndexedAgent;
+use super::skill_set::SkillSet;
 use super::tables::Corpus;
 use crate::index::analysis::name_key;
 use crate::index::hash::{interface_key, skill_key};
@@ -26,7 +27,11 @@ impl Admitted {
     /// Looks for the nearest among the admitted agents alone. That finds the best of those that are
     /// left, but makes the matches depend on the filters.
     pub fn searched_alone(self) -> Self {
-        Self { searched: self.slots.clone(), ..self }
+        Self { searched: self.slots.clone(), ..self } }
+
+    fn has_skill_key(&self, agent: &IndexedAgent, unit: usize) -> bool {
+        let keys = &self.skill_keys;
+        keys.is_empty() || agent.skill_keys(unit).any(|key| keys.binary_search(&key).is_ok())
     }
 }
 
@@ -54,6 +59,7 @@ impl Corpus {
                 Filter::Name => each.flat_map(|name| self.named(&name_key(name))).collect(),
                 Filter::Skill => {
                     admitted.skill_keys = each.map(|skill| skill_key(skill)).collect();
+admitted.skill_keys.sort_unstable();
                     admitted.skill_keys.iter().flat_map(|&key| self.by_skill.get(key)).collect()
                 }
                 Filter::CreatedAfter | Filter::UpdatedAfter => {
@@ -133,14 +139,14 @@ impl Corpus {
         let groups = groups.map(|(filter, numbers)| {
             (*filter, numbers, agent.values_of(0).any(|default| is_in(numbers, default)))
         });
-        let (groups, keys) = (groups.collect::<Vec<_>>(), &admitted.skill_keys);
+        let groups: Vec<_> = groups.collect();
         move |unit| {
             let has_group = |&(filter, numbers, by_default): &(Filter, &Vec<u32>, bool)| {
                 let own = agent.values_of(unit).filter(|&it| self.values.filter(it) == filter);
                 let mut own = own.peekable();
                 if own.peek().is_none() { by_default } else { own.any(|it| is_in(numbers, it)) }
             };
-            (keys.is_empty() || agent.skill_keys(unit).any(|key| keys.contains(&key)))
+            admitted.has_skill_key(agent, unit)
                 && groups.iter().all(has_group)
         }
     }
@@ -156,12 +162,17 @@ impl Corpus {
         (1..agent.units.len()).filter(move |&unit| admits(unit))
     }
 
-    /// Counts the admitted skills of all admitted agents.
-    pub fn count_admitted_skills(&self, admitted: &Admitted) -> usize {
-        if admitted.skill_keys.is_empty() && !admitted.groups.iter().any(|it| it.0.is_of_skills()) {
-            self.count_skills(&admitted.slots)
-        } else {
-            admitted.slots.iter().map(|slot| self.admitted_skills(admitted, slot).count()).sum()
+    /// Returns [`Self::admitted_skills`] for many admitted agents at once.
+    pub fn admitted_skill_set(&self, admitted: &Admitted, agents: &Slots) -> SkillSet<'_> {
+        let mut skills = SkillSet::of_agents(&self.skills, agents);
+        for (_, numbers) in admitted.groups.iter().filter(|(filter, _)| filter.is_of_skills()) {
+            skills.keep_having(numbers);
         }
+        if !admitted.skill_keys.is_empty() {
+            for slot in agents.iter() {
+                skills.keep_of(slot, |unit| admitted.has_skill_key(self.agent(slot), unit));
+            }
+        }
+        skills
     }
 }

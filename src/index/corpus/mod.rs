@@ -11,17 +11,22 @@ mod dictionary;
 mod facet_table;
 mod facets;
 mod filter;
+mod inverted;
 mod order;
+mod skill_set;
+mod skill_table;
 mod snapshot;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod values;
 
-pub use agent::{IMPACT_STEP, IndexedAgent, Posting, impact, prefetch_postings};
+pub use agent::{IndexedAgent, Posting};
 pub use analysed::AnalysedDocument;
 pub use audiences::Vocabulary;
+pub use crowding::MANY_SKILLS;
 pub use filter::Admitted;
 pub use order::SortKey;
+pub use skill_set::SkillSet;
 pub use snapshot::Snapshot;
 pub use tables::Corpus;

@@ -1,5 +1,6 @@
 //! The corpus itself: the agents by slot, and the tables that look them up.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -12,6 +13,8 @@ use super::audiences::Restricted;
 use super::copies::CopyIndex;
 use super::dictionary::Dictionary;
 use super::facet_table::FacetTable;
+use super::inverted::InvertedIndex;
+use super::skill_table::SkillTable;
 use super::order::{Orders, SortKey};
 use super::values::FilterValues;
 use crate::index::embedding::VectorIndex;
@@ -44,11 +47,11 @@ pub struct Corpus {
     vacant: Vec<Slot>,
     /// The occupied slots. A read on behalf of a caller starts from [`Self::visible`] instead.
     pub live: Slots,
-    /// The agents that the text index does not hold yet. Searches read their terms from here.
-    pub unwritten: Slots,
     /// Counts the agents added and removed, so that what is derived can tell when it is behind.
     pub revision: u64,
     pub terms: Dictionary,
+pub inverted: InvertedIndex,
+pub skills: SkillTable,
     pub values: FilterValues,
     pub copies: CopyIndex,
     pub restricted: Restricted,
@@ -59,7 +62,8 @@ pub struct Corpus {
     pub by_hash: HashMap<u64, Slot>,
     /// Slots by name. It is a hash map, since looking for a mistyped name tries a thousand keys.
     by_name: HashMap<Box<str>, Vec<Slot>>,
-    pub(super) by_skill: KeyedSlots,
+    pub by_replica: KeyedSlots,
+pub(super) by_skill: KeyedSlots,
     pub(super) by_interface: HashMap<u64, Slots>,
     by_health: [Slots; HealthStatus::VARIANTS.len()],
     pub(super) facet_table: FacetTable,
@@ -71,9 +75,14 @@ pub struct Corpus {
 }
 
 impl Corpus {
+    /// Returns how many skills an agent has.
+    pub fn skill_count(&self, slot: Slot) -> usize {
+        self.skill_counts[slot as usize].into()
+    }
+
     /// Counts the skills of some agents.
     pub fn count_skills(&self, slots: &Slots) -> usize {
-        slots.iter().map(|slot| usize::from(self.skill_counts[slot as usize])).sum()
+        slots.iter().map(|slot| self.skill_count(slot)).sum()
     }
 
     /// Returns the slots in order, starting with the one at `from` if it is still there.
@@ -94,14 +103,19 @@ impl Corpus {
 
     /// Returns the `count` slots with the highest scores, the highest first.
     pub fn highest(&self, scored: impl Iterator<Item = (Slot, f32)>, count: usize) -> Vec<Slot> {
-        let mut top = TopK::new(count);
+        self.at_places(scored, 0..count)
+    }
+
+    /// Returns the slots that take some places when the highest score comes first.
+    pub fn at_places(&self, scored: impl Iterator<Item = (Slot, f32)>, places: Range<usize>) -> Vec<Slot> {
+        let mut top = TopK::new(places.end);
         // The bits of a score that is not negative sort as the score does.
         scored.for_each(|(slot, score)| {
             if top.wants(score.to_bits()) {
                 top.offer(rank(score.to_bits(), self.tie(slot)), slot);
             }
         });
-        top.in_order()
+        top.in_order_from(places.start)
     }
 
     /// Returns how many agents it holds.
@@ -185,6 +199,7 @@ impl Corpus {
         let agent = Arc::new(self.number(analysed));
         let slot = self.place(agent.clone(), health);
         self.orders.set(&self.agents, slot, true);
+self.inverted.insert(&agent, slot);
         if let Some(embedding) = embedding {
             self.vectors.insert(slot, embedding);
         }
@@ -206,6 +221,9 @@ impl Corpus {
     /// Builds what [`Self::place`] leaves out, once a snapshot's agents are all placed.
     pub(super) fn finish_loading(&mut self) {
         self.orders = Orders::of(&self.agents, &self.live);
+        let mut inverted = InvertedIndex::with_room(self.terms.uses());
+        self.live.iter().for_each(|slot| inverted.insert(self.agent(slot), slot));
+        self.inverted = inverted;
         self.rebuild_facet_table();
     }
 
@@ -222,9 +240,11 @@ impl Corpus {
         self.set_in_lookups(&agent, slot, false);
         self.by_hash.remove(&agent.content_hash);
         self.vectors.remove(slot);
-        let sets = [&mut self.live, &mut self.unwritten].into_iter().chain(&mut self.by_health);
+        let sets = [&mut self.live].into_iter().chain(&mut self.by_health);
         sets.for_each(|slots| slots.remove(slot));
         self.facet_table.remove(slot);
+self.inverted.remove(&agent, slot);
+self.skills.remove(slot);
         self.agents[slot as usize] = None;
         self.vacant.push(slot);
     }
@@ -261,7 +281,7 @@ impl Corpus {
         IndexedAgent { postings, values: numbers.as_slice().into(), unit_values, ..agent }
     }
 
-    /// Puts an agent everywhere but in the orders and the facet table.
+    /// Puts an agent everywhere but in the orders, the inverted index and the facet table.
     pub(super) fn place(&mut self, agent: Arc<IndexedAgent>, health: HealthStatus) -> Slot {
         let slot = self.vacant.pop().unwrap_or_else(|| {
             self.agents.push(None);
@@ -276,7 +296,7 @@ impl Corpus {
         self.by_id.insert(id, slot);
         self.by_hash.insert(agent.content_hash, slot);
         self.live.insert(slot);
-        self.unwritten.insert(slot);
+        self.skills.insert(slot, &agent, &self.values);
         self.skill_counts[slot as usize] = agent.skill_count() as u16;
         self.ties[slot as usize] = id as u32;
         self.sites[slot as usize] = agent.site as u32;
@@ -289,6 +309,7 @@ impl Corpus {
         agent.terms().for_each(|postings| self.terms.count(postings[0].term, is_present));
         agent.values.iter().for_each(|&number| self.values.set(number, slot, is_present));
         self.copies.set(agent, slot, is_present);
+self.by_replica.set(agent.replica_key, slot, is_present);
         self.restricted.set(agent, slot, is_present);
         let namesakes = self.by_name.entry(agent.name_key.clone()).or_default();
         if is_present {

@@ -54,8 +54,8 @@ impl VectorIndex {
         Some((std::mem::take(&mut self.vectors[slot as usize]), self.signs[slot as usize]))
     }
 
-    /// Returns the `count` slots whose signs agree most with the query's, and brings their vectors
-    /// into the processor's cache. `tie` settles the last places. It also returns every slot whose
+    /// Returns the `count` slots whose signs agree most with the query's, in that order, and brings their
+/// vectors into the processor's cache. `tie` settles the last places. It also returns every slot whose
     /// signs alone show it to be near, with the cosine that they suggest.
     pub fn roughly_nearest(
         &self,
@@ -83,7 +83,7 @@ impl VectorIndex {
                 }
             },
         );
-        let nearest: Vec<Slot> = top.in_any_order().collect();
+        let nearest: Vec<Slot> = top.in_order();
         nearest.iter().for_each(|&slot| self.vectors[slot as usize].prefetch());
         let cosine = |agreeing| -(PI * agreeing as f32 / (8 * size_of::<Signs>()) as f32).cos();
         (nearest, near.into_iter().map(|(slot, agreeing)| (slot, cosine(agreeing))).collect())

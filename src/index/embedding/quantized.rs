@@ -10,6 +10,8 @@ const HALF: usize = DIMENSIONS / 2;
 /// The best step for sixteen levels of a normal distribution, whose deviation here is 1/√384.
 const STEP: f32 = 0.0171;
 const MIDDLE_LEVEL: f32 = 7.5;
+/// The processor reads ahead by itself in an agent with more.
+const PREFETCHED_UNITS: usize = 16;
 /// Two texts that are both mapped from other languages come out nearer than they are.
 const BOTH_FOREIGN: f32 = 0.9;
 /// A foreign card shares no words with an English query, and its cosine makes up for that.
@@ -139,18 +141,17 @@ impl AgentVectors {
     /// Reads a byte of each cache line. Done for many listings in a row, the reads overlap, where
     /// the arithmetic would wait for each in turn.
     pub(super) fn prefetch(&self) {
-        for Levels { pairs, .. } in &self.units {
+        for Levels { pairs, .. } in self.units.iter().take(PREFETCHED_UNITS) {
             std::hint::black_box(pairs[0] ^ pairs[64] ^ pairs[128] ^ pairs[HALF - 1]);
         }
     }
 
-    /// Calls `each` with every unit and its cosine with the query.
-    pub fn cosines(&self, query: &QueryVector, mut each: impl FnMut(usize, Option<f32>)) {
+    /// Calls `each` with the first `count` units and their cosines with the query.
+    pub fn cosines(&self, query: &QueryVector, count: usize, mut each: impl FnMut(usize, Option<f32>)) {
         vectorized(
             #[inline(always)]
             || {
-                for (unit, levels) in self.units.iter().enumerate() {
-                    each(unit, levels.cosine(query));
+                for (unit, levels) in self.units.iter().take(count).enumerate() { each(unit, levels.cosine(query));
                 }
             },
         );
@@ -178,7 +179,7 @@ mod tests {
             let mut cosines = Vec::new();
             AgentVectors::of([(unit, false), (Embedding::NONE, false)].into_iter())
                 .0
-                .cosines(&QueryVector::of(&query).unwrap(), |_, cosine| cosines.push(cosine));
+                .cosines(&QueryVector::of(&query).unwrap(), 2, |_, cosine| cosines.push(cosine));
             assert!((cosines[0].unwrap() - exact).abs() < 0.02, "{cosines:?} for {exact}");
             assert_eq!(cosines[1], None);
         }

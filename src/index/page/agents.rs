@@ -27,7 +27,7 @@ pub fn list_agents(
 /// Picks a page of the matching agents.
 pub fn ranked_agents(query: &SearchQuery, ranking: &Ranking) -> Result<Results<Hit>> {
     let (corpus, matches) = (ranking.corpus, &ranking.matches);
-    let best = |count| ranking.best(matches, count).into_iter().map(|it| (it, 0)).collect();
+    let best = |places| ranking.at_places(places).into_iter().map(|it| (it, 0)).collect();
     let page = match query.sort {
         Sort::Relevance => ranked_page(query, best),
         _ => sorted_page(query, corpus, matches, |_| [0]),
@@ -40,7 +40,7 @@ pub fn ranked_agents(query: &SearchQuery, ranking: &Ranking) -> Result<Results<H
 
 /// Picks the best few of the matching agents.
 pub fn best_agents(ranking: &Ranking, limit: usize) -> Vec<Hit> {
-    ranking.best(&ranking.matches, limit).into_iter().map(|it| ranked_hit(ranking, it)).collect()
+    ranking.at_places(0..limit).into_iter().map(|it| ranked_hit(ranking, it)).collect()
 }
 
 fn results(

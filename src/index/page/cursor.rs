@@ -1,6 +1,8 @@
 //! Cursors. In a fixed order a cursor is a sort key, so changes to the corpus cause no repeat and no
 //! skip. By relevance it is a count.
 
+use std::ops::Range;
+
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::{Deserialize, Serialize};
@@ -49,10 +51,10 @@ pub struct ResultPage {
     pub next_cursor: Option<String>,
 }
 
-/// Picks a page by relevance. `best` gives so many of the best items, in order.
+/// Picks a page by relevance. `at_places` gives the items that take some places, in order.
 pub fn ranked_page(
     query: &SearchQuery,
-    best: impl FnOnce(usize) -> Vec<ResultKey>,
+    at_places: impl FnOnce(Range<usize>) -> Vec<ResultKey>,
 ) -> Result<ResultPage> {
     let start = with_cursor(query, |cursor| match cursor {
         None => Ok(0),
@@ -60,9 +62,10 @@ pub fn ranked_page(
         Some(_) => Err(foreign()),
     })?;
     let end = start + query.limit;
-    let best = best(end + 1);
-    let next_cursor = (best.len() > end).then(|| SearchCursor::Ranked(end as u32).encode());
-    Ok(ResultPage { items: best.into_iter().take(end).skip(start).collect(), next_cursor })
+    let mut items = at_places(start..end + 1);
+    let next_cursor = (items.len() > query.limit).then(|| SearchCursor::Ranked(end as u32).encode());
+    items.truncate(query.limit);
+    Ok(ResultPage { items, next_cursor })
 }
 
 /// Picks a page in a fixed order. `units` gives the items that an agent has, in rising order.

@@ -11,7 +11,7 @@ use crate::index::slots::Slot;
 pub fn best_distinct(ranking: &Ranking, count: usize) -> Vec<Slot> {
     let mut wanted = count;
     loop {
-        let (mut best, mut seen) = (ranking.best(&ranking.matches, wanted), HashSet::default());
+        let (mut best, mut seen) = (ranking.at_places(0..wanted), HashSet::default());
         let is_all = best.len() < wanted;
         best.retain(|&slot| seen.insert(ranking.corpus.agent(slot).replica_key));
         if is_all || best.len() >= count {
@@ -25,12 +25,9 @@ pub fn best_distinct(ranking: &Ranking, count: usize) -> Vec<Slot> {
 /// otherwise random, which spreads callers among them.
 pub fn in_calling_order(ranking: &Ranking, slot: Slot) -> Vec<Slot> {
     let (corpus, agent) = (ranking.corpus, ranking.corpus.agent(slot));
-    let is_replica = |&other: &Slot| {
-        ranking.admitted.slots.contains(other)
-            && corpus.agent(other).replica_key == agent.replica_key
-    };
-    let mut replicas: Vec<Slot> = corpus.named(&agent.name_key).filter(is_replica).collect();
-    replicas.shuffle(&mut rand::rng());
+    let replicas = corpus.by_replica.get(agent.replica_key);
+let mut replicas = Vec::from_iter(replicas.filter(|&it| ranking.admitted.slots.contains(it)));
+replicas.shuffle(&mut rand::rng());
     replicas.sort_by_key(|&replica| !corpus.health(replica).is_answering());
     replicas
 }

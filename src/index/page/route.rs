@@ -59,7 +59,9 @@ fn is_able(corpus: &Corpus, admitted: &Admitted, slot: Slot) -> bool {
 
 /// Keeps the admitted agents of which one skill meets every filter by itself.
 pub fn with_fitting_skill(corpus: &Corpus, mut admitted: Admitted) -> Admitted {
-    admitted.slots = admitted.slots.iter().filter(|&it| is_able(corpus, &admitted, it)).collect();
+    let skills = corpus.admitted_skill_set(&admitted, &admitted.slots);
+    let is_able = |&slot: &Slot| corpus.skill_count(slot) == 0 || skills.has_any_of(slot);
+    admitted.slots = admitted.slots.iter().filter(is_able).collect();
     admitted
 }
 

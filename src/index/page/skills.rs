@@ -1,11 +1,13 @@
 //! Pages with one result a skill.
 
+use std::ops::Range;
+
 use super::cursor::{ResultKey, ranked_page, sorted_page};
 use super::hit::Hit;
-use crate::index::corpus::{Admitted, Corpus};
+use crate::index::corpus::{Admitted, Corpus, SkillSet};
 use crate::index::error::Result;
 use crate::index::rank::Ranking;
-use crate::index::slots::Slot;
+
 use crate::index::top::{TopK, rank};
 use crate::model::search::{Results, SearchQuery, Sort};
 
@@ -15,16 +17,14 @@ pub fn list_skills(
     corpus: &Corpus,
     admitted: &Admitted,
 ) -> Result<Results<Hit>> {
-    let units = |slot| corpus.admitted_skills(admitted, slot);
-    let page = sorted_page(query, corpus, &admitted.slots, units)?;
-    let all = || admitted.slots.iter().flat_map(|slot| units(slot).map(move |unit| (slot, unit)));
-    let counted: Option<Vec<ResultKey>> = query.facets.then(|| all().collect());
-    let hit = |(slot, unit)| Hit::new(corpus, slot, vec![unit]);
+    let skills = corpus.admitted_skill_set(admitted, &admitted.slots);
+let page = sorted_page(query, corpus, &admitted.slots, |slot| skills.units(slot))?;
+let hit = |(slot, unit)| Hit::new(corpus, slot, vec![unit]);
     Ok(Results {
         results: page.items.into_iter().map(hit).collect(),
-        total: counted.as_ref().map_or_else(|| corpus.count_admitted_skills(admitted), Vec::len),
+        total: skills.count(),
         next_cursor: page.next_cursor,
-        facets: counted.map(|skills| corpus.skill_facets(&skills, admitted)),
+        facets: query.facets.then(|| corpus.skill_facets(&skills, admitted)),
         terms: Vec::new(),
     })
 }
@@ -32,13 +32,9 @@ pub fn list_skills(
 /// Picks a page of the matching skills.
 pub fn ranked_skills(query: &SearchQuery, ranking: &Ranking) -> Result<Results<Hit>> {
     let (corpus, matching) = (ranking.corpus, ranking.matching_skills());
-    let of = |slot: Slot| {
-        let from = &matching[matching.partition_point(|item| item.0 < slot)..];
-        from.iter().take_while(move |item| item.0 == slot).map(|item| item.1)
-    };
     let page = match query.sort {
-        Sort::Relevance => ranked_page(query, |count| best(ranking, of, count)),
-        _ => sorted_page(query, corpus, &ranking.matches, of),
+        Sort::Relevance => ranked_page(query, |places| at_places(ranking, &matching, places)),
+        _ => sorted_page(query, corpus, &ranking.matches, |slot| matching.units(slot)),
     }?;
     let hit = |(slot, unit): ResultKey| {
         let mut hit = Hit::new(corpus, slot, vec![unit]);
@@ -47,32 +43,23 @@ pub fn ranked_skills(query: &SearchQuery, ranking: &Ranking) -> Result<Results<H
     };
     Ok(Results {
         results: page.items.into_iter().map(hit).collect(),
-        total: matching.len(),
+        total: matching.count(),
         next_cursor: page.next_cursor,
         facets: query.facets.then(|| corpus.skill_facets(&matching, ranking.admitted)),
         terms: ranking.plan.terms.clone(),
     })
 }
 
-/// Returns the best of the skills that `matching` gives for each agent. No skill scores higher than
-/// its agent, so agents that cannot reach the top are never scored skill by skill.
-fn best<Units: Iterator<Item = usize>>(
-    ranking: &Ranking,
-    matching: impl Fn(Slot) -> Units,
-    count: usize,
-) -> Vec<ResultKey> {
-    let mut top = TopK::new(count);
-    let mut offer_skills = |slot: Slot| {
-        let (score, tie) = (ranking.score(slot), ranking.corpus.tie(slot));
-        if top.has_room_for(rank(score.to_bits(), tie)) {
-            for skill in ranking.shares(slot, matching(slot)) {
-                top.offer(rank((score * skill.share).to_bits(), tie), (slot, skill.unit));
+/// Returns the matching skills that take some places. No skill scores higher than its agent.
+fn at_places(ranking: &Ranking, matching: &SkillSet, places: Range<usize>) -> Vec<ResultKey> {
+    let mut top = TopK::new(places.end);
+    for slot in ranking.matches.iter() {
+        if top.wants(ranking.score(slot).to_bits()) {
+            let (score, tie) = (ranking.skill_scores(slot), ranking.corpus.tie(slot));
+            for unit in matching.units(slot) {
+                top.offer(rank(score(unit).to_bits(), tie), (slot, unit as u16));
             }
         }
-    };
-    // The likeliest go first, which shuts most of the others out.
-    let likeliest = ranking.best(&ranking.matches, count.saturating_mul(2));
-    let others = ranking.matches.clone().without(&likeliest.iter().copied().collect());
-    likeliest.into_iter().chain(others.iter()).for_each(&mut offer_skills);
-    top.in_order()
+    }
+    top.in_order_from(places.start).into_iter().map(|(slot, unit)| (slot, unit.into())).collect()
 }

@@ -23,7 +23,7 @@ pub struct NameMatch {
 
 /// Picks suggestions from a ranking of what was typed.
 pub fn suggestions(ranking: &Ranking, typed: &str, limit: usize) -> Vec<Suggestion> {
-    let best = ranking.best(&ranking.matches, AGENTS_READ).into_iter();
+    let best = ranking.at_places(0..AGENTS_READ).into_iter();
     let found = best.flat_map(|slot| matching_names(ranking, slot));
     mix(ranking.corpus, &ranking.admitted.slots, found, typed, limit)
 }

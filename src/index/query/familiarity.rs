@@ -4,7 +4,7 @@ use super::spelling::{completions, corrections};
 use crate::index::analysis::stem;
 use crate::index::corpus::Corpus;
 use crate::index::embedding::Familiarity;
-use crate::index::text::Segments;
+
 use crate::model::Visibility;
 
 /// A longer word is not looked at for typing mistakes.
@@ -16,22 +16,19 @@ pub fn familiarity(
     may_guess: bool,
     visibility: &Visibility,
     corpus: &Corpus,
-    segments: &Segments,
+    
 ) -> Familiarity {
     let (term, terms, foreign) =
         (stem(word), &corpus.vocabulary(visibility), &corpus.vectors.foreign);
-    let (listings, mut of_foreign) = (terms.uses_of(&term) as usize, Vec::new());
-    if listings > 0 && foreign.count() > 0 {
-        // If the text index cannot be read, matching reports it.
-        _ = segments.find(
-            &term,
-            &foreign.clone().and(&corpus.visible(visibility)),
-            &mut of_foreign,
-        );
+    let (listings, mut of_foreign) = (terms.uses_of(&term) as usize, 0);
+    // Few foreign agents cannot be half of a common word's.
+    if let Some(term) = corpus.terms.find(&term).filter(|_| (1..=2 * foreign.count()).contains(&listings)) {
+        let foreign = foreign.clone().and(&corpus.visible(visibility));
+        of_foreign = corpus.inverted.agents(term).filter(|&slot| foreign.contains(slot)).count();
     }
-    let has_guess =
+let has_guess =
         || !(completions(terms, word).is_empty() && corrections(terms, word).is_empty());
-    if listings > 2 * of_foreign.len() {
+    if listings > 2 * of_foreign {
         Familiarity::Used
     } else if listings == 0 && may_guess && word.len() <= MAX_WORD_BYTES && has_guess() {
         Familiarity::Guessable

@@ -18,6 +18,10 @@ const GUESS_SHARE: f32 = 0.7;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Intent {
     Search,
+    /// Finding the likeliest agents for a task.
+    Route,
+    /// The same for one of so many steps of a task.
+    Step(usize),
     /// The last word is still being typed.
     Complete,
 }

@@ -29,7 +29,7 @@ impl Ranking<'_> {
     /// Returns a skill's score to show, and whether its match is doubtful.
     pub fn skill_relevance(&self, slot: Slot, unit: usize) -> (f32, bool) {
         self.with_scores(slot, |scores| {
-            let score = self.score(slot) * scores.share(unit, scores.of_best_skill());
+            let score = self.skill_scores(slot)(unit);
             (Self::shown(score), !self.named.contains(slot) && scores.of_unit(unit) < WEAK_BELOW)
         })
     }

@@ -1,5 +1,7 @@
 //! From a query's matches to their scores.
 
+use std::ops::Range;
+
 use foldhash::HashMap;
 
 use super::scores::AgentScores;
@@ -26,8 +28,6 @@ pub struct Ranking<'a> {
     pub admitted: &'a Admitted,
     /// The numbers of the plan's terms.
     pub terms: Vec<Option<u32>>,
-    /// For each term, the admitted listings that have it, with its impact in each.
-    pub(super) postings: Vec<Vec<(Slot, u8)>>,
     /// Stands in for the vector of a query whose words the model does not know.
     feedback: Option<QueryVector>,
     /// Every keyword hit, every listing named, and those that are near in meaning.
@@ -52,7 +52,7 @@ impl<'a> Ranking<'a> {
             plan,
             admitted,
             terms: found.terms,
-            postings: found.postings,
+            
             feedback: found.feedback,
             matches: found.near.agents.clone().and(&admitted.slots).or(&found.keyword_hits),
             scores: found.rough_scores,
@@ -130,9 +130,9 @@ impl<'a> Ranking<'a> {
         self.scores[slot as usize]
     }
 
-    /// Returns the best `count` of some agents, the best first.
-    pub fn best(&self, among: &Slots, count: usize) -> Vec<Slot> {
-        self.corpus.highest(among.iter().map(|slot| (slot, self.score(slot))), count)
+    /// Returns the matches that take some places, the best first.
+    pub fn at_places(&self, places: Range<usize>) -> Vec<Slot> {
+        self.corpus.at_places(self.matches.iter().map(|slot| (slot, self.score(slot))), places)
     }
 }
 

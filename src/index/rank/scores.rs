@@ -63,7 +63,7 @@ impl AgentScores {
                 scores[unit] += credited.unwrap_or_else(|| guess_cosine(scores[unit], part));
             };
             match vectors.zip(direction(part)) {
-                Some((vectors, query)) => vectors.cosines(query, add_cosine),
+                Some((vectors, query)) => vectors.cosines(query, units, add_cosine),
                 None => (0..units).for_each(|unit| add_cosine(unit, None)),
             }
             for unit in 1..units {

@@ -1,11 +1,8 @@
 //! Which skills of a matching listing match, and how well.
 
 use super::ranking::Ranking;
-use crate::index::corpus::prefetch_postings;
-use crate::index::slots::{Slot, Slots};
-
-/// More listings than the processor can have reads under way for.
-const PREFETCHED: usize = 32;
+use crate::index::corpus::SkillSet;
+use crate::index::slots::Slot;
 
 /// How well one skill matches.
 pub struct SkillScore {
@@ -15,77 +12,45 @@ pub struct SkillScore {
 }
 
 impl Ranking<'_> {
-    /// Scores some of an agent's skills.
-    pub fn shares(&self, slot: Slot, units: impl Iterator<Item = usize>) -> Vec<SkillScore> {
-        self.with_scores(slot, |scores| {
-            let best = scores.of_best_skill();
-            units.map(|unit| SkillScore { unit, share: scores.share(unit, best) }).collect()
-        })
-    }
-
     /// Returns an agent's admitted skills, the best first.
     pub fn skills(&self, slot: Slot) -> Vec<SkillScore> {
-        let mut skills = self.shares(slot, self.corpus.admitted_skills(self.admitted, slot));
+        let mut skills: Vec<_> = self.with_scores(slot, |scores| {
+            let (best, units) = (scores.of_best_skill(), self.corpus.admitted_skills(self.admitted, slot));
+            units.map(|unit| SkillScore { unit, share: scores.share(unit, best) }).collect()
+        });
         skills.sort_by(|a, b| b.share.total_cmp(&a.share));
         skills
     }
 
-    /// Leaves in `units` the listing's admitted skills that have one of the terms or are near in
-    /// meaning, in rising order. Says whether there is any such skill, admitted or not.
-    fn find_matching(
-        &self,
-        slot: Slot,
-        terms: impl Iterator<Item = u32>,
-        units: &mut Vec<usize>,
-    ) -> bool {
-        let agent = self.corpus.agent(slot);
-        units.clear();
-        for term in terms {
-            let having = agent.postings_of(term).iter().map(|posting| usize::from(posting.unit));
-            units.extend(having.filter(|&unit| unit > 0));
-        }
-        units.extend(self.near.skills_of(slot));
-        let has_any = !units.is_empty();
-        units.sort_unstable();
-        units.dedup();
-        let admits = self.corpus.skill_filter(self.admitted, agent);
-        units.retain(|&unit| admits(unit));
-        has_any
+    /// Returns the score of each of an agent's skills among all results, by its unit. Off the
+    /// shortlist a skill has its agent's score, so that a deep page need not score every skill above it.
+    pub fn skill_scores(&self, slot: Slot) -> impl Fn(usize) -> f32 {
+        let (score, scored) = (self.score(slot), self.full_scores.get(&slot));
+        let scored = scored.map(|scores| (scores, scores.of_best_skill()));
+        move |unit| score * scored.map_or(1.0, |(scores, best)| scores.share(unit, best))
     }
 
-    /// Returns the skills of an agent that themselves match, the best first.
+    /// Returns the skills of an agent that have one of the terms or are near in meaning, the best first.
     pub fn matched_skills(&self, slot: Slot) -> Vec<SkillScore> {
-        let (mut skills, mut units) = (self.skills(slot), Vec::new());
-        self.find_matching(slot, self.terms.iter().flatten().copied(), &mut units);
-        skills.retain(|skill| units.binary_search(&skill.unit).is_ok());
+        let (agent, mut skills) = (self.corpus.agent(slot), self.skills(slot));
+        let postings = self.terms.iter().flatten().flat_map(|&term| agent.postings_of(term));
+        let mut is_match = vec![false; agent.units.len()];
+        for unit in postings.map(|it| it.unit.into()).chain(self.near.skills_of(slot)) {
+            is_match[unit] = true;
+        }
+        skills.retain(|skill| is_match[skill.unit]);
         skills
     }
 
-    /// Returns every matching skill as its slot and unit, in rising order. Of an agent that matches
-    /// by its card alone, all skills do.
-    pub fn matching_skills(&self) -> Vec<(Slot, usize)> {
-        let (mut skills, mut units) = (Vec::new(), Vec::new());
-        // Most listings have few of a long query's terms, and are searched for those alone.
-        let having = self.postings.iter().map(|postings| postings.iter().map(|it| it.0).collect());
-        let terms: Vec<(u32, Slots)> = self
-            .terms
-            .iter()
-            .zip(having)
-            .filter_map(|(term, having)| Some(((*term)?, having)))
-            .collect();
-        for slots in Vec::from_iter(self.matches.iter()).chunks(PREFETCHED) {
-            for (term, having) in &terms {
-                let slots = slots.iter().filter(|&&slot| having.contains(slot));
-                prefetch_postings(slots.map(|&slot| &**self.corpus.agent(slot)), *term);
-            }
-            for &slot in slots {
-                let own = terms.iter().filter(|(_, having)| having.contains(slot)).map(|it| it.0);
-                if !self.find_matching(slot, own, &mut units) {
-                    units.extend(self.corpus.admitted_skills(self.admitted, slot));
-                }
-                skills.extend(units.iter().map(|&unit| (slot, unit)));
-            }
+    /// Returns such skills of all matches. Of an agent that matches by its card alone, all skills do.
+    pub fn matching_skills(&self) -> SkillSet<'_> {
+        let mut matched = SkillSet::new(&self.corpus.skills);
+        for &term in self.terms.iter().flatten() {
+            matched.insert_uses(self.corpus.inverted.uses(term));
         }
+        self.near.skills().for_each(|(slot, unit)| matched.insert(slot, unit));
+        let mut skills = self.corpus.admitted_skill_set(self.admitted, &self.matches);
+        skills.prefer(&matched, &self.matches);
         skills
     }
 }

@@ -30,6 +30,8 @@ const BEYOND_DESCRIPTION: f32 = 2.0;
 const UNRELATED_COSINE: f32 = 0.2;
 /// Without the reranker's vectors, the descriptions of so many doubted agents are embedded.
 const DESCRIPTIONS_EMBEDDED: usize = 3;
+/// How many tokens are read of each. For a step it is one agent, and half as many tokens.
+const DESCRIPTION_TOKENS: usize = 48;
 /// What an unchecked agent's score counts for, so that an equally good one that works comes first.
 const UNCHECKED_SHARE: f32 = 0.95;
 /// The most that a deprecated agent scores, as a share of its successor's score.
@@ -77,7 +79,7 @@ impl Shortlist {
         vectors: &HashMap<u64, Arc<StoredVectors>>,
         embedder: &Embedder,
     ) -> Result<Vec<Judged>> {
-        let (mut scored, mut may_embed) = (Vec::new(), DESCRIPTIONS_EMBEDDED);
+        let (mut scored, mut may_embed) = (Vec::new(), if self.is_step { 1 } else { DESCRIPTIONS_EMBEDDED });
         for entry in std::mem::take(&mut self.entries) {
             scored.push(match self.task.as_ref().zip(vectors.get(&entry.agent.passages)) {
                 Some((task, vectors)) => self.rerank(entry, task, vectors),
@@ -168,8 +170,9 @@ impl Shortlist {
         for text in skill.into_iter().chain([summary.description]) {
             let models = embedder.models();
             let is_foreign = models.is_some_and(|it| it.is_foreign(text, |_| Familiarity::Unknown));
-            let embedding = embedder.embed(text, is_foreign).await?;
-            highest = highest.max(embedding.cosine(&self.plan.embedding));
+            let tokens = DESCRIPTION_TOKENS / if self.is_step { 2 } else { 1 };
+let embeddings = embedder.embed(vec![text.to_owned()], is_foreign, tokens).await?;
+highest = highest.max(embeddings[0].cosine(&self.plan.embedding));
         }
         Ok(highest)
     }

@@ -1,4 +1,4 @@
-//! Keeping the index current. Changes reach its memory first, and its files follow.
+//! Keeping the index current. Changes reach its memory first, and its snapshot follows.
 //!
 //! Following the change rows is apart from indexing cards, and never waits for a backlog: it applies
 //! each removal at once, and only queues the rest.
@@ -172,11 +172,6 @@ impl Indexer {
         });
         let indexed = self.progress.borrow().indexed;
         self.index.set_sequence(indexed);
-    }
-
-    /// Writes a batch of new agents to the text index. Until then, searches read them from memory.
-    pub async fn write_text(self: Arc<Self>) -> Result<bool> {
-        Ok(with_index(&self.index, Index::write_text).await?)
     }
 
     /// Saves the snapshot that makes the next start quick, if enough has changed.

@@ -153,7 +153,7 @@ impl Search {
         limit: usize,
     ) -> Result<Vec<AgentResult>> {
         let query = SearchQuery { limit, ..SearchQuery::default() };
-        self.index.similar(&self.admit(principal, &query).await?, id, limit)?.ok_or(Error::NotFound)
+        self.index.similar(&self.admit(principal, &query).await?, id, limit).ok_or(Error::NotFound)
     }
 
     /// Returns a stretch of the listed ids, the oldest first.
@@ -204,11 +204,11 @@ impl Search {
         Ok(Stats { backlog, settled: stats.settled && backlog == 0, ..stats })
     }
 
-    /// Waits until every change committed so far is searchable and in the text index.
+    /// Waits until every change committed so far is searchable .
     pub async fn sync_index(&self) -> Result<()> {
         let committed = self.store.last_sequence().await?;
         self.wait_until(|it| it.indexed >= committed && it.current_at.is_some()).await;
-        while with_index(&self.index, Index::write_text).await? {}
+        
         Ok(())
     }
 
