@@ -8,8 +8,10 @@ MEILI_KEY=key-of-a-throwaway-server
 MEILI_MASTER_KEY=$MEILI_KEY start_meilisearch
 MODEL_DIR=$TOOLS/model MEILI_URL=$MEILI_URL MEILI_KEY=$MEILI_KEY cargo test --locked --test it -- --ignored search:: --skip search::router
 has_shared_data "relevance on the public sets" || exit 0
+# Optimising agentdex itself takes less time than its models' layers would lose over these sets.
+optimised=(--config=profile.dev.package.agentdex.{opt-level=1,debug-assertions=false})
 measure() {
-    cargo test --locked --bench relevance -- --check --quick --model-dir "$TOOLS/model" "$@"
+    cargo test --locked "${optimised[@]}" --bench relevance -- --check --quick --model-dir "$TOOLS/model" "$@"
 }
 measure "$SHARED"/data/relevance/{real-cards,toole}
 # An English search uses only the small model, and the others would take many minutes over this set.

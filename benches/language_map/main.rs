@@ -44,7 +44,7 @@ async fn main() -> anyhow::Result<()> {
             let unmapped = models.full()?.unmapped(&[text], EVERY_TOKEN)?.remove(0);
             Ok((unmapped, models.embed(&[text], false, EVERY_TOKEN)?.remove(0).0))
         };
-texts.iter().map(pair).collect::<anyhow::Result<Vec<_>>>()
+        texts.iter().map(pair).collect::<anyhow::Result<Vec<_>>>()
     });
     let mut pairs = pairs.await.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
     pairs.retain(|(_, english)| !english.is_empty());

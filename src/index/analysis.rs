@@ -1,6 +1,5 @@
 //! Text to terms. Cards, queries and highlights all pass through here, so they always agree.
 
-
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -241,7 +240,7 @@ fn matching_words(terms: &[String], text: &str) -> impl Iterator<Item = (Word, u
     let may_match = move |word: &Word| {
         terms.iter().any(|term| word.text.as_bytes().starts_with(&term.as_bytes()[..start(term)]))
     };
-let words = if terms.is_empty() { Vec::new() } else { card_words(text) };
+    let words = if terms.is_empty() { Vec::new() } else { card_words(text) };
     words.into_iter().filter(may_match).filter_map(|word| {
         let term = word.term();
         Some((word, terms.iter().position(|it| *it == term)?))
@@ -331,7 +330,8 @@ mod tests {
             highlights(&terms("booking 询天气"), text).into_iter().map(|at| &text[at]).collect();
         assert_eq!(marked, ["Books", "book", "询天气"]);
         let text = "dying skies, happily stability";
-        assert_eq!(highlights(&terms(text), text).len(), 4); }
+        assert_eq!(highlights(&terms(text), text).len(), 4);
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]

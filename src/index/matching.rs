@@ -8,8 +8,6 @@ use super::near::NearMatches;
 use super::query::QueryPlan;
 use super::slots::{Slot, Slots};
 
-
-
 /// How many agents are scored in full for the whole query, by words and again by vectors.
 const SHORTLIST: usize = 50;
 const SHORTLIST_OF_SENTENCE: usize = 15;
@@ -43,13 +41,11 @@ pub struct Matches {
 
 impl Matches {
     /// Looks a plan up in the inverted index, the vectors and the names.
-    pub fn find(
-        corpus: &Corpus,
-        plan: &QueryPlan, admitted: &Admitted) -> Self {
+    pub fn find(corpus: &Corpus, plan: &QueryPlan, admitted: &Admitted) -> Self {
         let among = &admitted.slots;
         let mut matches = Self {
             terms: plan.terms.iter().map(|term| corpus.terms.find(term)).collect(),
-            
+
             keyword_hits: Slots::default(),
             near: NearMatches::default(),
             rough_scores: Vec::new(),
@@ -60,13 +56,12 @@ impl Matches {
         matches.named.retain(|&(slot, _)| among.contains(slot));
         if plan.is_jargon {
             // What the words mean must not depend on the filters.
-            
-            let by_words =
-                matches.best_by_words(corpus, plan, 0, &admitted.searched, SHORTLIST);
-            matches.feedback = matches.feedback_vector(corpus, &by_words);
-            }
 
-let mut shortlist = Vec::new();
+            let by_words = matches.best_by_words(corpus, plan, 0, &admitted.searched, SHORTLIST);
+            matches.feedback = matches.feedback_vector(corpus, &by_words);
+        }
+
+        let mut shortlist = Vec::new();
         // The whole query comes last, and leaves its hits and rough scores behind.
         for (at, part) in plan.parts.iter().enumerate().rev() {
             let length = if at == 0 { SHORTLIST } else { SHORTLIST_OF_SENTENCE };
@@ -91,7 +86,8 @@ let mut shortlist = Vec::new();
         shortlist.extend(corpus.highest(named, SHORTLIST).into_iter().rev());
         // The likeliest now come first.
         shortlist.reverse();
-        let (mut seen, mut is_affordable) = (HashSet::default(), corpus.within_skills(SKILLS_SCORED / plan.parts.len()));
+        let (mut seen, mut is_affordable) =
+            (HashSet::default(), corpus.within_skills(SKILLS_SCORED / plan.parts.len()));
         shortlist.retain(|&slot| seen.insert(slot) && is_affordable(slot));
         let originals = shortlist
             .iter()
@@ -108,9 +104,17 @@ let mut shortlist = Vec::new();
     }
 
     /// Scores one part of the query by impacts, and returns its best hits.
-    fn best_by_words(&mut self, corpus: &Corpus, plan: &QueryPlan, part: usize, among: &Slots, count: usize) -> Vec<Slot> {
+    fn best_by_words(
+        &mut self,
+        corpus: &Corpus,
+        plan: &QueryPlan,
+        part: usize,
+        among: &Slots,
+        count: usize,
+    ) -> Vec<Slot> {
         let weights = plan.parts[part].weights.iter();
-        let mut terms = Vec::from_iter(weights.filter_map(|&(at, weight)| Some((self.terms[at]?, weight))));
+        let mut terms =
+            Vec::from_iter(weights.filter_map(|&(at, weight)| Some((self.terms[at]?, weight))));
         terms.sort_by_key(|&(term, _)| corpus.inverted.uses(term).len());
         let mut room = if part == 0 && plan.counts_matches { usize::MAX } else { USES_READ };
         self.rough_scores.clear();
@@ -121,7 +125,7 @@ let mut shortlist = Vec::new();
             room = left;
         }
         self.keyword_hits = Slots::scoring(&self.rough_scores).and(among);
-// A crowd of copies must not push their original off the shortlist.
+        // A crowd of copies must not push their original off the shortlist.
         corpus.demote_copies(among, &self.keyword_hits, &Slots::default(), &mut self.rough_scores);
         corpus.highest(self.keyword_hits.iter().map(|slot| self.with_rough_score(slot)), count)
     }

@@ -47,11 +47,11 @@ impl NearMatches {
         }
         let (mut nearness, mut units) = (Vec::new(), Vec::new());
         let mut is_affordable = corpus.within_skills(SKILLS_COMPARED);
-for &slot in &rough {
+        for &slot in &rough {
             let Some(vectors) = corpus.vectors.get(slot) else { continue };
             let (mut card, mut skill) = (0.0, None::<f32>);
             let compared_units = if is_affordable(slot) { usize::MAX } else { 1 };
-vectors.cosines(query, compared_units, |unit, cosine| {
+            vectors.cosines(query, compared_units, |unit, cosine| {
                 let cosine = cosine.unwrap_or(0.0);
                 units.extend((cosine >= LEAST_COSINE.0).then_some((slot, unit, cosine)));
                 match unit {

@@ -87,7 +87,8 @@ impl Index {
         &self,
         visibility: &Visibility,
         id: &str,
-        limit: usize) -> Option<Vec<AgentResult>> {
+        limit: usize,
+    ) -> Option<Vec<AgentResult>> {
         let plan = {
             let corpus = &self.corpus.read();
             corpus
@@ -128,8 +129,8 @@ impl Index {
         {
             let order = order_before_text(text).unwrap_or(text);
             let is_step = !shortlists.is_empty();
-let intent = if is_step { Intent::Step(steps.len()) } else { Intent::Route };
-let plan = self.analyse(visibility, order, intent, Mode::Hybrid).await?;
+            let intent = if is_step { Intent::Step(steps.len()) } else { Intent::Route };
+            let plan = self.analyse(visibility, order, intent, Mode::Hybrid).await?;
             let (mut entries, is_crowded_out) = self.rank(&plan, callable, pick);
             // Looking at every agent's skills is too slow to do first.
             if is_crowded_out {
@@ -231,7 +232,7 @@ let plan = self.analyse(visibility, order, intent, Mode::Hybrid).await?;
         let is_rerankable = self.embedder.wanted() != Some(ModelSet::Full)
             || visible.count_shared(&corpus.vectors.rerankable) == visible.count();
         let is_loaded = self.embedder.loaded() == self.embedder.wanted();
-let verified = corpus.values.members_of(Filter::Verified, "true").iter();
+        let verified = corpus.values.members_of(Filter::Verified, "true").iter();
         let answering = [HealthStatus::Up, HealthStatus::AuthRequired];
         Stats {
             agents: visible.count(),
@@ -260,8 +261,7 @@ let verified = corpus.values.members_of(Filter::Verified, "true").iter();
         let (mut query, models) = (QueryText::split(text), self.embedder.models());
         let mut plan = {
             let corpus = &self.corpus.read();
-            let familiarity =
-                |word: &str| familiarity(word, query.may_guess(), visibility, corpus);
+            let familiarity = |word: &str| familiarity(word, query.may_guess(), visibility, corpus);
             if mode == Mode::Hybrid && models.is_some_and(|it| it.is_foreign(text, familiarity)) {
                 query.set_foreign();
             }
@@ -275,9 +275,11 @@ let verified = corpus.values.members_of(Filter::Verified, "true").iter();
         if mode == Mode::Keyword {
             plan.is_jargon = false;
         } else if models.is_some() && !plan.is_jargon {
-            let tokens = if let Intent::Step(steps) = intent { STEP_TOKENS / steps } else { QUERY_TOKENS };
-            let embeddings = self.embedder.embed(plan.sentences.clone(), plan.is_foreign, tokens).await?;
-plan.set_embeddings(&embeddings);
+            let tokens =
+                if let Intent::Step(steps) = intent { STEP_TOKENS / steps } else { QUERY_TOKENS };
+            let embeddings =
+                self.embedder.embed(plan.sentences.clone(), plan.is_foreign, tokens).await?;
+            plan.set_embeddings(&embeddings);
         }
         Ok(plan)
     }

@@ -33,7 +33,7 @@ impl Index {
         ids.iter().map(compare).collect()
     }
 
-/// Returns a hash of all that a comparison reads of an agent, if the index holds it.
+    /// Returns a hash of all that a comparison reads of an agent, if the index holds it.
     pub fn comparison_fingerprint(&self, id: &str) -> Option<i64> {
         let corpus = &self.corpus.read();
         corpus.find(id).map(|slot| describe(corpus.agent(slot)).fingerprint)
@@ -98,7 +98,8 @@ fn comparison(corpus: &Corpus, slot: Slot) -> Comparison {
         updated_at: agent.updated_at,
         name_hash: keys.name.unwrap_or_default() as i64,
         word_hashes: hashes_of(terms_of(agent), corpus),
-        resemblances: others.into_iter().filter_map(resemblance).collect(), }
+        resemblances: others.into_iter().filter_map(resemblance).collect(),
+    }
 }
 
 /// Returns hashes of some terms, in order. Unlike their numbers, these are the same on every node.
@@ -115,7 +116,7 @@ fn sharing_rare_words(corpus: &Corpus, agent: &IndexedAgent) -> Vec<Slot> {
     for term in rarest_shared_terms(corpus, agent) {
         let weight = rarity(term, corpus);
         for slot in corpus.inverted.agents(term).filter(|&it| !corpus.copies.copies.contains(it)) {
-let (count, sum) = shared.entry(slot).or_default();
+            let (count, sum) = shared.entry(slot).or_default();
             (*count, *sum) = (*count + 1, *sum + weight);
         }
     }

@@ -4,8 +4,8 @@ use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use foldhash::fast::RandomState;
 use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use parking_lot::{Mutex, RwLock};
 
 use super::corpus::{AnalysedDocument, Corpus, MANY_SKILLS, Snapshot};
@@ -19,7 +19,7 @@ pub struct Index {
     pub(super) corpus: RwLock<Corpus>,
     /// Embeds queries, once the model is loaded.
     pub embedder: Embedder,
-    
+
     snapshot: Mutex<SnapshotFile>,
     /// Orders the agents that wait for vectors differently on each node, so that nodes share the work.
     embedding_order: RandomState,
@@ -52,12 +52,12 @@ impl Index {
             Corpus::default()
         });
         // Release 0.1.0 kept the words in files.
-_ = std::fs::remove_dir_all(folder.join("text"));
+        _ = std::fs::remove_dir_all(folder.join("text"));
         let saved = (corpus.sequence, corpus.revision);
         Ok(Self {
             corpus: RwLock::new(corpus),
             embedder,
-            
+
             snapshot: Mutex::new(SnapshotFile { path, label, saved }),
             embedding_order: RandomState::default(),
         })
@@ -92,7 +92,7 @@ _ = std::fs::remove_dir_all(folder.join("text"));
     }
 
     /// Returns the ids of some agents that lack vectors of a kind. Sites take turns, in a random
-/// order, and within a site large agents come last.
+    /// order, and within a site large agents come last.
     pub fn next_to_embed(&self, kind: VectorKind, limit: usize) -> Vec<String> {
         let mut waiting: Vec<_> = {
             let corpus = &self.corpus.read();
@@ -158,5 +158,4 @@ _ = std::fs::remove_dir_all(folder.join("text"));
         file.saved = current;
         Ok(())
     }
-
-    }
+}

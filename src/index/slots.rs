@@ -26,7 +26,8 @@ impl Slots {
             #[inline(always)]
             || {
                 for (block, scores) in set.as_mut_slice().iter_mut().zip(whole) {
-                    *block = (0..BITS).fold(0, |bits, at| bits | usize::from(scores[at] > 0.0) << at);
+                    *block =
+                        (0..BITS).fold(0, |bits, at| bits | usize::from(scores[at] > 0.0) << at);
                 }
             },
         );
@@ -34,7 +35,7 @@ impl Slots {
         Self(set)
     }
 
-/// Returns whether the slot is in the set.
+    /// Returns whether the slot is in the set.
     #[inline]
     pub fn contains(&self, slot: Slot) -> bool {
         self.0.contains(slot as usize)

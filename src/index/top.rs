@@ -105,7 +105,7 @@ mod tests {
             items.sort_by_key(|&(major, minor, item)| (Reverse((major, minor)), item));
             let expected: Vec<usize> = items.iter().take(count).map(|it| it.2).collect();
             assert_eq!(top.clone().in_order_from(5), expected[5.min(expected.len())..]);
-assert_eq!(top.in_order(), expected);
+            assert_eq!(top.in_order(), expected);
         }
     }
 }

@@ -1,13 +1,13 @@
 //! Opening and migrating the database.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
-use sqlx::migrate::Migrator;
-use sqlx::{AnyPool, ConnectOptions, Executor};
+use sqlx::migrate::{Migration, MigrationType, Migrator};
+use sqlx::{AnyPool, ConnectOptions, Executor, SqlStr};
 use tokio::sync::Mutex;
 
 use super::save_queue::SaveQueue;
@@ -15,7 +15,21 @@ use super::transaction::Writer;
 use super::{Result, Store};
 use crate::model::random_token;
 
-pub(super) static MIGRATOR: Migrator = sqlx::migrate!();
+/// The files in `migrations`, as the build script lists them.
+pub(super) static MIGRATOR: LazyLock<Migrator> = LazyLock::new(|| {
+    let migration = |(version, description, sql): (i64, &'static str, _)| {
+        Migration::new(
+            version,
+            description.into(),
+            MigrationType::Simple,
+            SqlStr::from_static(sql),
+            false,
+        )
+    };
+    Migrator::with_migrations(
+        include!(concat!(env!("OUT_DIR"), "/migrations.rs")).map(migration).into(),
+    )
+});
 
 const READERS: u32 = 8;
 /// How long a request waits for a connection before it is told that the database is unavailable.

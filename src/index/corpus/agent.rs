@@ -110,4 +110,3 @@ impl IndexedAgent {
         own.map(|&(_, value)| value)
     }
 }
-

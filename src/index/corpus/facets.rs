@@ -1,8 +1,6 @@
 //! Counting matches by filter value. Each count is the number of results that choosing it gives.
 
-
 use std::cmp::Reverse;
-
 
 use strum::VariantArray;
 
@@ -40,7 +38,7 @@ impl Corpus {
         facets
     }
 
-fn count_agents(&self, matches: &Slots) -> Vec<u32> {
+    fn count_agents(&self, matches: &Slots) -> Vec<u32> {
         let count = |slots: &Slots| self.facet_table.count(slots, self.values.uses().len());
         if matches.count() * 2 <= self.count() {
             return count(matches);
@@ -64,16 +62,20 @@ fn count_agents(&self, matches: &Slots) -> Vec<u32> {
     /// counts the matches that have any of them.
     fn recount_media_types(&self, facets: &mut Facets, count: impl Fn(&[Vec<u32>]) -> Vec<usize>) {
         for filter in [Filter::Input, Filter::Output] {
-            let groups = facets[&filter].iter().map(|it| (it.value.clone(), self.numbers(filter, &it.value)));
+            let groups = facets[&filter]
+                .iter()
+                .map(|it| (it.value.clone(), self.numbers(filter, &it.value)));
             let (values, groups): (Vec<_>, Vec<_>) = groups.filter(|it| it.1.len() > 1).unzip();
             if !groups.is_empty() {
                 let counts = count(&groups);
-                recount(facets, filter, |value| Some(counts[values.iter().position(|it| **it == *value)?]));
+                recount(facets, filter, |value| {
+                    Some(counts[values.iter().position(|it| **it == *value)?])
+                });
             }
         }
     }
 
-/// With a version in force a binding counts only on an interface of that version, and the other
+    /// With a version in force a binding counts only on an interface of that version, and the other
     /// way round. `count` counts the matches among some agents.
     fn recount_interfaces(
         &self,

@@ -27,7 +27,8 @@ impl Admitted {
     /// Looks for the nearest among the admitted agents alone. That finds the best of those that are
     /// left, but makes the matches depend on the filters.
     pub fn searched_alone(self) -> Self {
-        Self { searched: self.slots.clone(), ..self } }
+        Self { searched: self.slots.clone(), ..self }
+    }
 
     fn has_skill_key(&self, agent: &IndexedAgent, unit: usize) -> bool {
         let keys = &self.skill_keys;
@@ -59,7 +60,7 @@ impl Corpus {
                 Filter::Name => each.flat_map(|name| self.named(&name_key(name))).collect(),
                 Filter::Skill => {
                     admitted.skill_keys = each.map(|skill| skill_key(skill)).collect();
-admitted.skill_keys.sort_unstable();
+                    admitted.skill_keys.sort_unstable();
                     admitted.skill_keys.iter().flat_map(|&key| self.by_skill.get(key)).collect()
                 }
                 Filter::CreatedAfter | Filter::UpdatedAfter => {
@@ -146,8 +147,7 @@ admitted.skill_keys.sort_unstable();
                 let mut own = own.peekable();
                 if own.peek().is_none() { by_default } else { own.any(|it| is_in(numbers, it)) }
             };
-            admitted.has_skill_key(agent, unit)
-                && groups.iter().all(has_group)
+            admitted.has_skill_key(agent, unit) && groups.iter().all(has_group)
         }
     }
 

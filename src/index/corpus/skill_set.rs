@@ -43,12 +43,14 @@ impl<'a> SkillSet<'a> {
 
     /// Keeps the skills that have one of some values.
     pub(super) fn keep_having(&mut self, numbers: &[u32]) {
-        let mut wanted = vec![0; numbers.iter().max().map_or(0, |&highest| highest as usize + 1) + 1];
+        let mut wanted =
+            vec![0; numbers.iter().max().map_or(0, |&highest| highest as usize + 1) + 1];
         numbers.iter().for_each(|&number| wanted[number as usize] = u16::MAX);
         let beyond = wanted.len() - 1;
         for (block, bits) in self.bits.iter_mut().enumerate().filter(|(_, bits)| **bits != 0) {
             let values = self.table.values_of(block).iter();
-            *bits &= values.fold(0, |all, it| all | it.skills & wanted[beyond.min(it.number as usize)]);
+            *bits &=
+                values.fold(0, |all, it| all | it.skills & wanted[beyond.min(it.number as usize)]);
         }
     }
 

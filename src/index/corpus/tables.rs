@@ -14,8 +14,8 @@ use super::copies::CopyIndex;
 use super::dictionary::Dictionary;
 use super::facet_table::FacetTable;
 use super::inverted::InvertedIndex;
-use super::skill_table::SkillTable;
 use super::order::{Orders, SortKey};
+use super::skill_table::SkillTable;
 use super::values::FilterValues;
 use crate::index::embedding::VectorIndex;
 use crate::index::hash::fingerprint;
@@ -50,8 +50,8 @@ pub struct Corpus {
     /// Counts the agents added and removed, so that what is derived can tell when it is behind.
     pub revision: u64,
     pub terms: Dictionary,
-pub inverted: InvertedIndex,
-pub skills: SkillTable,
+    pub inverted: InvertedIndex,
+    pub skills: SkillTable,
     pub values: FilterValues,
     pub copies: CopyIndex,
     pub restricted: Restricted,
@@ -63,7 +63,7 @@ pub skills: SkillTable,
     /// Slots by name. It is a hash map, since looking for a mistyped name tries a thousand keys.
     by_name: HashMap<Box<str>, Vec<Slot>>,
     pub by_replica: KeyedSlots,
-pub(super) by_skill: KeyedSlots,
+    pub(super) by_skill: KeyedSlots,
     pub(super) by_interface: HashMap<u64, Slots>,
     by_health: [Slots; HealthStatus::VARIANTS.len()],
     pub(super) facet_table: FacetTable,
@@ -107,7 +107,11 @@ impl Corpus {
     }
 
     /// Returns the slots that take some places when the highest score comes first.
-    pub fn at_places(&self, scored: impl Iterator<Item = (Slot, f32)>, places: Range<usize>) -> Vec<Slot> {
+    pub fn at_places(
+        &self,
+        scored: impl Iterator<Item = (Slot, f32)>,
+        places: Range<usize>,
+    ) -> Vec<Slot> {
         let mut top = TopK::new(places.end);
         // The bits of a score that is not negative sort as the score does.
         scored.for_each(|(slot, score)| {
@@ -199,7 +203,7 @@ impl Corpus {
         let agent = Arc::new(self.number(analysed));
         let slot = self.place(agent.clone(), health);
         self.orders.set(&self.agents, slot, true);
-self.inverted.insert(&agent, slot);
+        self.inverted.insert(&agent, slot);
         if let Some(embedding) = embedding {
             self.vectors.insert(slot, embedding);
         }
@@ -243,8 +247,8 @@ self.inverted.insert(&agent, slot);
         let sets = [&mut self.live].into_iter().chain(&mut self.by_health);
         sets.for_each(|slots| slots.remove(slot));
         self.facet_table.remove(slot);
-self.inverted.remove(&agent, slot);
-self.skills.remove(slot);
+        self.inverted.remove(&agent, slot);
+        self.skills.remove(slot);
         self.agents[slot as usize] = None;
         self.vacant.push(slot);
     }
@@ -309,7 +313,7 @@ self.skills.remove(slot);
         agent.terms().for_each(|postings| self.terms.count(postings[0].term, is_present));
         agent.values.iter().for_each(|&number| self.values.set(number, slot, is_present));
         self.copies.set(agent, slot, is_present);
-self.by_replica.set(agent.replica_key, slot, is_present);
+        self.by_replica.set(agent.replica_key, slot, is_present);
         self.restricted.set(agent, slot, is_present);
         let namesakes = self.by_name.entry(agent.name_key.clone()).or_default();
         if is_present {

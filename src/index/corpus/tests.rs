@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
-use super::{AnalysedDocument, Corpus, Snapshot};
+use super::{AnalysedDocument, Corpus, SkillSet, Snapshot};
 use crate::model::search::{Filter, Filters, SearchDocument, SkillDocument, Sort};
 use crate::model::{HealthStatus, Visibility};
 
@@ -96,4 +96,63 @@ fn remembered_counts_do_not_outlive_a_change() {
     // The new agent takes the old one's slot, so the set of matches is the same.
     corpus.insert(tagged(7, "trains"));
     assert_eq!(counts(&corpus, Filter::Tag), [2499, 1]);
+}
+
+/// Makes a listing with up to three blocks of skills, some of which name media types of their own.
+fn listing_of_many_skills(random: &mut StdRng) -> SearchDocument {
+    let mut some = |all: &[&str]| -> Vec<String> {
+        all.iter().filter(|_| random.random_bool(0.3)).map(|&it| it.to_owned()).collect()
+    };
+    let (tags, modes) = (["maps", "trains", "hotels"], ["image/png", "image/*", "text/plain"]);
+    let input_modes = some(&modes);
+    let skill =
+        |_| SkillDocument { tags: some(&tags), input_modes: some(&modes), ..<_>::default() };
+    let mut skills = Vec::from_iter((0..40).map(skill));
+    skills.truncate(random.random_range(0..=40));
+    let (id, host) =
+        (random.random_range(0..30).to_string(), random.random_range(0..3).to_string());
+    SearchDocument { id, host, input_modes, skills, ..<_>::default() }
+}
+
+#[test]
+fn sets_of_skills_agree_with_each_agent_through_changes() {
+    let (mut random, mut corpus) = (StdRng::seed_from_u64(1), Corpus::default());
+    let admit = |corpus: &Corpus, chosen: &[(Filter, &str)]| {
+        let mut filters = Filters::default();
+        chosen.iter().for_each(|&(filter, value)| filters.add(filter, value).unwrap());
+        corpus.admit(&Visibility::Public, &filters)
+    };
+    for step in 1..=300 {
+        let listing = listing_of_many_skills(&mut random);
+        match random.random_bool(0.25) {
+            true => corpus.remove(&listing.id),
+            false => corpus.insert(AnalysedDocument::of(&listing)),
+        }
+        if step % 30 > 0 {
+            continue;
+        }
+        let term = corpus.terms.find("map").unwrap();
+        let mut having = SkillSet::new(&corpus.skills);
+        having.insert_uses(corpus.inverted.uses(term));
+        assert_eq!(corpus.inverted.agents(term).count(), corpus.terms.uses_of("map") as usize);
+        let tagged = admit(&corpus, &[(Filter::Tag, "maps")]);
+        for slot in corpus.live.iter() {
+            assert!(having.units(slot).eq(corpus.admitted_skills(&tagged, slot)));
+        }
+
+        let facets = corpus.skill_facets(&having, &tagged);
+        for filter in [Filter::Input, Filter::Host] {
+            assert_eq!(facets[&filter].len(), 3);
+            for counted in &facets[&filter] {
+                let admitted = admit(&corpus, &[(Filter::Tag, "maps"), (filter, &counted.value)]);
+                let each =
+                    admitted.slots.iter().map(|it| corpus.admitted_skills(&admitted, it).count());
+                assert_eq!(counted.count, each.sum::<usize>());
+                assert_eq!(
+                    counted.count,
+                    corpus.admitted_skill_set(&admitted, &admitted.slots).count()
+                );
+            }
+        }
+    }
 }

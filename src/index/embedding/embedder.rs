@@ -74,7 +74,12 @@ impl Embedder {
     }
 
     /// Embeds texts as [`Models::embed`] does, off the caller's thread. An empty one has no embedding.
-    pub async fn embed(&self, texts: Vec<String>, is_foreign: bool, most_tokens: usize) -> Result<Arc<[Embedding]>, SearchError> {
+    pub async fn embed(
+        &self,
+        texts: Vec<String>,
+        is_foreign: bool,
+        most_tokens: usize,
+    ) -> Result<Arc<[Embedding]>, SearchError> {
         if texts.iter().all(String::is_empty) {
             return Ok(vec![Embedding::NONE; texts.len()].into());
         }
@@ -86,7 +91,7 @@ impl Embedder {
         self.cache.get_or_insert_async(&key, made).await
     }
 
-/// Embeds tasks for the reranker. Each is given with whether it is foreign.
+    /// Embeds tasks for the reranker. Each is given with whether it is foreign.
     pub async fn embed_tasks(
         &self,
         tasks: Vec<(String, bool)>,

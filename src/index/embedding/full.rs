@@ -2,8 +2,6 @@
 
 use std::iter::once;
 
-
-
 use tokio::task::spawn_blocking;
 
 use super::download::ModelFiles;
@@ -47,7 +45,8 @@ impl FullModels {
         let load = move || {
             let vocabulary = Unigram::load(&tokenizer)?;
             drop(tokenizer);
-            let [granite, paraphrase, mpnet] = found.map(|(it, file)| Encoder::load(it, Safetensors::open(file)?));
+            let [granite, paraphrase, mpnet] =
+                found.map(|(it, file)| Encoder::load(it, Safetensors::open(file)?));
             Ok(Self {
                 tokenizer: vocabulary,
                 granite: granite?,
@@ -69,7 +68,11 @@ impl FullModels {
     }
 
     /// Embeds texts of any language in the English model's space.
-    pub(super) fn mapped(&self, texts: &[&str], most_tokens: usize) -> anyhow::Result<Vec<Embedding>> {
+    pub(super) fn mapped(
+        &self,
+        texts: &[&str],
+        most_tokens: usize,
+    ) -> anyhow::Result<Vec<Embedding>> {
         let mapped = |(text, unmapped): (&&str, _)| match text.contains(char::is_alphabetic) {
             true => Ok(Embedding(self.map.apply(unmapped)?).normalised()),
             false => Ok(Embedding::NONE),
@@ -78,7 +81,11 @@ impl FullModels {
     }
 
     /// Embeds texts of any language, in a space of their own.
-    pub(super) fn multilingual(&self, texts: &[&str], most_tokens: usize) -> anyhow::Result<Vec<Embedding>> {
+    pub(super) fn multilingual(
+        &self,
+        texts: &[&str],
+        most_tokens: usize,
+    ) -> anyhow::Result<Vec<Embedding>> {
         let mut tokens = Vec::from_iter(texts.iter().map(|text| self.tokens(text)));
         // Granite's vector is the state of the first token.
         tokens.iter_mut().for_each(|text| text.weights[1..].fill(0.0));
@@ -86,7 +93,12 @@ impl FullModels {
     }
 
     /// Embeds English texts with the larger model, in a space of their own.
-    pub(super) fn large(&self, texts: &[&str], most_tokens: usize, english: &EmbeddingModel) -> anyhow::Result<Vec<Embedding>> {
+    pub(super) fn large(
+        &self,
+        texts: &[&str],
+        most_tokens: usize,
+        english: &EmbeddingModel,
+    ) -> anyhow::Result<Vec<Embedding>> {
         let tokens = |text: &&str| {
             let ids = english.tokens(text).unwrap_or_default().ids;
             let inner = ids.iter().skip(1).take(ids.len().saturating_sub(2));

@@ -15,7 +15,7 @@ use crate::model::cut;
 pub struct EmbeddingModel {
     spec: &'static ModelSpec,
     encoder: Encoder,
-pieces: WordPiece,
+    pieces: WordPiece,
 }
 
 #[derive(Deserialize)]
@@ -39,7 +39,7 @@ impl EmbeddingModel {
         Ok(Self { spec, encoder, pieces: WordPiece::from_vocab(vocabulary, Default::default()) })
     }
 
-/// Returns whether a folded word is English, as far as the model's vocabulary tells: it is one
+    /// Returns whether a folded word is English, as far as the model's vocabulary tells: it is one
     /// piece, or a long one with an ending.
     pub fn knows(&self, word: &str) -> bool {
         let is_piece = |piece: &str| piece.len() > 2 && self.pieces.get_token_id(piece).is_some();
@@ -49,14 +49,18 @@ impl EmbeddingModel {
     }
 
     /// Embeds texts, of which it reads so many tokens in all.
-    pub(super) fn embed(&self, texts: &[&str], most_tokens: usize) -> anyhow::Result<Vec<Embedding>> {
+    pub(super) fn embed(
+        &self,
+        texts: &[&str],
+        most_tokens: usize,
+    ) -> anyhow::Result<Vec<Embedding>> {
         let tokens = texts.iter().map(|text| self.tokens(text).unwrap_or_default());
         Embedding::encode(&self.encoder, tokens.collect(), most_tokens)
     }
 
     /// Token ids with their pooling weights; nothing for a text that is mostly in another script.
     pub(super) fn tokens(&self, text: &str) -> Option<Tokens> {
-let (spec, text) = (self.spec, cut(text, self.spec.max_text_bytes));
+        let (spec, text) = (self.spec, cut(text, self.spec.max_text_bytes));
         let Pooling::Mean { filler_weight } = spec.pooling;
         let letters = || text.chars().filter(|c| c.is_alphabetic());
         let is_latin = |c: &char| is_latin(*c) || matches!(c, 'Ａ'..='ｚ');
@@ -67,7 +71,7 @@ let (spec, text) = (self.spec, cut(text, self.spec.max_text_bytes));
         }
         let (mut ids, mut weights) = (vec![spec.start_token], vec![1.0]);
         // Every word has a token.
-for word in words(text).into_iter().take(spec.max_tokens) {
+        for word in words(text).into_iter().take(spec.max_tokens) {
             let is_filler = is_stop_word(&word) || !word.starts_with(char::is_alphanumeric);
             let mut keep = |_, id| ids.push(id);
             self.pieces.encode_with_offsets(&word, &mut keep).ok()?;

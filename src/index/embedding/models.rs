@@ -45,7 +45,12 @@ impl Models {
 
     /// Embeds texts in the index's space, for at most the cost of so many English tokens. It blocks,
     /// and belongs on a thread of a [`super::ModelPool`].
-    pub fn embed(&self, texts: &[&str], is_foreign: bool, most_tokens: usize) -> anyhow::Result<Vec<Embedding>> {
+    pub fn embed(
+        &self,
+        texts: &[&str],
+        is_foreign: bool,
+        most_tokens: usize,
+    ) -> anyhow::Result<Vec<Embedding>> {
         if is_foreign {
             self.full()?.mapped(texts, most_tokens / FOREIGN_COST)
         } else {
@@ -53,7 +58,7 @@ impl Models {
         }
     }
 
-/// Returns the added models, or an error while they are missing.
+    /// Returns the added models, or an error while they are missing.
     pub fn full(&self) -> anyhow::Result<&FullModels> {
         self.full.get().context("the full set of models is not loaded")
     }

@@ -55,7 +55,7 @@ impl VectorIndex {
     }
 
     /// Returns the `count` slots whose signs agree most with the query's, in that order, and brings their
-/// vectors into the processor's cache. `tie` settles the last places. It also returns every slot whose
+    /// vectors into the processor's cache. `tie` settles the last places. It also returns every slot whose
     /// signs alone show it to be near, with the cosine that they suggest.
     pub fn roughly_nearest(
         &self,

@@ -32,11 +32,13 @@ impl Passage<'_> {
         let text = if self.body.trim().is_empty() { self.name } else { &self.body };
         models.is_foreign(text, |_| Familiarity::Unknown)
     }
-
-    }
+}
 
 /// Embeds passages in the index's space. Each is given with whether it is foreign.
-pub(super) fn embed_for_index(passages: &[(&Passage, bool)], models: &Models) -> anyhow::Result<Vec<Embedding>> {
+pub(super) fn embed_for_index(
+    passages: &[(&Passage, bool)],
+    models: &Models,
+) -> anyhow::Result<Vec<Embedding>> {
     let mut embeddings = vec![Embedding::NONE; passages.len()];
     for is_foreign in [false, true] {
         let alike = || passages.iter().enumerate().filter(|(_, it)| it.1 == is_foreign);

@@ -147,11 +147,17 @@ impl AgentVectors {
     }
 
     /// Calls `each` with the first `count` units and their cosines with the query.
-    pub fn cosines(&self, query: &QueryVector, count: usize, mut each: impl FnMut(usize, Option<f32>)) {
+    pub fn cosines(
+        &self,
+        query: &QueryVector,
+        count: usize,
+        mut each: impl FnMut(usize, Option<f32>),
+    ) {
         vectorized(
             #[inline(always)]
             || {
-                for (unit, levels) in self.units.iter().take(count).enumerate() { each(unit, levels.cosine(query));
+                for (unit, levels) in self.units.iter().take(count).enumerate() {
+                    each(unit, levels.cosine(query));
                 }
             },
         );
@@ -177,9 +183,11 @@ mod tests {
             let unit = Embedding::blend([(&query, share), (&direction(), 1.0 - share)]);
             let exact = query.cosine(&unit);
             let mut cosines = Vec::new();
-            AgentVectors::of([(unit, false), (Embedding::NONE, false)].into_iter())
-                .0
-                .cosines(&QueryVector::of(&query).unwrap(), 2, |_, cosine| cosines.push(cosine));
+            AgentVectors::of([(unit, false), (Embedding::NONE, false)].into_iter()).0.cosines(
+                &QueryVector::of(&query).unwrap(),
+                2,
+                |_, cosine| cosines.push(cosine),
+            );
             assert!((cosines[0].unwrap() - exact).abs() < 0.02, "{cosines:?} for {exact}");
             assert_eq!(cosines[1], None);
         }

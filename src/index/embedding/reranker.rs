@@ -24,7 +24,10 @@ const TASK_TOKENS: usize = 64;
 const TASK_AND_STEPS_TOKENS: usize = 96;
 
 /// Returns each passage's three vectors, joined. Each is given with whether it is foreign.
-pub(super) fn embed_for_reranker(passages: &[(&Passage, bool)], models: &Models) -> anyhow::Result<Vec<Embedding>> {
+pub(super) fn embed_for_reranker(
+    passages: &[(&Passage, bool)],
+    models: &Models,
+) -> anyhow::Result<Vec<Embedding>> {
     let embed = |&(passage, is_foreign): &(&Passage, bool)| {
         let (full, text) = (models.full()?, format!("{}: {}", passage.name, passage.body));
         let mut joined = Vec::with_capacity(RERANKER_DIMENSIONS);
@@ -63,8 +66,7 @@ impl TaskVectors {
         let texts = Vec::from_iter(tasks.iter().filter(|task| !task.1).map(|task| &*task.0));
         let mut large = full.large(&texts, tokens, &models.english)?.into_iter();
         let texts = Vec::from_iter(tasks.iter().map(|task| &*task.0));
-        let vectors =
-            full.multilingual(&texts, tokens)?.into_iter().zip(tasks);
+        let vectors = full.multilingual(&texts, tokens)?.into_iter().zip(tasks);
         let vectors = vectors.map(|(multilingual, (_, is_foreign))| Self {
             large: if *is_foreign { None } else { large.next() },
             multilingual,

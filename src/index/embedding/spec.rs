@@ -75,8 +75,14 @@ pub const MINILM: ModelSpec = ModelSpec {
         sha256: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
     },
     dimensions: 384,
-    architecture: Architecture { layers: 6, attention_heads: 12, first_position: 0, norm_epsilon: 1e-12, quantization: Quantization::EachText },
- start_token: 101,
+    architecture: Architecture {
+        layers: 6,
+        attention_heads: 12,
+        first_position: 0,
+        norm_epsilon: 1e-12,
+        quantization: Quantization::EachText,
+    },
+    start_token: 101,
     end_token: 102,
     pooling: Pooling::Mean { filler_weight: 0.15 },
     max_tokens: 128,
@@ -109,7 +115,8 @@ pub const GRANITE: EncoderSpec = EncoderSpec {
         layers: 6,
         attention_heads: 12,
         first_position: 2,
-        norm_epsilon: 1e-12, quantization: Quantization::EachToken,
+        norm_epsilon: 1e-12,
+        quantization: Quantization::EachToken,
     },
 };
 
@@ -129,7 +136,8 @@ pub const PARAPHRASE: EncoderSpec = EncoderSpec {
         layers: 12,
         attention_heads: 12,
         first_position: 0,
-        norm_epsilon: 1e-12, quantization: Quantization::EachToken,
+        norm_epsilon: 1e-12,
+        quantization: Quantization::EachToken,
     },
 };
 
@@ -149,6 +157,7 @@ pub const MPNET: EncoderSpec = EncoderSpec {
         layers: 12,
         attention_heads: 12,
         first_position: 2,
-        norm_epsilon: 1e-5, quantization: Quantization::EachToken,
+        norm_epsilon: 1e-5,
+        quantization: Quantization::EachToken,
     },
 };

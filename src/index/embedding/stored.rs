@@ -114,16 +114,22 @@ impl StoredVectors {
 
     /// Returns vectors for a document that were made from other texts, each taken from the next donor.
     /// With them a benchmark fills a large catalog in seconds.
-    pub fn stand_in<'a>(document: &SearchDocument, kind: VectorKind, donors: impl Iterator<Item = &'a Self>) -> Self {
+    pub fn stand_in<'a>(
+        document: &SearchDocument,
+        kind: VectorKind,
+        donors: impl Iterator<Item = &'a Self>,
+    ) -> Self {
         let mut records = Vec::new();
         for ((unit, passage), donor) in passages(document).enumerate().zip(donors) {
             records.extend(passage.key());
-            records.extend_from_slice(&donor.records().cycle().nth(unit).expect("a donor has vectors")[SCALE_AT..]);
+            records.extend_from_slice(
+                &donor.records().cycle().nth(unit).expect("a donor has vectors")[SCALE_AT..],
+            );
         }
         Self { kind, records }
     }
 
-/// Returns the digest of the passages that these were made from, if none is missing.
+    /// Returns the digest of the passages that these were made from, if none is missing.
     pub fn digest(&self) -> u64 {
         let keys = self.records().flat_map(|record| &record[..SCALE_AT]);
         fingerprint(keys.copied().collect::<Vec<u8>>())

@@ -11,7 +11,11 @@ impl Embedding {
     pub const NONE: Self = Self(Vec::new());
 
     /// Passes texts through an encoder, which reads so many of their tokens in all.
-    pub(super) fn encode(encoder: &Encoder, mut texts: Vec<Tokens>, most_tokens: usize) -> anyhow::Result<Vec<Self>> {
+    pub(super) fn encode(
+        encoder: &Encoder,
+        mut texts: Vec<Tokens>,
+        most_tokens: usize,
+    ) -> anyhow::Result<Vec<Self>> {
         Tokens::share(&mut texts, most_tokens);
         Ok(encoder.encode(&texts)?.into_iter().map(|sum| Self(sum).normalised()).collect())
     }

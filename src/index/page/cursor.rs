@@ -63,7 +63,8 @@ pub fn ranked_page(
     })?;
     let end = start + query.limit;
     let mut items = at_places(start..end + 1);
-    let next_cursor = (items.len() > query.limit).then(|| SearchCursor::Ranked(end as u32).encode());
+    let next_cursor =
+        (items.len() > query.limit).then(|| SearchCursor::Ranked(end as u32).encode());
     items.truncate(query.limit);
     Ok(ResultPage { items, next_cursor })
 }

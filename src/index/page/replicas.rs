@@ -26,8 +26,8 @@ pub fn best_distinct(ranking: &Ranking, count: usize) -> Vec<Slot> {
 pub fn in_calling_order(ranking: &Ranking, slot: Slot) -> Vec<Slot> {
     let (corpus, agent) = (ranking.corpus, ranking.corpus.agent(slot));
     let replicas = corpus.by_replica.get(agent.replica_key);
-let mut replicas = Vec::from_iter(replicas.filter(|&it| ranking.admitted.slots.contains(it)));
-replicas.shuffle(&mut rand::rng());
+    let mut replicas = Vec::from_iter(replicas.filter(|&it| ranking.admitted.slots.contains(it)));
+    replicas.shuffle(&mut rand::rng());
     replicas.sort_by_key(|&replica| !corpus.health(replica).is_answering());
     replicas
 }

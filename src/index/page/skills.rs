@@ -18,8 +18,8 @@ pub fn list_skills(
     admitted: &Admitted,
 ) -> Result<Results<Hit>> {
     let skills = corpus.admitted_skill_set(admitted, &admitted.slots);
-let page = sorted_page(query, corpus, &admitted.slots, |slot| skills.units(slot))?;
-let hit = |(slot, unit)| Hit::new(corpus, slot, vec![unit]);
+    let page = sorted_page(query, corpus, &admitted.slots, |slot| skills.units(slot))?;
+    let hit = |(slot, unit)| Hit::new(corpus, slot, vec![unit]);
     Ok(Results {
         results: page.items.into_iter().map(hit).collect(),
         total: skills.count(),

@@ -16,17 +16,18 @@ pub fn familiarity(
     may_guess: bool,
     visibility: &Visibility,
     corpus: &Corpus,
-    
 ) -> Familiarity {
     let (term, terms, foreign) =
         (stem(word), &corpus.vocabulary(visibility), &corpus.vectors.foreign);
     let (listings, mut of_foreign) = (terms.uses_of(&term) as usize, 0);
     // Few foreign agents cannot be half of a common word's.
-    if let Some(term) = corpus.terms.find(&term).filter(|_| (1..=2 * foreign.count()).contains(&listings)) {
+    if let Some(term) =
+        corpus.terms.find(&term).filter(|_| (1..=2 * foreign.count()).contains(&listings))
+    {
         let foreign = foreign.clone().and(&corpus.visible(visibility));
         of_foreign = corpus.inverted.agents(term).filter(|&slot| foreign.contains(slot)).count();
     }
-let has_guess =
+    let has_guess =
         || !(completions(terms, word).is_empty() && corrections(terms, word).is_empty());
     if listings > 2 * of_foreign {
         Familiarity::Used

@@ -87,8 +87,8 @@ pub struct QueryPlan {
     /// Whether it is for the multilingual models.
     pub is_foreign: bool,
     /// Whether every match is wanted, for a total. Otherwise a large corpus's commonest words find none.
-pub counts_matches: bool,
-/// The whole query's embedding, at full precision.
+    pub counts_matches: bool,
+    /// The whole query's embedding, at full precision.
     pub embedding: Embedding,
     text: String,
     may_misspell_name: bool,
@@ -109,7 +109,7 @@ impl QueryPlan {
         let analyser =
             WordAnalyser { vocabulary, model, intent, may_guess, may_correct: !is_foreign };
         let (text, counts_matches) = (text.trim().to_owned(), intent == Intent::Search);
-let mut plan = Self { text, is_foreign, counts_matches, ..Self::default() };
+        let mut plan = Self { text, is_foreign, counts_matches, ..Self::default() };
         let mut read = Vec::new();
         for (at, (sentence, words)) in sentences.iter().enumerate() {
             let last = words.len().checked_sub(1).filter(|_| at + 1 == sentences.len());

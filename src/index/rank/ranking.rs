@@ -52,7 +52,7 @@ impl<'a> Ranking<'a> {
             plan,
             admitted,
             terms: found.terms,
-            
+
             feedback: found.feedback,
             matches: found.near.agents.clone().and(&admitted.slots).or(&found.keyword_hits),
             scores: found.rough_scores,

@@ -15,7 +15,8 @@ impl Ranking<'_> {
     /// Returns an agent's admitted skills, the best first.
     pub fn skills(&self, slot: Slot) -> Vec<SkillScore> {
         let mut skills: Vec<_> = self.with_scores(slot, |scores| {
-            let (best, units) = (scores.of_best_skill(), self.corpus.admitted_skills(self.admitted, slot));
+            let (best, units) =
+                (scores.of_best_skill(), self.corpus.admitted_skills(self.admitted, slot));
             units.map(|unit| SkillScore { unit, share: scores.share(unit, best) }).collect()
         });
         skills.sort_by(|a, b| b.share.total_cmp(&a.share));

@@ -79,7 +79,8 @@ impl Shortlist {
         vectors: &HashMap<u64, Arc<StoredVectors>>,
         embedder: &Embedder,
     ) -> Result<Vec<Judged>> {
-        let (mut scored, mut may_embed) = (Vec::new(), if self.is_step { 1 } else { DESCRIPTIONS_EMBEDDED });
+        let (mut scored, mut may_embed) =
+            (Vec::new(), if self.is_step { 1 } else { DESCRIPTIONS_EMBEDDED });
         for entry in std::mem::take(&mut self.entries) {
             scored.push(match self.task.as_ref().zip(vectors.get(&entry.agent.passages)) {
                 Some((task, vectors)) => self.rerank(entry, task, vectors),
@@ -171,8 +172,8 @@ impl Shortlist {
             let models = embedder.models();
             let is_foreign = models.is_some_and(|it| it.is_foreign(text, |_| Familiarity::Unknown));
             let tokens = DESCRIPTION_TOKENS / if self.is_step { 2 } else { 1 };
-let embeddings = embedder.embed(vec![text.to_owned()], is_foreign, tokens).await?;
-highest = highest.max(embeddings[0].cosine(&self.plan.embedding));
+            let embeddings = embedder.embed(vec![text.to_owned()], is_foreign, tokens).await?;
+            highest = highest.max(embeddings[0].cosine(&self.plan.embedding));
         }
         Ok(highest)
     }

@@ -56,8 +56,7 @@ impl Comparer {
         });
         if !ids.is_empty() {
             let subjects = ids.clone();
-            let comparisons =
-                with_index(&self.index, move |index| index.compare(&subjects)).await;
+            let comparisons = with_index(&self.index, move |index| index.compare(&subjects)).await;
             let others = comparisons.iter().flatten().flat_map(|it| &it.resemblances);
             let others: Vec<String> = others.map(|it| it.other.id.clone()).collect();
             rows.extend(self.store.seniorities(&others).await?);

@@ -208,7 +208,7 @@ impl Search {
     pub async fn sync_index(&self) -> Result<()> {
         let committed = self.store.last_sequence().await?;
         self.wait_until(|it| it.indexed >= committed && it.current_at.is_some()).await;
-        
+
         Ok(())
     }
 

@@ -93,7 +93,9 @@ async fn copy_to_postgres(sqlite_url: &str, postgres_url: &str) {
     let mut from = AnyConnection::connect(sqlite_url).await.unwrap();
     let mut to = AnyConnection::connect(postgres_url).await.unwrap();
     let newest = sqlx::query_scalar("SELECT MAX(version) FROM _sqlx_migrations");
-    sqlx::migrate!().run_to(newest.fetch_one(&mut from).await.unwrap(), &mut to).await.unwrap();
+    let migrations = Path::new(env!("CARGO_MANIFEST_DIR")).join("migrations");
+    let migrator = sqlx::migrate::Migrator::new(migrations).await.unwrap();
+    migrator.run_to(newest.fetch_one(&mut from).await.unwrap(), &mut to).await.unwrap();
     sqlx::query("DELETE FROM catalog").execute(&mut to).await.unwrap();
 
     let tables = "SELECT name FROM sqlite_master WHERE type = 'table' \

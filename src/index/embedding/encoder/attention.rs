@@ -36,7 +36,8 @@ impl Attention {
         let (mut scores, mut of_head) = (self.biases.clone(), vec![0.0; tokens * size]);
         for (head, scores) in scores.chunks_exact_mut(tokens * tokens).enumerate() {
             let [queries, keys, values] = inputs.map(|rows| &rows[head * size..]);
-            let queries = NdTensorView::from_slice_with_strides([tokens, size], queries, [width, 1])?;
+            let queries =
+                NdTensorView::from_slice_with_strides([tokens, size], queries, [width, 1])?;
             let keys = NdTensorView::from_slice_with_strides([size, tokens], keys, [1, width])?;
             let values = NdTensorView::from_slice_with_strides([tokens, size], values, [width, 1])?;
             add_product(scores, [queries, keys], (size as f32).sqrt().recip())?;

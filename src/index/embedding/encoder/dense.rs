@@ -112,7 +112,8 @@ impl Dense {
         let (levels, weights) = (GemmInputA::Unpacked(levels), GemmInputB::Packed(&self.weights));
         let options = GemmOptions { a_quant: Some(QuantParams { zero_point }), ..<_>::default() };
         GEMM.with(|gemm| gemm.gemm(cast_slice_mut(&mut outputs), levels, weights, options))?;
-        Rescale { outputs: &mut outputs, layer: self, row_steps: &input.steps, residual }.dispatch();
+        Rescale { outputs: &mut outputs, layer: self, row_steps: &input.steps, residual }
+            .dispatch();
         Ok(outputs)
     }
 }
@@ -139,7 +140,8 @@ impl SimdOp for Rescale<'_> {
                 let products = floats.mul(sums, floats.mul(row_step, floats.load(&steps[at..])));
                 let mut outputs = floats.add(products, floats.load(&bias[at..]));
                 if let Some(residual) = self.residual {
-                    outputs = floats.add(outputs, floats.load(&residual[number * row.len() + at..]));
+                    outputs =
+                        floats.add(outputs, floats.load(&residual[number * row.len() + at..]));
                 }
                 floats.store(outputs, &mut row[at..]);
             }

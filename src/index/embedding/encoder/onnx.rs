@@ -34,7 +34,8 @@ impl OnnxWeights {
             let (floats, integers) = (tensor.float_data, tensor.int32_data);
             Some((tensor.name?, OnnxTensor { columns, bytes, floats, integers }))
         };
-        let operands = graph.node.into_iter().filter_map(|it| it.name.zip(it.input.get(1).cloned()));
+        let operands =
+            graph.node.into_iter().filter_map(|it| it.name.zip(it.input.get(1).cloned()));
         let tensors = graph.initializer.into_iter().filter_map(named).collect();
         Ok(Self { tensors, operands: operands.collect() })
     }
@@ -48,7 +49,8 @@ impl OnnxWeights {
 
 impl ModelWeights for OnnxWeights {
     fn tensor(&self, name: &str) -> anyhow::Result<Option<Vec<f32>>> {
-        let floats = |bytes: &[u8]| bytes.as_chunks().0.iter().map(|&it| f32::from_le_bytes(it)).collect();
+        let floats =
+            |bytes: &[u8]| bytes.as_chunks().0.iter().map(|&it| f32::from_le_bytes(it)).collect();
         Ok(self.tensors.get(name).map(|tensor| floats(&tensor.bytes)))
     }
 
@@ -68,7 +70,8 @@ impl ModelWeights for OnnxWeights {
         let zeros = &self.part(name, "zero_point")?.integers;
         ensure!(zeros.iter().all(|&zero| zero == 0), "{layer} is not quantized symmetrically");
         let steps = self.part(name, "scale")?.floats.clone();
-        let matrix = self.tensors.remove(operand).with_context(|| format!("{layer} has no matrix"))?;
+        let matrix =
+            self.tensors.remove(operand).with_context(|| format!("{layer} has no matrix"))?;
         let shape = [matrix.bytes.len() / matrix.columns, matrix.columns];
         let levels = NdTensor::from_data(shape, bytemuck::cast_slice(&matrix.bytes).to_vec());
         Ok(QuantizedMatrix { levels, steps })

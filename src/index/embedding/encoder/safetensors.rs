@@ -50,7 +50,7 @@ impl ModelWeights for Safetensors {
     }
 
     fn rows(&self, name: &str, rows: Range<usize>) -> anyhow::Result<Vec<f32>> {
-let TensorHeader { dtype, shape, data_offsets: (start, end) } = self.header(name)?;
+        let TensorHeader { dtype, shape, data_offsets: (start, end) } = self.header(name)?;
         let row_bytes = (end - start) / shape[0];
         let read = |bytes: &mut [u8]| {
             let mut file = self.file.lock();
@@ -68,7 +68,9 @@ let TensorHeader { dtype, shape, data_offsets: (start, end) } = self.header(name
                 read(&mut bytes)?;
                 Ok(from_bfloat16(&bytes))
             }
-            other => bail!("{name} holds {other}, which is not supported"), } }
+            other => bail!("{name} holds {other}, which is not supported"),
+        }
+    }
 
     fn take_matrix(&mut self, layer: &str) -> anyhow::Result<QuantizedMatrix> {
         let name = format!("{layer}.weight");

@@ -104,7 +104,8 @@ impl Encoder {
     fn encode_batch(&self, texts: &[&Tokens]) -> anyhow::Result<Vec<Vec<f32>>> {
         let Architecture { attention_heads, quantization, .. } = self.architecture;
         let lengths = texts.iter().map(|text| text.ids.len());
-        let attention = |tokens| Attention::new(tokens, attention_heads, self.distance_biases.as_deref());
+        let attention =
+            |tokens| Attention::new(tokens, attention_heads, self.distance_biases.as_deref());
         let attentions = Vec::from_iter(lengths.clone().map(attention));
         let groups = match quantization {
             Quantization::EachToken => vec![1; lengths.sum()],
@@ -129,7 +130,9 @@ impl Encoder {
             let positions = self.weights.rows(POSITIONS, first..first + text.ids.len())?;
             for (&id, position) in text.ids.iter().zip(positions.chunks_exact(self.width)) {
                 let word = self.weights.rows(WORDS, id as usize..id as usize + 1)?;
-                states.extend((0..self.width).map(|at| word[at] + self.token_type[at] + position[at]));
+                states.extend(
+                    (0..self.width).map(|at| word[at] + self.token_type[at] + position[at]),
+                );
             }
         }
         Ok(self.first_norm.apply(states))
@@ -148,7 +151,10 @@ impl EncoderLayer {
         let attention_norm = LayerNorm::load(weights, &norm, epsilon)?;
         let output_norm = LayerNorm::load(weights, &named("output.LayerNorm"), epsilon)?;
         let mut dense = |name: String| {
-            anyhow::Ok(Dense::new(weights.take_matrix(&name)?, weights.required(&(name + ".bias"))?))
+            anyhow::Ok(Dense::new(
+                weights.take_matrix(&name)?,
+                weights.required(&(name + ".bias"))?,
+            ))
         };
         Ok(Self {
             query: dense(query)?,
@@ -163,8 +169,14 @@ impl EncoderLayer {
     }
 
     /// `groups` says which states are quantized together.
-    fn apply(&self, states: &[f32], texts: &[Attention], groups: &[usize]) -> anyhow::Result<Vec<f32>> {
-        let (quantized, width) = (|it: &[f32]| Activations::of(it, groups), self.output_norm.bias.len());
+    fn apply(
+        &self,
+        states: &[f32],
+        texts: &[Attention],
+        groups: &[usize],
+    ) -> anyhow::Result<Vec<f32>> {
+        let (quantized, width) =
+            (|it: &[f32]| Activations::of(it, groups), self.output_norm.bias.len());
         let input = quantized(states);
         let (queries, keys) = (self.query.apply(&input, None)?, self.key.apply(&input, None)?);
         let (values, mut mixed) = (self.value.apply(&input, None)?, vec![0.0; states.len()]);
