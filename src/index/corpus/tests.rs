@@ -134,7 +134,10 @@ fn sets_of_skills_agree_with_each_agent_through_changes() {
         let term = corpus.terms.find("map").unwrap();
         let mut having = SkillSet::new(&corpus.skills);
         having.insert_uses(corpus.inverted.uses(term));
-        assert_eq!(corpus.inverted.agents(term).count(), corpus.terms.uses_of("map") as usize);
+        assert_eq!(
+            corpus.inverted.agents(term).count(),
+            corpus.terms.uses()[term as usize] as usize
+        );
         let tagged = admit(&corpus, &[(Filter::Tag, "maps")]);
         for slot in corpus.live.iter() {
             assert!(having.units(slot).eq(corpus.admitted_skills(&tagged, slot)));
