@@ -1,4 +1,4 @@
-//! "Try it": calling a listed agent for a visitor. Nothing that is said is stored or logged.
+//! "Try it": calling a listed agent for a visitor. It stores and logs nothing that is said.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -16,7 +16,7 @@ pub use crate::a2a::{
     RequiredCredential, Secret, Task, TaskEvent, TaskState, alternatives, named_credentials,
 };
 use crate::a2a::{CallError, Client, Secrets, TaskEvents};
-use crate::fetch::{FetchError, Fetcher};
+use crate::fetch::{FetchError, Fetcher, ProfileAccess};
 use crate::model::{
     Exhausted, Listing, ListingState, Principal, Reach, Scope, Share, ShareLimits, Shares,
     SignatureStatus, site_of,
@@ -219,7 +219,10 @@ impl Console {
             true => listing.card,
             false => listing.health.usable_card(&listing.card),
         };
-        let client = Client::new(&self.fetcher, &card, reach, &secrets).await?;
+        // Its team's profile may name the authority of its certificate. No stored credential is sent.
+        let teams = Vec::from_iter(listing.placement.team);
+        let fetcher = self.fetcher.acting_for(ProfileAccess { teams, vouched_url: None });
+        let client = Client::new(&fetcher, &card, reach, &secrets).await?;
         let permit = self.admit(principal, &client)?;
         Ok((client, permit))
     }

@@ -19,7 +19,7 @@ use openssl::ssl::{SslAcceptor, SslMethod, SslVerifyMode};
 use openssl::x509::extension::{BasicConstraints, SubjectAlternativeName};
 use openssl::x509::{X509, X509Name};
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::support::{ADMIN_TOKEN, CARD_PATH, Process, Publisher, Reply, agentdex, card};
@@ -118,19 +118,23 @@ fn answer(
     Ok(())
 }
 
-/// A registry that trusts one new certificate authority and no other.
-fn registry() -> (Process, Identity, TempDir) {
-    let (folder, authority) = (TempDir::new().unwrap(), Identity::new("Trusted", None).unwrap());
-    let roots = folder.path().join("roots.pem");
-    std::fs::write(&roots, authority.certificate.to_pem().unwrap()).unwrap();
+fn serve_in(folder: &TempDir) -> std::process::Command {
     let mut command = agentdex();
     command
         .args(["serve", "--listen=127.0.0.1:0", "--no-semantic", "--log=error"])
         .args(["--only-allowed", "--allow=localhost,127.0.0.0/8", "--admin-token", ADMIN_TOKEN])
         .arg("--data-dir")
-        .arg(folder.path().join("data"))
-        .env("SSL_CERT_FILE", roots)
-        .env_remove("SSL_CERT_DIR");
+        .arg(folder.path().join("data"));
+    command
+}
+
+/// A registry that trusts one new certificate authority and no other.
+fn registry() -> (Process, Identity, TempDir) {
+    let (folder, authority) = (TempDir::new().unwrap(), Identity::new("Trusted", None).unwrap());
+    let roots = folder.path().join("roots.pem");
+    std::fs::write(&roots, authority.certificate.to_pem().unwrap()).unwrap();
+    let mut command = serve_in(&folder);
+    command.env("SSL_CERT_FILE", roots).env_remove("SSL_CERT_DIR");
     (Process::run(command), authority, folder)
 }
 
@@ -186,4 +190,27 @@ async fn a_wish_for_a_client_certificate_is_named_and_makes_an_endpoint_protecte
     let path = format!("/api/v1/agents/{}/recheck", listing["id"].as_str().unwrap());
     let answer = registry.admin.post(&path, Value::Null).await.expect(200);
     assert_eq!(answer["health"]["status"], "auth-required", "{answer}");
+}
+
+#[tokio::test]
+async fn the_console_trusts_a_teams_authority_for_that_teams_agents_alone() {
+    let (folder, authority) = (TempDir::new().unwrap(), Identity::new("Corp", None).unwrap());
+    std::fs::write(folder.path().join("ca.pem"), authority.certificate.to_pem().unwrap()).unwrap();
+    let file = folder.path().join("agentdex.toml");
+    std::fs::write(&file, "[[fetch]]\nhosts = ['localhost']\nteam = 'pay'\nca_file = 'ca.pem'")
+        .unwrap();
+    let mut command = serve_in(&folder);
+    command.arg("--config").arg(file);
+    let (registry, agent) = (Process::run(command), HttpsPublisher::start("localhost", &authority));
+    for team in [Some("pay"), None] {
+        let site = Publisher::start();
+        let url = site.serve(CARD_PATH, Reply::json(&card("Ledger", &agent.origin)));
+        let listing =
+            registry.admin.post("/api/v1/agents", json!({"url": url, "team": team})).await;
+        let path =
+            format!("/api/v1/agents/{}/messages", listing.expect(201)["id"].as_str().unwrap());
+        let answer = registry.admin.post(&path, json!({"text": "Hello"})).await;
+        answer.expect(422);
+        assert_eq!(answer.text.contains("TLS handshake failed"), team.is_none(), "{}", answer.text);
+    }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::browser::Browser;
 use super::{list, submit};
 use crate::support::{Publisher, Reply, Response, TestApp};
 
@@ -80,4 +81,17 @@ async fn the_form_sends_both_credentials_and_leaves_a_lost_task() {
     assert_eq!(refused.says(422, "That task is over").says(422, "Friday").field("taskId"), "");
     let sent = &site.requests("/rpc")[0];
     assert_eq!(["x-key", "authorization"].map(|name| sent.get(name).unwrap()), ["k", "Bearer t"]);
+}
+
+#[tokio::test]
+async fn a_reload_sends_the_message_no_second_time() {
+    let app = TestApp::start().await;
+    let (site, path) = guarded(&app, json!([{"key": []}]), json!([])).await;
+    site.serve("/rpc", Reply::json(&json!({"result": {"parts": [{"text": "Paid."}]}})));
+    let browser = Browser::of_operator(&app).await;
+    let page = browser.open(&format!("{path}/try")).await;
+    let typed = [("text", "Pay Ann"), ("credentials.key", "k")];
+    browser.press(&page, "Send", &typed).await.says(200, "Paid.");
+    browser.reload().await.says(200, "Paid.");
+    assert_eq!(site.requests("/rpc").len(), 1);
 }

@@ -16,7 +16,7 @@ use crate::registry::console::{
 };
 use crate::registry::{Error, Listings};
 use crate::web::pages::context::{reply, show};
-use crate::web::pages::form::Form;
+use crate::web::pages::form::{Form, KeptFor, SECRET_LIFETIME};
 
 const EXAMPLES_OFFERED: usize = 4;
 /// A card has at most so many schemes, though its requirements can name more.
@@ -175,7 +175,7 @@ pub async fn send(
     let page = ConsolePage::open(&context, &console, &listing).await;
     let message = ConsoleMessage::from(form);
     let ConsoleMessage { text, task_id, context_id, .. } = message.clone();
-    Ok(match Box::pin(console.send_message(&context.principal, &id, message)).await {
+    let mut answer = match Box::pin(console.send_message(&context.principal, &id, message)).await {
         Ok(task) => {
             let task_id = task.message.task_id.clone().filter(|_| task.state.is_waiting());
             let context_id = task.message.context_id.clone();
@@ -187,5 +187,7 @@ pub async fn send(
             let problem = Some(error.to_string());
             reply(Some(&error), &ConsolePage { text, task_id, context_id, problem, ..page })
         }
-    })
+    };
+    answer.extensions_mut().insert(KeptFor(SECRET_LIFETIME));
+    Ok(answer)
 }

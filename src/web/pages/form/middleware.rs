@@ -91,7 +91,9 @@ impl SentForm {
         let (context, path) = (PageContext::of(request), request.path());
         // Most requests with large bodies come from no page, and need not be parsed twice.
         let has_id = body.split(|&byte| byte == b'&').any(|pair| pair.starts_with(b"_form="));
-        let fields = if has_id { Fields::parse(body) } else { Fields::default() };
+        let mut fields = if has_id { Fields::parse(body) } else { Fields::default() };
+        // The fields may be kept to fill the form again, and a credential for an agent is never stored.
+        fields.0.retain(|(name, _)| !name.starts_with("credential"));
         let secret = browser_secret(request);
         let key = has_id.then(|| {
             let form = format!("{path} {:?} {}", holder(request), hash_of(body));
