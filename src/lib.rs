@@ -13,6 +13,7 @@ pub mod jobs;
 pub mod judge;
 pub mod model;
 pub mod registry;
+pub mod sso;
 pub mod store;
 pub mod verify;
 pub mod web;

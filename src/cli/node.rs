@@ -24,6 +24,7 @@ use crate::app::{Config, ConfigFile, DataDir};
 use crate::fetch::SystemDns;
 use crate::model::{Clock, origin_of};
 use crate::registry::Settings;
+use crate::sso::SsoSettings;
 
 /// The options of a node.
 #[derive(Args)]
@@ -109,8 +110,11 @@ impl NodeArgs {
     pub fn config(self, data_dir: &DataDir, network: &NetworkArgs) -> anyhow::Result<Config> {
         start_log(self.log);
         let file = self.config.as_deref().map(crate::config::load).transpose();
-        let ConfigFile { fetch } =
+        let ConfigFile { sign_in, tokens, grants, fetch } =
             file.map_err(|error| WrongUsage(error.to_string()))?.unwrap_or_default();
+        let sso = SsoSettings::new(sign_in, tokens, grants).map_err(|fault| {
+            WrongUsage(format!("{}, {fault}", self.config.unwrap_or_default().display()))
+        })?;
         // The crawler keeps hundreds of sockets open, and the usual soft limit is 1,024 files.
         rlimit::increase_nofile_limit(65_536)?;
         let (admin_token, remedy) = match self.admin_token {
@@ -129,6 +133,7 @@ impl NodeArgs {
         let settings = Settings {
             public_url: self.public_url.map_or_else(|| local_url(&listener), Ok)?,
             admin_token,
+            sso,
             policy: network.policy(),
             fetch_profiles: fetch,
             refresh_interval: self.refresh_interval,

@@ -3,6 +3,8 @@
 
 mod files;
 mod load;
+mod tables;
 
 pub use files::{NamedFile, Secret, SecretFile};
 pub use load::{ConfigError, load};
+pub use tables::tables;

@@ -1,5 +1,6 @@
 //! Domain types shared by every stage. No I/O, and no import from the rest of the crate.
 
+mod account;
 mod admin;
 mod agent_event;
 mod card;
@@ -32,6 +33,7 @@ mod uptime;
 mod visibility;
 mod word_enum;
 
+pub use account::*;
 pub use admin::*;
 pub use agent_event::*;
 pub use card::*;

@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
-use super::{Labels, Owner, Team, word_enum};
+use super::{Account, Labels, Owner, Team, word_enum};
 
 word_enum! {
     /// What a credential permits. Each scope includes those before it.
@@ -22,6 +22,23 @@ pub struct Rights {
     pub teams: BTreeMap<Team, Scope>,
     /// It sees only the listings that have all of these, unless its scope is `admin`.
     pub labels: Labels,
+}
+
+impl Rights {
+    /// Returns what both these rights and the others allow, or none if their labels clash.
+    pub fn shared_with(mut self, others: &Self) -> Option<Self> {
+        match (self.scope, others.scope) {
+            (_, Scope::Admin) => return Some(self),
+            (Scope::Admin, _) => return Some(others.clone()),
+            (own, other) => self.scope = own.min(other),
+        }
+        let shared = |(team, own): (Team, Scope)| {
+            others.teams.get(&team).map(|other| (team, own.min(*other)))
+        };
+        self.teams = self.teams.into_iter().filter_map(shared).collect();
+        others.labels.iter().try_for_each(|(name, value)| self.labels.insert(name, value)).ok()?;
+        Some(self)
+    }
 }
 
 /// Which addresses a request may go to.
@@ -47,6 +64,8 @@ pub enum Credential {
     AdminToken,
     /// A key that the operator made.
     ApiKey { id: String, name: String, rights: Rights },
+    /// A person's sign-in or a job's JWT, with what the operator's grants give it.
+    Account { account: Box<Account>, rights: Rights },
     /// The token that manages the listings of one origin. It has no scope.
     OwnerToken(Box<Owner>),
 }
@@ -55,7 +74,7 @@ impl Credential {
     /// Returns what the operator has given to its holder.
     pub fn rights(&self) -> Option<&Rights> {
         match self {
-            Self::ApiKey { rights, .. } => Some(rights),
+            Self::ApiKey { rights, .. } | Self::Account { rights, .. } => Some(rights),
             Self::AdminToken | Self::OwnerToken(_) => None,
         }
     }
@@ -73,6 +92,7 @@ impl Credential {
         match self {
             Self::AdminToken => "operator".to_owned(),
             Self::ApiKey { id, name, .. } => format!("key {id} ({name})"),
+            Self::Account { account, .. } => format!("account {}", account.name),
             Self::OwnerToken(owner) => owner.name(),
         }
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
 
-use super::{EventFilter, Reach, Time, word_enum};
+use super::{EventFilter, Reach, Rights, Time, word_enum};
 
 word_enum! {
     /// `json` sends the event itself. `slack` sends it as text, for an incoming webhook.
@@ -64,6 +64,8 @@ pub struct DeliveryAttempt {
 pub struct Subscriber {
     pub is_operator: bool,
     pub key_id: Option<String>,
+    /// An account's id, and the rights that it had then, which its deliveries never exceed.
+    pub account: Option<(String, Rights)>,
     /// The proof on which the owner token rests.
     pub owner_proof: Option<String>,
 }
@@ -71,10 +73,11 @@ pub struct Subscriber {
 impl Subscriber {
     /// Returns the name of whoever manages its subscriptions.
     pub fn holder(&self) -> String {
-        match (&self.owner_proof, &self.key_id) {
-            (Some(proof), _) => format!("owner {proof}"),
-            (None, Some(id)) => format!("key {id}"),
-            (None, None) => "operator".to_owned(),
+        match (&self.owner_proof, &self.key_id, &self.account) {
+            (Some(proof), ..) => format!("owner {proof}"),
+            (None, Some(id), _) => format!("key {id}"),
+            (None, None, Some((id, _))) => id.clone(),
+            (None, None, None) => "operator".to_owned(),
         }
     }
 }

@@ -1,16 +1,19 @@
 //! Finding out who a caller is.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use subtle::ConstantTimeEq;
 
+use super::accounts::Accounts;
 use super::guesses::Guesses;
 use super::key_use::KeyUse;
 use super::{Allowance, Error, RateLimiter, Result, Settings};
 use crate::model::{
-    Clock, Credential, Owner, Principal, Scope, generated_kind, hash_of, random_token,
+    Account, Clock, Credential, Owner, Principal, Scope, generated_kind, hash_of, random_token,
 };
+use crate::sso::{FlowSecret, ProviderAnswer};
 use crate::store::Store;
 
 /// How long a browser stays signed in.
@@ -24,23 +27,44 @@ pub struct Access {
     requests: RateLimiter<IpAddr>,
     guesses: Guesses,
     key_use: KeyUse,
+    accounts: Accounts,
 }
 
 impl Access {
-    pub(super) fn new(settings: &Settings, store: Store, clock: Clock) -> Self {
-        Self {
+    pub(super) fn new(
+        settings: &Arc<Settings>,
+        store: Store,
+        clock: Clock,
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
             admin_token_hash: hash_of(&settings.admin_token),
             requests: RateLimiter::new(settings.requests_per_minute, "requests from one address"),
             guesses: Guesses::new(settings.requests_per_minute.get()),
             key_use: KeyUse::new(store.clone()),
+            accounts: Accounts::new(settings, &store, &clock)?,
             store,
             clock,
-        }
+        })
     }
 
     /// Counts one request. A principal with a scope has no limit.
     pub fn check_rate_limit(&self, principal: &Principal) -> Result<Option<Allowance>> {
         principal.scope().is_none().then(|| self.requests.check(&principal.network())).transpose()
+    }
+
+    /// Returns the credential behind a bearer token, which may also be a JWT. `is_mcp` says that it
+    /// was sent to the MCP server.
+    pub async fn authenticate_bearer(
+        &self,
+        address: IpAddr,
+        token: &str,
+        is_mcp: bool,
+    ) -> Result<Credential> {
+        let jwt = self.accounts.as_jwt(token.trim()).map(|jwt| (jwt, hash_of(token.trim())));
+        match jwt.filter(|(_, hash)| !self.is_admin_token(hash)) {
+            Some((jwt, hash)) => Box::pin(self.accounts.authenticate(jwt, hash, is_mcp)).await,
+            None => self.authenticate(address, token).await,
+        }
     }
 
     /// Returns the credential behind the admin token, an API key or an owner token.
@@ -108,8 +132,29 @@ impl Access {
                 "An owner token does not sign in. Use it on the page that manages your agents.";
             return Err(Error::Unauthenticated(advice.to_owned()));
         }
+        self.open_session(&hash_of(token.trim())).await
+    }
+
+    /// Returns the address at the identity provider to which a browser goes to sign in. With `anew`,
+    /// the provider asks who they are even if it knows.
+    pub async fn start_sign_in(&self, secret: &FlowSecret, anew: bool) -> Result<String> {
+        self.accounts.start_sign_in(secret, anew).await
+    }
+
+    /// Exchanges the identity provider's answer for a session token, and perhaps a warning.
+    pub async fn finish_sign_in(
+        &self,
+        secret: &FlowSecret,
+        answer: ProviderAnswer,
+    ) -> Result<(String, Option<String>)> {
+        let (account_id, warning) = self.accounts.finish_sign_in(secret, answer).await?;
+        Ok((self.open_session(&account_id).await?, warning))
+    }
+
+    /// Starts a session for the token with this hash, or the account with this id.
+    async fn open_session(&self, holder: &str) -> Result<String> {
         let (session, expires_at) = (random_token(40), self.clock.now() + SESSION_LIFETIME);
-        self.store.add_session(&hash_of(&session), &hash_of(token.trim()), expires_at).await?;
+        self.store.add_session(&hash_of(&session), holder, expires_at).await?;
         Ok(session)
     }
 
@@ -118,9 +163,10 @@ impl Access {
         Ok(self.store.remove_session(&hash_of(session)).await?)
     }
 
-    /// Returns a session's credential, or none once it has ended or its key has.
+    /// Returns a session's credential, or none once it has ended, or its key or grant has.
     pub async fn resume_session(&self, session: &str) -> Result<Option<Credential>> {
         match self.store.session(&hash_of(session), self.clock.now()).await? {
+            Some(id) if id.starts_with(Account::ID_PREFIX) => self.accounts.credential(&id).await,
             Some(hash) => self.scoped_credential(&hash).await,
             None => Ok(None),
         }

@@ -43,10 +43,12 @@ impl Maintenance {
         }
     }
 
-    /// Deletes ended sessions, old answers to forms, and discovered URLs that were tried long ago.
+    /// Deletes ended sessions, lapsed accounts, old answers to forms, and discovered URLs that were
+    /// tried long ago.
     pub async fn tidy(&self) -> Result<()> {
         let now = self.clock.now();
         self.store.forget_sessions(now).await?;
+        self.store.forget_accounts(now).await?;
         self.store.forget_form_answers(now).await?;
         Ok(self.store.forget_urls(now - self.settings.longest_back_off()).await?)
     }

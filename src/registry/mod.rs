@@ -2,6 +2,7 @@
 //! calls these, so all see the same catalog and the same limits.
 
 mod access;
+mod accounts;
 mod api_keys;
 mod branding;
 pub mod console;
@@ -32,6 +33,7 @@ mod settings;
 mod submissions;
 
 pub use access::{Access, SESSION_LIFETIME};
+pub use accounts::SIGN_IN_CALLBACK;
 pub use api_keys::ApiKeys;
 pub use branding::{Branding, DEFAULT_NAME, OwnPage};
 pub use crawl::{CRAWLS_PER_HOST, Crawler, FinishedCrawl, HostFeedback, Postponement, Rechecks};
@@ -55,4 +57,5 @@ pub use services::Registry;
 pub use settings::Settings;
 pub use submissions::Submissions;
 
+pub use crate::sso::{FlowSecret, ProviderAnswer};
 pub use crate::store::ROWS_PER_PAGE;

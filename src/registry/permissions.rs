@@ -40,7 +40,7 @@ pub fn require_scope(principal: &Principal, scope: Scope) -> Result<()> {
     match principal.scope() {
         _ if principal.has(scope) => Ok(()),
         Some(held) => {
-            Err(Error::Forbidden(format!("This takes the {scope} scope; the key has {held}.")))
+            Err(Error::Forbidden(format!("This takes the {scope} scope; the caller has {held}.")))
         }
         None => Err(Error::Unauthenticated(format!(
             "This takes a key with the {scope} scope. Send it as `Authorization: Bearer`, or sign in."

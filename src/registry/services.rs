@@ -117,7 +117,7 @@ impl Registry {
         let management =
             service!(Management { store, clock, settings, claims, editor, refresher, search });
         Ok(Self {
-            access: Arc::new(Access::new(&settings, store.clone(), clock.clone())),
+            access: Arc::new(Access::new(&settings, store.clone(), clock.clone())?),
             api_keys: service!(ApiKeys { store, clock }),
             blocks: service!(Blocks { store, clock, settings, search }),
             console: Arc::new(Console::new(listings.clone(), rechecks.clone(), fetcher.clone())),

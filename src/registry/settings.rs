@@ -8,6 +8,7 @@ use url::Url;
 
 use super::{Branding, Permissions};
 use crate::fetch::{NetworkPolicy, ProfileSettings};
+use crate::sso::SsoSettings;
 
 /// The operator's settings.
 #[derive(Clone)]
@@ -15,6 +16,8 @@ pub struct Settings {
     /// The origin at which callers reach the registry.
     pub public_url: Url,
     pub admin_token: String,
+    /// The identity providers, and what their claims give.
+    pub sso: SsoSettings,
     pub policy: NetworkPolicy,
     pub fetch_profiles: Vec<ProfileSettings>,
     pub refresh_interval: Duration,

@@ -24,9 +24,10 @@ fn tables(migration: i64) -> Vec<&'static str> {
     let lasting = ["catalog", "settings", "listings", "watches", "changes", "owners", "sources"];
     let webhooks: &[_] =
         if migration >= 9 { &["subscriptions", "subscription_topics"] } else { &[] };
+    let accounts: &[_] = if migration >= 12 { &["accounts"] } else { &[] };
     let trust: &[_] = if migration >= 7 { &["comparisons"] } else { &[] };
     let teams: &[_] = if migration >= 11 { &["concealments"] } else { &[] };
-    [&lasting[..], &["api_keys", "blocks"], own, trust, webhooks, teams].concat()
+    [&lasting[..], &["api_keys", "blocks"], own, accounts, trust, webhooks, teams].concat()
 }
 
 #[derive(Serialize, Deserialize)]

@@ -159,11 +159,15 @@ fn leased_from(row: &AnyRow, now: Time) -> Result<LeasedSubscription> {
     let previous: Option<String> = row.try_get("previous_secret")?;
     let is_rotating = row.optional_time("previous_secret_ends_at")?.is_some_and(|end| end > now);
     let secrets = [row.try_get("secret")?].into_iter().chain(previous.filter(|_| is_rotating));
+    let account_id: Option<String> = row.try_get("account_id")?;
     Ok(LeasedSubscription {
         id: row.try_get("id")?,
         subscriber: Subscriber {
             is_operator: row.flag("by_operator")?,
             key_id: row.try_get("key_id")?,
+            account: account_id
+                .map(|id| row.json("account_rights").map(|it| (id, it)))
+                .transpose()?,
             owner_proof: row.try_get("owner_proof")?,
         },
         party: row.try_get("party")?,

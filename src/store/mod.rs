@@ -8,6 +8,7 @@
 //! join. The casts in frequent queries prevent that.
 
 mod access;
+mod accounts;
 mod admission;
 mod agent_events;
 mod backup;

@@ -25,8 +25,9 @@ impl Store {
     pub async fn add_subscription(&self, new: NewSubscription<'_>) -> Result<bool> {
         let NewSubscription { subscription, subscriber, .. } = new;
         let sql = "INSERT INTO subscriptions (id, holder, party, by_operator, key_id, owner_proof, \
-            owner_origin, url, internal, format, filter, secret, created_at, attempts, done_event, failures) \
-            SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, 0, 0 \
+            owner_origin, url, internal, format, filter, secret, created_at, attempts, done_event, failures, \
+            account_id, account_rights) \
+            SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, 0, 0, $16, $17 \
             WHERE (SELECT COUNT(*) FROM subscriptions WHERE party = $3) < $15";
         let insert = sqlx::query(sql)
             .bind(&subscription.id)
@@ -43,7 +44,9 @@ impl Store {
             .bind(subscription.secret.as_deref())
             .bind(subscription.created_at.timestamp_millis())
             .bind(to_json(&subscription.attempts))
-            .bind(new.quota);
+            .bind(new.quota)
+            .bind(subscriber.account.as_ref().map(|(id, _)| id.as_str()))
+            .bind(subscriber.account.as_ref().map(|(_, rights)| to_json(rights)));
         let mut transaction = self.begin().await?;
         if insert.execute(transaction.db()).await?.rows_affected() == 0 {
             return Ok(false);

@@ -6,6 +6,7 @@
 mod algorithm;
 mod coverage;
 pub mod did;
+mod jwt;
 mod key;
 mod key_set;
 mod payloads;
@@ -15,6 +16,7 @@ mod signature;
 mod signing;
 mod verdict;
 
+pub use jwt::{IssuerKeys, Jwt};
 pub use key::PublicKey;
 pub use key_set::{KeySet, KeySetError, MAX_KEY_SET_BYTES, validate_pinned_jwks, with_key_added};
 pub use profile::Profile;

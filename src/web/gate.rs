@@ -12,6 +12,7 @@ use super::budget::read_body;
 use super::capacity::{Capacity, Party};
 use super::interface::is_for_programs;
 use super::principal::{address_of, credential_of, is_cross_site_action};
+use super::protocols::METADATA_PATHS;
 use super::refusal::refuse;
 use super::services::service;
 use super::transport::Connection;
@@ -82,11 +83,13 @@ async fn let_in(request: &mut ServiceRequest, capacity: &Capacity) -> Result<Adm
 /// These routes show nothing of the listings, and answer anyone, even under overload.
 fn is_open(request: &HttpRequest) -> bool {
     let path = request.path();
-    matches!(path, "/healthz" | "/readyz") || path.starts_with("/static/")
+    matches!(path, "/healthz" | "/readyz")
+        || path.starts_with("/static/")
+        || METADATA_PATHS.contains(&path)
 }
 
 fn is_sign_in(request: &HttpRequest) -> bool {
-    request.path() == "/sign-in"
+    request.path() == "/sign-in" || request.path().starts_with("/sign-in/")
 }
 
 async fn check_caller(request: &HttpRequest) -> Result<(Principal, Option<Allowance>)> {

@@ -28,6 +28,11 @@ impl HttpInterface {
     }
 }
 
+/// Returns whether a request is for the MCP server.
+pub fn is_mcp(request: &HttpRequest) -> bool {
+    request.match_info().as_str().split('/').nth(1) == Some("mcp")
+}
+
 /// Returns whether a request is a program's, which gets problem documents and CORS.
 pub fn is_for_programs(request: &HttpRequest) -> bool {
     HttpInterface::of(request) != HttpInterface::Pages

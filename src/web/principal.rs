@@ -8,6 +8,7 @@ use actix_web::http::header;
 use actix_web::{FromRequest, HttpMessage, HttpRequest, web};
 use ipnet::IpNet;
 
+use super::interface::is_mcp;
 use super::services::service;
 use crate::model::{Credential, Principal, origin_of};
 use crate::registry::{Access, Error, Result, Settings};
@@ -64,7 +65,8 @@ pub async fn credential_of(request: &HttpRequest) -> Result<Option<Credential>> 
     if let Some((scheme, token)) = authorization.and_then(|value| value.split_once(' '))
         && scheme.eq_ignore_ascii_case("bearer")
     {
-        return service::<Access>(request).authenticate(address_of(request), token).await.map(Some);
+        let (access, address) = (service::<Access>(request), address_of(request));
+        return access.authenticate_bearer(address, token, is_mcp(request)).await.map(Some);
     }
     match request.cookie(SESSION_COOKIE) {
         Some(session) if !is_cross_site_action(request) => {

@@ -19,6 +19,10 @@ pub fn refuse(request: &HttpRequest, error: &Error) -> HttpResponse {
             let fault = json!({"code": FaultKind::InvalidRequest.code(), "message": message});
             answer_to(error).json(json!({"jsonrpc": "2.0", "id": null, "error": fault}))
         }
-        (HttpInterface::JsonRpc | HttpInterface::Api, _) => error.error_response(),
+        (HttpInterface::JsonRpc | HttpInterface::Api, _) => {
+            let mut refusal = error.error_response();
+            protocols::challenge(request, &mut refusal);
+            refusal
+        }
     }
 }

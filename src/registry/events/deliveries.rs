@@ -1,6 +1,5 @@
 //! Delivering a subscription's events: in order, and at least once.
 
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -11,11 +10,9 @@ use tokio::sync::watch;
 use super::WebhookSender;
 use super::messages::{Message, SubscriptionNotice};
 use super::pace::Pace;
+use super::subscriber::visibility_of;
 use crate::fetch::{FETCH_TIMEOUT, LONGEST_RETRY_AFTER};
-use crate::model::{
-    AgentEvent, Clock, Credential, DeliveryFormat, LeasedSubscription, NextStep, Principal,
-    Subscriber, Visibility,
-};
+use crate::model::{AgentEvent, Clock, DeliveryFormat, LeasedSubscription, NextStep, Visibility};
 use crate::registry::{Result, Settings};
 use crate::store::{LeaseTerms, Store};
 
@@ -111,10 +108,12 @@ impl Deliveries {
     }
 
     async fn send_waiting(&self, leased: &mut LeasedSubscription) -> Result<NextStep> {
-        let Some(visibility) = self.visibility(&leased.subscriber).await? else {
-            let reason = "The registry is private, and this subscription was made without a key.";
-            return Ok(pause(leased, reason.to_owned()));
-        };
+        let now = self.clock.now();
+        let visibility =
+            match visibility_of(&leased.subscriber, &self.store, &self.settings, now).await? {
+                Ok(visibility) => visibility,
+                Err(reason) => return Ok(pause(leased, reason)),
+            };
         let stretch = (leased.done_event, leased.last_event);
         let share =
             || if self.pace.lock().is_overloaded { EVENTS_IN_OVERLOAD } else { EVENTS_PER_LEASE };
@@ -179,29 +178,6 @@ impl Deliveries {
                 )
             }
         })
-    }
-
-    /// Returns what a subscriber may see now, or none if it may no longer read. With an owner token
-    /// it sees what that token does, and a key beside it only lets it in.
-    async fn visibility(&self, subscriber: &Subscriber) -> Result<Option<Visibility>> {
-        let mut principal = Principal::anonymous(Ipv4Addr::UNSPECIFIED.into());
-        principal.credentials.extend(subscriber.is_operator.then_some(Credential::AdminToken));
-        if let Some(id) = &subscriber.key_id {
-            let key = self.store.key_with_id(id).await?;
-            // What it followed must not go on reaching the holder of an expired key.
-            let Some(key) = key.and_then(|key| key.into_credential(self.clock.now())) else {
-                return Ok(None);
-            };
-            principal.credentials.push(key);
-        }
-        if self.settings.permissions().require_reader(&principal).is_err() {
-            return Ok(None);
-        }
-        if let Some(proof) = &subscriber.owner_proof {
-            let owner = self.store.owner_with_proof(proof).await?;
-            principal.credentials = Vec::from_iter(owner.map(Box::new).map(Credential::OwnerToken));
-        }
-        Ok(Some(Visibility::of(&principal)))
     }
 
     async fn slack_message(&self, visibility: &Visibility, event: &AgentEvent) -> Result<Message> {

@@ -6,6 +6,7 @@ mod messages;
 mod pace;
 mod sender;
 mod signing;
+mod subscriber;
 mod subscriptions;
 
 pub use deliveries::Deliveries;

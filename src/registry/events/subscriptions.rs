@@ -23,7 +23,7 @@ use crate::registry::{Error, Permissions, Result};
 use crate::store::{NewSubscription, Store};
 
 const MAX_URL_BYTES: usize = 2048;
-/// The most subscriptions of one key, or of the admin token.
+/// The most subscriptions of one key or account, or of the admin token.
 const KEY_QUOTA: i64 = 5000;
 /// The most subscriptions of all owners on one site, which can have any number of origins.
 const SITE_QUOTA: i64 = 50;
@@ -69,7 +69,8 @@ impl Subscriptions {
             None => (subscriber.holder(), KEY_QUOTA),
         };
         let full = || {
-            let whose = if owner.is_some() { "the owners of one site" } else { "one key" };
+            let whose =
+                if owner.is_some() { "the owners of one site" } else { "one key or account" };
             Error::Forbidden(format!(
                 "The limit is {quota} subscriptions for {whose}. Delete one first."
             ))
@@ -108,6 +109,11 @@ impl Subscriptions {
             party: &party,
             quota,
         };
+        for credential in &principal.credentials {
+            if let Credential::Account { account, .. } = credential {
+                self.store.put_account(account).await?;
+            }
+        }
         if self.store.add_subscription(new).await? { Ok(subscription) } else { Err(full()) }
     }
 
@@ -152,6 +158,9 @@ impl Subscriptions {
             match credential {
                 Credential::AdminToken => subscriber.is_operator = true,
                 Credential::ApiKey { id, .. } => subscriber.key_id = Some(id.clone()),
+                Credential::Account { account, rights } => {
+                    subscriber.account = Some((account.id.clone(), rights.clone()))
+                }
                 Credential::OwnerToken(owner) if owner.is_suspended => {
                     return Err(suspended(owner));
                 }
@@ -160,7 +169,7 @@ impl Subscriptions {
         }
         if subscriber == Subscriber::default() {
             return Err(Error::Unauthenticated(
-                "Subscriptions take an API key or an owner token.".to_owned(),
+                "Subscriptions take an API key, a sign-in or an owner token.".to_owned(),
             ));
         }
         Ok(subscriber)

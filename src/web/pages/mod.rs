@@ -13,6 +13,7 @@ mod form;
 mod notices;
 mod own_pages;
 mod owner_session;
+mod provider_sign_in;
 mod publisher;
 mod result;
 mod session;
@@ -36,6 +37,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
         .configure(publisher::routes)
         .configure(owner_session::routes)
         .configure(session::routes)
+        .configure(provider_sign_in::routes)
         .configure(subscriptions::routes)
         .configure(admin::routes)
         .configure(feeds::routes)

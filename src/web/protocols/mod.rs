@@ -5,12 +5,14 @@ mod ard;
 mod directory;
 mod mcp;
 mod notice;
+mod protected_resource;
 
 use actix_web::web::ServiceConfig;
 
 use crate::registry::Registry;
 pub use ard::ard_error;
 use notice::UNTRUSTED_NOTICE;
+pub use protected_resource::{METADATA_PATHS, challenge};
 
 /// Registers the routes of ARD, MCP and A2A.
 pub fn routes(config: &mut ServiceConfig, registry: &Registry) {
@@ -18,4 +20,5 @@ pub fn routes(config: &mut ServiceConfig, registry: &Registry) {
     ard::routes(config);
     directory::routes(config);
     mcp::routes(config, registry);
+    protected_resource::routes(config);
 }

@@ -133,6 +133,7 @@ impl TestApp {
             settings: Settings {
                 public_url: anonymous.base.parse().unwrap(),
                 admin_token: ADMIN_TOKEN.to_owned(),
+                sso: Default::default(),
                 policy: NetworkPolicy::new(
                     ["127.0.0.0/8", "*.test"].map(|rule| rule.parse().unwrap()).into(),
                     true,

@@ -13,13 +13,13 @@ const HOOK: &str = "/hook";
 const SUBSCRIPTIONS: &str = "/api/v1/subscriptions";
 
 /// A subscription, and the server that receives its deliveries.
-struct Hook {
+pub struct Hook {
     site: Publisher,
-    path: String,
+    pub path: String,
 }
 
 impl Hook {
-    async fn subscribe(user: &User, mut request: Value) -> Self {
+    pub async fn subscribe(user: &User, mut request: Value) -> Self {
         let site = Publisher::start();
         request["url"] = site.serve(HOOK, Reply::status(204)).into();
         let made = user.post(SUBSCRIPTIONS, request).await.expect(201);
@@ -27,7 +27,7 @@ impl Hook {
     }
 
     /// The bodies that it was sent after the test event.
-    fn received(&self) -> Vec<Value> {
+    pub fn received(&self) -> Vec<Value> {
         self.site.bodies(HOOK).split_off(1)
     }
 
@@ -37,7 +37,7 @@ impl Hook {
 }
 
 /// Does all deliveries that are due now.
-async fn deliver(app: &TestApp) {
+pub async fn deliver(app: &TestApp) {
     let deliveries = &app.node.registry.deliveries;
     while let due @ [_, ..] = &deliveries.take_due(100).await.unwrap()[..] {
         join_all(due.iter().map(async |it| deliveries.deliver(it.clone()).await.unwrap())).await;
@@ -58,7 +58,7 @@ async fn listed(app: &TestApp) -> (Publisher, String) {
 }
 
 /// Returns one member of each event.
-fn each(events: &[Value], pointer: &str) -> Vec<Value> {
+pub fn each(events: &[Value], pointer: &str) -> Vec<Value> {
     events.iter().map(|event| event.pointer(pointer).cloned().unwrap_or_default()).collect()
 }
 

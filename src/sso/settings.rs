@@ -1,0 +1,139 @@
+//! The `[sign_in]` and `[[tokens]]` tables, and what must hold between them and the grants.
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+use url::{Host, Url};
+
+use super::{Grant, Grants};
+use crate::config::{NamedFile, SecretFile};
+use crate::model::search::nearest;
+
+/// The OpenID provider at which people sign in.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SignInSettings {
+    #[serde(deserialize_with = "issuer_url")]
+    pub issuer: String,
+    pub client_id: String,
+    /// With none the registry is a public client, which PKCE alone protects.
+    pub client_secret_file: Option<SecretFile>,
+    /// What the button calls the provider.
+    pub name: Option<String>,
+    /// What to ask for beside `openid`, in place of the usual scopes.
+    pub scopes: Option<Vec<String>>,
+    pub ca_file: Option<NamedFile>,
+}
+
+/// An issuer whose JWTs are accepted as bearer tokens.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TokenSettings {
+    pub issuer: String,
+    pub audience: String,
+    /// Where its keys are, for an issuer whose discovery document cannot be used.
+    pub jwks_url: Option<Url>,
+    pub jwks_file: Option<NamedFile>,
+    pub ca_file: Option<NamedFile>,
+    /// What the issuer demands before it shows its keys, as Kubernetes does.
+    pub bearer_token_file: Option<SecretFile>,
+    /// Whether MCP clients are sent to it for a token. They are, unless this is false.
+    pub mcp: Option<bool>,
+    /// The scopes that MCP clients are told to ask it for.
+    #[serde(default)]
+    pub scopes: Vec<String>,
+}
+
+impl TokenSettings {
+    /// Returns whether it is announced to MCP clients.
+    pub(super) fn is_for_mcp(&self) -> bool {
+        self.mcp != Some(false) && protected_url(&self.issuer).is_ok()
+    }
+
+    fn check(&self) -> Result<(), String> {
+        match (&self.jwks_url, &self.jwks_file) {
+            _ if self.issuer.is_empty() || self.audience.is_empty() => {
+                Err("neither `issuer` nor `audience` may be empty".to_owned())
+            }
+            (Some(_), Some(_)) => Err("give `jwks_url` or `jwks_file`, and not both".to_owned()),
+            (None, Some(_)) => Ok(()),
+            (Some(url), None) => protected_url(url.as_str()).map(drop),
+            (None, None) => check_issuer_url(&self.issuer),
+        }
+    }
+}
+
+/// Everything about single sign-on. The default has none of it.
+#[derive(Clone, Debug, Default)]
+pub struct SsoSettings {
+    pub sign_in: Option<SignInSettings>,
+    pub tokens: Vec<TokenSettings>,
+    pub grants: Grants,
+}
+
+impl SsoSettings {
+    /// Puts the tables together, and refuses those that cannot work with each other.
+    pub fn new(
+        sign_in: Option<SignInSettings>,
+        tokens: Vec<TokenSettings>,
+        grants: Vec<Grant>,
+    ) -> Result<Self, String> {
+        for (table, number) in tokens.iter().zip(1..) {
+            table.check().map_err(|fault| format!("[[tokens]] number {number}: {fault}"))?;
+        }
+        let of_tokens = tokens.iter().map(|table| table.issuer.as_str());
+        let issuers = Vec::from_iter(sign_in.iter().map(|it| it.issuer.as_str()).chain(of_tokens));
+        for (issuer, number) in grants.iter().map(Grant::issuer).zip(1..) {
+            if !issuers.contains(&issuer) {
+                let advice = match nearest(issuer, &issuers) {
+                    "" => String::new(),
+                    meant => format!("; did you mean `{meant}`?"),
+                };
+                return Err(format!(
+                    "[[grants]] number {number}: neither [sign_in] nor [[tokens]] has the issuer \
+                     `{issuer}`{advice}"
+                ));
+            }
+        }
+        Ok(Self { sign_in, tokens, grants: Grants::new(grants) })
+    }
+
+    /// Returns the issuers that MCP clients are sent to. Clients take the first, so that is the one
+    /// at which people sign in.
+    pub fn mcp_issuers(&self) -> Vec<&TokenSettings> {
+        let mut issuers = Vec::from_iter(self.tokens.iter().filter(|table| table.is_for_mcp()));
+        let for_people = self.sign_in.as_ref().map(|it| &it.issuer);
+        issuers.sort_by_key(|table| Some(&table.issuer) != for_people);
+        issuers
+    }
+}
+
+fn issuer_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let issuer = String::deserialize(deserializer)?;
+    check_issuer_url(&issuer).map(|()| issuer).map_err(D::Error::custom)
+}
+
+fn check_issuer_url(issuer: &str) -> Result<(), String> {
+    protected_url(issuer)?;
+    match issuer.split_once("/.well-known/") {
+        Some((before, _)) => Err(format!("give the issuer, `{before}`, and not its document")),
+        None => Ok(()),
+    }
+}
+
+/// Reads a URL that keys may come from and secrets may go to.
+pub(super) fn protected_url(text: &str) -> Result<Url, String> {
+    let is_protected =
+        |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url));
+    let url = Url::parse(text).ok().filter(is_protected);
+    url.ok_or_else(|| format!("`{text}` must be an https URL; plain http is only for loopback"))
+}
+
+/// Returns whether a URL leads to this machine.
+pub(super) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
