@@ -36,6 +36,7 @@ mod resilience;
 mod search;
 mod source_tree;
 mod support;
+mod teams;
 mod trust;
 mod verdicts;
 mod webhooks;

@@ -112,6 +112,9 @@ fn values(document: &SearchDocument) -> Vec<(u16, Filter, String)> {
         }
         values.extend(distinct.contains(&value).then_some((unit, filter, value.1)));
     };
+    document.placement.labels.texts().for_each(|label| add(0, Filter::Label, &label));
+    document.placement.team.iter().for_each(|team| add(0, Filter::Team, team.as_str()));
+    add(0, Filter::Version, &document.version);
     add(0, Filter::Host, &document.host);
     add(0, Filter::Provider, &document.provider);
     add(0, Filter::Signature, document.signature.status.as_str());

@@ -8,7 +8,7 @@ use super::agent::IndexedAgent;
 use super::dictionary::Dictionary;
 use super::tables::Corpus;
 use crate::index::slots::{Slot, Slots};
-
+use crate::model::search::Filter;
 use crate::model::{Audience, Visibility};
 
 /// The agents of every audience but [`Audience::Everyone`].
@@ -114,6 +114,10 @@ impl Corpus {
             let open = self.live.clone().without(&self.restricted.slots);
             let seen = self.restricted.seen_with(visibility).into_iter();
             visible = Cow::Owned(seen.fold(open, |all, members| all.or(&members.slots)));
+        }
+        for label in visibility.rights().iter().flat_map(|rights| rights.labels.texts()) {
+            let numbers = self.numbers(Filter::Label, &Filter::Label.canonical(&label));
+            visible = Cow::Owned(self.having_any(&numbers).and(&visible));
         }
         visible
     }

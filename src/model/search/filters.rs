@@ -11,7 +11,8 @@ use utoipa::ToSchema;
 
 use super::error::{QueryError, nearest, spelled_as};
 use crate::model::{
-    AuthKind, BINDING_GRPC, BINDING_HTTP_JSON, BINDING_JSONRPC, HealthStatus, SignatureStatus, Time,
+    AuthKind, BINDING_GRPC, BINDING_HTTP_JSON, BINDING_JSONRPC, HealthStatus, SignatureStatus,
+    Time, split_label,
 };
 
 /// The most alternatives that one filter may be given.
@@ -60,6 +61,9 @@ pub enum Filter {
     Name,
     CreatedAfter,
     UpdatedAfter,
+    Team,
+    Label,
+    Version,
 }
 
 impl Filter {
@@ -97,6 +101,12 @@ impl Filter {
             Self::Name => "The agent's whole name.",
             Self::CreatedAfter => "Listed after this date or RFC 3339 time.",
             Self::UpdatedAfter => "Changed after this date or RFC 3339 time.",
+            Self::Team => "The team that manages the listing.",
+            Self::Label => {
+                "A label, such as `env:prod`. Values of one name are alternatives, and every name \
+                 must hold."
+            }
+            Self::Version => "The agent's own version.",
         }
     }
 
@@ -110,6 +120,7 @@ impl Filter {
                 | Self::Name
                 | Self::CreatedAfter
                 | Self::UpdatedAfter
+                | Self::Version
         )
     }
 
@@ -150,6 +161,9 @@ impl Filter {
                 format!("{}.{}", parts.next().unwrap_or("0"), parts.next().unwrap_or("0"))
             }
             Self::Host => host_in(&folded).unwrap_or(folded),
+            Self::Label => split_label(&folded)
+                .map(|(name, value)| format!("{name}:{value}"))
+                .unwrap_or(folded),
             _ => folded,
         }
     }
@@ -173,6 +187,11 @@ impl Filter {
             Self::Capability if !CAPABILITIES.contains(&&*canonical) && !value.contains(':') => {
                 Err(unknown(&CAPABILITIES))
             }
+            Self::Label if !canonical.contains(':') => Err(QueryError::expected(
+                self.as_str(),
+                value,
+                "a name and a value, such as env:prod",
+            )),
             _ => Ok(canonical),
         }
     }
@@ -222,6 +241,9 @@ impl Filters {
             if !values.contains(&value) {
                 values.push(value);
             }
+            if filter == Filter::Label {
+                values.sort_unstable();
+            }
             if values.len() > MAX_FILTER_VALUES {
                 return Err(QueryError(format!(
                     "`{filter}` takes at most {MAX_FILTER_VALUES} values."
@@ -257,9 +279,15 @@ impl Filters {
         self.0.is_empty()
     }
 
-    /// Returns each filter in use, with its values.
+    /// Returns each filter in use, with its values. `label` comes once for each name, as every name
+    /// must hold.
     pub fn iter(&self) -> impl Iterator<Item = (Filter, &[String])> {
-        self.0.iter().map(|(filter, values)| (*filter, values.as_slice()))
+        self.0.iter().flat_map(|(&filter, values)| {
+            let belong_together = move |a: &String, b: &String| {
+                filter != Filter::Label || a.split(':').next() == b.split(':').next()
+            };
+            values.chunk_by(belong_together).map(move |values| (filter, values))
+        })
     }
 
     /// Returns each value with its filter.

@@ -45,6 +45,14 @@ impl Management {
         self.claims.run_for_manager(principal, None, read).await
     }
 
+    /// Returns a listing, in any state, to a team that manages it or to the operator.
+    pub async fn managed_listing(&self, principal: &Principal, id: &str) -> Result<Listing> {
+        require_scope(principal, Scope::Read)?;
+        let stored = self.store.stored_listing(&Visibility::of(principal), id).await??;
+        require_manager(principal, &stored.record)?;
+        self.editor.listing(id).await
+    }
+
     /// Returns the caller's teams. The operator gets every team that has a listing too.
     pub async fn teams(&self, principal: &Principal) -> Result<BTreeSet<Team>> {
         require_scope(principal, Scope::Read)?;

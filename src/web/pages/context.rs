@@ -68,6 +68,8 @@ impl PageContext {
             has_own_search: false,
             is_signed_in: self.principal.scope().is_some(),
             is_admin: self.principal.has(Scope::Admin),
+            has_teams: self.principal.has(Scope::Admin)
+                || self.principal.teams(Scope::Read).next().is_some(),
             is_locked: self.settings.permissions().require_reader(&self.principal).is_err(),
             forms: PageForms::of(&self.request),
             assets: assets::version(),
@@ -92,6 +94,8 @@ pub struct Shell {
     pub has_own_search: bool,
     pub is_signed_in: bool,
     pub is_admin: bool,
+    /// The visitor is in a team, or is the operator.
+    pub has_teams: bool,
     /// The registry is private, and the visitor has not signed in.
     pub is_locked: bool,
     pub forms: Rc<PageForms>,

@@ -11,6 +11,7 @@ mod prefix;
 mod publisher;
 mod subscriptions;
 mod task;
+mod teams;
 
 use regex::Regex;
 use reqwest::Method;

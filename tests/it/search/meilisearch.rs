@@ -5,7 +5,7 @@ use agentdex::registry::search::MeiliSettings;
 use serde_json::{Value, json};
 
 use super::{add, add_samples, agent, each, publish};
-use crate::support::{Publisher, TestApp, User, eventually};
+use crate::support::{Publisher, Response, TestApp, User, eventually};
 
 fn variable(name: &str) -> String {
     std::env::var(name).unwrap()
@@ -120,4 +120,26 @@ async fn no_request_fails_while_it_is_down_or_silent() {
         assert_eq!(app.found("q=rain").await, ["Brolly"]);
         assert_eq!(suggested(&app, "bro").await, ["Brolly"]);
     }
+}
+
+#[tokio::test]
+#[ignore = "needs Meilisearch"]
+async fn it_never_holds_a_listing_that_only_a_team_sees() {
+    let app = TestApp::start_with(use_meilisearch).await;
+    let publisher = add_samples(&app).await;
+    let id =
+        add(&app, &publisher, &agent(&publisher, "Payroll", "Pays.", &[("Payslips", "")])).await;
+    let documents = async |kind| {
+        let path = index_path(&app, kind).await + "/documents?limit=100";
+        server().get(&path).await.text
+    };
+    eventually("the copy", async || documents("skills").await.contains("Payslips")).await;
+    let hide = app.admin.request(reqwest::Method::PATCH, &format!("/api/v1/agents/{id}"));
+    Response::to(hide.json(&json!({"team": "hr", "visibility": "team"}))).await.expect(200);
+    for kind in ["agents", "skills"] {
+        eventually("the removal", async || !documents(kind).await.contains(&id)).await;
+    }
+    assert_eq!(suggested(&app, "paysl").await, [""; 0]);
+    app.node.registry.search.sync_index().await.unwrap();
+    assert!(app.admin.get("/api/v1/suggest?q=paysl").await.text.contains("Payslips"));
 }

@@ -120,6 +120,9 @@ fn title(filter: Filter) -> &'static str {
         Filter::Name => "Name",
         Filter::CreatedAfter => "Listed after",
         Filter::UpdatedAfter => "Changed after",
+        Filter::Team => "Team",
+        Filter::Label => "Label",
+        Filter::Version => "Version",
     }
 }
 

@@ -4,6 +4,7 @@ use actix_web::post;
 use actix_web::web::Data;
 use serde::Deserialize;
 
+use super::placement::{TypedPlacement, placed};
 use crate::model::{KeyBinding, Listing, ListingState, Principal, origin_of};
 use crate::registry::{
     Access, DeprecationRequest, Deprecations, Error, Listings, Management, Moves, OwnerSessions,
@@ -27,6 +28,7 @@ enum ManageAction {
     Move,
     Deprecate,
     Undeprecate,
+    Place,
 }
 
 #[derive(Default, Deserialize)]
@@ -40,6 +42,8 @@ struct ManageForm {
     successor: String,
     sunset: String,
     message: String,
+    #[serde(flatten)]
+    placement: TypedPlacement,
 }
 
 /// Does what a form asks for to one listing.
@@ -85,6 +89,9 @@ pub async fn manage(
                 (_, Some(_)) => Outcome::done(format!("The deprecation of {name} was taken back.")),
                 _ => unchanged("was not deprecated"),
             }
+        }
+        ManageAction::Place => {
+            placed(&before, &management.place(manager, id, &form.placement.in_full()?).await?)
         }
         ManageAction::Move => Box::pin(moved(&context, manager, &before, &form)).await?,
     }

@@ -1,11 +1,13 @@
-//! The page of an owner's listings. The operator needs no owner token, and opens one listing at a time.
+//! The page of an owner's listings. A team and the operator need no owner token, and open one
+//! listing at a time.
 
 use actix_web::get;
 use actix_web::web::Data;
 use askama::Template;
 
+use super::placement::{PlacementFields, TypedPlacement, placement_sentence};
 use crate::model::{KeyBinding, Listing, ListingPage, ListingState, Principal, Scope};
-use crate::registry::{Error, Listings, Management, Result};
+use crate::registry::{Error, Management, Result};
 use crate::web::pages::PageResult;
 use crate::web::pages::context::{PageContext, Shell, reply};
 use crate::web::pages::form::{Fields, given};
@@ -23,6 +25,12 @@ struct ManagePage {
 }
 
 impl ManagePage {
+    /// Returns whether the manager may change a listing's team, visibility and labels.
+    fn may_place(&self, listing: &Listing) -> bool {
+        let team = listing.placement.team.as_ref();
+        team.map_or(self.manager.has(Scope::Publish), |team| self.manager.acts_for(team))
+    }
+
     /// Returns the successor, sunset and message to show: those that were refused, or else the listing's.
     fn deprecation_fields(&self, listing: &Listing, typed: &Fields) -> (String, String, String) {
         let Some(it) = listing.deprecation.clone().filter(|_| typed.is_empty()) else {
@@ -37,32 +45,30 @@ impl ManagePage {
 
 /// Shows the listings that the browser may manage, or asks for an owner token.
 #[get("/manage")]
-pub async fn manage_page(
-    context: PageContext,
-    management: Data<Management>,
-    listings: Data<Listings>,
-) -> PageResult {
+pub async fn manage_page(context: PageContext, management: Data<Management>) -> PageResult {
     let manager = manager(&context).await?;
-    let found = managed(&context, &manager, &management, &listings).await;
+    let found = managed(&context, &manager, &management).await;
     let (page, error) = found.map_or_else(|error| (None, Some(error)), |page| (page, None));
     let (shell, problem) =
         (context.shell("Manage your agents"), error.as_ref().map(Error::to_string));
     Ok(reply(error.as_ref(), &ManagePage { shell, manager, page, problem }))
 }
 
-/// Returns the listings to show: the one that the operator has opened, or an owner's.
+/// Returns the listings to show: the one that a team or the operator has opened, or an owner's.
 async fn managed(
     context: &PageContext,
     manager: &Principal,
     management: &Management,
-    listings: &Listings,
 ) -> Result<Option<ListingPage>> {
     let (id, cursor) = (context.parameter("id"), context.parameter("cursor"));
     Ok(match given(&id) {
-        Some(id) if manager.has(Scope::Admin) => Some(ListingPage {
-            listings: vec![listings.get(manager, id).await?],
-            next_cursor: None,
-        }),
+        Some(id)
+            if manager.scope().is_some() && manager.owner().is_none()
+                || manager.has(Scope::Admin) =>
+        {
+            let listings = vec![management.managed_listing(manager, id).await?];
+            Some(ListingPage { listings, next_cursor: None })
+        }
         _ if manager.owner().is_some() => {
             Some(management.owned_listings(manager, given(&cursor)).await?)
         }

@@ -3,8 +3,10 @@
 mod actions;
 mod claim;
 mod manage;
+mod placement;
 mod publish;
 mod steps;
+mod teams;
 
 use actix_web::web;
 
@@ -13,4 +15,5 @@ pub fn routes(config: &mut web::ServiceConfig) {
     config.service(publish::publish_form).service(publish::publish);
     config.service(claim::claim_form).service(claim::claim);
     config.service(manage::manage_page).service(actions::manage);
+    config.service(teams::teams_page);
 }

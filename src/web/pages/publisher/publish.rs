@@ -4,9 +4,10 @@ use actix_web::{HttpResponse, get, post, web};
 use askama::Template;
 use serde::Deserialize;
 
+use super::placement::{PlacementFields, TypedPlacement, placement_sentence};
 use super::steps::{self, Step};
 use crate::model::search::AgentSummary;
-use crate::model::{ListingState, MAX_CARD_BYTES, Report};
+use crate::model::{ListingState, MAX_CARD_BYTES, Principal, Report};
 use crate::registry::{Error, Result, Submissions, Submitted};
 use crate::web::pages::context::{PageContext, Shell, reply, show};
 use crate::web::pages::form::{Form, given};
@@ -23,12 +24,15 @@ struct Submission {
     card: String,
     /// Without it, the card is only checked.
     register: Option<String>,
+    #[serde(flatten)]
+    placement: TypedPlacement,
 }
 
 #[derive(Template)]
 #[template(path = "publisher/publish.html")]
 struct Publish {
     shell: Shell,
+    principal: Principal,
     typed: Submission,
     outcome: Option<Outcome>,
     problem: Option<String>,
@@ -68,7 +72,13 @@ impl Outcome {
 #[get("/publish")]
 pub async fn publish_form(context: PageContext) -> HttpResponse {
     let typed = Submission { url: context.parameter("url"), ..Submission::default() };
-    show(&Publish { shell: context.public_shell(TITLE), typed, outcome: None, problem: None })
+    show(&Publish {
+        shell: context.public_shell(TITLE),
+        principal: context.principal,
+        typed,
+        outcome: None,
+        problem: None,
+    })
 }
 
 /// Checks or registers what was given.
@@ -93,7 +103,16 @@ pub async fn publish(
     typed.url = words::clipped(&typed.url, LONGEST_ADDRESS_SHOWN).into_owned();
     typed.card = words::clipped(&typed.card, MAX_CARD_BYTES).into_owned();
     let problem = error.as_ref().filter(|_| outcome.is_none()).map(Error::to_string);
-    reply(error.as_ref(), &Publish { shell: context.shell(TITLE), typed, outcome, problem })
+    reply(
+        error.as_ref(),
+        &Publish {
+            shell: context.shell(TITLE),
+            principal: context.principal,
+            typed,
+            outcome,
+            problem,
+        },
+    )
 }
 
 async fn judge(
@@ -103,7 +122,8 @@ async fn judge(
 ) -> Result<Outcome> {
     Ok(match (given(&typed.url), given(&typed.card)) {
         (Some(url), _) if typed.register.is_some() => {
-            Outcome::registered(submissions.register(principal, url, &Default::default()).await?)
+            let placement = typed.placement.where_filled()?;
+            Outcome::registered(submissions.register(principal, url, &placement).await?)
         }
         (Some(url), _) => Outcome::checked(submissions.check_url(principal, url).await?, false),
         (None, Some(card)) => {

@@ -15,7 +15,7 @@ pub(super) enum Field {
     Of(Filter),
 }
 
-const FIELDS: [(&str, Field); 13] = [
+const FIELDS: [(&str, Field); 16] = [
     ("type", Field::Type),
     ("tags", Field::Of(Filter::Tag)),
     ("publisher", Field::Of(Filter::Host)),
@@ -24,6 +24,9 @@ const FIELDS: [(&str, Field); 13] = [
     ("metadata.verified", Field::Of(Filter::Verified)),
     ("metadata.official", Field::Of(Filter::Official)),
     ("metadata.provider", Field::Of(Filter::Provider)),
+    ("metadata.team", Field::Of(Filter::Team)),
+    ("metadata.labels", Field::Of(Filter::Label)),
+    ("version", Field::Of(Filter::Version)),
     ("publisherId", Field::Of(Filter::Host)),
     ("capabilities", Field::Of(Filter::Skill)),
     ("displayName", Field::Of(Filter::Name)),

@@ -1,0 +1,43 @@
+//! A team's pages: its agents, and who may see one.
+
+use serde_json::json;
+
+use super::browser::Browser;
+use crate::support::{CARD_PATH, Publisher, TestApp};
+
+async fn member(app: &TestApp, scope: &str, team: &str) -> Browser {
+    let request = json!({"name": "a member", "scope": scope, "teams": [team]});
+    let key = app.admin.post("/api/v1/admin/keys", request).await.expect(200);
+    let browser = Browser::on(app);
+    browser.sign_in(&browser.open("/sign-in").await, key["token"].as_str().unwrap()).await;
+    browser
+}
+
+#[tokio::test]
+async fn a_member_publishes_for_the_team_alone_and_then_for_everyone() {
+    let (app, site) = (TestApp::start().await, Publisher::with_agent("Payroll"));
+    let (browser, url) = (member(&app, "publish", "hr").await, site.url(CARD_PATH));
+    let register = async |typed: &[(&str, &str)]| {
+        let checked =
+            browser.press(&browser.open("/publish").await, "Check it", &[("url", &url)]).await;
+        browser.press(&checked, "Register this agent", typed).await.words()
+    };
+    let listed = register(&[("visibility", "team"), ("labels", "Env = prod")]).await;
+    assert!(listed.contains("only that team and the operator see it"), "{listed}");
+    assert!(register(&[]).await.contains("only that team"), "an untouched form changes nothing");
+    let teams = browser.open("/teams").await;
+    assert!(["Payroll", "Team only", "env:prod"].iter().all(|it| teams.words().contains(it)));
+    assert!(!app.get("/?q=").await.text.contains("Payroll"));
+
+    let id = teams.text.split("/manage?id=").nth(1).unwrap().split('"').next().unwrap();
+    let path = format!("/manage?id={id}");
+    assert_eq!(member(&app, "publish", "ops").await.open(&path).await.status, 404);
+    assert!(!member(&app, "read", "hr").await.open("/teams").await.text.contains(&path));
+    let refused = browser
+        .press(&browser.open(&path).await, "Save", &[("team", "hr"), ("labels", "prod")])
+        .await;
+    assert!(refused.text.contains(r#"name="labels" value="prod""#), "{}", refused.words());
+    let typed = [("team", "hr"), ("visibility", "everyone"), ("labels", "")];
+    assert!(browser.press(&refused, "Save", &typed).await.words().contains("was saved"));
+    assert_eq!(app.get(&format!("/api/v1/agents/{id}")).await.expect(200)["labels"], json!({}));
+}
