@@ -30,7 +30,8 @@ export async function visit(base, steps, options = {}) {
     const isRefusal = /status of 4\d\d/.test(message.text()) && !/\/static\/|favicon|suggestions/.test(message.location().url);
     if (message.type() === "error" && !(isRefusal && options.expectsRefusals)) faults.push(message.text());
   });
-  page.on("request", (request) => request.url().startsWith(`${base}/`) || faults.push(request.url()));
+  const sites = [base].concat(options.alsoVisits ?? []);
+  page.on("request", (request) => sites.some((site) => request.url().startsWith(`${site}/`)) || faults.push(request.url()));
   try {
     await steps(page);
     assert.deepEqual(faults, []);

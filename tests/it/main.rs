@@ -35,6 +35,7 @@ mod registration;
 mod resilience;
 mod search;
 mod source_tree;
+mod sso;
 mod support;
 mod teams;
 mod trust;
