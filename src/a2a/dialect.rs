@@ -83,6 +83,7 @@ pub enum Operation {
     Stream,
     GetTask,
     CancelTask,
+    GetExtendedCard,
 }
 
 impl Operation {
@@ -98,6 +99,8 @@ impl Operation {
             (Self::GetTask, _) => "tasks/get",
             (Self::CancelTask, Generation::V1) => "CancelTask",
             (Self::CancelTask, _) => "tasks/cancel",
+            (Self::GetExtendedCard, Generation::V1) => "GetExtendedAgentCard",
+            (Self::GetExtendedCard, _) => "agent/getAuthenticatedExtendedCard",
         }
     }
 }

@@ -88,6 +88,9 @@ impl AgentEndpoint {
                 Operation::Stream => path.push("message:stream"),
                 Operation::GetTask => path.extend(["tasks", task]),
                 Operation::CancelTask => path.extend(["tasks", &format!("{task}:cancel")]),
+                Operation::GetExtendedCard => {
+                    path.push(if is_v1 { "extendedAgentCard" } else { "card" })
+                }
             };
         } else if self.dialect.generation == Generation::V0_1
             && operation != Operation::Stream
@@ -105,7 +108,7 @@ impl AgentEndpoint {
     pub fn request(&self, url: Url, operation: Operation, params: &Value) -> Request {
         let generation = self.dialect.generation;
         let body = match (self.dialect.binding, operation) {
-            (Binding::Rest, Operation::GetTask) => None,
+            (Binding::Rest, Operation::GetTask | Operation::GetExtendedCard) => None,
             (Binding::Rest, Operation::CancelTask) => Some(json!({})),
             (Binding::Rest, _) => Some(params.clone()),
             (Binding::JsonRpc, _) => {

@@ -122,6 +122,9 @@ impl Exchange {
             Operation::Stream => message().map(Call::Stream),
             Operation::GetTask => task_id().map(Call::GetTask),
             Operation::CancelTask => task_id().map(Call::CancelTask),
+            Operation::GetExtendedCard => {
+                Err(not_offered(operation.method(self.dialect.generation)))
+            }
         }
     }
 

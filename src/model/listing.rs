@@ -5,8 +5,8 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::{
-    AgentCard, Deprecation, Health, PROMPT_INJECTION, Placement, RenamedSkills, Standing, Time,
-    Verdict, WaitingVersion, reads_as_instruction, word_enum,
+    AgentCard, Deprecation, ExtendedCard, Health, PROMPT_INJECTION, Placement, RenamedSkills,
+    Standing, Time, Verdict, WaitingVersion, reads_as_instruction, word_enum,
 };
 
 word_enum! {
@@ -89,6 +89,9 @@ pub struct Listing<Card = AgentCard> {
     pub listable: bool,
     #[schema(value_type = AgentCard)]
     pub card: Card,
+    /// What its extended card adds, for its team and the operator. `card` then has those skills too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extended_card: Option<ExtendedCard>,
     #[serde(flatten)]
     pub verdict: Verdict,
 }
@@ -111,6 +114,12 @@ impl Listing {
         self.standing.flagged = self.verdict.has_finding(PROMPT_INJECTION);
         self.endpoint_elsewhere =
             self.card_url.parse().is_ok_and(|url| self.card.is_endpoint_elsewhere(&url));
+    }
+
+    /// Adds what its extended card has.
+    pub fn extended_by(mut self, extended: Option<ExtendedCard>) -> Self {
+        self.card.skills.extend(extended.iter().flat_map(|it| it.skills.clone()));
+        Self { extended_card: extended, ..self }
     }
 
     /// Returns the listing as programs get it, without its flagged text.

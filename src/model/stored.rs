@@ -5,8 +5,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 use url::Url;
 
 use super::{
-    AgentCard, Deprecation, Finding, Health, Interface, ListingState, PROMPT_INJECTION, PinnedKeys,
-    Pins, Placement, RenamedSkills, Report, Team, Time, UptimeLog, Verdict, host_of,
+    AgentCard, Deprecation, ExtendedCard, Finding, Health, Interface, ListingState,
+    PROMPT_INJECTION, PinnedKeys, Pins, Placement, RenamedSkills, Report, Skill, Team, Time,
+    UptimeLog, Verdict, host_of,
 };
 
 /// Both rows of a stored listing.
@@ -38,6 +39,7 @@ pub struct ListingRecord {
     pub deprecation: Option<Deprecation>,
     pub renamed_skills: RenamedSkills,
     pub placement: Placement,
+    pub extended_card: Option<ExtendedCard>,
     pub pins: Option<Pins>,
     /// A hash of the endpoints and key that the operator approved, and that version's digest.
     pub approved_terms: Option<String>,
@@ -70,6 +72,7 @@ impl ListingRecord {
             deprecation: None,
             renamed_skills: RenamedSkills::new(),
             placement: Placement::default(),
+            extended_card: None,
             pins: None,
             approved_terms: None,
             approved_digest: None,
@@ -84,6 +87,11 @@ impl ListingRecord {
     pub fn update_flag(&mut self) {
         self.flagged = self.verdict.has_finding(PROMPT_INJECTION)
             && self.cleared_text.as_ref().is_none_or(|it| *it != self.card.hash_of_instructions());
+    }
+
+    /// Returns the skills that only its team sees.
+    pub fn extended_skills(&self) -> &[Skill] {
+        self.extended_card.as_ref().map_or(&[], |extended| &extended.skills)
     }
 
     /// Returns the pinned keys by which a card at this URL is judged.
@@ -229,6 +237,9 @@ pub struct CrawlMemory {
     /// The card describes a way to authenticate, so a refusal by the endpoint is to be expected.
     #[serde(default)]
     pub has_scheme: bool,
+    /// The card announces an extended card, which can change while the card does not.
+    #[serde(default)]
+    pub has_extended_card: bool,
     /// The next crawl is for a probe, and fetches only if `fetch_due_at` has come.
     pub probe_pending: bool,
     pub fetch_due_at: Time,
@@ -255,6 +266,7 @@ impl CrawlMemory {
             retired: false,
             probe_targets: Vec::new(),
             has_scheme: false,
+            has_extended_card: false,
             probe_pending: false,
             fetch_due_at: now,
             fetch_failures: 0,

@@ -1,6 +1,6 @@
 //! The one rule of who may see which listing.
 
-use super::{Audience, ListingState, Placement, Principal, Rights, Scope, origin_of};
+use super::{Audience, ListingState, Placement, Principal, Rights, Scope, Team, origin_of};
 
 /// Which listings a read may return. Every read of listings, in the store or the index, takes one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,6 +50,11 @@ impl Visibility {
                 Audience::Everyone | Audience::SignedIn => true,
                 Audience::Team(team) => rights.teams.contains_key(&team),
             }
+    }
+
+    /// Returns whether the extended card of a visible listing of this team may be seen.
+    pub fn sees_extended_card_of(&self, team: &Team) -> bool {
+        *self == Self::Everything || self.rights().is_some_and(|it| it.teams.contains_key(team))
     }
 
     /// Says whether a listing in this state, served from this origin, may be seen.

@@ -14,8 +14,8 @@ use super::{Error, Result, Settings};
 use crate::a2a::{Generation, card_for};
 use crate::model::format::Document;
 use crate::model::{
-    Change, Clock, JsonListing, Listing, ListingPage, Principal, SignatureStatus, Uptime, Version,
-    VersionPage, Visibility, origin_of,
+    AgentCard, Change, Clock, JsonListing, Listing, ListingPage, Principal, SignatureStatus,
+    Uptime, Version, VersionPage, Visibility, origin_of,
 };
 use crate::store::Store;
 use crate::verify::Profile;
@@ -51,12 +51,24 @@ pub struct Listings {
 impl Listings {
     /// Returns a listed agent, or what remains of a retired one. The operator sees every state.
     pub async fn get(&self, principal: &Principal, id: &str) -> Result<Listing> {
-        Ok(self.mark_overdue(self.store.listing(&self.visibility(principal)?, id).await??))
+        let visibility = self.visibility(principal)?;
+        let listing = self.store.listing(&visibility, id).await??;
+        let extended = self.store.extended_card(&visibility, &listing).await?;
+        Ok(self.mark_overdue(listing.extended_by(extended)))
     }
 
     /// Returns the same, with the card as unparsed JSON.
     pub async fn get_json(&self, principal: &Principal, id: &str) -> Result<JsonListing> {
-        Ok(self.mark_overdue(self.store.json_listing(&self.visibility(principal)?, id).await??))
+        let visibility = self.visibility(principal)?;
+        let mut listing = self.store.json_listing(&visibility, id).await??;
+        if let Some(extended) = self.store.extended_card(&visibility, &listing).await? {
+            let mut card: AgentCard =
+                serde_json::from_str(listing.card.get()).map_err(anyhow::Error::from)?;
+            card.skills.extend_from_slice(&extended.skills);
+            listing.card = serde_json::value::to_raw_value(&card).map_err(anyhow::Error::from)?;
+            listing.extended_card = Some(extended);
+        }
+        Ok(self.mark_overdue(listing))
     }
 
     /// Returns a listing with its uptime, versions and duplicates.

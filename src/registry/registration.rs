@@ -114,6 +114,7 @@ impl Registrar {
             if let Some((caller, _)) = submitter.caller {
                 edit.accept_profile_use(caller, &page)?;
             }
+            Box::pin(self.refresher.extended_cards.refresh(&mut edit)).await;
             edit.quotas = submitter.quotas;
             edit.crawl.memory.discovered &= submitter.action == Action::Discover;
             schedule_probe_now(&mut edit.crawl, &self.settings, self.clock.now());

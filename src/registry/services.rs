@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::console::Console;
-use super::crawl::{OutageDetector, Prober, Refresher, Robots};
+use super::crawl::{ExtendedCards, OutageDetector, Prober, Refresher, Robots};
 use super::discovery::Manifests;
 use super::edit::Editor;
 use super::events::{Deliveries, EventFeed, Subscriptions, WebhookSender};
@@ -85,7 +85,9 @@ impl Registry {
         // These do the work that several of the services share.
         let editor = service!(Editor { store, clock, settings, judge });
         let prober = service!(Prober { fetcher, clock, settings, outages });
+        let extended_cards = service!(ExtendedCards { fetcher, judge });
         let refresher = service!(Refresher {
+            extended_cards,
             store,
             clock,
             settings,

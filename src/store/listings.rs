@@ -9,8 +9,8 @@ use super::record::{placement_from, standing_from, waiting_from};
 use super::rows::{Columns, placeholders, readable, rows_that_fit, unless_damaged, uptime_from};
 use super::{ROWS_PER_PAGE, Result, Store};
 use crate::model::{
-    AgentCard, CrawlStatus, JsonListing, Listing, ListingPage, ListingState, ReviewReason, Team,
-    Unseen, UptimeLog, Verdict, Visibility,
+    AgentCard, CrawlStatus, ExtendedCard, JsonListing, Listing, ListingPage, ListingState,
+    ReviewReason, Team, Unseen, UptimeLog, Verdict, Visibility,
 };
 
 macro_rules! select_listings {
@@ -66,6 +66,23 @@ impl Store {
         let read =
             |row: &AnyRow| with_card(row, row.json::<Named>("card")?.name, row.json("card")?);
         self.read_visible(visibility, ONE_LISTING, id, read).await
+    }
+
+    /// Returns a listing's extended card, if it has one that the reader may see. No other read has it,
+    /// since some show a listing to a caller on the registry's own authority.
+    pub async fn extended_card<Card>(
+        &self,
+        visibility: &Visibility,
+        listing: &Listing<Card>,
+    ) -> Result<Option<ExtendedCard>> {
+        let team = listing.placement.team.as_ref();
+        if !team.is_some_and(|team| visibility.sees_extended_card_of(team)) {
+            return Ok(None);
+        }
+        let select = sqlx::query("SELECT extended_card FROM listings WHERE id = $1");
+        let row = self.look_up(select.bind(&listing.id)).await?;
+        let read = |row: AnyRow| unless_damaged(&listing.id, row.json_or_default("extended_card"))?;
+        Ok(row.and_then(read).filter(|it: &ExtendedCard| Some(&it.team) == team))
     }
 
     /// Returns a listing's state.
@@ -287,6 +304,7 @@ fn with_card<Card>(row: &AnyRow, name: String, card: Card) -> Result<Listing<Car
         renamed_skills: row.json_or_default("renamed_skills")?,
         standing,
         placement: placement_from(row)?,
+        extended_card: None,
         pins_change_at: row.optional_time("pin_request_due")?,
         waiting_digest: row.try_get("waiting_digest")?,
         internal: row.flag("internal")?,

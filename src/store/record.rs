@@ -15,7 +15,7 @@ use crate::model::{
 
 /// The columns that a record is written to, in the order in which `put_record` binds them. The rest,
 /// `copy_of` and `namesake_of`, are the comparisons' to write.
-const COLUMNS: [&str; 36] = [
+const COLUMNS: [&str; 37] = [
     "id",
     "card_url",
     "place",
@@ -50,6 +50,7 @@ const COLUMNS: [&str; 36] = [
     "cleared_text",
     "deprecation",
     "renamed_skills",
+    "extended_card",
     "placement",
     "team",
 ];
@@ -123,6 +124,7 @@ impl WriteTransaction {
                 .bind(record.cleared_text.as_deref())
                 .bind(record.deprecation.as_ref().map(to_json))
                 .bind(Some(&record.renamed_skills).filter(|ids| !ids.is_empty()).map(to_json))
+                .bind(record.extended_card.as_ref().map(to_json))
                 .bind(placement_column(&record.placement))
                 .bind(record.placement.team.as_ref().map(|team| team.as_str()));
         if revision != 0 {

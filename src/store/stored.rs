@@ -105,6 +105,7 @@ pub(super) fn stored_listing_from(row: &AnyRow) -> Result<StoredListing> {
         digest: row.try_get("digest")?,
         version: row.try_get("version")?,
         placement: placement_from(row)?,
+        extended_card: unless_damaged(&id, row.json_or_default("extended_card")).flatten(),
         pins: pins_from(row)?,
         approved_terms: row.try_get("approved_terms")?,
         approved_digest: row.try_get("approved_digest")?,
@@ -132,6 +133,7 @@ pub(super) fn stored_listing_from(row: &AnyRow) -> Result<StoredListing> {
 fn blank_memory(record: &ListingRecord, due_at: Time) -> CrawlMemory {
     CrawlMemory {
         internal: record.internal,
+        team: record.placement.team.clone(),
         retired: record.state == ListingState::Retired,
         ..CrawlMemory::new(record.card_url.clone(), due_at)
     }

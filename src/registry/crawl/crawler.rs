@@ -94,8 +94,11 @@ impl Crawler {
         let condition = fetched.as_ref().map_or(HostCondition::Normal, condition_of);
 
         // Most crawls find no change, and never load the large record.
+        let memory = &crawl.memory;
+        let needs_record =
+            memory.signed || memory.retired || memory.has_extended_card && memory.team.is_some();
         let fetched = match fetched {
-            Some(Refetched::Unchanged(page)) if !crawl.memory.signed && !crawl.memory.retired => {
+            Some(Refetched::Unchanged(page)) if !needs_record => {
                 note_fetched(&mut crawl, &page, &self.settings, self.clock.now());
                 None
             }

@@ -2,6 +2,7 @@
 //! endpoint, and sets the next due time. `jobs` decides when crawls run.
 
 mod crawler;
+mod extended_cards;
 mod outages;
 mod prober;
 mod rechecks;
@@ -10,6 +11,7 @@ mod robots;
 mod schedule;
 
 pub use crawler::{CRAWLS_PER_HOST, Crawler, FinishedCrawl, HostFeedback, Postponement};
+pub(super) use extended_cards::ExtendedCards;
 pub(super) use outages::OutageDetector;
 pub(super) use prober::Prober;
 pub use rechecks::Rechecks;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use url::Position;
 
-use super::{DISALLOWED, OutageDetector, Robots, note_fetched, schedule};
+use super::{DISALLOWED, ExtendedCards, OutageDetector, Robots, note_fetched, schedule};
 use crate::fetch::{Download, Downloaded, FetchError, Fetcher, ProfileAccess};
 use crate::judge::{Inspector, explain_status};
 use crate::model::{
@@ -41,6 +41,7 @@ pub(in crate::registry) struct Refresher {
     pub fetcher: Fetcher,
     pub inspector: Arc<Inspector>,
     pub editor: Arc<Editor>,
+    pub extended_cards: Arc<ExtendedCards>,
     pub robots: Arc<Robots>,
     pub outages: Arc<OutageDetector>,
 }
@@ -113,8 +114,18 @@ impl Refresher {
         Box::pin(self.apply(edit, fetched)).await
     }
 
-    /// Changes the listing according to the outcome of a fetch.
-    pub(super) async fn apply(
+    /// Changes the listing according to the outcome of a fetch, and has its extended card follow.
+    pub(super) async fn apply(&self, edit: ListingEdit, fetched: Refetched) -> Result<ListingEdit> {
+        // A host that has just failed or asked for a pause is left alone.
+        let is_served = matches!(fetched, Refetched::Unchanged(_) | Refetched::Changed(_));
+        let mut edit = Box::pin(self.apply_to_card(edit, fetched)).await?;
+        if is_served || edit.record.retired_reason.is_some() {
+            Box::pin(self.extended_cards.refresh(&mut edit)).await;
+        }
+        Ok(edit)
+    }
+
+    async fn apply_to_card(
         &self,
         mut edit: ListingEdit,
         mut fetched: Refetched,

@@ -98,6 +98,7 @@ impl ListingEdit {
             health: status.health.clone(),
             listable: true,
             card: record.card.clone(),
+            extended_card: None,
             verdict: record.verdict.clone(),
         })
     }
@@ -177,6 +178,7 @@ impl ListingEdit {
         memory.signed = record.verdict.signature.status != SignatureStatus::Unsigned;
         memory.has_scheme =
             !record.card.security_schemes.is_empty() || record.verdict.auth != [AuthKind::None];
+        memory.has_extended_card = record.card.has_extended_card();
         self.crawl.set_probe_targets(a2a::probe_targets(&record.card));
     }
 
@@ -303,6 +305,7 @@ impl ListingEdit {
         let is_news = !events.is_empty()
             || crawl.status.differs_for_search(&status_before)
             || before.is_some_and(|it| it.placement != record.placement)
+            || before.is_some_and(|it| it.extended_skills() != record.extended_skills())
             || before.is_some_and(|it| {
                 (&it.card_url, &it.card, &it.verdict, it.official, it.flagged)
                     != (

@@ -26,9 +26,11 @@ impl ListingEdit {
         Ok(())
     }
 
-    /// Sets the placement, and with it the team whose fetch profiles the crawler uses.
+    /// Sets the placement, and with it the team whose fetch profiles the crawler uses. What
+    /// was fetched for another team is dropped.
     pub fn set_placement(&mut self, placement: Placement) {
         self.crawl.memory.team.clone_from(&placement.team);
+        self.record.extended_card.take_if(|it| Some(&it.team) != placement.team.as_ref());
         self.record.placement = placement;
     }
 }

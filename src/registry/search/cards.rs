@@ -38,6 +38,8 @@ impl<'a> CandidateCards<'a> {
             let Some(listing) = listing.filter(|it| it.state == ListingState::Listed) else {
                 continue;
             };
+            let extended = self.store.extended_card(self.visibility, &listing).await?;
+            let listing = listing.extended_by(extended);
             let mut card = current_card(listing.health.usable_card(&listing.card));
             // An SDK calls the first interface that it can speak.
             card.supported_interfaces.sort_by_key(|interface| *interface != candidate.interface);
