@@ -1,10 +1,11 @@
-//! The client of a running registry, for `add`, `diff`, `search` and `show`.
+//! The client of a running registry, for every command that asks one.
 
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use bytes::Bytes;
 use clap::Args;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, RequestBuilder, Response, redirect};
 use serde_json::Value;
 use url::{Host, Url};
@@ -54,6 +55,12 @@ fn is_local(url: &Url) -> bool {
         Host::Ipv4(address) => address.is_loopback(),
         Host::Ipv6(address) => address.is_loopback(),
     })
+}
+
+/// Returns the API's path of the listing with an id, as someone typed it.
+pub fn listing_path(id: &str) -> String {
+    let id = utf8_percent_encode(&id.to_lowercase(), NON_ALPHANUMERIC).to_string();
+    format!("/api/v1/agents/{}", id.replace("%2D", "-"))
 }
 
 /// A client of a running registry's JSON API.
@@ -121,6 +128,16 @@ impl RegistryClient {
     /// Sends a JSON body to a path.
     pub async fn post(&self, path: &str, body: &Value) -> anyhow::Result<RegistryResponse> {
         self.read(self.send(|| self.request(Method::POST, path).json(body)).await?).await
+    }
+
+    /// Changes the members that a JSON body names, at a path.
+    pub async fn patch(&self, path: &str, body: &Value) -> anyhow::Result<RegistryResponse> {
+        self.read(self.send(|| self.request(Method::PATCH, path).json(body)).await?).await
+    }
+
+    /// Sends a DELETE request to a path.
+    pub async fn delete(&self, path: &str) -> anyhow::Result<RegistryResponse> {
+        self.read(self.send(|| self.request(Method::DELETE, path)).await?).await
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {

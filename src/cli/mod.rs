@@ -1,12 +1,12 @@
 //! The command line. Exit status: 0 success, 1 the answer is no, 2 wrong usage.
 
-mod add;
 mod admin_token;
 mod backup;
 mod branding;
 mod changes;
 mod client;
 mod demo;
+mod listings;
 mod models;
 mod network;
 mod node;
@@ -50,7 +50,11 @@ enum Command {
     /// Sign a card
     Sign(publisher::SignArgs),
     /// Register agents with a running registry
-    Add(add::AddArgs),
+    Add(listings::AddArgs),
+    /// Remove agents from a running registry
+    Remove(listings::RemoveArgs),
+    /// Make a team's listings equal a file
+    Sync(listings::SyncArgs),
     /// Search a running registry
     Search(search::SearchArgs),
     /// Show one listing of a running registry
@@ -81,6 +85,8 @@ impl Cli {
             Command::Keygen(args) => args.run().await,
             Command::Sign(args) => args.run().await,
             Command::Add(args) => args.run().await,
+            Command::Remove(args) => args.run().await,
+            Command::Sync(args) => args.run().await,
             Command::Search(args) => args.run().await,
             Command::Show(args) => args.run().await,
             Command::Backup(args) => args.run().await,

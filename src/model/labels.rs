@@ -13,6 +13,8 @@ use super::{is_invisible, shortened};
 /// The most labels that a listing or a key may have.
 pub const MAX_LABELS: usize = 32;
 const MAX_PART_BYTES: usize = 200;
+/// The label by which a listing names the Kubernetes Service that it follows, as `namespace/name`.
+pub const SERVICE_LABEL: &str = "agentdex/service";
 
 /// Labels by name. Names are kept in lower case, and values are compared without regard to case.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -50,6 +52,16 @@ impl Labels {
             None => _ = self.0.insert(name, value),
         }
         Ok(())
+    }
+
+    /// Returns the value of the label with this name, which must be in lower case.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    /// Removes the label with this name, which must be in lower case.
+    pub fn remove(&mut self, name: &str) {
+        self.0.remove(name);
     }
 
     /// Returns whether there is none.

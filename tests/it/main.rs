@@ -6,6 +6,7 @@
 mod administration;
 mod api;
 mod command_line;
+mod deploys;
 mod deprecation;
 mod diffs;
 mod discovery;

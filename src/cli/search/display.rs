@@ -3,11 +3,11 @@
 use comfy_table::{ContentArrangement, Table, presets};
 
 use crate::cli::terminal::plain;
-use crate::model::SignatureStatus;
+use crate::model::{Placement, SeenBy, SignatureStatus};
 
 /// Lays rows out in columns, wrapped if a width is given. Every cell is treated as untrusted text.
-pub(super) fn table<const N: usize>(
-    rows: impl IntoIterator<Item = [String; N]>,
+pub(super) fn table(
+    rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>,
     width: Option<u16>,
 ) -> String {
     let mut table = Table::new();
@@ -15,7 +15,9 @@ pub(super) fn table<const N: usize>(
     if let Some(width) = width {
         table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
     }
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| plain(&cell))));
+    table.add_rows(
+        rows.into_iter().map(|row| Vec::from_iter(row.into_iter().map(|cell| plain(&cell)))),
+    );
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     table.trim_fmt()
 }
@@ -27,4 +29,10 @@ pub(super) fn trust(status: SignatureStatus, verified: bool) -> String {
         SignatureStatus::Valid => "signed, not verified".to_owned(),
         other => other.to_string(),
     }
+}
+
+/// Names a listing's team, and says if nobody else sees the listing. It is empty if there is none.
+pub(super) fn team(placement: &Placement) -> String {
+    let note = if placement.visibility == SeenBy::Team { " (team only)" } else { "" };
+    placement.team.as_ref().map(|team| format!("{team}{note}")).unwrap_or_default()
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use serde_json::Value;
 
-use super::display::{table, trust};
+use super::display::{table, team, trust};
 use crate::cli::client::{RegistryClient, ServerArgs};
 use crate::cli::terminal::{plain, print, print_json};
 use crate::cli::usage::WrongUsage;
@@ -125,7 +125,7 @@ impl SearchArgs {
     }
 }
 
-type Row = [String; 5];
+type Row = [String; 7];
 
 fn print_page<T: serde::de::DeserializeOwned>(
     answer: Value,
@@ -137,8 +137,16 @@ fn print_page<T: serde::de::DeserializeOwned>(
         eprintln!("Nothing matches.");
         return Ok(());
     }
-    let header = [kind, "ID", "HEALTH", "SIGNATURE", "ABOUT"].map(str::to_owned);
-    print(&table([header].into_iter().chain(page.results.iter().map(row)), None))?;
+    let header = [kind, "ID", "HEALTH", "SIGNATURE", "TEAM", "LABELS", "ABOUT"].map(str::to_owned);
+    let rows = Vec::from_iter(page.results.iter().map(row));
+    // A registry without teams or labels gets no columns for them.
+    let is_shown = |column: &usize| {
+        !matches!(&*header[*column], "TEAM" | "LABELS")
+            || rows.iter().any(|row| !row[*column].is_empty())
+    };
+    let columns = Vec::from_iter((0..header.len()).filter(is_shown));
+    let cells = |row: &Row| Vec::from_iter(columns.iter().map(|&column| row[column].clone()));
+    print(&table([&header].into_iter().chain(&rows).map(cells), None))?;
     let more =
         page.next_cursor.map(|cursor| format!("; for more, add --cursor={}", plain(&cursor)));
     eprintln!("{} of {}{}", page.results.len(), page.total, more.unwrap_or_default());
@@ -164,6 +172,8 @@ fn row(name: &str, agent: &AgentSummary, weak: Option<bool>, about: &str) -> Row
         agent.id.clone(),
         agent.health.status.to_string(),
         trust(agent.signature.status, agent.signature.verified),
+        team(&agent.placement),
+        shortened(&agent.placement.labels.to_string(), 44),
         shortened(&format!("{warning}{doubt}{about}"), 44),
     ]
 }

@@ -4,11 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use clap::Args;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+
 use serde_json::Value;
 
-use super::display::{table, trust};
-use crate::cli::client::{RegistryClient, ServerArgs};
+use super::display::{table, team, trust};
+use crate::cli::client::{RegistryClient, ServerArgs, listing_path};
 use crate::cli::terminal::{print, print_json};
 use crate::model::search::{AgentResult, Filter, Results, SearchQuery};
 use crate::model::shortened;
@@ -46,11 +46,7 @@ impl ShowArgs {
 
 async fn look_up(client: &RegistryClient, typed: &str) -> anyhow::Result<Value> {
     let id = typed.rsplit_once("/agents/").map_or(typed, |(_, id)| id.trim_end_matches('/'));
-    let path = |id: &str| {
-        let id = utf8_percent_encode(&id.to_lowercase(), NON_ALPHANUMERIC).to_string();
-        format!("/api/v1/agents/{}", id.replace("%2D", "-"))
-    };
-    let answer = client.get(&path(id)).await?;
+    let answer = client.get(&listing_path(id)).await?;
     if answer.status != 404 {
         return answer.success();
     }
@@ -60,7 +56,7 @@ async fn look_up(client: &RegistryClient, typed: &str) -> anyhow::Result<Value> 
     let named: Results<AgentResult> = serde_json::from_value(named.success()?)?;
     match &named.results[..] {
         [] => bail!("no listing has the id or name {typed}; try `agentdex search`"),
-        [only] => client.get(&path(&only.agent.id)).await?.success(),
+        [only] => client.get(&listing_path(&only.agent.id)).await?.success(),
         several => {
             let ids = several.iter().map(|it| format!("{} (on {})", it.agent.id, it.agent.host));
             bail!("several agents have that name: {}", ids.collect::<Vec<_>>().join(", "))
@@ -103,6 +99,10 @@ fn facts(listing: &Listing) -> Vec<(&'static str, String)> {
     if let Some(deprecation) = &listing.deprecation {
         facts.push(("Caution", deprecation.in_words()));
     }
+    facts.extend([
+        ("Team", team(&listing.placement)),
+        ("Labels", listing.placement.labels.to_string()),
+    ]);
     facts.extend([("Version", card.version.clone()), ("Card", listing.card_url.clone())]);
     facts.extend(card.supported_interfaces.iter().map(|it| {
         ("Endpoint", format!("{} ({}, A2A {})", it.url, it.protocol_binding, it.protocol_version))

@@ -1,0 +1,13 @@
+//! The commands that change a running registry's listings, as a deploy does.
+
+mod add;
+mod known;
+mod list_file;
+mod placement;
+mod remove;
+mod report;
+mod sync;
+
+pub use add::AddArgs;
+pub use remove::RemoveArgs;
+pub use sync::SyncArgs;
