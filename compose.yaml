@@ -9,6 +9,8 @@ services:
     stop_grace_period: 30s
     environment:
       AGENTDEX_PUBLIC_URL: ${AGENTDEX_PUBLIC_URL:-http://127.0.0.1:8080}
+      # With no value here, it is passed on only if it is set. See docs/deploying.md.
+      AGENTDEX_TRUSTED_PROXY:
       AGENTDEX_ADMIN_TOKEN: ${AGENTDEX_ADMIN_TOKEN:?}
       AGENTDEX_DATABASE_URL: postgres://agentdex:${POSTGRES_PASSWORD:?}@postgres/agentdex
       AGENTDEX_MEILI_URL: http://meilisearch:7700

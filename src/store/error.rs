@@ -9,7 +9,7 @@ pub(super) type Result<T> = std::result::Result<T, StoreError>;
 /// A failure of the store. It can be cloned, because one failed commit answers many saves.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("{0}")]
+    #[error("{0}{advice}", advice = pooler_advice(.0))]
     Database(Arc<sqlx::Error>),
     /// sqlx retries a refused connection until its time is up, and then names no cause.
     #[error("no connection came in time: its server is down, out of reach or overloaded")]
@@ -60,6 +60,29 @@ impl From<MigrateError> for StoreError {
             MigrateError::VersionMissing(version) => Self::NewerFormat(version),
             other => sqlx::Error::from(other).into(),
         }
+    }
+}
+
+/// Returns what to add to the errors that PgBouncer causes, whose own words do not name it.
+fn pooler_advice(error: &sqlx::Error) -> &'static str {
+    /// A prepared statement already exists, or does not: the session is another client's.
+    const SHARED_SESSION: [&str; 2] = ["42P05", "26000"];
+    let cause = match error {
+        sqlx::Error::Migrate(error) => match &**error {
+            MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _) => cause,
+            _ => return "",
+        },
+        other => other,
+    };
+    let is_poolers = cause.as_database_error().is_some_and(|cause| {
+        cause.code().is_some_and(|code| SHARED_SESSION.contains(&&*code))
+            || cause.message().starts_with("unsupported startup parameter")
+    });
+    if is_poolers {
+        ". PgBouncer needs session mode: set pool_mode = session and \
+         ignore_startup_parameters = extra_float_digits"
+    } else {
+        ""
     }
 }
 
