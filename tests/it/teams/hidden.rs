@@ -95,9 +95,10 @@ fn requests(random: &mut StdRng, ids: &[String]) -> Vec<(String, Option<Value>)>
     requests
 }
 
-/// Returns each answer, without its cursors and what is new in every answer.
+/// Returns each answer, without its cursors, what is new in every answer, and the metrics of the
+/// node's own work.
 async fn answers(user: &User, requests: &[(String, Option<Value>)]) -> Vec<String> {
-    let varying = r#""(nextCursor|pageToken|messageId|contextId|requestId)":"[^"]*"|[0-9a-f-]{36}|name="_form" value="[^"]*"|[a-z0-9 ]+ ago|just now"#;
+    let varying = r#""(nextCursor|pageToken|messageId|contextId|requestId)":"[^"]*"|[0-9a-f-]{36}|name="_form" value="[^"]*"|[a-z0-9 ]+ ago|just now|agentdex_(http|crawl)_.*"#;
     let (varying, mut answers) = (Regex::new(varying).unwrap(), Vec::new());
     let user = user.with_header("accept", "application/json, text/event-stream");
     for (path, body) in requests {
@@ -107,11 +108,12 @@ async fn answers(user: &User, requests: &[(String, Option<Value>)]) -> Vec<Strin
             None => user.get(path).await,
         };
         assert!(body.is_none() || answer.status == 200, "{path}: {}", answer.text);
-        answers.push(format!(
-            "{path} {body:?}: {} {}",
-            answer.status,
-            varying.replace_all(&answer.text, "")
-        ));
+        let text = varying.replace_all(&answer.text, "");
+        let mut lines = Vec::from_iter(text.lines().filter(|line| !line.is_empty()));
+        if path == "/metrics" {
+            lines.sort_unstable();
+        }
+        answers.push(format!("{path} {body:?}: {} {}", answer.status, lines.join("\n")));
     }
     answers
 }
