@@ -6,4 +6,4 @@ command -v chromium >/dev/null || debian_packages chromium
 CHROMIUM=$(command -v chromium)
 export CHROMIUM
 has_shared_data "the pages of real cards" || unset SHARED
-run_tests "$(node_env browser playwright-core@1.66.1 axe-core@4.14.1)" journeys.mjs layout.mjs console.mjs
+run_tests "$(node_env browser playwright-core@1.66.1 axe-core@4.14.1)" journeys.mjs layout.mjs console.mjs teams.mjs
