@@ -3,7 +3,7 @@
 <id>{{ url }}</id>
 <title type="text">{{ title }}</title>
 <updated>{{ words::instant(&self.updated()) }}</updated>
-<author><name>agentdex</name></author>
+<author><name>{{ author }}</name></author>
 <link rel="self" type="application/atom+xml" href="{{ url }}"/>
 <link rel="alternate" type="text/html" href="{{ page_url }}"/>
 {% for entry in entries %}

@@ -11,11 +11,13 @@
 //! 3. `rank` scores the shortlist skill by skill.
 //! 4. `page` picks what was asked for, and builds the results after the lock is released.
 //!
+//! `categories` files each agent under a few broad kinds of work.
 //! `resemblance` finds the agents that repeat one another, by `overlap` and `lookalike`.
 //! `routing` splits a task into steps, and judges the shortlist that a search gives for each.
 //! `meilisearch` is the optional copy of agents and skills on a Meilisearch server.
 
 mod analysis;
+mod categories;
 mod corpus;
 mod embedding;
 mod error;
@@ -41,6 +43,7 @@ mod top;
 mod weights;
 
 pub use analysis::highlights;
+pub use categories::Topics;
 pub use corpus::AnalysedDocument;
 pub use embedding::{
     EVERY_TOKEN, Embedder, FullModels, ModelFiles, ModelPool, Models, StoredVectors, VectorKind,

@@ -48,6 +48,19 @@ impl Index {
         Ok(hits.map(page::Hit::into_agent))
     }
 
+    /// Searches agents in a fixed order without the loose matches, unless no match is close. It also
+    /// returns how many match in all.
+    pub async fn close_agents(
+        &self,
+        visibility: &Visibility,
+        query: &SearchQuery,
+    ) -> Result<(Results<AgentResult>, usize)> {
+        let plan = self.analyse(visibility, &query.q, Intent::Search, query.mode).await?;
+        let admit = |corpus: &Corpus| corpus.admit(visibility, &query.filters);
+        let (hits, all) = self.rank(&plan, admit, |ranking| page::close_agents(query, ranking))?;
+        Ok((hits.map(page::Hit::into_agent), all))
+    }
+
     /// Lists the agents that are official, or have gone unchanged since a time and need no review.
     pub fn established(
         &self,
@@ -175,14 +188,14 @@ impl Index {
     pub async fn suggest(
         &self,
         visibility: &Visibility,
-        typed: &str,
-        limit: usize,
+        query: &SearchQuery,
     ) -> Result<Vec<Suggestion>> {
+        let (typed, limit) = (&query.q, query.limit);
         if name_key(typed).is_empty() {
             return Ok(Vec::new());
         }
         let plan = self.analyse(visibility, typed, Intent::Complete, Mode::Keyword).await?;
-        let admit = |corpus: &Corpus| corpus.admit(visibility, &Filters::default());
+        let admit = |corpus: &Corpus| corpus.admit(visibility, &query.filters);
         Ok(self.rank(&plan, admit, |ranking| page::suggestions(ranking, typed, limit)))
     }
 
@@ -202,6 +215,11 @@ impl Index {
     pub fn shows_restricted(&self, visibility: &Visibility) -> bool {
         let corpus = &self.corpus.read();
         corpus.restricted.slots.count_shared(&corpus.visible(visibility)) > 0
+    }
+
+    /// Counts the visible agents that were first listed before each of some rising times.
+    pub fn count_listed_before(&self, visibility: &Visibility, times: &[Time]) -> Vec<usize> {
+        self.corpus.read().count_listed_before(visibility, times)
     }
 
     /// Returns a stretch of the visible agents' ids, the oldest first.
@@ -231,6 +249,8 @@ impl Index {
         };
         let is_rerankable = self.embedder.wanted() != Some(ModelSet::Full)
             || visible.count_shared(&corpus.vectors.rerankable) == visible.count();
+        let is_filed = semantic == SemanticState::Off
+            || visible.count_shared(&corpus.categories.by_meaning) == visible.count();
         let is_loaded = self.embedder.loaded() == self.embedder.wanted();
         let verified = corpus.values.members_of(Filter::Verified, "true").iter();
         let answering = [HealthStatus::Up, HealthStatus::AuthRequired];
@@ -244,7 +264,7 @@ impl Index {
                 .iter()
                 .sum(),
             backlog,
-            settled: is_loaded && is_rerankable && backlog == 0,
+            settled: is_loaded && is_rerankable && is_filed && backlog == 0,
             semantic,
             semantic_detail,
         }

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use parking_lot::{Mutex, RwLock};
 
+use super::categories::Topics;
 use super::corpus::{AnalysedDocument, Corpus, MANY_SKILLS, Snapshot};
 use super::embedding::{Embedder, StoredVectors, VectorKind};
 use super::hash::{FORMAT, content_hash};
@@ -127,7 +128,27 @@ impl Index {
         let (digest, vectors) = (stored.digest(), stored.quantized());
         let corpus = &mut self.corpus.write();
         let slot = corpus.find(id).filter(|&slot| corpus.agent(slot).passages == digest);
-        slot.map(|slot| corpus.vectors.insert(slot, vectors)).is_some()
+        let Some(slot) = slot else { return false };
+        corpus.vectors.insert(slot, vectors);
+        corpus.categories.by_meaning.remove(slot);
+        true
+    }
+
+    /// Files up to `limit` agents by their new vectors, and returns whether there were any.
+    pub fn file_by_meaning(&self, topics: &Topics, limit: usize) -> bool {
+        let unfiled = |it: &Corpus| it.vectors.embedded.clone().without(&it.categories.by_meaning);
+        // Searches need not wait for a write that has nothing to do.
+        if unfiled(&self.corpus.read()).count() == 0 {
+            return false;
+        }
+        let corpus = &mut *self.corpus.write();
+        for slot in unfiled(corpus).iter().take(limit) {
+            let cosines = corpus.vectors.get(slot).and_then(|vectors| topics.cosines(vectors));
+            let categories = corpus.agent(slot).category_words.categories(cosines);
+            corpus.categories.set(slot, &categories);
+            corpus.categories.by_meaning.insert(slot);
+        }
+        true
     }
 
     /// Records that the database has an agent's vectors for the reranker, if their stamp is that of

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::claims::ClaimKeys;
+use crate::index::categories::WordScores;
 use crate::index::summary::PackedAgent;
 use crate::model::Audience;
 
@@ -27,6 +28,7 @@ pub struct IndexedAgent {
     /// A hash of its terms.
     pub wording: u64,
     pub claims: ClaimKeys,
+    pub category_words: WordScores,
     pub is_official: bool,
     pub is_flagged: bool,
     /// Hashes of the ids of the listings that it is a copy and a namesake of.

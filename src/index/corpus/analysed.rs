@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use super::agent::{IndexedAgent, Unit};
 use super::claims::ClaimKeys;
 use crate::index::analysis::name_key;
+use crate::index::categories::WordScores;
 use crate::index::embedding::passages_digest;
 use crate::index::hash::{content_hash, fingerprint, fingerprint_of, interface_key, skill_key};
 use crate::index::summary::PackedAgent;
@@ -55,6 +56,7 @@ impl AnalysedDocument {
             updated_at: document.updated_at,
             wording: fingerprint_of(&Vec::from_iter(weights.terms.iter().map(|it| &it.term))),
             claims: ClaimKeys::of(document),
+            category_words: WordScores::of(&weights.terms),
             is_official: document.standing.official,
             is_flagged: document.standing.flagged,
             copy_of: document.standing.copy_of.as_ref().map(fingerprint),
@@ -120,6 +122,7 @@ fn values(document: &SearchDocument) -> Vec<(u16, Filter, String)> {
     add(0, Filter::Signature, document.signature.status.as_str());
     add(0, Filter::Verified, &document.signature.verified.to_string());
     add(0, Filter::Official, &document.standing.official.to_string());
+    add(0, Filter::Changed, &(document.updated_at > document.created_at).to_string());
     add(0, Filter::Stale, &document.is_stale.to_string());
     document.auth.iter().for_each(|kind| add(0, Filter::Auth, kind.as_str()));
     for interface in &document.interfaces {

@@ -10,7 +10,7 @@ use super::tables::{Commonest, Corpus};
 use crate::index::slots::Slots;
 use crate::index::top::{TopK, rank};
 use crate::model::HealthStatus;
-use crate::model::search::{FacetValue, Facets, Filter};
+use crate::model::search::{Category, FacetValue, Facets, Filter};
 
 const VALUES_SHOWN: usize = 100;
 /// Fewer matches are counted about as fast as they are looked up.
@@ -30,7 +30,7 @@ impl Corpus {
                 commonest
             })
         };
-        let mut facets = self.facets(&commonest, |it| matches.count_shared(self.with_health(it)));
+        let mut facets = self.facets(&commonest, |having| matches.count_shared(having));
         self.recount_interfaces(&mut facets, admitted, |having| matches.count_shared(having));
         self.recount_media_types(&mut facets, |groups| {
             groups.iter().map(|numbers| matches.count_shared(&self.having_any(numbers))).collect()
@@ -52,7 +52,7 @@ impl Corpus {
     pub fn skill_facets(&self, matches: &SkillSet, admitted: &Admitted) -> Facets {
         let values = self.values.uses().len();
         let commonest = self.commonest(&matches.count_by_value(values));
-        let mut facets = self.facets(&commonest, |it| matches.count_of(self.with_health(it)));
+        let mut facets = self.facets(&commonest, |having| matches.count_of(having));
         self.recount_interfaces(&mut facets, admitted, |having| matches.count_of(having));
         self.recount_media_types(&mut facets, |groups| matches.count_by_group(groups, values));
         facets
@@ -110,7 +110,8 @@ impl Corpus {
         tops.into_iter().flat_map(in_order).collect()
     }
 
-    fn facets(&self, commonest: &Commonest, of_health: impl Fn(HealthStatus) -> usize) -> Facets {
+    /// `count` counts the matches among some agents, for the filters that are kept as sets.
+    fn facets(&self, commonest: &Commonest, count: impl Fn(&Slots) -> usize) -> Facets {
         let counted = |value: &str, count| FacetValue { value: value.into(), count };
         let filters = Filter::ALL.iter().filter(|filter| filter.has_facet());
         let mut facets: Facets = filters.map(|&filter| (filter, Vec::new())).collect();
@@ -119,10 +120,17 @@ impl Corpus {
                 values.push(counted(self.values.value(number), count as usize));
             }
         }
-        let health = HealthStatus::VARIANTS.iter().map(|&it| counted(it.as_str(), of_health(it)));
-        let mut health: Vec<_> = health.filter(|status| status.count > 0).collect();
-        health.sort_by(|a, b| (b.count, &a.value).cmp(&(a.count, &b.value)));
-        facets.insert(Filter::Health, health);
+        let health = HealthStatus::VARIANTS.iter();
+        let health = health.map(|&it| counted(it.as_str(), count(self.with_health(it))));
+        let categories = Category::VARIANTS.iter();
+        let categories =
+            categories.map(|&it| counted(it.as_str(), count(self.categories.members(it))));
+        for (filter, values) in
+            [(Filter::Health, health.collect()), (Filter::Category, categories.collect())]
+        {
+            facets.insert(filter, values);
+            recount(&mut facets, filter, |_| None);
+        }
         facets
     }
 }

@@ -57,6 +57,11 @@ impl Corpus {
                 Filter::Health => each
                     .filter_map(|status| status.parse::<HealthStatus>().ok())
                     .fold(Slots::default(), |all, status| all.or(self.with_health(status))),
+                Filter::Category => each
+                    .filter_map(|category| category.parse().ok())
+                    .fold(Slots::default(), |all, category| {
+                        all.or(self.categories.members(category))
+                    }),
                 Filter::Name => each.flat_map(|name| self.named(&name_key(name))).collect(),
                 Filter::Skill => {
                     admitted.skill_keys = each.map(|skill| skill_key(skill)).collect();
@@ -69,7 +74,8 @@ impl Corpus {
                     let time = filters.time(filter).unwrap_or_default();
                     self.after(sort, time.timestamp_millis()).iter().copied().collect()
                 }
-                Filter::Capability => {
+                Filter::Capability | Filter::AllTags => {
+                    let filter = if filter == Filter::AllTags { Filter::Tag } else { filter };
                     admitted.groups.extend(each.map(|it| (filter, self.numbers(filter, it))));
                     continue;
                 }

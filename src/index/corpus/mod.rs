@@ -11,6 +11,7 @@ mod dictionary;
 mod facet_table;
 mod facets;
 mod filter;
+mod growth;
 mod inverted;
 mod order;
 mod skill_set;

@@ -17,6 +17,7 @@ use super::inverted::InvertedIndex;
 use super::order::{Orders, SortKey};
 use super::skill_table::SkillTable;
 use super::values::FilterValues;
+use crate::index::categories::CategoryIndex;
 use crate::index::embedding::VectorIndex;
 use crate::index::hash::fingerprint;
 use crate::index::slots::{KeyedSlots, Slot, Slots};
@@ -56,6 +57,7 @@ pub struct Corpus {
     pub copies: CopyIndex,
     pub restricted: Restricted,
     pub vectors: VectorIndex,
+    pub categories: CategoryIndex,
     orders: Orders,
     /// Slots by the fingerprint of the id.
     by_id: HashMap<u64, Slot>,
@@ -244,6 +246,7 @@ impl Corpus {
         self.set_in_lookups(&agent, slot, false);
         self.by_hash.remove(&agent.content_hash);
         self.vectors.remove(slot);
+        self.categories.set(slot, &[]);
         let sets = [&mut self.live].into_iter().chain(&mut self.by_health);
         sets.for_each(|slots| slots.remove(slot));
         self.facet_table.remove(slot);
@@ -296,6 +299,7 @@ impl Corpus {
         });
         self.set_in_lookups(&agent, slot, true);
         self.set_health(slot, health);
+        self.categories.set(slot, &agent.category_words.categories(None));
         let id = fingerprint(&*agent.id);
         self.by_id.insert(id, slot);
         self.by_hash.insert(agent.content_hash, slot);

@@ -29,7 +29,7 @@ pub use models::{EVERY_TOKEN, Models};
 pub use nearest::VectorIndex;
 pub use passage::{passages_digest, skill_description};
 pub use pool::ModelPool;
-pub use quantized::QueryVector;
+pub use quantized::{AgentVectors, QueryVector};
 pub use reranker::{Cosines, TaskVectors};
 pub use stored::{StoredVectors, VectorKind};
 pub use vector::Embedding;

@@ -11,6 +11,8 @@ use crate::model::search::{Results, SearchQuery, Sort};
 const MATCHED_SKILLS: usize = 3;
 /// A skill is named as matching if it scores this share of the agent's best.
 const MATCHED_SHARE: f32 = 0.6;
+/// Close matches are looked for among so many of the best, since each takes a scoring in full.
+const MOST_CLOSE: usize = 1000;
 
 /// Picks a page of the admitted agents, for a query with no text.
 pub fn list_agents(
@@ -32,10 +34,28 @@ pub fn ranked_agents(query: &SearchQuery, ranking: &Ranking) -> Result<Results<H
         Sort::Relevance => ranked_page(query, best),
         _ => sorted_page(query, corpus, matches, |_| [0]),
     };
-    let results = results(query, corpus, (matches, ranking.admitted), page?, |slot| {
-        ranked_hit(ranking, slot)
-    });
-    Ok(Results { terms: ranking.plan.terms.clone(), ..results })
+    Ok(ranked_results(query, ranking, matches, page?))
+}
+
+/// Picks a page in a fixed order of the agents that match closely, or of all if none does. It also
+/// counts all that match.
+pub fn close_agents(query: &SearchQuery, ranking: &Ranking) -> Result<(Results<Hit>, usize)> {
+    let best = ranking.at_places(0..MOST_CLOSE).into_iter();
+    let close: Slots = best.filter(|&slot| !ranking.is_weak(slot)).collect();
+    let shown = if close.count() > 0 { &close } else { &ranking.matches };
+    let page = sorted_page(query, ranking.corpus, shown, |_| [0])?;
+    Ok((ranked_results(query, ranking, shown, page), ranking.matches.count()))
+}
+
+fn ranked_results(
+    query: &SearchQuery,
+    ranking: &Ranking,
+    matches: &Slots,
+    page: ResultPage,
+) -> Results<Hit> {
+    let hit = |slot| ranked_hit(ranking, slot);
+    let results = results(query, ranking.corpus, (matches, ranking.admitted), page, hit);
+    Results { terms: ranking.plan.terms.clone(), ..results }
 }
 
 /// Picks the best few of the matching agents.

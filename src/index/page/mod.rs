@@ -9,7 +9,7 @@ mod skills;
 mod successors;
 mod suggest;
 
-pub use agents::{best_agents, list_agents, ranked_agents};
+pub use agents::{best_agents, close_agents, list_agents, ranked_agents};
 pub use hit::Hit;
 pub use route::{Shortlisted, callable, shortlist, with_fitting_skill};
 pub use skills::{list_skills, ranked_skills};

@@ -9,6 +9,7 @@ use strum::{VariantArray, VariantNames};
 use unicode_normalization::UnicodeNormalization;
 use utoipa::ToSchema;
 
+use super::category::Category;
 use super::error::{QueryError, nearest, spelled_as};
 use crate::model::{
     AuthKind, BINDING_GRPC, BINDING_HTTP_JSON, BINDING_JSONRPC, HealthStatus, SignatureStatus,
@@ -64,6 +65,9 @@ pub enum Filter {
     Team,
     Label,
     Version,
+    Category,
+    AllTags,
+    Changed,
 }
 
 impl Filter {
@@ -84,7 +88,7 @@ impl Filter {
             Self::Skill => "A skill's id or name.",
             Self::Capability => {
                 "`streaming`, `pushNotifications`, `extendedAgentCard` or an extension's URI. \
-                 Unlike other filters, all of its values must hold."
+                 Unlike most filters, all of its values must hold."
             }
             Self::Input => "A media type that the agent accepts, such as `image/png` or `image/*`.",
             Self::Output => "A media type that the agent produces.",
@@ -107,6 +111,11 @@ impl Filter {
                  must hold."
             }
             Self::Version => "The agent's own version.",
+            Self::Category => "A broad kind of work, under which the registry filed it.",
+            Self::AllTags => {
+                "A tag that it must have too. Unlike with `tag`, all values must hold."
+            }
+            Self::Changed => "Whether its card has changed since it was first listed.",
         }
     }
 
@@ -121,6 +130,8 @@ impl Filter {
                 | Self::CreatedAfter
                 | Self::UpdatedAfter
                 | Self::Version
+                | Self::AllTags
+                | Self::Changed
         )
     }
 
@@ -135,7 +146,8 @@ impl Filter {
             Self::Auth => <AuthKind as VariantNames>::VARIANTS,
             Self::Signature => <SignatureStatus as VariantNames>::VARIANTS,
             Self::Health => <HealthStatus as VariantNames>::VARIANTS,
-            Self::Verified | Self::Official | Self::Stale => &["true", "false"],
+            Self::Category => <Category as VariantNames>::VARIANTS,
+            Self::Verified | Self::Official | Self::Stale | Self::Changed => &["true", "false"],
             _ => &[],
         }
     }
@@ -198,7 +210,7 @@ impl Filter {
 
     /// Free text may hold commas; elsewhere they part alternatives.
     fn splits_at_commas(self) -> bool {
-        !matches!(self, Self::Tag | Self::Skill | Self::Provider | Self::Name)
+        !matches!(self, Self::Tag | Self::AllTags | Self::Skill | Self::Provider | Self::Name)
     }
 }
 

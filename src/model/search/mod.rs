@@ -1,5 +1,6 @@
 //! Searches and their results, which are the same in every API, and the documents that are searched.
 
+mod category;
 mod comparison;
 mod document;
 mod error;
@@ -9,6 +10,7 @@ mod results;
 mod route;
 mod word_ages;
 
+pub use category::Category;
 pub use comparison::*;
 pub use document::*;
 pub use error::*;

@@ -6,10 +6,11 @@
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use tokio::sync::OnceCell;
 
 use super::blocking::with_index;
 use super::queries::Search;
-use crate::index::{Index, ModelPool, StoredVectors, VectorKind};
+use crate::index::{Index, ModelPool, StoredVectors, Topics, VectorKind};
 use crate::model::search::{ModelSet, SearchDocument};
 use crate::registry::Result;
 use crate::store::Store;
@@ -21,6 +22,8 @@ const PASSAGES_PER_TURN: usize = 32;
 /// A batch of the index's vectors ends once it has made so many, which takes about a second. One of
 /// the reranker's ends after a turn's worth.
 const PASSAGES_PER_BATCH: usize = 96;
+/// Searches wait while a batch is filed under categories, for about a millisecond.
+const FILED_PER_BATCH: usize = 128;
 const VECTORS_PER_READ: i64 = 1000;
 
 /// The service that gives indexed agents their vectors.
@@ -28,6 +31,7 @@ pub struct CardEmbedder {
     store: Store,
     index: Arc<Index>,
     pool: OnceLock<ModelPool>,
+    topics: OnceCell<Arc<Topics>>,
     /// The id after which stored vectors are still to be loaded; nothing once all are.
     restored_through: Mutex<Option<String>>,
 }
@@ -46,12 +50,13 @@ impl CardEmbedder {
             store: search.store.clone(),
             index: search.index.clone(),
             pool: OnceLock::new(),
+            topics: OnceCell::new(),
             restored_through: Mutex::new(Some(String::new())),
         }
     }
 
     /// Does the next piece of work, and returns whether more may be left. It first loads the stored
-    /// vectors, and once there is a model, embeds a batch of cards.
+    /// vectors, and once there is a model, files or embeds a batch of cards.
     pub async fn step(self: Arc<Self>) -> Result<bool> {
         let restored_through = self.restored_through.lock().clone();
         if let Some(id) = restored_through {
@@ -60,8 +65,19 @@ impl CardEmbedder {
         let Some(models) = self.index.embedder.models() else { return Ok(false) };
         let pool = self.pool.get_or_init(|| ModelPool::start(models, 1));
         let may_rerank = self.index.embedder.loaded() == Some(ModelSet::Full);
-        Ok(Box::pin(self.embed_for_index(pool)).await?
+        Ok(self.file_by_meaning(pool).await?
+            || Box::pin(self.embed_for_index(pool)).await?
             || may_rerank && Box::pin(self.embed_for_reranker(pool)).await?)
+    }
+
+    /// Files agents with new vectors under their categories, and returns whether there were any.
+    async fn file_by_meaning(&self, pool: &ModelPool) -> Result<bool> {
+        let embed = async || {
+            let topics = pool.run(Topics::embed).await;
+            topics.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(Arc::new)
+        };
+        let topics = self.topics.get_or_try_init(embed).await?.clone();
+        Ok(with_index(&self.index, move |it| it.file_by_meaning(&topics, FILED_PER_BATCH)).await)
     }
 
     async fn restore_vectors(&self, after: &str) -> Result<()> {

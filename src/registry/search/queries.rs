@@ -104,6 +104,16 @@ impl Search {
         Ok(self.index.agents(&self.admit(principal, query).await?, query).await?)
     }
 
+    /// Searches agents in an order other than relevance, which would mix loose matches in with the
+    /// close ones. It leaves those out unless no match is close, and returns how many match in all.
+    pub async fn close_agents(
+        &self,
+        principal: &Principal,
+        query: &SearchQuery,
+    ) -> Result<(Results<AgentResult>, usize)> {
+        Ok(self.index.close_agents(&self.admit(principal, query).await?, query).await?)
+    }
+
     /// Lists the agents that are official, or have gone unchanged since a time and need no review.
     pub async fn established_agents(
         &self,
@@ -123,18 +133,18 @@ impl Search {
         Ok(self.index.skills(&self.admit(principal, query).await?, query).await?)
     }
 
-    /// Completes what someone has typed. Meilisearch finds the names when it is there and current,
-    /// and otherwise the embedded index does.
+    /// Completes what someone has typed. Meilisearch finds the names when it is there and current
+    /// and no filter is given, and otherwise the embedded index does.
     pub async fn suggest(
         &self,
         principal: &Principal,
-        typed: &str,
-        limit: usize,
+        query: &SearchQuery,
     ) -> Result<Vec<Suggestion>> {
-        let query = SearchQuery { limit, ..SearchQuery::new(typed) };
-        let visibility = self.admit(principal, &query).await?;
+        let (typed, limit) = (&query.q, query.limit);
+        let visibility = self.admit(principal, query).await?;
         let needed = self.progress.borrow().last_insert;
         if let Some(mirror) = &self.mirror
+            && query.filters.is_empty()
             && typed.contains(char::is_alphanumeric)
             && !self.index.shows_restricted(&visibility)
             && let Some(found) = mirror.find_names(typed, limit, needed).await
@@ -142,7 +152,7 @@ impl Search {
         {
             return Ok(suggestions);
         }
-        Ok(self.index.suggest(&visibility, typed, limit).await?)
+        Ok(self.index.suggest(&visibility, query).await?)
     }
 
     /// Returns the listed agents most like a listed one.
@@ -154,6 +164,16 @@ impl Search {
     ) -> Result<Vec<AgentResult>> {
         let query = SearchQuery { limit, ..SearchQuery::default() };
         self.index.similar(&self.admit(principal, &query).await?, id, limit).ok_or(Error::NotFound)
+    }
+
+    /// Counts the listed agents that were first listed before each of some rising times.
+    pub async fn count_listed_before(
+        &self,
+        principal: &Principal,
+        times: &[Time],
+    ) -> Result<Vec<usize>> {
+        let visibility = self.admit(principal, &SearchQuery::default()).await?;
+        Ok(self.index.count_listed_before(&visibility, times))
     }
 
     /// Returns a stretch of the listed ids, the oldest first.

@@ -122,8 +122,9 @@ async fn suggest(
     parameters: Query<SuggestParameters>,
 ) -> Result<web::Json<SuggestionList>> {
     let SuggestParameters { q, limit } = parameters.0;
-    let suggestions =
-        search.suggest(&principal, &q.unwrap_or_default(), limit.unwrap_or(FEW)).await?;
+    let query =
+        SearchQuery { limit: limit.unwrap_or(FEW), ..SearchQuery::new(q.unwrap_or_default()) };
+    let suggestions = search.suggest(&principal, &query).await?;
     Ok(web::Json(SuggestionList { suggestions }))
 }
 

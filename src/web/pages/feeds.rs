@@ -25,6 +25,7 @@ pub fn routes(config: &mut web::ServiceConfig) {
 #[template(path = "feed.xml")]
 struct Feed {
     title: String,
+    author: String,
     url: String,
     page_url: String,
     entries: Vec<FeedEntry>,
@@ -62,7 +63,8 @@ async fn new_agents(context: PageContext, search: web::Data<Search>) -> PageResu
         text: agent.description,
     };
     let feed = Feed {
-        title: "New agents on agentdex".to_owned(),
+        author: context.settings.branding.name.clone(),
+        title: format!("New agents on {}", context.settings.branding.name),
         url: context.url("/feed.xml"),
         page_url: context.url("/?sort=newest"),
         entries: found.results.into_iter().map(entry).collect(),
@@ -107,6 +109,7 @@ async fn agent_changes(
     entries.sort_by_key(|entry| Reverse(entry.at));
     entries.truncate(ENTRIES);
     let feed = Feed {
+        author: context.settings.branding.name.clone(),
         title: format!("Changes to {}", words::name_and_host(&listing.name, &listing.host)),
         url: context.url(&format!("/agents/{id}/feed.xml")),
         page_url,

@@ -1,9 +1,10 @@
 //! The home page, results and comparisons.
 
+use reqwest::Method;
 use serde_json::json;
 
 use super::{list, submit};
-use crate::support::{CARD_PATH, Reply, TestApp, WEEK};
+use crate::support::{CARD_PATH, Reply, Response, TestApp, WEEK};
 
 #[tokio::test]
 async fn home_goes_from_an_invitation_to_counts_categories_and_changes() {
@@ -42,8 +43,11 @@ async fn results_highlight_skills_and_keep_their_state_in_links() {
 #[tokio::test]
 async fn tags_domains_and_categories_have_pages() {
     let app = TestApp::start().await;
-    let (site, id) =
-        list(&app, "Builder", |card| card["skills"][0]["tags"] = json!(["CI/CD", "git"])).await;
+    let (site, id) = list(&app, "Builder", |card| {
+        card["description"] = json!("Deploys what is in a repository.");
+        card["skills"][0]["tags"] = json!(["CI/CD", "git"]);
+    })
+    .await;
     let _other = list(&app, "Skyward", |_| {}).await;
 
     let tag = app.get(&format!("/agents/{id}")).await.find(r#"href="(/tags/[^"]*)""#);
@@ -120,4 +124,65 @@ async fn assets_are_cached_for_good_and_pages_name_their_canonical_address() {
     let styles = app.get(&home.find(r#"rel="stylesheet" href="([^"]*)""#)).await;
     assert!(styles.header("cache-control").contains("immutable"));
     assert!(styles.header("content-type").starts_with("text/css"));
+}
+
+#[tokio::test]
+async fn a_change_is_not_crowded_out_by_new_agents() {
+    let app = TestApp::start().await;
+    let (site, _) = list(&app, "Skyward", |_| {}).await;
+    site.serve(CARD_PATH, Reply::json(&site.card("Skyward Two")));
+    app.refresh().await;
+    app.clock.advance(WEEK);
+    for n in 0..41 {
+        app.register(&site.serve(&format!("/{n}"), Reply::json(&site.card(&format!("New {n}")))))
+            .await;
+    }
+    app.clock.advance(2 * WEEK);
+
+    let all = app
+        .get("/")
+        .await
+        .says(200, "All changes Skyward Two")
+        .find(r#"href="([^"]*)">All changes"#);
+    app.get(&all).await.says(200, "1 agent").says(200, "Skyward Two");
+}
+
+#[tokio::test]
+async fn a_second_tag_narrows_and_keeps_the_words() {
+    let app = TestApp::start().await;
+    let _both =
+        list(&app, "Both", |card| card["skills"][0]["tags"] = json!(["sea", "sky, high"])).await;
+    let _sea = list(&app, "Mariner", |card| card["skills"][0]["tags"] = json!(["sea"])).await;
+    let _sky = list(&app, "Aviator", |card| card["skills"][0]["tags"] = json!(["sky, high"])).await;
+
+    for path in ["/?q=rain&tag=sea", "/tags/sea?q=rain"] {
+        let page = app.get(path).await;
+        page.says(200, "2 agents").says(200, "Related tags").says(200, "sky, high 1");
+        let filter = page.find(r#"<button name="([^"]*)" value="sky, high""#);
+        let narrowed = app.get(&format!("{path}&{filter}=Sky,+high")).await;
+        assert_eq!(narrowed.says(200, "1 agent").says(200, "Both").field("q"), "rain");
+    }
+    assert_eq!(app.found("tag=sea&tag=sky,+high").await.len(), 3);
+}
+
+#[tokio::test]
+async fn a_team_and_labels_are_shown_and_offered_where_there_are_any() {
+    let app = TestApp::start().await;
+    let (_site, id) = list(&app, "Skyward", |_| {}).await;
+    app.admin.get("/?q=").await.omits("Team").omits("Label");
+    let placement =
+        json!({"team": "ops", "visibility": "team", "labels": {"env": "prod", "zone": "eu"}});
+    Response::to(
+        app.admin.request(Method::PATCH, &format!("/api/v1/agents/{id}")).json(&placement),
+    )
+    .await
+    .expect(200);
+    app.crawl().await;
+
+    for path in ["/?q=", &format!("/agents/{id}")] {
+        let page = app.admin.get(path).await;
+        page.says(200, "Team only").says(200, "Team opsenv:prodzone:eu");
+        let labelled = app.admin.get(&page.find(r#"href="(/\?label=[^"]*)""#)).await;
+        labelled.says(200, "ops 1").says(200, "zone:eu 1").omits("env:prod 1");
+    }
 }

@@ -6,7 +6,7 @@ use agentdex::registry::{Branding, OwnPage};
 use serde_json::{Value, json};
 
 use super::list;
-use crate::support::{Publisher, Reply, TestApp, agentdex};
+use crate::support::{Publisher, Reply, TestApp, WEEK, agentdex};
 
 #[tokio::test]
 async fn a_directory_has_its_own_name_and_only_the_pages_that_were_written() {
@@ -19,6 +19,7 @@ async fn a_directory_has_its_own_name_and_only_the_pages_that_were_written() {
     assert_eq!(terms.find("<title>([^<]*)"), "House rules · Tides & <Co>");
     assert_eq!(terms.omits("agentdex").omits("Privacy").find("<em>([^<]*)"), "kind");
     app.get("/privacy").await.says(404, "Tides & <Co>");
+    assert_eq!(app.get("/feed.xml").await.find("<name>([^<]*)"), "Tides & <Co>");
 }
 
 #[test]
@@ -60,4 +61,30 @@ async fn the_source_that_an_empty_registry_names_fills_it() {
     assert!(app.admin.post("/api/v1/admin/sources", json!({"url": url})).await.status < 300);
     app.crawl().await;
     app.get("/").await.says(200, "52 agents").omits("Fill it from a source").omits("A copy");
+}
+
+#[tokio::test]
+async fn the_charts_count_only_what_the_visitor_may_see_and_link_to_it() {
+    let app = TestApp::start().await;
+    app.get("/statistics").await.says(200, "nothing to count yet");
+    let _first = list(&app, "Skyward", |_| {}).await;
+    app.clock.advance(2 * WEEK);
+    let _second = list(&app, "Almanac", |_| {}).await;
+    let secret = Publisher::with_agent("Secret");
+    let request = json!({"url": secret.address.to_string(), "team": "ops", "visibility": "team"});
+    app.admin.post("/api/v1/agents", request).await.expect(201);
+    app.crawl().await;
+
+    let today = r"<tbody><tr><th[^>]*>[^<]*</th>(<td>\d+</td><td>\d+</td>)";
+    for (user, added, total) in [(&*app, 1, 2), (&app.admin, 2, 3)] {
+        let page = user.get("/statistics").await;
+        assert_eq!(page.find(today), format!("<td>{added}</td><td>{total}</td>"));
+        assert!(page.text.contains(&format!("{total} agents added in the last 15 days")));
+        for row in ["Up", "Unsigned", "1.0", "Travel and weather"] {
+            page.says(200, &format!("{row} {total}100%"));
+            let link = page.find(&format!(r#"href="([^"]*)"><bdi>{row}<"#));
+            user.get(&link).await.says(200, &format!("{total} agents"));
+        }
+        page.says(200, "Verified signature 00%");
+    }
 }

@@ -54,7 +54,7 @@ async fn a_comparison_takes_each_agent_once_and_says_which_it_lacks() {
     let (_other, other) = list(&app, "Almanac", |_| {}).await;
 
     let page = app.get(&format!("/compare?q=forecast&id={id}&id=gone-1&id={id}")).await;
-    page.says(200, "1 agent is no longer listed, and left out: gone-1.");
+    page.says(200, "1 agent is not listed here, and left out: gone-1.");
     assert_eq!(page.text.matches(r#"scope="col""#).count(), 1);
     let added = page.find(r#"href="([^"]*)">Add<"#);
     assert_eq!(added, format!("/compare?q=forecast&id={id}&id={other}"));
@@ -73,6 +73,36 @@ async fn ticks_go_on_to_the_next_page() {
     let second = app.get(&first.find(r#"rel="next" href="([^"]*)""#)).await;
     assert_eq!([first.find(ticked), second.find(ticked)], [id.clone(), id]);
     second.says(200, "Skyward").says(200, "Almanac Tick up to 4");
+}
+
+#[tokio::test]
+async fn loose_matches_neither_hide_close_ones_nor_deny_them() {
+    let app = TestApp::start().await;
+    let _close = list(&app, "Zed", bury_a_skill).await;
+    let about = json!("Answers questions about the weather, and nothing that was photographed.");
+    let _loose = list(&app, "Abe", |card| card["description"] = about).await;
+    let search = "/?q=read+a+photographed+receipt";
+
+    let first = app.get(&format!("{search}&limit=1")).await;
+    let second = app.get(&first.says(200, "2 agents").find(r#"rel="next" href="([^"]*)""#)).await;
+    second.says(200, "on this page are loose matches").omits("No agent here fits");
+
+    let by_name = app.get(&format!("{search}&sort=name")).await;
+    by_name.says(200, "1 agent").says(200, "“Best match” has all 2.").omits("Abe");
+    app.get(&format!("{search}&sort=name&name=abe")).await.says(200, "No agent here fits well");
+}
+
+#[tokio::test]
+async fn suggestions_keep_to_what_is_being_browsed() {
+    let app = TestApp::start().await;
+    let _inside = list(&app, "Sky Butler", bury_a_skill).await;
+    let _outside = list(&app, "Skyward", |_| {}).await;
+
+    let api = app.get("/tags/paper").await.find(r#"data-api="([^"]*)""#);
+    let found = app.get(&format!("{api}&q=sky")).await.expect(200);
+    assert_eq!((found[0]["text"].as_str(), found.get(1)), (Some("Sky Butler"), None));
+    let found = app.get(&format!("{api}&q=read+rec")).await.expect(200);
+    assert_eq!(found[0]["href"], "/?q=Read+receipts&allTags=paper");
 }
 
 #[tokio::test]

@@ -107,3 +107,24 @@ async fn a_newcomer_is_embedded_before_another_sites_large_cards() {
     .await;
     assert!(app.get("/api/v1/stats").await.expect(200)["backlog"].as_u64() >= Some(3));
 }
+
+#[tokio::test]
+#[ignore = "needs the model"]
+async fn a_card_with_no_telling_word_is_filed_by_its_meaning() {
+    let (app, publisher) = (TestApp::start().await, Publisher::start());
+    for (name, about) in
+        [("Chef", "Suggests what to bake for dinner."), ("Sky", "Will it snow or rain tomorrow?")]
+    {
+        add(&app, &publisher, &agent(&publisher, name, about, &[(name, about)])).await;
+    }
+    assert!(app.found("category=living,travel").await.is_empty());
+
+    // The second start finds the vectors stored.
+    let mut app = app;
+    for _ in 0..2 {
+        app = app.restart_with(use_model).await;
+        settled(&app).await;
+        assert_eq!(app.found("category=living").await, ["Chef"]);
+        assert_eq!(app.found("category=travel").await, ["Sky"]);
+    }
+}

@@ -3,6 +3,7 @@
 use actix_web::{get, web};
 use askama::Template;
 
+use super::facets::tags_in;
 use super::location::{MOST_COMPARED, SearchLocation};
 use crate::model::search::{AgentResult, Filter, MAX_LIMIT, SearchQuery};
 use crate::model::{Listing, ListingState, Principal, Skill, Uptime};
@@ -38,6 +39,8 @@ struct Column {
     facts: [Fact; 5],
     uptime: Uptime,
     task: VisitorTask,
+    /// The search found it only as a loose match.
+    is_weak: bool,
 }
 
 impl Column {
@@ -101,8 +104,11 @@ pub async fn compare(
             Ok(_) if columns.len() == MOST_COMPARED => is_cut = true,
             listing => {
                 let listing = listing?;
+                let (task, is_weak) =
+                    task_for(&listing, &location.query, principal, &search).await?;
                 columns.push(Column {
-                    task: task_for(&listing, &location.query, principal, &search).await?,
+                    task,
+                    is_weak,
                     uptime: listings.uptime(principal, &id).await?,
                     facts: facts::of(&listing, shell.now),
                     listing,
@@ -115,22 +121,26 @@ pub async fn compare(
     Ok(show(&Comparison { shell, location, columns, missing, is_cut, candidates }))
 }
 
-/// Finds the skills of one agent that a search is about: by its words, or else by its tags.
+/// Finds the skills of one agent that a search is about: by its words, or else by its tags. It
+/// also says whether the match is loose.
 async fn task_for(
     listing: &Listing,
     asked: &SearchQuery,
     principal: &Principal,
     search: &Search,
-) -> Result<VisitorTask> {
+) -> Result<(VisitorTask, bool)> {
     if asked.q.is_empty() {
-        let wanted = asked.filters.values(Filter::Tag);
-        let is_wanted = |tag: &String| wanted.contains(&Filter::Tag.canonical(tag));
+        let wanted: Vec<_> = tags_in(&asked.filters).collect();
+        let is_wanted = |tag: &String| wanted.contains(&&Filter::Tag.canonical(tag));
         let tagged = listing.card.skills.iter().filter(|skill| skill.tags.iter().any(is_wanted));
-        return Ok(VisitorTask::new("", tagged.map(|skill| &skill.id)));
+        return Ok((VisitorTask::new("", tagged.map(|skill| &skill.id)), false));
     }
     let mut query =
         SearchQuery { limit: MAX_LIMIT, mode: asked.mode, ..SearchQuery::new(&asked.q) };
-    let of_skills = asked.filters.pairs().filter(|(filter, _)| filter.is_of_skills());
+    let of_skills = asked
+        .filters
+        .pairs()
+        .filter(|&(filter, _)| filter.is_of_skills() || filter == Filter::AllTags);
     for (filter, value) in
         of_skills.chain([(Filter::Name, &*listing.name), (Filter::Host, &listing.host)])
     {
@@ -138,8 +148,9 @@ async fn task_for(
     }
     let found = search.search_agents(principal, &query).await?.results;
     let own = found.into_iter().find(|result| result.agent.id == listing.id);
-    let skills = own.and_then(|result| result.matched_skills).unwrap_or_default();
-    Ok(VisitorTask::new(&asked.q, skills.iter().map(|skill| &skill.id)))
+    let AgentResult { matched_skills, weak, .. } = own.unwrap_or_default();
+    let ids = matched_skills.iter().flatten().map(|skill| &skill.id);
+    Ok((VisitorTask::new(&asked.q, ids), weak == Some(true)))
 }
 
 /// Returns the search's best other results or, with no search, the agents most like the first.

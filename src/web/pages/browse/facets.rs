@@ -1,12 +1,15 @@
 //! Filters: those in force, and those that would narrow the results.
 
 use super::location::SearchLocation;
-use crate::model::search::{FacetValue, Facets, Filter, Filters};
+use crate::model::search::{Category, FacetValue, Facets, Filter, Filters};
 use crate::model::{AuthKind, HealthStatus, hash_of};
 use crate::web::pages::words::{self, Marked};
 
 /// In the order shown, each with the most values that it offers.
-const OFFERED: [(Filter, usize); 11] = [
+const OFFERED: [(Filter, usize); 14] = [
+    (Filter::Category, 6),
+    (Filter::Team, 8),
+    (Filter::Label, 10),
     (Filter::Health, 5),
     (Filter::Verified, 2),
     (Filter::Tag, 10),
@@ -25,7 +28,9 @@ const MOST_CHIPS: usize = 12;
 
 /// The values of one filter that a visitor can choose.
 pub struct Group {
-    pub filter: Filter,
+    filter: Filter,
+    /// The filter that a choice adds to.
+    pub adds: Filter,
     pub title: &'static str,
     pub offers: Vec<Offer>,
     /// Its id on the page. Removing one of its filters returns the focus there.
@@ -35,7 +40,7 @@ pub struct Group {
 impl Group {
     /// Returns whether a filter in force is shown in this group.
     pub fn holds(&self, chip: &Chip) -> bool {
-        chip.filter == self.filter
+        chip.filter == self.filter || (self.filter, chip.filter) == (Filter::Tag, Filter::AllTags)
     }
 }
 
@@ -61,17 +66,18 @@ pub struct Chip {
 /// Returns the filters on offer. `in_force` holds the collection's filter besides those in the address.
 pub fn groups(in_force: &Filters, facets: &Facets) -> Vec<Group> {
     let group = |(filter, most): (Filter, usize)| {
-        // A second value widens a search, to a count that these matches cannot tell.
-        let narrows = in_force.values(filter).is_empty() || filter == Filter::Capability;
-        let offers = others(in_force, facets, filter).take(if narrows { most } else { 0 });
+        let adds = if filter == Filter::Tag { tag_filter(in_force) } else { filter };
+        let counted = facets.get(&filter).into_iter().flatten();
+        let offers = counted.filter(|other| narrows(in_force, adds, &other.value)).take(most);
         let offer = |FacetValue { value, count }: &FacetValue| Offer {
             label: label(filter, value),
             value: value.clone(),
             count: *count,
-            anchor: anchor(filter, value),
+            anchor: anchor(adds, value),
         };
         let anchor = format!("filter-{filter}");
-        Group { filter, title: title(filter), offers: offers.map(offer).collect(), anchor }
+        let title = if adds == Filter::AllTags { "Related tags" } else { title(filter) };
+        Group { filter, adds, title, offers: offers.map(offer).collect(), anchor }
     };
     OFFERED.into_iter().map(group).collect()
 }
@@ -80,13 +86,26 @@ fn anchor(filter: Filter, value: &str) -> String {
     format!("{filter}-{}", &hash_of(value)[..8])
 }
 
-fn others<'a>(
-    in_force: &'a Filters,
-    facets: &'a Facets,
-    filter: Filter,
-) -> impl Iterator<Item = &'a FacetValue> {
-    let counted = facets.get(&filter).into_iter().flatten();
-    counted.filter(move |other| !in_force.values(filter).contains(&other.value))
+/// Returns the tags in force, by either filter.
+pub fn tags_in(filters: &Filters) -> impl Iterator<Item = &String> {
+    filters.values(Filter::Tag).iter().chain(filters.values(Filter::AllTags))
+}
+
+/// Returns the filter by which one more tag narrows a search.
+pub fn tag_filter(in_force: &Filters) -> Filter {
+    if tags_in(in_force).next().is_none() { Filter::Tag } else { Filter::AllTags }
+}
+
+/// Returns whether adding a value narrows a search. A second value of most filters widens it, to a
+/// count that these matches cannot tell.
+fn narrows(in_force: &Filters, filter: Filter, value: &str) -> bool {
+    let mut held = in_force.values(filter).iter();
+    match filter {
+        Filter::AllTags => tags_in(in_force).all(|tag| tag != value),
+        Filter::Capability => held.all(|capability| capability != value),
+        Filter::Label => held.all(|label| label.split(':').next() != value.split(':').next()),
+        _ => held.next().is_none(),
+    }
 }
 
 /// Returns the filters in force.
@@ -104,6 +123,8 @@ pub fn chips(location: &SearchLocation) -> Vec<Chip> {
 fn title(filter: Filter) -> &'static str {
     match filter {
         Filter::Tag => "Tag",
+        Filter::AllTags => "And tag",
+        Filter::Category => "Category",
         Filter::Skill => "Skill",
         Filter::Capability => "Capability",
         Filter::Input => "Accepts",
@@ -114,7 +135,7 @@ fn title(filter: Filter) -> &'static str {
         Filter::Signature => "Signature",
         Filter::Verified | Filter::Official => "Trust",
         Filter::Health => "Health",
-        Filter::Stale => "Card",
+        Filter::Stale | Filter::Changed => "Card",
         Filter::Host => "Domain",
         Filter::Provider => "Self-declared provider",
         Filter::Name => "Name",
@@ -126,11 +147,15 @@ fn title(filter: Filter) -> &'static str {
     }
 }
 
-fn label(filter: Filter, value: &str) -> String {
+/// Puts a filter's value in words.
+pub fn label(filter: Filter, value: &str) -> String {
     let label = match (filter, value) {
         (Filter::Health, _) => value.parse().map_or(value, |it: HealthStatus| it.mark().label),
         (Filter::Auth, _) => value.parse::<AuthKind>().map_or(value, |it| words::auth_kind(it)),
         (Filter::Binding, _) => words::binding(value),
+        (Filter::Category, _) => value.parse().map_or(value, |it: Category| it.title()),
+        (Filter::Changed, "true") => "Changed since it was listed",
+        (Filter::Changed, _) => "Never changed",
         (Filter::Stale, "true") => "Stale card",
         (Filter::Stale, _) => "Fresh card",
         (Filter::Verified, "true") => "Verified signature",

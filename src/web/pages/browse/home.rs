@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use askama::Template;
 
-use super::categories::{self, Category};
 use crate::model::CLOCK_SKEW;
-use crate::model::search::{AgentResult, FacetValue, Filter, SearchQuery, Sort, Stats};
+use crate::model::search::{AgentResult, Category, FacetValue, Filter, SearchQuery, Sort, Stats};
 use crate::registry::search::Search;
 use crate::registry::{Result, Settings};
 use crate::web::pages::context::{PageContext, Shell, show};
@@ -18,10 +17,9 @@ use crate::web::services::service;
 const UNCHANGED_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 /// A public list of agents, which an empty registry names to its operator and never reads unasked.
 const PUBLIC_SOURCE: &str = "https://a2aregistry.org/api/agents";
+const ALL_CHANGES: &str = "changed=true&sort=updated";
 const SHOWN: usize = 6;
 const TAGS_SHOWN: usize = 20;
-/// New agents count as changed too, so more are read than are shown.
-const CHANGES_READ: usize = 40;
 
 #[derive(Template)]
 #[template(path = "browse/home.html")]
@@ -29,7 +27,7 @@ struct Home {
     shell: Shell,
     base_url: String,
     stats: Stats,
-    categories: Vec<(&'static Category, usize)>,
+    categories: Vec<(Category, usize)>,
     tags: Vec<FacetValue>,
     /// The newest that is both verified and up, or else the newest.
     on_top: Option<AgentResult>,
@@ -52,10 +50,9 @@ pub async fn page(context: &PageContext, search: &Search) -> PageResult {
     let newest = find(SearchQuery { facets: true, ..latest(Sort::Newest, SHOWN) }).await?;
     let mut tags = newest.facets.and_then(|mut all| all.remove(&Filter::Tag)).unwrap_or_default();
     tags.truncate(TAGS_SHOWN);
-    let changed = find(latest(Sort::Updated, CHANGES_READ)).await?.results.into_iter();
-    let changed = changed.filter(|found| found.agent.updated_at > found.agent.created_at);
-    let proven = SearchQuery::from_query_string("verified=true&health=up&limit=1");
-    let mut proven = find(proven.expect("a fixed query")).await?.results;
+    let fixed = |query| SearchQuery::from_query_string(query).expect("a fixed query");
+    let changed = find(SearchQuery { limit: SHOWN, ..fixed(ALL_CHANGES) }).await?.results;
+    let mut proven = find(fixed("verified=true&health=up&limit=1")).await?.results;
 
     Ok(show(&Home {
         shell,
@@ -65,20 +62,19 @@ pub async fn page(context: &PageContext, search: &Search) -> PageResult {
         tags,
         on_top: proven.pop().or_else(|| newest.results.first().cloned()),
         newest: newest.results,
-        changed: changed.take(SHOWN).collect(),
+        changed,
     }))
 }
 
 async fn filled_categories(
     context: &PageContext,
     search: &Search,
-) -> Result<Vec<(&'static Category, usize)>> {
-    let mut filled = Vec::new();
-    for category in &categories::ALL {
-        let query =
-            category.collection().narrow(SearchQuery { limit: 1, ..SearchQuery::default() })?;
-        let total = search.search_agents(&context.principal, &query).await?.total;
-        filled.extend((total > 0).then_some((category, total)));
-    }
+) -> Result<Vec<(Category, usize)>> {
+    let query = SearchQuery { limit: 1, facets: true, ..SearchQuery::default() };
+    let facets = search.search_agents(&context.principal, &query).await?.facets;
+    let counted = facets.and_then(|mut all| all.remove(&Filter::Category)).unwrap_or_default();
+    let mut filled: Vec<_> =
+        counted.iter().filter_map(|it| Some((it.value.parse().ok()?, it.count))).collect();
+    filled.sort_unstable();
     Ok(filled)
 }

@@ -1,11 +1,12 @@
-//! Finding agents: the home page, results, suggestions and comparisons.
+//! Finding agents: the home page, results, suggestions, comparisons and statistics.
 
-mod categories;
 mod compare;
 mod facets;
+mod growth;
 mod home;
 mod location;
 mod results;
+mod statistics;
 mod suggestions;
 
 use actix_web::{get, web};
@@ -14,7 +15,7 @@ use self::location::is_search_parameter;
 use self::results::Collection;
 use super::context::PageContext;
 use super::{PageResult, words};
-use crate::model::search::Filter;
+use crate::model::search::{Category, Filter};
 use crate::registry::Error;
 use crate::registry::search::Search;
 
@@ -22,6 +23,7 @@ use crate::registry::search::Search;
 pub fn routes(config: &mut web::ServiceConfig) {
     config.service(front).service(tag_page).service(domain_page).service(category_page);
     config.service(suggestions::suggestions).service(compare::compare);
+    config.service(statistics::statistics);
 }
 
 #[get("/")]
@@ -39,7 +41,7 @@ async fn tag_page(
     tag: web::Path<String>,
 ) -> PageResult {
     let tag = Filter::Tag.canonical(&tag);
-    let collection = Collection::new("Tag", &tag, words::tag_path(&tag), Filter::Tag, &[&tag]);
+    let collection = Collection::new("Tag", &tag, words::tag_path(&tag), Filter::AllTags, &tag);
     results::page(&context, &search, Some(collection)).await
 }
 
@@ -51,7 +53,7 @@ async fn domain_page(
 ) -> PageResult {
     let host = Filter::Host.canonical(&host);
     let collection =
-        Collection::new("Domain", &host, words::domain_path(&host), Filter::Host, &[&host]);
+        Collection::new("Domain", &host, words::domain_path(&host), Filter::Host, &host);
     results::page(&context, &search, Some(collection)).await
 }
 
@@ -61,7 +63,9 @@ async fn category_page(
     search: web::Data<Search>,
     slug: web::Path<String>,
 ) -> PageResult {
-    let category = categories::ALL.iter().find(|category| category.slug == *slug);
-    let collection = category.ok_or(Error::NotFound)?.collection();
+    let category: Category = slug.parse().map_err(|_| Error::NotFound)?;
+    let path = format!("/categories/{category}");
+    let collection =
+        Collection::new("Category", category.title(), path, Filter::Category, category.as_str());
     results::page(&context, &search, Some(collection)).await
 }

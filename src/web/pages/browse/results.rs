@@ -16,34 +16,25 @@ use crate::web::services::service;
 pub struct Collection {
     kind: &'static str,
     name: String,
-    pub path: String,
+    path: String,
     filter: Filter,
-    values: Vec<String>,
     value: String,
 }
 
 impl Collection {
-    /// Makes the collection of agents that have one of these values for a filter.
-    pub fn new(
-        kind: &'static str,
-        name: &str,
-        path: String,
-        filter: Filter,
-        values: &[&str],
-    ) -> Self {
-        let value = values[0].to_owned();
-        let values = values.iter().map(|&value| value.to_owned()).collect();
-        Self { kind, name: name.to_owned(), path, filter, values, value }
+    /// Makes the collection of agents that have a value of a filter.
+    pub fn new(kind: &'static str, name: &str, path: String, filter: Filter, value: &str) -> Self {
+        Self { kind, name: name.to_owned(), path, filter, value: value.to_owned() }
     }
 
     /// Confines a search to the collection.
-    pub fn narrow(&self, mut query: SearchQuery) -> Result<SearchQuery> {
-        // A second value would widen the search, and put other agents under the shelf's heading.
-        if !query.filters.values(self.filter).is_empty() {
+    fn narrow(&self, mut query: SearchQuery) -> Result<SearchQuery> {
+        // A second value would widen the search, and put other agents under the collection's heading.
+        if self.filter != Filter::AllTags && !query.filters.values(self.filter).is_empty() {
             let problem = format!("This page is already filtered by `{}`.", self.filter);
             return Err(Error::Invalid(problem));
         }
-        self.values.iter().try_for_each(|value| query.filters.add(self.filter, value))?;
+        query.filters.add(self.filter, &self.value)?;
         // A blank name adds no filter.
         if query.filters.values(self.filter).is_empty() {
             return Err(Error::NotFound);
@@ -89,8 +80,13 @@ pub async fn page(
     if let Some(collection) = &collection {
         (asked, scope) = (collection.narrow(asked)?, collection.narrow(scope)?);
     }
-    let (mut found, total_with_loose) =
-        (search.search_agents(&context.principal, &asked).await?, None);
+    let (mut found, total_with_loose) = if asked.q.is_empty() || asked.sort == Sort::Relevance {
+        (search.search_agents(&context.principal, &asked).await?, None)
+    } else {
+        let (found, total) = search.close_agents(&context.principal, &asked).await?;
+        let total = Some(total).filter(|&total| total > found.total);
+        (found, total)
+    };
     let title = match &collection {
         Some(collection) => format!("{}: {}", collection.kind, collection.name),
         None if asked.q.is_empty() => "All agents".to_owned(),
@@ -121,7 +117,7 @@ async fn picked_elsewhere(
     let (listings, mut named) = (service::<Listings>(&context.request), Vec::new());
     for id in picks.iter().filter(|&id| shown.iter().all(|result| result.agent.id != *id)) {
         let name = match listings.get_json(&context.principal, id).await {
-            Err(Error::NotFound | Error::Gone(_)) => "No longer listed".to_owned(),
+            Err(Error::NotFound | Error::Gone(_)) => "Not listed here".to_owned(),
             listing => listing?.name,
         };
         named.push((id.clone(), name));

@@ -116,7 +116,8 @@ const FILTERS: &str = "Conditions that must all hold, each with one value or a l
     alternatives: tag, skill, host, provider, input and output (media types), capability \
     (streaming, pushNotifications), binding (JSONRPC, HTTP+JSON, GRPC), protocol (0.3, 1.0), auth \
     (none, api-key, http, oauth2, openid, mtls), verified and official (true, false), health (up, \
-    auth-required, unchecked, broken, down), stale (true, false), team, label (env:prod), version. \
+    auth-required, unchecked, broken, down), stale (true, false), team, label (env:prod), version, \
+    category (such as finance or travel), allTags (tags that must all hold). \
     Example: {\"auth\": \"none\", \"verified\": true}";
 
 #[tool_router]
