@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 use utoipa::ToSchema;
 
-use super::{Credential, Labels, Rights, Scope, Team, Time, word_enum};
+use super::{AuditDetails, Credential, Labels, ListingState, Rights, Scope, Team, Time, word_enum};
 
 /// What the operator asks of a new key.
 #[derive(Clone, Debug, Deserialize, ToSchema)]
@@ -99,6 +99,18 @@ pub struct AuditEvent {
     pub actor: String,
     pub action: String,
     pub subject: String,
+    #[serde(flatten)]
+    pub details: AuditDetails,
+}
+
+/// Which entries of the audit log to read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AuditFilter {
+    All,
+    /// What holders of the `admin` scope did.
+    Operators,
+    /// What was done to one listing, or to another subject.
+    Subject(String),
 }
 
 /// A manifest, change feed or list of agents that is crawled on schedule.
@@ -112,8 +124,62 @@ pub struct Source {
     pub cursor: Option<String>,
     #[schema(value_type = Option<String>, format = DateTime)]
     pub crawled_at: Option<Time>,
-    /// What the last crawl found, or why it failed.
+    /// What the last crawl found or why it failed, and how many of the URLs failed.
     pub outcome: Option<String>,
+    /// The last crawl could not read it, or one of its nested catalogs.
+    pub failed: bool,
+    pub urls: UrlCounts,
+}
+
+impl Source {
+    /// Returns whether it, or any URL that it names, is failing.
+    pub fn needs_attention(&self) -> bool {
+        self.failed || self.urls.failed > 0
+    }
+}
+
+/// How many of a source's URLs have each outcome.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
+pub struct UrlCounts {
+    /// They gave a card, and have a listing.
+    pub found: i64,
+    pub failed: i64,
+    /// They are still to be tried.
+    pub waiting: i64,
+}
+
+impl UrlCounts {
+    /// Returns how many URLs the source names.
+    pub fn total(&self) -> i64 {
+        self.found + self.failed + self.waiting
+    }
+}
+
+word_enum! {
+    /// What became of a URL that a source names. The stored words sort in this order.
+    pub enum UrlOutcome { Failed, Found, Waiting }
+}
+
+/// One URL that a source names, and what became of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceUrl {
+    pub url: String,
+    pub outcome: UrlOutcome,
+    /// The id and the present state of the listing that it gave.
+    pub listing: Option<(String, ListingState)>,
+    pub problem: Option<String>,
+    pub tried_at: Option<Time>,
+}
+
+/// What one try of a discovered URL came to.
+#[derive(Clone, Debug, Default)]
+pub struct UrlAttempt {
+    pub at: Time,
+    pub listing_id: Option<String>,
+    pub problem: Option<String>,
+    /// A block covers its host.
+    pub is_blocked: bool,
+    pub retry_at: Option<Time>,
 }
 
 word_enum! {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CardChange, Deprecation, HealthStatus, ListingState, Owner, Placement, Principal, Retention,
-    Scope, Time, word_enum,
+    Scope, Time, shortened, word_enum,
 };
 
 /// One thing that happened. It is written in the same transaction as the change itself.
@@ -56,7 +56,37 @@ pub enum EventKind {
     Deprecated { deprecation: Option<Deprecation> },
     /// Someone did something that belongs in the audit log.
     #[serde(rename = "audit")]
-    Audit { action: Action },
+    Audit {
+        action: Action,
+        #[serde(flatten)]
+        details: AuditDetails,
+    },
+}
+
+/// What an entry of the audit log keeps so that it can be understood after its subject is gone.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AuditDetails {
+    /// What people called the subject then: an agent's or a key's name, or a source's URL.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The listing that a report was about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl AuditDetails {
+    /// Returns the details of a subject with this name.
+    pub fn named(name: &str) -> Self {
+        Self { name: Some(shortened(name, 200)), ..Self::default() }
+    }
+
+    /// Adds the reason, unless it is empty.
+    pub fn because(self, reason: &str) -> Self {
+        Self { reason: (!reason.is_empty()).then(|| shortened(reason, 500)), ..self }
+    }
 }
 
 impl EventKind {
@@ -91,7 +121,7 @@ word_enum! {
     /// An action in the audit log.
     pub enum Action {
         Register, Discover, Approve, Hide, Restore, Block, Unblock, CloseReport,
-        AddSource, RemoveSource, CreateKey, RevokeKey,
+        AddSource, CrawlSource, RemoveSource, CreateKey, RevokeKey,
         ClearText, MarkDistinct, MarkOfficial, UnmarkOfficial,
         Claim, SuspendToken, ReviveToken, PinKeys, UnpinKeys, RequestPins, Delist, Relist, Move, Merge,
         Deprecate, Undeprecate, Place,
@@ -128,7 +158,18 @@ impl Actor {
 
     /// Returns the audit log's entry for something that this actor did.
     pub fn did(&self, action: Action, subject: &str, at: Time) -> Event {
-        self.caused(EventKind::Audit { action }, subject, at)
+        self.did_with(action, subject, AuditDetails::default(), at)
+    }
+
+    /// Returns the same, with the subject's name or a reason.
+    pub fn did_with(
+        &self,
+        action: Action,
+        subject: &str,
+        details: AuditDetails,
+        at: Time,
+    ) -> Event {
+        self.caused(EventKind::Audit { action, details }, subject, at)
     }
 
     /// Returns an event that this actor caused.

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::{
-    AgentCard, Deprecation, ExtendedCard, Health, PROMPT_INJECTION, Placement, RenamedSkills,
+    AgentCard, Deprecation, ExtendedCard, Health, PROMPT_INJECTION, Pins, Placement, RenamedSkills,
     Standing, Time, Verdict, WaitingVersion, reads_as_instruction, word_enum,
 };
 
@@ -55,6 +55,8 @@ pub struct Listing<Card = AgentCard> {
     pub standing: Standing,
     #[serde(flatten)]
     pub placement: Placement,
+    #[serde(skip)]
+    pub pins: Option<Pins>,
     /// When its pinned keys will change, at the request of a claimant who has shown no hold on them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, format = DateTime)]

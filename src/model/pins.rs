@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use url::Url;
 
 use super::{Time, origin_of};
@@ -47,6 +48,15 @@ pub struct PinRequest {
     /// The proof behind the token that asked.
     pub proof: String,
     pub effective_at: Time,
+}
+
+/// Returns the `kid` and the type of each key in a JWK Set.
+pub fn keys_in(jwks: &str) -> Vec<(String, String)> {
+    let set: Value = serde_json::from_str(jwks).unwrap_or_default();
+    let text = |value: &Value| value.as_str().map(str::to_owned);
+    let describe =
+        |key: &Value| Some((text(&key["kid"])?, text(&key["crv"]).or(text(&key["kty"]))?));
+    set["keys"].as_array().into_iter().flatten().filter_map(describe).collect()
 }
 
 impl Pins {

@@ -58,17 +58,19 @@ pub fn place_of(url: &Url) -> String {
 /// tenant of the endpoint's host proves nothing.
 pub fn controls(card_url: &Url, endpoint: &Url) -> bool {
     let folder = folder_of(card_url);
-    let is_in_folder = endpoint
-        .path()
-        .strip_prefix(folder)
-        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
     let is_below_host = || {
         let rest = host_of(endpoint).strip_suffix(host_of(card_url));
         rest.is_some_and(|rest| rest.ends_with('.')) && site_of(endpoint) == site_of(card_url)
     };
     card_url.query().is_none()
-        && is_in_folder
+        && lies_under(endpoint, folder)
         && (card_url.origin() == endpoint.origin() || folder.is_empty() && is_below_host())
+}
+
+/// Returns whether a URL's path is a publisher's folder or lies in it. The folder has no final slash,
+/// and a neighbour's name may start with its own.
+pub fn lies_under(url: &Url, folder: &str) -> bool {
+    url.path().strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// Returns the path under which a card's publisher must be able to publish. A file that is named after

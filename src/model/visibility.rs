@@ -75,7 +75,7 @@ impl Visibility {
             (Self::Caller { owned_origin: Some(own), .. }, _) if own == origin => Ok(()),
             _ if is_of_own_team() => Ok(()),
             (_, ListingState::Delisted) => Err(Unseen::Delisted),
-            (_, ListingState::Pending) => Err(Unseen::Absent),
+            (_, ListingState::Pending) => Err(Unseen::Pending),
         }
     }
 }
@@ -85,6 +85,8 @@ impl Visibility {
 pub enum Unseen {
     /// There is none, or the reader may not know that there is.
     Absent,
-    /// Its owner has delisted it, which anyone may know.
+    /// It has been delisted, which anyone may know.
     Delisted,
+    /// It waits for approval, which only its badge says.
+    Pending,
 }

@@ -4,8 +4,8 @@ use super::input::{plausible_id, require_found, typed_text};
 use super::{Error, Result, require_admin};
 use crate::model::search::parse_time;
 use crate::model::{
-    Action, Actor, ApiKey, Clock, KeyRequest, Principal, Scope, Time, generate_token, hash_of,
-    random_token,
+    Action, Actor, ApiKey, AuditDetails, Clock, KeyRequest, Principal, Scope, Time, generate_token,
+    hash_of, random_token,
 };
 use crate::store::Store;
 
@@ -45,7 +45,12 @@ impl ApiKeys {
             token: None,
         };
         let subject = format!("{} ({}, {scope})", key.id, key.name);
-        let event = Actor::of(principal).did(Action::CreateKey, &subject, created_at);
+        let event = Actor::of(principal).did_with(
+            Action::CreateKey,
+            &subject,
+            AuditDetails::named(&key.name),
+            created_at,
+        );
         self.store.add_key(&key, &hash_of(&token), event).await?;
         Ok(ApiKey { token: Some(token), ..key })
     }
@@ -56,11 +61,16 @@ impl ApiKeys {
         Ok(self.store.keys(offset).await?)
     }
 
+    /// Returns one key, without its token.
+    pub async fn get(&self, principal: &Principal, id: &str) -> Result<ApiKey> {
+        require_admin(principal)?;
+        self.store.key_with_id(plausible_id(id)?).await?.ok_or(Error::NotFound)
+    }
+
     /// Revokes a key at once, on all nodes, and with it the sessions that it signed in.
     pub async fn revoke(&self, principal: &Principal, id: &str) -> Result<()> {
-        require_admin(principal)?;
-        let event =
-            Actor::of(principal).did(Action::RevokeKey, plausible_id(id)?, self.clock.now());
+        let details = AuditDetails::named(&self.get(principal, id).await?.name);
+        let event = Actor::of(principal).did_with(Action::RevokeKey, id, details, self.clock.now());
         require_found(self.store.remove_key(event).await?)
     }
 }

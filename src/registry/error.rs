@@ -61,8 +61,8 @@ impl From<StoreError> for Error {
 impl From<Unseen> for Error {
     fn from(unseen: Unseen) -> Self {
         match unseen {
-            Unseen::Absent => Self::NotFound,
-            Unseen::Delisted => Self::Gone("Its owner has delisted this agent.".to_owned()),
+            Unseen::Absent | Unseen::Pending => Self::NotFound,
+            Unseen::Delisted => Self::Gone("This agent has been delisted.".to_owned()),
         }
     }
 }

@@ -14,8 +14,8 @@ use super::{Error, Result, Settings};
 use crate::a2a::{Generation, card_for};
 use crate::model::format::Document;
 use crate::model::{
-    AgentCard, Change, Clock, JsonListing, Listing, ListingPage, Principal, SignatureStatus,
-    Uptime, Version, VersionPage, Visibility, origin_of,
+    AgentCard, Change, Clock, JsonListing, Listing, ListingPage, ListingState, Principal,
+    SignatureStatus, Unseen, Uptime, Version, VersionPage, Visibility, origin_of,
 };
 use crate::store::Store;
 use crate::verify::Profile;
@@ -57,7 +57,16 @@ impl Listings {
         Ok(self.mark_overdue(listing.extended_by(extended)))
     }
 
-    /// Returns the same, with the card as unparsed JSON.
+    /// Returns a listing's state for its badge, which a README shows while it is delisted or pending too.
+    pub async fn badge_state(&self, principal: &Principal, id: &str) -> Result<ListingState> {
+        match self.store.state(&self.visibility(principal)?, id).await? {
+            Err(Unseen::Delisted) => Ok(ListingState::Delisted),
+            Err(Unseen::Pending) => Ok(ListingState::Pending),
+            state => Ok(state?),
+        }
+    }
+
+    /// Returns a listing as `get` does, with the card as unparsed JSON.
     pub async fn get_json(&self, principal: &Principal, id: &str) -> Result<JsonListing> {
         let visibility = self.visibility(principal)?;
         let mut listing = self.store.json_listing(&visibility, id).await??;

@@ -15,7 +15,7 @@ use crate::fetch::Downloaded;
 use crate::judge::Inspection;
 use crate::model::{
     Action, Actor, CardChange, Clock, Hop, Listing, ListingRecord, ListingState, Placement,
-    PlacementRequest, Principal, StoredListing, Visibility, host_of,
+    PlacementRequest, Principal, Report, StoredListing, Visibility, host_of,
 };
 use crate::store::{Inadmissible, Store};
 
@@ -31,6 +31,17 @@ pub struct Submitted {
     pub hops: Vec<Hop>,
     /// How many more agents the domain's manifest names. They are listed in the background.
     pub discovered: usize,
+}
+
+/// What registering a listable card would come to.
+#[derive(Clone, Debug)]
+pub enum Prospect {
+    /// It would be listed, at once or after the operator's approval.
+    New { needs_approval: bool },
+    /// It has a listing, in this state, which would be fetched again.
+    Known { id: String, state: ListingState },
+    /// It would be refused, for this reason.
+    Refused(String),
 }
 
 /// Who brought a card to the registry, and how.
@@ -57,7 +68,7 @@ impl Submitter<'_> {
                 "This agent cannot be listed here."
             }
             ListingState::Delisted if !is_of_own_team => {
-                "Its owner has delisted this agent, and only the owner can list it again."
+                "This agent has been delisted, and only whoever manages it can list it again."
             }
             _ => return Ok(()),
         };
@@ -134,6 +145,37 @@ impl Registrar {
             }
         }
         Err(contended())
+    }
+
+    /// Returns the report that an inspected card would have as a listing, whose pinned keys count,
+    /// and what a registration would come to. It stores nothing.
+    pub async fn foresee(
+        &self,
+        inspection: Inspection,
+        submitter: &Submitter<'_>,
+    ) -> Result<(Report, Option<Prospect>)> {
+        let Inspection { report, page, .. } = inspection;
+        let Some(page) = page.filter(|_| report.listable) else { return Ok((report, None)) };
+        let served = ServedCard::of(&page, report);
+        let Some(stored) = find_same_agent(&self.store, &served, None).await? else {
+            let edit = ListingEdit::new(&served, self.clock.now());
+            let mut admission =
+                edit.admission(&served.url, &served.digest, served.body.len(), &self.settings);
+            if submitter.actor.is_operator {
+                (admission.listing_quota, admission.byte_budget) = (None, None);
+            }
+            let prospect = match self.store.refusal(&admission).await? {
+                Some(refusal) => Prospect::Refused(refusal.to_string()),
+                None => Prospect::New { needs_approval: self.settings.require_approval },
+            };
+            return Ok((served.report, Some(prospect)));
+        };
+        if let Err(refusal) = submitter.check(&stored.record) {
+            return Ok((served.report, Some(Prospect::Refused(refusal.to_string()))));
+        }
+        let prospect = Prospect::Known { id: stored.record.id.clone(), state: stored.record.state };
+        let judged = self.refresher.judge_for(&stored.into(), &page, Some(&served.report)).await;
+        Ok((Report { hops: served.report.hops, ..judged.report }, Some(prospect)))
     }
 
     fn new_listing(

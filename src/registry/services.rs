@@ -14,7 +14,7 @@ use super::search::{Comparer, Search, SearchSettings};
 use super::{
     Access, ApiKeys, Blocks, Claims, Crawler, Deprecations, Discovery, FormAnswers, Identity,
     Listings, Maintenance, Management, Moderation, Monitoring, Moves, OwnerSessions, Pinning,
-    Rechecks, Reports, Settings, Sources, Submissions,
+    Queues, Rechecks, Reports, Settings, Sources, Submissions,
 };
 use crate::fetch::{Dns, Fetcher};
 use crate::judge::{Inspector, Judge};
@@ -46,6 +46,7 @@ pub struct Registry {
     pub moves: Arc<Moves>,
     pub owner_sessions: Arc<OwnerSessions>,
     pub pinning: Arc<Pinning>,
+    pub queues: Arc<Queues>,
     pub rechecks: Arc<Rechecks>,
     pub reports: Arc<Reports>,
     pub search: Arc<Search>,
@@ -151,6 +152,7 @@ impl Registry {
             }),
             owner_sessions: service!(OwnerSessions { store, clock }),
             pinning: service!(Pinning { store, clock, claims, editor }),
+            queues: service!(Queues { store }),
             comparer: Arc::new(Comparer::new(&search, &clock)),
             reports: service!(Reports { store, clock, permissions, limits }),
             sources: service!(Sources { store, clock, settings, fetcher, manifests }),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::edit::Quotas;
 use super::fetch_limits::FetchLimits;
 use super::placing::first_placement;
-use super::registration::{Registrar, Submitter};
+use super::registration::{Prospect, Registrar, Submitter};
 use super::search::Search;
 use super::{Discovery, Error, Permissions, Result, Submitted};
 use crate::fetch::FetchError;
@@ -62,13 +62,7 @@ impl Submissions {
             return self.discovery.register_manifest(principal, address, inspection).await;
         }
         let page = inspection.page.clone().filter(|_| may_discover && address.is_origin());
-        let submitter = Submitter {
-            actor: Actor::of(principal),
-            action: Action::Register,
-            quotas: Quotas::All,
-            caller: Some((principal, request)),
-        };
-        let submitted = self.registrar.list(inspection, &submitter).await?;
+        let submitted = self.registrar.list(inspection, &submitter(principal, request)).await?;
         if let Some(page) = page {
             self.discovery.look_for_manifest_later(&page, principal.scope()).await?;
         }
@@ -77,16 +71,32 @@ impl Submissions {
 
     /// Returns the report on the card at an address.
     pub async fn check_url(&self, principal: &Principal, typed: &str) -> Result<Report> {
+        Ok(self.preview(principal, typed).await?.0)
+    }
+
+    /// Returns the same and, if the card is listable, what registering it would come to.
+    pub async fn preview(
+        &self,
+        principal: &Principal,
+        typed: &str,
+    ) -> Result<(Report, Option<Prospect>)> {
         self.permissions.require_reader(principal)?;
         let address = match Address::parse(typed) {
             Ok(address) => address,
-            Err(report) => return Ok(*report),
+            Err(report) => return Ok((*report, None)),
         };
-        let inspector = self.inspector.for_caller(principal, None);
-        let check = async {
-            Ok(inspector.inspect(&address, principal.reach(), PinnedKeys::None).await.report)
-        };
-        self.limits.run_for(principal, Some(&address.url), check).await
+        let (inspector, request) =
+            (self.inspector.for_caller(principal, None), PlacementRequest::default());
+        let check = Box::pin(async {
+            let inspection = inspector.inspect(&address, principal.reach(), PinnedKeys::None).await;
+            self.registrar.foresee(inspection, &submitter(principal, &request)).await
+        });
+        let (report, prospect) = self.limits.run_for(principal, Some(&address.url), check).await?;
+        let refusal = self.permissions.require_publisher(principal).err();
+        Ok((
+            report,
+            prospect.map(|it| refusal.map_or(it, |why| Prospect::Refused(why.to_string()))),
+        ))
     }
 
     /// Returns the report on pasted text. It has no origin, so no key can be the origin's.
@@ -100,4 +110,9 @@ impl Submissions {
             async { Ok(self.inspector.judge().judge_afresh(text.as_bytes(), &source).await) };
         self.limits.run_for(principal, None, check).await
     }
+}
+
+fn submitter<'a>(principal: &'a Principal, request: &'a PlacementRequest) -> Submitter<'a> {
+    let (actor, caller) = (Actor::of(principal), Some((principal, request)));
+    Submitter { actor, action: Action::Register, quotas: Quotas::All, caller }
 }

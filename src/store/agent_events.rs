@@ -98,7 +98,8 @@ impl Store {
             }
             // Whoever saw it until then may know that it went, though not always why.
             EventKind::Removed { state, before, after } if visibility.sees(&before) => {
-                let state = state.filter(|&it| admits(it, &before) != Err(Unseen::Absent));
+                let state = state
+                    .filter(|&it| matches!(admits(it, &before), Ok(()) | Err(Unseen::Delisted)));
                 EventKind::Removed { state, before, after }
             }
             EventKind::Removed { .. } => return Ok(None),

@@ -1,7 +1,7 @@
 //! Blocked domains. A block and its effect on every listing under it are one transaction.
 
-use sqlx::Row;
 use sqlx::any::AnyRow;
+use sqlx::{AssertSqlSafe, Row};
 
 use super::admission::{COVERING_BLOCK, is_blocked};
 use super::rows::{Columns, unless_damaged};
@@ -9,6 +9,10 @@ use super::stored::{STORED_LISTING, stored_listing_from};
 use super::transaction::WriteTransaction;
 use super::{Result, Save, Saved, Store};
 use crate::model::{Block, Event, StoredListing};
+
+/// The listings under the domain `$1` that are not withdrawn.
+const EXPOSED_UNDER: &str = "FROM listings WHERE state NOT IN ('hidden', 'delisted') \
+    AND (host = $1 OR substr(host, length(host) - length($1)) = '.' || $1)";
 
 impl Store {
     /// Stores a block, saves what `hide` makes of each listing under it that is not withdrawn, and
@@ -26,8 +30,7 @@ impl Store {
         insert.bind(block.created_at.timestamp_millis()).execute(transaction.db()).await?;
         transaction.log(&[event]).await?;
 
-        let sql = "SELECT id FROM listings WHERE state NOT IN ('hidden', 'delisted') \
-            AND (host = $1 OR substr(host, length(host) - length($1)) = '.' || $1)";
+        let sql = AssertSqlSafe(format!("SELECT id {EXPOSED_UNDER}"));
         let select = sqlx::query_scalar(sql).bind(&block.domain);
         let (ids, mut hidden): (Vec<String>, _) = (select.fetch_all(transaction.db()).await?, 0);
         for id in ids {
@@ -38,30 +41,39 @@ impl Store {
     }
 
     /// Removes the block that is the event's subject, and saves what `restore` makes of each listing
-    /// that was hidden for `reason` and that no other block covers. Returns false if there is none.
+    /// that was hidden for `reason` and that no other block covers. The discovered URLs that it kept out
+    /// come due. Returns how many listings it restored, or none if there is no such block.
     pub async fn remove_block(
         &self,
         event: Event,
         reason: &str,
         restore: impl Fn(StoredListing) -> Save,
-    ) -> Result<bool> {
+    ) -> Result<Option<usize>> {
         let mut transaction = self.begin().await?;
         let delete = sqlx::query("DELETE FROM blocks WHERE domain = $1").bind(&event.subject);
         if delete.execute(transaction.db()).await?.rows_affected() == 0 {
-            return Ok(false);
+            return Ok(None);
         }
+        transaction.retry_blocked_urls(&event.subject, event.at).await?;
         let sql = "SELECT id, host FROM listings WHERE state = 'hidden' AND state_reason = $2 \
             AND (host = $1 OR substr(host, length(host) - length($1)) = '.' || $1)";
         let select = sqlx::query_as(sql).bind(&event.subject).bind(reason);
         let hidden: Vec<(String, String)> = select.fetch_all(transaction.db()).await?;
         transaction.log(&[event]).await?;
+        let mut restored = 0;
         for (id, host) in hidden {
             if !is_blocked(transaction.db(), &host).await? {
-                transaction.change(&id, &restore).await?;
+                restored += usize::from(transaction.change(&id, &restore).await?);
             }
         }
         transaction.commit().await?;
-        Ok(true)
+        Ok(Some(restored))
+    }
+
+    /// Counts the listings that a block on a domain would hide.
+    pub async fn listings_under(&self, domain: &str) -> Result<i64> {
+        let sql = AssertSqlSafe(format!("SELECT COUNT(*) {EXPOSED_UNDER}"));
+        Ok(sqlx::query_scalar(sql).bind(domain).fetch_one(&self.readers).await?)
     }
 
     /// Returns a page of blocks, by domain.

@@ -1,4 +1,4 @@
-//! The operator's sources, and the URLs that sources and manifests name.
+//! The queue of the URLs that sources and manifests name.
 
 use std::time::Duration;
 
@@ -7,57 +7,14 @@ use sqlx::any::AnyRow;
 
 use super::manifest_queries::{queries_from, queries_of};
 use super::rows::{Columns, readable};
+use super::transaction::WriteTransaction;
 use super::{Result, Store};
-use crate::model::{CLOCK_SKEW, DiscoveredUrl, Event, Source, Time};
+use crate::model::{CLOCK_SKEW, DiscoveredUrl, Time};
+
+/// Transactions are short, so that a long list does not keep other writers waiting.
+pub(super) const URLS_PER_TRANSACTION: usize = 200;
 
 impl Store {
-    /// Adds the source whose id is the event's subject. A known one becomes due now.
-    pub async fn add_source(&self, url: &str, event: Event) -> Result<()> {
-        let sql = "INSERT INTO sources (id, url, due_at) VALUES ($1, $2, 0) \
-            ON CONFLICT (id) DO UPDATE SET due_at = 0";
-        let insert = sqlx::query(sql).bind(&event.subject).bind(url);
-        self.write_with_events(insert, &[event]).await.map(drop)
-    }
-
-    /// Removes the source that is the event's subject. Returns false if there is none.
-    pub async fn remove_source(&self, event: Event) -> Result<bool> {
-        let delete = sqlx::query("DELETE FROM sources WHERE id = $1").bind(&event.subject);
-        self.write_with_events(delete, &[event]).await
-    }
-
-    /// Returns a page of sources, by URL.
-    pub async fn sources(&self, offset: u32) -> Result<Vec<Source>> {
-        let select = sqlx::query("SELECT * FROM sources ORDER BY url LIMIT $1 OFFSET $2");
-        self.page(select, offset, source_from).await
-    }
-
-    /// Takes due sources, and makes them due again at `next`. One that is due later than that was
-    /// scheduled by a wrong clock or a longer interval, and is taken too.
-    pub async fn take_due_sources(&self, now: Time, next: Time, limit: i64) -> Result<Vec<Source>> {
-        let [now, latest, next] = [now, next + CLOCK_SKEW, next].map(|at| at.timestamp_millis());
-        let statement = |sql| sqlx::query(sql).bind(now).bind(latest);
-        let look = statement("SELECT 1 FROM sources WHERE due_at <= $1 OR due_at > $2 LIMIT 1");
-        let take = statement(
-            "UPDATE sources SET due_at = $3 WHERE id IN \
-             (SELECT id FROM sources WHERE due_at <= $1 OR due_at > $2 LIMIT $4) RETURNING *",
-        );
-        Ok(readable(&self.write_if_any(look, take.bind(next).bind(limit)).await?, source_from))
-    }
-
-    /// Sets when a source is next crawled.
-    pub async fn reschedule_source(&self, id: &str, due_at: Time) -> Result<()> {
-        let update = sqlx::query("UPDATE sources SET due_at = $2 WHERE id = $1");
-        self.write(update.bind(id).bind(due_at.timestamp_millis())).await.map(drop)
-    }
-
-    /// Stores the outcome of a source's crawl.
-    pub async fn finish_source(&self, source: &Source) -> Result<()> {
-        let sql = "UPDATE sources SET cursor = $2, crawled_at = $3, outcome = $4 WHERE id = $1";
-        let update = sqlx::query(sql).bind(&source.id).bind(source.cursor.as_deref());
-        let update = update.bind(source.crawled_at.map(|at| at.timestamp_millis()));
-        self.write(update.bind(source.outcome.as_deref())).await.map(drop)
-    }
-
     /// Queues URLs to be tried. It skips those that are listed, waiting, or were last found after
     /// `stale`, and those past the most that one site's manifests may have named. A listed one
     /// takes the manifest's representative queries.
@@ -67,31 +24,10 @@ impl Store {
         stale: Time,
         most_per_site: i64,
     ) -> Result<()> {
-        let sql = "INSERT INTO discovered_urls (url, kind, internal, scope, due_at, found_at, found_on, \
-            representative_queries) \
-            SELECT $1, $2, $3, $4, $5, $5, $7, $9 WHERE NOT EXISTS (SELECT 1 FROM listings WHERE card_url = $1) \
-            AND NOT EXISTS (SELECT 1 FROM watches WHERE redirected_from = $1) \
-            AND (SELECT COUNT(*) FROM discovered_urls WHERE found_on = $7) < $8 \
-            ON CONFLICT (url, kind) DO UPDATE SET internal = $3, scope = $4, due_at = $5, found_at = $5, \
-            representative_queries = $9 \
-            WHERE discovered_urls.due_at IS NULL AND discovered_urls.found_at <= $6";
-        // Short transactions, so that a long list does not keep other writers waiting.
-        for chunk in urls.chunks(200) {
+        for chunk in urls.chunks(URLS_PER_TRANSACTION) {
             let mut transaction = self.begin().await?;
             for found in chunk {
-                sqlx::query(sql)
-                    .bind(found.url.as_str())
-                    .bind(found.kind.as_str())
-                    .bind(i64::from(found.internal))
-                    .bind(found.scope.map(|scope| scope.as_str()))
-                    .bind(found.found_at.timestamp_millis())
-                    .bind(stale.timestamp_millis())
-                    .bind(found.found_on.as_deref())
-                    .bind(most_per_site)
-                    .bind(queries_of(found))
-                    .execute(transaction.db())
-                    .await?;
-                transaction.keep_representative_queries(found).await?;
+                transaction.queue_url(found, stale, most_per_site).await?;
             }
             transaction.commit().await?;
         }
@@ -138,26 +74,48 @@ impl Store {
         self.write_if_any(look, undo).await.map(drop)
     }
 
-    /// Deletes finished URLs that were found before a time.
+    /// Deletes finished URLs that were found before a time, unless a block keeps them out.
     pub async fn forget_urls(&self, found_before: Time) -> Result<()> {
         let statement = |sql| sqlx::query(sql).bind(found_before.timestamp_millis());
         let look = statement(
-            "SELECT 1 FROM discovered_urls WHERE due_at IS NULL AND found_at < $1 LIMIT 1",
+            "SELECT 1 FROM discovered_urls WHERE due_at IS NULL AND blocked = 0 AND found_at < $1 LIMIT 1",
         );
-        let delete =
-            statement("DELETE FROM discovered_urls WHERE due_at IS NULL AND found_at < $1");
+        let delete = statement(
+            "DELETE FROM discovered_urls WHERE due_at IS NULL AND blocked = 0 AND found_at < $1",
+        );
         self.write_if_any(look, delete).await.map(drop)
     }
 }
 
-fn source_from(row: &AnyRow) -> Result<Source> {
-    Ok(Source {
-        id: row.try_get("id")?,
-        url: row.parsed("url")?,
-        cursor: row.try_get("cursor")?,
-        crawled_at: row.optional_time("crawled_at")?,
-        outcome: row.try_get("outcome")?,
-    })
+impl WriteTransaction {
+    pub(super) async fn queue_url(
+        &mut self,
+        found: &DiscoveredUrl,
+        stale: Time,
+        most_per_site: i64,
+    ) -> Result<()> {
+        let sql = "INSERT INTO discovered_urls (url, kind, internal, scope, due_at, found_at, found_on, \
+            representative_queries) \
+            SELECT $1, $2, $3, $4, $5, $5, $7, $9 WHERE NOT EXISTS (SELECT 1 FROM listings WHERE card_url = $1) \
+            AND NOT EXISTS (SELECT 1 FROM watches WHERE redirected_from = $1) \
+            AND (SELECT COUNT(*) FROM discovered_urls WHERE found_on = $7) < $8 \
+            ON CONFLICT (url, kind) DO UPDATE SET internal = $3, scope = $4, due_at = $5, found_at = $5, \
+            representative_queries = $9 \
+            WHERE discovered_urls.due_at IS NULL AND discovered_urls.found_at <= $6";
+        sqlx::query(sql)
+            .bind(found.url.as_str())
+            .bind(found.kind.as_str())
+            .bind(i64::from(found.internal))
+            .bind(found.scope.map(|scope| scope.as_str()))
+            .bind(found.found_at.timestamp_millis())
+            .bind(stale.timestamp_millis())
+            .bind(found.found_on.as_deref())
+            .bind(most_per_site)
+            .bind(queries_of(found))
+            .execute(self.db())
+            .await?;
+        self.keep_representative_queries(found).await
+    }
 }
 
 fn discovered_url_from(row: &AnyRow) -> Result<DiscoveredUrl> {

@@ -90,7 +90,7 @@ impl WriteTransaction {
         )));
         for event in events {
             let (actor, subject, json) = (&event.actor.name, &event.subject, to_json(&event.kind));
-            if let EventKind::Audit { action } = event.kind {
+            if let EventKind::Audit { action, .. } = event.kind {
                 tracing::info!(actor, action = action.as_str(), subject, "audit");
             }
             if let EventKind::Health { from, to } = event.kind {

@@ -5,33 +5,44 @@ use std::io::Read;
 use bytes::Bytes;
 use flate2::read::GzDecoder;
 use serde::Deserialize;
-use sqlx::Row;
 use sqlx::any::AnyRow;
+use sqlx::{AssertSqlSafe, Row};
 
 use super::listings::Seen;
 use super::rows::{Columns, readable, rows_that_fit};
 use super::{ROWS_PER_PAGE, Result, Store, StoreError};
 use crate::model::{
-    Action, AuditEvent, CardChange, NewVersion, Unseen, Version, VersionPage, Visibility,
+    Action, AuditDetails, AuditEvent, AuditFilter, CardChange, NewVersion, Unseen, Version,
+    VersionPage, Visibility,
 };
 
 const VERSIONS_PER_PAGE: usize = 50;
 
 impl Store {
     /// Returns a page of the audit log, the newest first, from the entry below `before`.
-    pub async fn audit_events(&self, before: i64) -> Result<Vec<AuditEvent>> {
-        let sql = "SELECT id, occurred_at, actor, subject, data FROM events \
-            WHERE type = 'audit' AND id < $1 ORDER BY id DESC LIMIT $2";
-        let select = sqlx::query(sql).bind(before).bind(ROWS_PER_PAGE);
+    pub async fn audit_events(&self, filter: &AuditFilter, before: i64) -> Result<Vec<AuditEvent>> {
+        let condition = match filter {
+            AuditFilter::All => "type = 'audit'",
+            AuditFilter::Operators => "retention = 'permanent'",
+            // The expression keeps SQLite from walking the whole log in order.
+            AuditFilter::Subject(_) => "subject = $3 AND type || '' = 'audit'",
+        };
+        let mut select = sqlx::query(AssertSqlSafe(format!(
+            "SELECT id, occurred_at, actor, subject, data FROM events \
+             WHERE {condition} AND id < $1 ORDER BY id DESC LIMIT $2"
+        )));
+        select = select.bind(before).bind(ROWS_PER_PAGE);
+        if let AuditFilter::Subject(subject) = filter {
+            select = select.bind(subject.replace('\0', ""));
+        }
         Ok(readable(&select.fetch_all(&self.readers).await?, audit_event_from))
     }
 
     /// Returns whether the audit log has this action on this subject.
     pub async fn was_done(&self, action: Action, subject: &str) -> Result<bool> {
         let sql =
-            "SELECT id FROM events WHERE subject = $1 AND type = 'audit' AND data = $2 LIMIT 1";
-        self.exists(sqlx::query(sql).bind(subject).bind(format!(r#"{{"action":"{action}"}}"#)))
-            .await
+            "SELECT id FROM events WHERE subject = $1 AND type = 'audit' AND data LIKE $2 LIMIT 1";
+        self.exists(sqlx::query(sql).bind(subject).bind(format!(r#"{{"action":"{action}"%"#))).await
     }
 
     /// Returns a page of a listing's versions, the newest first, from the one below `before`.
@@ -98,12 +109,16 @@ fn audit_event_from(row: &AnyRow) -> Result<AuditEvent> {
     #[derive(Deserialize)]
     struct AuditData {
         action: String,
+        #[serde(flatten)]
+        details: AuditDetails,
     }
+    let AuditData { action, details } = row.json("data")?;
     Ok(AuditEvent {
         number: row.try_get("id")?,
         at: row.time("occurred_at")?,
         actor: row.try_get("actor")?,
-        action: row.json::<AuditData>("data")?.action,
+        action,
+        details,
         subject: row.try_get("subject")?,
     })
 }

@@ -5,12 +5,12 @@ use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
 
 use super::database::Statement;
-use super::record::{placement_from, standing_from, waiting_from};
+use super::record::{pins_from, placement_from, standing_from};
 use super::rows::{Columns, placeholders, readable, rows_that_fit, unless_damaged, uptime_from};
 use super::{ROWS_PER_PAGE, Result, Store};
 use crate::model::{
-    AgentCard, CrawlStatus, ExtendedCard, JsonListing, Listing, ListingPage, ListingState,
-    ReviewReason, Team, Unseen, UptimeLog, Verdict, Visibility,
+    AgentCard, CrawlStatus, ExtendedCard, JsonListing, Listing, ListingPage, ListingState, Team,
+    Unseen, UptimeLog, Verdict, Visibility,
 };
 
 macro_rules! select_listings {
@@ -19,6 +19,7 @@ macro_rules! select_listings {
             "SELECT id, card_url, origin, host, state, state_reason, internal, endpoint_elsewhere, \
              created_at, updated_at, digest, verdict, card, status, deprecation, renamed_skills, \
              official, flagged, copy_of, namesake_of, pin_request_due, waiting_digest, placement, \
+             pinned_keys, pinned_by, pinned_for, pin_request, \
              COALESCE(postponed_from, due_at) AS due_at \
              FROM listings JOIN watches ON listing_id = id ",
             $rest
@@ -121,50 +122,6 @@ impl Store {
         Ok(listings)
     }
 
-    /// Returns a page of the listings in a state other than `listed`, the latest changed first.
-    pub async fn withheld_listings(
-        &self,
-        visibility: &Visibility,
-        state: ListingState,
-        offset: u32,
-    ) -> Result<ListingPage> {
-        let sql = select_page!(
-            "WHERE id IN (SELECT id FROM listings WHERE state <> 'listed' AND state = $1 \
-             UNION SELECT id FROM listings WHERE waiting_digest IS NOT NULL AND state = 'listed' AND $1 = 'pending') \
-             ORDER BY updated_at DESC, id LIMIT $2 OFFSET $3"
-        );
-        let select = sqlx::query(sql).bind(state.as_str());
-        let mut page = self.listing_page(visibility, select, ROWS_PER_PAGE, offset).await?;
-        let waits =
-            |it: &&mut Listing| state == ListingState::Pending && it.waiting_digest.is_some();
-        for listing in page.listings.iter_mut().filter(waits) {
-            let sql = "SELECT id, waiting_digest, waiting_report, waiting_body FROM listings WHERE id = $1";
-            let row = self.look_up(sqlx::query(sql).bind(&listing.id)).await?;
-            if let Some(waiting) = row.as_ref().map(waiting_from).transpose()?.flatten() {
-                listing.show_waiting(*waiting);
-            }
-        }
-        page.listings.retain(|listing| listing.state == state);
-        Ok(page)
-    }
-
-    /// Returns a page of the listed agents that the operator should look at, the latest changed first.
-    pub async fn listings_to_review(
-        &self,
-        visibility: &Visibility,
-        reason: Option<ReviewReason>,
-        offset: u32,
-    ) -> Result<ListingPage> {
-        let sql = select_page!(
-            "WHERE (flagged = 1 OR copy_of IS NOT NULL OR namesake_of IS NOT NULL) AND state = 'listed' \
-             AND CASE CAST($1 AS TEXT) WHEN 'flagged' THEN flagged = 1 WHEN 'copy' THEN copy_of IS NOT NULL \
-             WHEN 'name-clash' THEN namesake_of IS NOT NULL ELSE TRUE END \
-             ORDER BY updated_at DESC, id LIMIT $2 OFFSET $3"
-        );
-        let select = sqlx::query(sql).bind(reason.map_or("", ReviewReason::as_str));
-        self.listing_page(visibility, select, ROWS_PER_PAGE, offset).await
-    }
-
     /// Returns a page of the other listed agents that have this one's preferred endpoint, that it is a
     /// copy or namesake of, or that are its copies or namesakes. Originals come first.
     pub async fn duplicates(
@@ -235,7 +192,7 @@ impl Store {
     }
 
     /// Reads the listings of as many of the rows, which start at `offset`, as fit in a page.
-    async fn page_from(
+    pub(super) async fn page_from(
         &self,
         visibility: &Visibility,
         sizes: &[AnyRow],
@@ -305,6 +262,7 @@ fn with_card<Card>(row: &AnyRow, name: String, card: Card) -> Result<Listing<Car
         standing,
         placement: placement_from(row)?,
         extended_card: None,
+        pins: unless_damaged(row.try_get("id")?, pins_from(row)).flatten(),
         pins_change_at: row.optional_time("pin_request_due")?,
         waiting_digest: row.try_get("waiting_digest")?,
         internal: row.flag("internal")?,

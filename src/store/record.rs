@@ -9,13 +9,13 @@ use super::Result;
 use super::rows::{Columns, placeholders, to_json, unless_damaged};
 use super::transaction::WriteTransaction;
 use crate::model::{
-    ListingRecord, PinHolder, Pins, Placement, Standing, WaitingVersion, hash_of, host_of,
+    ListingRecord, PinHolder, Pins, Placement, Standing, WaitingVersion, cut, hash_of, host_of,
     origin_of, place_of, site_of,
 };
 
 /// The columns that a record is written to, in the order in which `put_record` binds them. The rest,
 /// `copy_of` and `namesake_of`, are the comparisons' to write.
-const COLUMNS: [&str; 37] = [
+const COLUMNS: [&str; 38] = [
     "id",
     "card_url",
     "place",
@@ -32,6 +32,7 @@ const COLUMNS: [&str; 37] = [
     "created_at",
     "updated_at",
     "version",
+    "search_text",
     "verdict",
     "card",
     "body",
@@ -106,6 +107,7 @@ impl WriteTransaction {
                 .bind(record.created_at.timestamp_millis())
                 .bind(record.updated_at.timestamp_millis())
                 .bind(record.version)
+                .bind(search_text(record))
                 .bind(to_json(&record.verdict))
                 .bind(to_json(&record.card))
                 .bind(&record.body[..])
@@ -132,6 +134,21 @@ impl WriteTransaction {
         }
         Ok(statement.execute(self.db()).await?.rows_affected() == 1)
     }
+}
+
+/// Returns what the operator's queues find a listing by. It is short enough for PostgreSQL to index.
+fn search_text(record: &ListingRecord) -> String {
+    let waiting = record.waiting.as_ref().and_then(|it| it.report.card.as_ref());
+    let (new_name, reason) =
+        (waiting.map_or("", |card| &card.name), record.state_reason.as_deref());
+    let parts = [
+        &record.id,
+        &record.card.name,
+        new_name,
+        record.card_url.as_str(),
+        reason.unwrap_or_default(),
+    ];
+    parts.map(|part: &str| cut(part, 200)).join(" ").to_lowercase().replace('\0', "")
 }
 
 /// Returns a hash of the preferred endpoint. PostgreSQL cannot index text as long as that may be.

@@ -3,7 +3,7 @@
 use super::rows::to_json;
 use super::transaction::WriteTransaction;
 use super::{Admission, Inadmissible, ReplacedCard, Result, StoreError};
-use crate::model::{CrawlState, Event, ListingRecord, Placement, Time, site_of};
+use crate::model::{CrawlState, CrawlStatus, Event, ListingRecord, Placement, Time, cut, site_of};
 
 /// One atomic change to one listing.
 #[derive(Debug)]
@@ -113,9 +113,12 @@ impl WriteTransaction {
             redirected_from) VALUES ($1, $2 + 1, $3, $4, $5, $6, $7, $8, $9)";
         let update = "UPDATE watches SET revision = $2 + 1, due_at = $3, leased_by = NULL, \
             status = $4, memory = $5, uptime = $6, postponed_from = $8, redirected_from = $9, \
-            scheduled_at = CASE WHEN due_at = $3 THEN scheduled_at ELSE $7 END \
+            scheduled_at = CASE WHEN due_at = $3 THEN scheduled_at ELSE $7 END, \
+            failing_since = CASE WHEN $10 <> '' THEN COALESCE(failing_since, $7) END, \
+            failure_text = CASE WHEN $10 <> '' THEN (SELECT COALESCE(search_text, id) || $10 \
+            FROM listings WHERE id = CAST($1 AS TEXT) AND state = 'listed') END \
             WHERE listing_id = $1 AND revision = $2";
-        let statement = sqlx::query(if crawl.revision == 0 { insert } else { update })
+        let mut statement = sqlx::query(if crawl.revision == 0 { insert } else { update })
             .bind(&crawl.listing_id)
             .bind(crawl.revision)
             .bind(crawl.due_at.map(|at| at.timestamp_millis()))
@@ -125,6 +128,19 @@ impl WriteTransaction {
             .bind(at.timestamp_millis())
             .bind(crawl.postponed_from.map(|at| at.timestamp_millis()))
             .bind(crawl.status.redirected_from.as_ref().map(url::Url::as_str));
+        if crawl.revision != 0 {
+            statement = statement.bind(failure_text(&crawl.status));
+        }
         Ok(statement.execute(self.db()).await?.rows_affected() == 1)
     }
+}
+
+/// Returns the words by which a failing agent's reasons are found, or none for one that is well.
+fn failure_text(CrawlStatus { health, fetch_problem, .. }: &CrawlStatus) -> String {
+    let evidence = health.evidence.as_deref().unwrap_or_default();
+    let endpoint = health.status.is_failing().then_some((health.status.as_str(), evidence));
+    let card = fetch_problem.as_deref().map(|problem| ("card not fetched", problem));
+    let words =
+        endpoint.into_iter().chain(card).map(|(kind, why)| format!(" {kind} {}", cut(why, 200)));
+    words.collect::<String>().to_lowercase().replace('\0', "")
 }

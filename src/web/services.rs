@@ -25,6 +25,7 @@ pub fn register(config: &mut ServiceConfig, registry: &Registry) {
         .app_data(Data::from(registry.moves.clone()))
         .app_data(Data::from(registry.owner_sessions.clone()))
         .app_data(Data::from(registry.pinning.clone()))
+        .app_data(Data::from(registry.queues.clone()))
         .app_data(Data::from(registry.rechecks.clone()))
         .app_data(Data::from(registry.reports.clone()))
         .app_data(Data::from(registry.search.clone()))

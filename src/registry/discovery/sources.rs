@@ -3,16 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use url::Url;
+use url::{Position, Url};
 
 use super::Manifests;
 use super::documents::{Directory, read_directory};
-use super::manifests::MAX_DOCUMENT_BYTES;
+use super::manifests::{MAX_DOCUMENT_BYTES, is_meant_as_json, why_no_cards, why_unreadable};
 use crate::fetch::{Download, Downloaded, Fetcher};
 use crate::judge::Address;
 use crate::model::format::JsonLimits;
 use crate::model::{
-    Action, Actor, Clock, DiscoveredKind, DiscoveredUrl, Principal, Reach, Scope, Source, hash_of,
+    Action, Actor, AuditDetails, Clock, DiscoveredKind, DiscoveredUrl, Event, ListQuery, Paged,
+    Principal, Reach, Scope, Source, SourceUrl, Time, UrlCounts, hash_of,
 };
 use crate::registry::input::{plausible_id, require_found, url_argument};
 use crate::registry::{Error, Result, Settings, require_admin};
@@ -39,23 +40,62 @@ impl Sources {
         require_admin(principal)?;
         let url = url_argument(&self.fetcher, typed, principal.reach()).await?;
         let id = hash_of(url.as_str())[..12].to_owned();
-        let event = Actor::of(principal).did(Action::AddSource, &id, self.clock.now());
-        self.store.add_source(url.as_str(), event).await?;
-        Ok(Source { id, url, cursor: None, crawled_at: None, outcome: None })
+        self.store
+            .add_source(url.as_str(), self.event(principal, Action::AddSource, &id, &url))
+            .await?;
+        self.get(principal, &id).await
+    }
+
+    /// Has a source crawled at once, and each of its URLs that gave no card tried again.
+    pub async fn crawl_now(&self, principal: &Principal, id: &str) -> Result<()> {
+        let url = self.get(principal, id).await?.url;
+        Ok(self.store.retry_source(self.event(principal, Action::CrawlSource, id, &url)).await?)
     }
 
     /// Removes a source. The listings that it gave stay.
     pub async fn remove(&self, principal: &Principal, id: &str) -> Result<()> {
-        require_admin(principal)?;
-        let event =
-            Actor::of(principal).did(Action::RemoveSource, plausible_id(id)?, self.clock.now());
-        require_found(self.store.remove_source(event).await?)
+        let url = self.get(principal, id).await?.url;
+        require_found(
+            self.store.remove_source(self.event(principal, Action::RemoveSource, id, &url)).await?,
+        )
     }
 
     /// Returns a page of sources, each with its last outcome.
     pub async fn list(&self, principal: &Principal, offset: u32) -> Result<Vec<Source>> {
         require_admin(principal)?;
-        Ok(self.store.sources(offset).await?)
+        Ok(self.store.sources(offset).await?.into_iter().map(with_url_outcomes).collect())
+    }
+
+    /// Returns one source in the same way.
+    pub async fn get(&self, principal: &Principal, id: &str) -> Result<Source> {
+        require_admin(principal)?;
+        self.store.source(plausible_id(id)?).await?.map(with_url_outcomes).ok_or(Error::NotFound)
+    }
+
+    /// Returns a page of a source's URLs with what became of each, the failed ones first.
+    pub async fn urls(
+        &self,
+        principal: &Principal,
+        source: &Source,
+        query: &ListQuery,
+    ) -> Result<Paged<SourceUrl>> {
+        require_admin(principal)?;
+        let total = match query.words.is_empty() {
+            true => source.urls.total(),
+            false => self.store.source_url_count(&source.id, &query.words).await?,
+        };
+        let (most, offset) = (ListQuery::PAGE_SIZE.into(), query.offset_within(total));
+        Ok(Paged {
+            rows: self.store.source_urls(&source.id, &query.words, most, offset).await?,
+            offset,
+            total,
+        })
+    }
+
+    fn event(&self, principal: &Principal, action: Action, id: &str, url: &Url) -> Event {
+        // The log is kept for good, and a query may hold a token.
+        let details = AuditDetails::named(&url[..Position::AfterPath]);
+        Actor::of(principal).did_with(action, id, details, self.clock.now())
     }
 
     /// Takes up to `limit` sources that are due.
@@ -75,22 +115,19 @@ impl Sources {
     /// Crawls a source, and stores the outcome.
     pub async fn crawl(&self, mut source: Source) -> Result<()> {
         source.crawled_at = Some(self.clock.now());
-        source.outcome = Some(match self.queue_urls(&mut source).await {
-            Ok(found) => format!("It gave {found} URLs."),
-            Err(error) => error.to_string(),
-        });
+        let outcome = self.queue_urls(&mut source).await;
+        source.failed = outcome.is_err();
+        source.outcome = Some(outcome.unwrap_or_else(|error| error.to_string()));
         Ok(self.store.finish_source(&source).await?)
     }
 
-    async fn queue_urls(&self, source: &mut Source) -> Result<usize> {
+    /// Reads a source to its end, and says what it gave.
+    async fn queue_urls(&self, source: &mut Source) -> Result<String> {
         let url = source.url.clone();
         let permitted = self.fetcher.policy().check_url(&url, Reach::Internal);
         permitted.map_err(|refusal| Error::Unprocessable(refusal.to_string()))?;
         let mut page = if Address::from(url.clone()).is_origin() {
-            let manifest = self.manifests.find(&url, Reach::Internal).await;
-            manifest.ok_or_else(|| {
-                Error::Unprocessable("No manifest was found on this domain.".to_owned())
-            })?
+            self.manifests.find(&url, Reach::Internal).await.map_err(Error::Unprocessable)?
         } else {
             self.source_page(
                 source,
@@ -99,15 +136,14 @@ impl Sources {
             .await?
         };
         let stale = self.clock.now() - self.settings.longest_back_off();
-        let (mut found, mut offset, mut previous) = (0, 0, Vec::new());
+        let (mut found, mut offset, mut previous, mut is_feed) = (0, 0, Vec::new(), false);
         for _ in 0..MAX_PAGES {
             let (cards, next_query, next_cursor) = match read_directory(&page.body, &page.url) {
                 Some(Directory::Manifest { .. }) => {
-                    let urls = self.manifests.urls_in(page, SCOPE).await;
-                    self.store.add_discovered_urls(&urls, stale, i64::MAX).await?;
-                    return Ok(urls.len());
+                    return self.queue_manifest(source, page, stale).await;
                 }
                 Some(Directory::Feed { cards, rows, next_cursor }) => {
+                    is_feed = true;
                     let is_further = rows > 0 && next_cursor != source.cursor;
                     let query = next_cursor
                         .clone()
@@ -133,9 +169,11 @@ impl Sources {
                     )
                 }
                 None => {
-                    return Err(Error::Unprocessable(
-                        "It is not a manifest, a change feed or a list of agents.".to_owned(),
-                    ));
+                    let why =
+                        is_meant_as_json(&page).then(|| why_unreadable(&page)).unwrap_or_default();
+                    let problem =
+                        format!("It is not a manifest, a change feed or a list of agents. {why}");
+                    return Err(Error::Unprocessable(problem.trim_end().to_owned()));
                 }
             };
             found += cards.len();
@@ -143,12 +181,43 @@ impl Sources {
                 .into_iter()
                 .map(|url| self.manifests.discovered(url, DiscoveredKind::Card, &page, SCOPE))
                 .collect();
-            self.store.add_discovered_urls(&urls, stale, i64::MAX).await?;
+            self.store.add_source_urls(&source.id, &urls, stale).await?;
             source.cursor = next_cursor;
             let Some(query) = next_query else { break };
             page = self.source_page(source, with_query(&url, query)).await?;
         }
-        Ok(found)
+        match (is_feed, found) {
+            (true, 0) => Ok("The feed is up to date, and has nothing new.".to_owned()),
+            (true, _) => {
+                Ok(format!("The feed gave {} since the crawl before.", urls_in_words(found)))
+            }
+            (false, _) => self.finish_list(source, found).await,
+        }
+    }
+
+    async fn queue_manifest(
+        &self,
+        source: &Source,
+        page: Downloaded,
+        stale: Time,
+    ) -> Result<String> {
+        let (emptiness, mut problems) = (why_no_cards(&page), Vec::new());
+        let urls = self.manifests.urls_in(page, SCOPE, &mut problems).await;
+        self.store.add_source_urls(&source.id, &urls, stale).await?;
+        if let Some(problem) = problems.first() {
+            let gave = urls_in_words(urls.len());
+            return Err(Error::Unprocessable(format!(
+                "It gave {gave}, but a nested catalog failed. {problem}"
+            )));
+        }
+        let outcome = self.finish_list(source, urls.len()).await?;
+        if urls.is_empty() { Err(Error::Unlistable(Box::new(emptiness))) } else { Ok(outcome) }
+    }
+
+    /// Ends the crawl of a source that names all its URLs each time, so any other is no longer its.
+    async fn finish_list(&self, source: &Source, found: usize) -> Result<String> {
+        self.store.forget_source_urls(&source.id, source.crawled_at.unwrap_or_default()).await?;
+        Ok(format!("It gave {}.", urls_in_words(found)))
     }
 
     async fn source_page(&self, source: &mut Source, url: Url) -> Result<Downloaded> {
@@ -170,6 +239,25 @@ impl Sources {
             Err(Error::Unprocessable(format!("It answers {}.", page.status)))
         }
     }
+}
+
+fn urls_in_words(count: usize) -> String {
+    format!("{count} URL{}", if count == 1 { "" } else { "s" })
+}
+
+/// Adds to a crawl's outcome what became of the URLs, which are tried after it has ended.
+fn with_url_outcomes(mut source: Source) -> Source {
+    let (UrlCounts { found, failed, waiting }, total) = (source.urls, source.urls.total());
+    // A feed's latest crawl gave only some of them.
+    let is_news = failed + waiting > 0 || source.cursor.is_some() && total > 0;
+    if let Some(outcome) = source.outcome.as_mut().filter(|_| is_news) {
+        *outcome += &format!(" Of its {}, {found} gave a card", urls_in_words(total as usize));
+        *outcome += &match waiting {
+            0 => format!(" and {failed} failed."),
+            _ => format!(", {failed} failed and {waiting} still wait to be tried."),
+        };
+    }
+    source
 }
 
 /// The URL with these parameters in place of any of the same names.

@@ -11,7 +11,7 @@ use crate::fetch::{Downloaded, FetchError};
 use crate::judge::{Address, Inspection, Inspector};
 use crate::model::{
     Action, Actor, Clock, DiscoveredKind, DiscoveredUrl, PinnedKeys, Principal, Reach, Report,
-    Scope, site_of,
+    Scope, UrlAttempt, host_of, site_of,
 };
 use crate::registry::crawl::{DISALLOWED, Robots};
 use crate::registry::edit::{Quotas, ServedCard};
@@ -54,16 +54,20 @@ impl Discovery {
     pub async fn follow(&self, found: &DiscoveredUrl) -> Result<HostFeedback> {
         let work = async {
             match found.kind {
-                DiscoveredKind::Card => self.list(found, Actor::registry()).await.map(drop),
-                DiscoveredKind::Submission => Box::pin(self.list_when_awake(found)).await,
+                DiscoveredKind::Card => {
+                    self.list(found, Actor::registry()).await.map(|it| Some(it.listing.id))
+                }
+                DiscoveredKind::Submission => {
+                    Box::pin(self.list_when_awake(found)).await.map(|()| None)
+                }
                 DiscoveredKind::Manifest => {
-                    self.queue(&self.manifests.urls_of_origin(found).await).await
+                    self.queue(&self.manifests.urls_of_origin(found).await).await.map(|()| None)
                 }
             }
         };
         let outcome = self.limits.metered(found.scope, &[&found.url], work).await;
         let (timed_out, may_pass) = match &outcome {
-            Ok(()) => (false, false),
+            Ok(_) => (false, false),
             Err(Error::Unlistable(report)) => (
                 report.cause().is_some_and(|cause| cause.code == FetchError::Timeout(0).code()),
                 report
@@ -75,14 +79,22 @@ impl Discovery {
                 (false, matches!(error, Error::Unavailable(_) | Error::RateLimited { .. }))
             }
         };
-        if let Err(refusal) = outcome {
+        if let Err(refusal) = &outcome {
             tracing::debug!(url = %found.url, %refusal, "a discovered URL is not listed");
         }
         let age = (self.clock.now() - found.found_at).to_std().unwrap_or_default();
         let is_retried = may_pass
             && found.kind != DiscoveredKind::Submission
             && age < self.settings.refresh_interval * RETRIED_FOR_INTERVALS;
-        self.postpone(found, is_retried.then(|| age.max(self.settings.short_retry()))).await?;
+        let (at, is_forbidden) = (self.clock.now(), matches!(outcome, Err(Error::Forbidden(_))));
+        let attempt = UrlAttempt {
+            at,
+            problem: outcome.as_ref().err().map(Error::to_string),
+            listing_id: outcome.ok().flatten(),
+            is_blocked: is_forbidden && self.store.is_blocked(host_of(&found.url)).await?,
+            retry_at: is_retried.then(|| at + age.max(self.settings.short_retry())),
+        };
+        self.store.finish_url(found, &attempt).await?;
         Ok(if timed_out { HostFeedback::TimedOut } else { HostFeedback::Nothing })
     }
 
@@ -210,7 +222,7 @@ impl Discovery {
             Some(page) if is_manifest(page) => Some(page.clone()),
             Some(page) if address.is_origin() => {
                 let origin = self.origin_of(page, scope);
-                self.manifests.find(&origin.url, Reach::following(origin.internal)).await
+                self.manifests.find(&origin.url, Reach::following(origin.internal)).await.ok()
             }
             _ => None,
         };
@@ -218,7 +230,7 @@ impl Discovery {
         let emptiness =
             manifest.as_ref().filter(|_| failed.report.card.is_none()).map(why_no_cards);
         let mut urls = match manifest {
-            Some(page) => self.manifests.urls_in(page, scope).await,
+            Some(page) => self.manifests.urls_in(page, scope, &mut Vec::new()).await,
             None => Vec::new(),
         };
         let mut refusal = match emptiness {

@@ -11,9 +11,9 @@ use super::events::{
 use super::id::new_id;
 use crate::a2a;
 use crate::model::{
-    Action, Actor, AuthKind, CrawlState, CrawlStatus, Listing, ListingRecord, ListingState, Report,
-    SignatureStatus, Standing, StoredListing, Time, WaitingVersion, hash_of, host_of, place_of,
-    site_of,
+    Action, Actor, AuditDetails, AuthKind, CrawlState, CrawlStatus, Listing, ListingRecord,
+    ListingState, Report, SignatureStatus, Standing, StoredListing, Time, WaitingVersion, hash_of,
+    host_of, place_of, site_of,
 };
 use crate::registry::Settings;
 use crate::store::{Admission, CARD_ALLOWANCE, Merged, ReplacedCard, Save};
@@ -84,6 +84,7 @@ impl ListingEdit {
             endpoint_elsewhere: record.card.is_endpoint_elsewhere(&record.card_url),
             standing: Standing { flagged: record.flagged, ..Standing::default() },
             placement: record.placement.clone(),
+            pins: None,
             pins_change_at: None,
             waiting_digest: None,
             internal: record.internal,
@@ -316,7 +317,12 @@ impl ListingEdit {
                         record.flagged,
                     )
             });
-        events.extend(action.map(|action| actor.did(action, &record.id, now)));
+        events.extend(action.map(|action| {
+            let reason = record.state_reason.as_deref().filter(|_| action == Action::Hide);
+            let details =
+                AuditDetails::named(&record.card.name).because(reason.unwrap_or_default());
+            actor.did_with(action, &record.id, details, now)
+        }));
 
         let replaced = before.filter(|it| was_public && it.digest != record.digest);
         Save {

@@ -8,9 +8,11 @@ use utoipa::ToSchema;
 
 use super::decisions::MAX_REASON;
 use crate::judge::Address;
-use crate::model::{Action, Actor, Block, Clock, ListingState, Principal, StoredListing, host_of};
+use crate::model::{
+    Action, Actor, AuditDetails, Block, Clock, ListingState, Principal, StoredListing, host_of,
+};
 use crate::registry::edit::ListingEdit;
-use crate::registry::input::{require_found, typed_text};
+use crate::registry::input::typed_text;
 use crate::registry::search::Search;
 use crate::registry::{Error, Result, Settings, require_admin};
 use crate::store::Store;
@@ -27,6 +29,15 @@ pub struct Blocked {
     pub hidden: usize,
 }
 
+/// What a block would do.
+pub struct BlockPreview {
+    pub domain: String,
+    /// How many listings it would hide.
+    pub listings: i64,
+    /// It is a public suffix such as `com`, under which unrelated parties have domains.
+    pub is_suffix: bool,
+}
+
 /// Blocks and unblocks domains for the operator.
 pub struct Blocks {
     pub(in crate::registry) store: Store,
@@ -36,13 +47,22 @@ pub struct Blocks {
 }
 
 impl Blocks {
+    /// Says what blocking a domain would do.
+    pub async fn preview(&self, principal: &Principal, typed: &str) -> Result<BlockPreview> {
+        require_admin(principal)?;
+        let domain = domain_in(typed)?;
+        let is_suffix = psl::suffix_str(&domain) == Some(&domain) && !domain.starts_with('[');
+        Ok(BlockPreview { listings: self.store.listings_under(&domain).await?, domain, is_suffix })
+    }
+
     /// Hides the listings of a domain and of every name under it, and refuses new ones. They have
     /// left search when this returns.
     pub async fn add(&self, principal: &Principal, domain: &str, reason: &str) -> Result<Blocked> {
         require_admin(principal)?;
         let (domain, reason) = (domain_in(domain)?, typed_text("reason", reason, MAX_REASON)?);
         let (actor, now) = (Actor::of(principal), self.clock.now());
-        let event = actor.did(Action::Block, &domain, now);
+        let event =
+            actor.did_with(Action::Block, &domain, AuditDetails::default().because(&reason), now);
         let block = Block { domain, reason, created_at: now };
         let hide = |stored: StoredListing| {
             hide_as_blocked(stored.into()).into_save(&actor, &self.settings, now)
@@ -52,8 +72,9 @@ impl Blocks {
         Ok(Blocked { block, hidden })
     }
 
-    /// Lifts a block, and brings back what it hid unless another block covers it.
-    pub async fn remove(&self, principal: &Principal, typed: &str) -> Result<()> {
+    /// Lifts a block, and brings back what it hid unless another block covers it. Returns how many
+    /// listings that is. The agents that were named while it held are tried again.
+    pub async fn remove(&self, principal: &Principal, typed: &str) -> Result<usize> {
         require_admin(principal)?;
         let (actor, now) = (Actor::of(principal), self.clock.now());
         let restore = |stored: StoredListing| {
@@ -65,10 +86,10 @@ impl Blocks {
             self.store.remove_block(actor.did(Action::Unblock, domain, now), BLOCKED, restore)
         };
         // As it is listed comes first, because a stored block need not be one that can be added.
-        if remove(&typed_text("domain", typed, 2048)?).await? {
-            return Ok(());
+        match remove(&typed_text("domain", typed, 2048)?).await? {
+            Some(restored) => Ok(restored),
+            None => remove(&domain_in(typed)?).await?.ok_or(Error::NotFound),
         }
-        require_found(remove(&domain_in(typed)?).await?)
     }
 
     /// Returns a page of blocks, by domain.

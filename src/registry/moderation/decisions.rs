@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use crate::model::{
-    Action, Actor, AuditEvent, Clock, Listing, ListingPage, ListingRecord, ListingState, Principal,
-    ReviewReason, Visibility,
+    Action, Actor, AuditDetails, AuditEvent, AuditFilter, Clock, Listing, ListingRecord,
+    ListingState, Principal,
 };
 use crate::registry::edit::{Editor, ListingEdit};
-use crate::registry::input::{cursor_position, typed_text};
+use crate::registry::input::typed_text;
 use crate::registry::search::Search;
 use crate::registry::{Error, Result, Settings, require_admin};
 use crate::store::Store;
@@ -25,19 +25,6 @@ pub struct Moderation {
 }
 
 impl Moderation {
-    /// Returns a page of the listings in a state other than `listed`, the latest changed first.
-    /// Among the pending ones is each version that waits while the approved one stays listed.
-    pub async fn withheld_listings(
-        &self,
-        principal: &Principal,
-        state: ListingState,
-        cursor: Option<&str>,
-    ) -> Result<ListingPage> {
-        require_admin(principal)?;
-        let offset = cursor_position(cursor)?.unwrap_or(0);
-        Ok(self.store.withheld_listings(&Visibility::of(principal), state, offset).await?)
-    }
-
     /// Approves the version that was reviewed. If the card has another digest by now, it refuses.
     pub async fn approve(&self, principal: &Principal, id: &str, digest: &str) -> Result<Listing> {
         require_admin(principal)?;
@@ -58,19 +45,6 @@ impl Moderation {
         });
         approved.await?;
         self.editor.listing(id).await
-    }
-
-    /// Returns a page of the listed agents that are flagged, copies or in a clash of names, the latest
-    /// changed first.
-    pub async fn review_queue(
-        &self,
-        principal: &Principal,
-        reason: Option<ReviewReason>,
-        cursor: Option<&str>,
-    ) -> Result<ListingPage> {
-        require_admin(principal)?;
-        let offset = cursor_position(cursor)?.unwrap_or(0);
-        Ok(self.store.listings_to_review(&Visibility::of(principal), reason, offset).await?)
     }
 
     /// Lets programs see the flagged text of the version that was reviewed. Later versions stay
@@ -96,7 +70,8 @@ impl Moderation {
         require_admin(principal)?;
         let listing = self.editor.listing(id).await?;
         require_reviewed(&listing.digest, digest)?;
-        let event = Actor::of(principal).did(Action::MarkDistinct, &listing.id, self.clock.now());
+        let (details, now) = (AuditDetails::named(&listing.name), self.clock.now());
+        let event = Actor::of(principal).did_with(Action::MarkDistinct, &listing.id, details, now);
         if !self.store.mark_distinct(&listing.digest, event).await? {
             return Err(Error::Conflict(
                 "This version has not been compared with the others yet.".to_owned(),
@@ -142,7 +117,7 @@ impl Moderation {
         let hidden = self.editor.apply(id, &actor, Some(Action::Hide), |mut edit| async {
             // Restoring it would otherwise undo its owner's choice.
             if edit.record.state == ListingState::Delisted {
-                let advice = "Its owner has delisted it. Block the domain to keep it out.";
+                let advice = "It is delisted. Block the domain to keep it out.";
                 return Err(Error::Conflict(advice.to_owned()));
             }
             edit.set_state(ListingState::Hidden, Some(reason));
@@ -169,10 +144,11 @@ impl Moderation {
     pub async fn audit_log(
         &self,
         principal: &Principal,
+        filter: &AuditFilter,
         before: Option<i64>,
     ) -> Result<Vec<AuditEvent>> {
         require_admin(principal)?;
-        Ok(self.store.audit_events(before.unwrap_or(i64::MAX)).await?)
+        Ok(self.store.audit_events(filter, before.unwrap_or(i64::MAX)).await?)
     }
 }
 

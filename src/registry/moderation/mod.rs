@@ -2,9 +2,11 @@
 
 mod blocks;
 mod decisions;
+mod queues;
 mod reports;
 
 pub(super) use blocks::hide_as_blocked;
-pub use blocks::{Blocked, Blocks};
+pub use blocks::{BlockPreview, Blocked, Blocks};
 pub use decisions::Moderation;
+pub use queues::Queues;
 pub use reports::Reports;

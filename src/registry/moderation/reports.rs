@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::model::{AbuseReason, AbuseReport, Action, Actor, Clock, Principal, random_token};
+use crate::model::{
+    AbuseReason, AbuseReport, Action, Actor, AuditDetails, Clock, ListQuery, Listing, Paged,
+    Principal, Visibility, random_token,
+};
 use crate::registry::fetch_limits::FetchLimits;
 use crate::registry::input::{plausible_id, require_found, typed_text};
 use crate::registry::{Error, Permissions, Result, require_admin};
-use crate::store::{REPORTS_PER_LISTING, Store};
+use crate::store::{REPORTS_PER_LISTING, ROWS_PER_PAGE, Store};
 
 /// Takes reports from visitors, and shows them to the operator.
 pub struct Reports {
@@ -50,14 +53,44 @@ impl Reports {
     /// Returns a page of the open reports, the oldest first.
     pub async fn list(&self, principal: &Principal, offset: u32) -> Result<Vec<AbuseReport>> {
         require_admin(principal)?;
-        Ok(self.store.reports(offset).await?)
+        Ok(self.store.reports("", ROWS_PER_PAGE, offset).await?)
     }
 
-    /// Closes a report.
-    pub async fn close(&self, principal: &Principal, id: &str) -> Result<()> {
+    /// Returns a counted page of the same, each with its listing.
+    pub async fn page(
+        &self,
+        principal: &Principal,
+        query: &ListQuery,
+    ) -> Result<Paged<(AbuseReport, Listing)>> {
         require_admin(principal)?;
+        let total = self.store.report_count(&query.words).await?;
+        let offset = query.offset_within(total);
+        let reports = self.store.reports(&query.words, ListQuery::PAGE_SIZE.into(), offset).await?;
+        let ids: Vec<_> = reports.iter().map(|report| &report.agent_id).collect();
+        let listings = self.store.listings(&Visibility::of(principal), &ids).await?;
+        let with_listing = |report: AbuseReport| {
+            let listing = listings.iter().find(|listing| listing.id == report.agent_id)?;
+            Some((report, listing.clone()))
+        };
+        Ok(Paged { rows: reports.into_iter().filter_map(with_listing).collect(), offset, total })
+    }
+
+    /// Returns one open report, with its listing.
+    pub async fn get(&self, principal: &Principal, id: &str) -> Result<(AbuseReport, Listing)> {
+        require_admin(principal)?;
+        let report = self.store.report(plausible_id(id)?).await?.ok_or(Error::NotFound)?;
+        let listing = self.store.listing(&Visibility::of(principal), &report.agent_id).await??;
+        Ok((report, listing))
+    }
+
+    /// Closes a report. The audit log keeps the start of what it said.
+    pub async fn close(&self, principal: &Principal, id: &str) -> Result<()> {
+        let (AbuseReport { reason, details, .. }, listing) = self.get(principal, id).await?;
+        let said = format!("Reported as {reason}. {details}");
+        let details = AuditDetails::named(&listing.name).because(said.trim_end());
+        let details = AuditDetails { agent_id: Some(listing.id), ..details };
         let event =
-            Actor::of(principal).did(Action::CloseReport, plausible_id(id)?, self.clock.now());
+            Actor::of(principal).did_with(Action::CloseReport, id, details, self.clock.now());
         require_found(self.store.remove_report(event).await?)
     }
 }

@@ -112,8 +112,11 @@ impl Management {
                 // The origin is the authority, so the team must not be able to undo its owner's word.
                 edit.record.placement.team = None;
             }
-            let reason =
-                if by_team { "Its team has removed it." } else { "Its owner has delisted it." };
+            let reason = match (principal.has(Scope::Admin), by_team) {
+                (true, _) => "The operator has delisted it.",
+                (false, true) => "Its team has removed it.",
+                (false, false) => "Its owner has delisted it.",
+            };
             edit.set_state(ListingState::Delisted, Some(reason));
             Ok(edit)
         };

@@ -7,8 +7,8 @@ use super::claims::{managing_team, refuse_hidden, require_manager, require_owner
 use crate::fetch::FetchError;
 use crate::judge::{Address, Inspector};
 use crate::model::{
-    Action, Actor, AgentCard, Clock, EventKind, Hop, Listing, ListingRecord, Owner, PinnedKeys,
-    Principal, Reach, Scope, StoredListing, Visibility, origin_of, site_of,
+    Action, Actor, AgentCard, AuditDetails, Clock, EventKind, Hop, Listing, ListingRecord, Owner,
+    PinnedKeys, Principal, Reach, Scope, StoredListing, Visibility, origin_of, site_of,
 };
 use crate::registry::crawl::{note_fetched, schedule_probe_now};
 use crate::registry::edit::{Editor, ListingEdit, ServedCard, find_same_agent};
@@ -212,7 +212,10 @@ impl Moves {
         }
         let now = self.clock.now();
         let removed = actor.caused(EventKind::erased(&other.placement), &other.id, now);
-        let events = vec![removed, actor.did(Action::Merge, &other.id, now)];
+        let events = vec![
+            removed,
+            actor.did_with(Action::Merge, &other.id, AuditDetails::named(&other.card.name), now),
+        ];
         edit.merged = Some(Merged { id: other.id, revision: crawl.revision, events });
         Ok(())
     }

@@ -9,11 +9,12 @@ use utoipa_actix_web::service_config::ServiceConfig;
 use super::agents::UrlRequest;
 use super::paging::OffsetQuery;
 use crate::model::{
-    AbuseReport, ApiKey, AuditEvent, Block, CrawlLoad, KeyRequest, Listing, ListingPage,
-    ListingState, Principal, ReviewReason, Source,
+    AbuseReport, ApiKey, AuditEvent, AuditFilter, Block, CrawlLoad, KeyRequest, Listing,
+    ListingPage, ListingState, Principal, ReviewReason, Source,
 };
 use crate::registry::{
-    ApiKeys, Blocked, Blocks, Moderation, Monitoring, Reports, Result, Sources, require_admin,
+    ApiKeys, Blocked, Blocks, Moderation, Monitoring, Queues, Reports, Result, Sources,
+    require_admin,
 };
 use crate::web::input::{Json, LenientQuery, Query};
 
@@ -55,14 +56,11 @@ struct WithheldQuery {
 #[utoipa::path(tag = "admin", params(WithheldQuery), responses((status = 200, description = "A page of them, the latest changed first.", body = ListingPage)))]
 #[get("/api/v1/admin/agents")]
 async fn list_withheld(
-    moderation: Data<Moderation>,
+    queues: Data<Queues>,
     principal: Principal,
     Query(query): Query<WithheldQuery>,
 ) -> JsonResult<ListingPage> {
-    moderation
-        .withheld_listings(&principal, query.state, query.cursor.as_deref())
-        .await
-        .map(web::Json)
+    queues.withheld_listings(&principal, query.state, query.cursor.as_deref()).await.map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -98,11 +96,11 @@ struct ReviewQuery {
 #[utoipa::path(tag = "admin", params(ReviewQuery), responses((status = 200, description = "A page of them, the latest changed first.", body = ListingPage)))]
 #[get("/api/v1/admin/review")]
 async fn list_to_review(
-    moderation: Data<Moderation>,
+    queues: Data<Queues>,
     principal: Principal,
     Query(query): Query<ReviewQuery>,
 ) -> JsonResult<ListingPage> {
-    moderation.review_queue(&principal, query.reason, query.cursor.as_deref()).await.map(web::Json)
+    queues.review_queue(&principal, query.reason, query.cursor.as_deref()).await.map(web::Json)
 }
 
 /// Clear an agent's flagged text
@@ -228,7 +226,7 @@ async fn unblock_domain(
     principal: Principal,
     domain: Path<String>,
 ) -> Result<HttpResponse> {
-    blocks.remove(&principal, &domain).await.map(no_content)
+    blocks.remove(&principal, &domain).await.map(drop).map(no_content)
 }
 
 /// List open reports
@@ -347,5 +345,5 @@ async fn list_audit_events(
     principal: Principal,
     Query(query): Query<AuditQuery>,
 ) -> JsonResult<Vec<AuditEvent>> {
-    moderation.audit_log(&principal, query.before).await.map(web::Json)
+    moderation.audit_log(&principal, &AuditFilter::All, query.before).await.map(web::Json)
 }

@@ -100,6 +100,12 @@ async fn an_owner_refreshes_pins_and_delists() {
         .await
         .says(200, "one of them verifies")
         .says(200, "Signed by 127");
+    let kid = key.public_jwks()["keys"][0]["kid"].as_str().unwrap().to_owned();
+    for page in [browser.open("/manage").await, app.get(&format!("/agents/{id}")).await] {
+        page.says(200, &format!("Its owner has pinned {kid} (Ed25519)."));
+    }
+    let check = async || submit(&app.admin, "/publish", &[("url", &site.url(CARD_PATH))]).await;
+    check().await.says(200, "It is listed already").says(200, "Verified signature");
     press("Remove all pins", &[]).await.says(200, "No key is pinned").omits("Signed by");
 
     let stale = browser.open("/manage").await;
@@ -109,6 +115,9 @@ async fn an_owner_refreshes_pins_and_delists() {
         .await
         .says(200, "was delisted already, so nothing changed");
     app.get(&format!("/agents/{id}")).await.says(410, "delisted");
+    check().await.says(200, "it cannot be registered").says(200, "delisted").omits("Ready to list");
+    let badge = app.get(&format!("/agents/{id}/badge.svg")).await;
+    assert!(badge.status == 200 && badge.text.contains("agentdex: delisted"), "{}", badge.text);
     press("List it again", &[]).await.says(200, "is no longer delisted. It is listed.");
 }
 

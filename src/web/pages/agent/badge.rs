@@ -47,7 +47,10 @@ pub async fn badge(
     listings: web::Data<Listings>,
     id: web::Path<String>,
 ) -> PageResult {
-    let listing = listings.get(&context.principal, &id).await?;
+    let listing = match listings.badge_state(&context.principal, &id).await? {
+        ListingState::Listed => listings.get(&context.principal, &id).await?,
+        state => Listing { state, ..Listing::default() },
+    };
     // A shared cache must not keep what only a credential may see.
     let cache = if context.principal.scope().is_some() { "private" } else { "public" };
     Ok(HttpResponse::Ok()

@@ -1,5 +1,7 @@
 //! The extractors for form bodies.
 
+use std::str::FromStr;
+
 use actix_web::dev::Payload;
 use actix_web::{FromRequest, HttpRequest};
 use futures_util::future::LocalBoxFuture;
@@ -69,6 +71,13 @@ impl Fields {
     /// Returns the same or, if there is no field at all, what an untouched form shows.
     pub fn one_or(&self, name: &str, untouched: impl ToString) -> String {
         if self.is_empty() { untouched.to_string() } else { self.one(name).to_owned() }
+    }
+
+    /// Reads the field `action`, which the pressed button sets.
+    pub fn action<T: FromStr>(&self) -> Result<T, Error> {
+        let unknown =
+            |_| Error::Invalid("The form names no `action` that this page has.".to_owned());
+        self.one("action").parse().map_err(unknown)
     }
 
     /// Returns whether a box, a radio button or an option was chosen.

@@ -71,6 +71,11 @@ impl Outcome {
         Self { typed, status, ..Self::new(Tone::Bad, error.to_string()) }
     }
 
+    /// Adds a line for each thing that went otherwise than the text says.
+    pub fn with_details(self, details: Vec<String>) -> Self {
+        Self { details, ..self }
+    }
+
     /// Adds a link.
     pub fn with_link(self, text: &str, path: impl Into<String>) -> Self {
         Self { link: Some((text.to_owned(), path.into())), ..self }

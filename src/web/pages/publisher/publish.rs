@@ -8,9 +8,9 @@ use super::placement::{PlacementFields, TypedPlacement, placement_sentence};
 use super::steps::{self, Step};
 use crate::model::search::AgentSummary;
 use crate::model::{ListingState, MAX_CARD_BYTES, Principal, Report};
-use crate::registry::{Error, Result, Submissions, Submitted};
+use crate::registry::{Error, Prospect, Result, Submissions, Submitted};
 use crate::web::pages::context::{PageContext, Shell, reply, show};
-use crate::web::pages::form::{Form, given};
+use crate::web::pages::form::{Form, PageForms, given};
 use crate::web::pages::tile::Tile;
 use crate::web::pages::words::{self, Marked};
 
@@ -34,21 +34,23 @@ struct Publish {
     shell: Shell,
     principal: Principal,
     typed: Submission,
-    outcome: Option<Outcome>,
+    outcome: Option<Judged>,
     problem: Option<String>,
 }
 
-struct Outcome {
+/// A report, and what registering its address came to or would come to.
+struct Judged {
     report: Report,
     steps: Vec<Step>,
     preview: Option<AgentSummary>,
+    prospect: Option<Prospect>,
     submitted: Option<Submitted>,
 }
 
-impl Outcome {
+impl Judged {
     fn checked(report: Report, was_pasted: bool) -> Self {
         let (steps, preview) = (steps::of(&report, was_pasted), steps::preview(&report));
-        Self { report, steps, preview, submitted: None }
+        Self { report, steps, preview, prospect: None, submitted: None }
     }
 
     fn registered(submitted: Submitted) -> Self {
@@ -71,7 +73,10 @@ impl Outcome {
 /// Shows the form for an address or a card.
 #[get("/publish")]
 pub async fn publish_form(context: PageContext) -> HttpResponse {
-    let typed = Submission { url: context.parameter("url"), ..Submission::default() };
+    let earlier = PageForms::of(&context.request).typed("", "");
+    let (url, card) =
+        (earlier.one_or("url", context.parameter("url")), earlier.one("card").to_owned());
+    let typed = Submission { url, card, ..Submission::default() };
     show(&Publish {
         shell: context.public_shell(TITLE),
         principal: context.principal,
@@ -95,7 +100,7 @@ pub async fn publish(
     let (outcome, error) = match judge(&context, &submissions, &typed).await {
         Ok(outcome) => (Some(outcome), None),
         Err(Error::Unlistable(report)) => {
-            (Some(Outcome::checked((*report).clone(), false)), Some(Error::Unlistable(report)))
+            (Some(Judged::checked((*report).clone(), false)), Some(Error::Unlistable(report)))
         }
         Err(error) => (None, Some(error)),
     };
@@ -119,16 +124,17 @@ async fn judge(
     PageContext { principal, .. }: &PageContext,
     submissions: &Submissions,
     typed: &Submission,
-) -> Result<Outcome> {
+) -> Result<Judged> {
     Ok(match (given(&typed.url), given(&typed.card)) {
         (Some(url), _) if typed.register.is_some() => {
             let placement = typed.placement.where_filled()?;
-            Outcome::registered(submissions.register(principal, url, &placement).await?)
+            Judged::registered(submissions.register(principal, url, &placement).await?)
         }
-        (Some(url), _) => Outcome::checked(submissions.check_url(principal, url).await?, false),
-        (None, Some(card)) => {
-            Outcome::checked(submissions.check_text(principal, card).await?, true)
+        (Some(url), _) => {
+            let (report, prospect) = submissions.preview(principal, url).await?;
+            Judged { prospect, ..Judged::checked(report, false) }
         }
+        (None, Some(card)) => Judged::checked(submissions.check_text(principal, card).await?, true),
         (None, None) => {
             return Err(Error::Invalid("Give your agent’s address, or paste its card.".to_owned()));
         }

@@ -1,0 +1,125 @@
+//! The operator's queues: what waits, what fails, and deciding about many at once.
+
+use regex::Regex;
+use serde_json::json;
+
+use super::browser::Browser;
+use super::{list, submit};
+use crate::support::{CARD_PATH, Publisher, Reply, Response, TestApp};
+
+async fn with_approval() -> TestApp {
+    TestApp::start_with(|config| config.settings.require_approval = true).await
+}
+
+/// The boxes that are ticked on a page.
+fn ticked(page: &Response) -> Vec<String> {
+    let boxes = Regex::new(r#"name="pick" value="([^"]*)"[^>]* checked"#).unwrap();
+    boxes.captures_iter(&page.text).map(|found| found[1].to_owned()).collect()
+}
+
+#[tokio::test]
+async fn a_queue_is_counted_searched_paged_and_approved_in_bulk() {
+    let (app, site) = (with_approval().await, Publisher::start());
+    let serve = |number, name: &str| {
+        site.serve(&format!("/{number}/card.json"), Reply::json(&site.card(name)))
+    };
+    for number in 0..27 {
+        let name = if number == 0 { "Éclair 100%".to_owned() } else { format!("Agent {number}") };
+        app.admin.submit(&serve(number, &name)).await.expect(201);
+    }
+    let operator = Browser::of_operator(&app).await;
+    operator.open("/admin").await.says(200, "27 Approvals");
+    let first = operator.open("/admin/pending").await;
+    first
+        .says(200, "1 to 25 of 27 listings")
+        .says(200, "Never approved")
+        .says(200, "Submitted by the operator");
+    let second = operator.open(&first.find(r#"href="([^"]*)">Next page"#)).await;
+    second.says(200, "26 to 27 of 27 listings").says(200, "Éclair").omits("Next page");
+    for words in ["%C3%A9CLAIR", "%25", "card.json+100%25"] {
+        operator
+            .open(&format!("/admin/pending?q={words}"))
+            .await
+            .says(200, "1 listing for")
+            .says(200, "Éclair");
+    }
+    operator.open("/admin/pending?q=_%00'").await.says(200, "0 listings for");
+    operator.press(&first, "Approve the ticked", &[]).await.says(400, "Tick at least one");
+
+    let page = operator.open(&first.find(r#"href="([^"]*)">Tick all"#)).await;
+    app.admin.submit(&serve(26, "Swapped")).await.expect(200);
+    let picks = ticked(&page);
+    let picks: Vec<_> = picks.iter().map(|pick| ("pick", &**pick)).collect();
+    let done = operator.press(&page, "Approve the ticked", &picks).await;
+    done.says(200, "Approved 24 listings.")
+        .says(200, "“Swapped” stays as it was. The card has changed");
+    assert!(ticked(done.says(200, "3 listings")).is_empty());
+    operator.open("/admin/pending?cursor=25").await.says(200, "Swapped");
+}
+
+#[tokio::test]
+async fn a_waiting_version_shows_its_changes_and_approving_says_what_became_of_it() {
+    let app = with_approval().await;
+    let ((site, id), operator) =
+        (list(&app, "Skyward", |_| {}).await, Browser::of_operator(&app).await);
+    let badge = async || app.get(&format!("/agents/{id}/badge.svg")).await;
+    assert!(badge().await.text.contains("agentdex: pending"));
+    let (page, stale) =
+        (operator.open("/admin/pending").await, operator.open("/admin/pending").await);
+    operator
+        .press(&page, "Approve this version", &[])
+        .await
+        .says(200, "Approved “Skyward”. It is listed.");
+    operator.press(&stale, "Approve this version", &[]).await.says(200, "was approved already");
+
+    let mut card = site.card("Skyward");
+    card["description"] = json!("Now sells ads.");
+    app.admin.submit(&site.serve(CARD_PATH, Reply::json(&card))).await.expect(200);
+    let page = operator.open("/admin/pending").await;
+    page.says(200, "Approved before")
+        .says(200, "1 change since the approved version")
+        .says(200, "After: Now sells ads.");
+    operator
+        .open(&page.find(r#"href="([^"]*)">Everything"#))
+        .await
+        .says(200, r#""description": "Now sells ads.""#);
+    submit(&app.admin, "/admin/hidden", &[("action", "hide"), ("id", &id)]).await.expect(200);
+    operator
+        .press(&page, "Approve this version", &[])
+        .await
+        .says(200, "It is hidden, and not listed");
+}
+
+#[tokio::test]
+async fn the_console_opens_on_the_failing_agents_and_their_reasons() {
+    let app = TestApp::start().await;
+    let [(broken, id), (silent, _), (_well, _)] = [
+        list(&app, "Broken", |_| {}).await,
+        list(&app, "Silent", |_| {}).await,
+        list(&app, "Well", |_| {}).await,
+    ];
+    app.crawl().await;
+    app.admin.get("/admin").await.says(200, "Nothing needs attention");
+    broken.serve("/rpc", Reply::bytes("<html>"));
+    silent.serve(CARD_PATH, Reply::status(503));
+    app.refresh().await;
+    let evidence = app.listing(&id).await["health"]["evidence"].as_str().unwrap().replace('`', "");
+    for path in ["/admin", "/admin/failing"] {
+        let page = app.admin.get(path).await;
+        page.says(200, "Failing agents 2")
+            .says(200, &evidence)
+            .says(200, "Silent")
+            .says(200, "503")
+            .omits("Well");
+    }
+    app.admin
+        .get("/admin/failing?q=not+fetched")
+        .await
+        .says(200, "1 listing for")
+        .says(200, "Silent");
+
+    submit(&app.admin, "/admin/hidden", &[("action", "hide"), ("id", &id)]).await.expect(200);
+    silent.serve(CARD_PATH, Reply::json(&silent.card("Silent")));
+    app.refresh().await;
+    app.admin.get("/admin/failing").await.says(200, "No listed agent is failing");
+}
