@@ -30,7 +30,7 @@ const provider = new Provider(issuer, {
     { client_id: "job", client_secret: SECRET, grant_types: ["client_credentials"], response_types: [], redirect_uris: [] },
   ],
   pkce: { required: () => true },
-  scopes: ["openid", "agents"],
+  scopes: ["openid", "offline_access", "agents"],
   claims: { email: ["email", "email_verified"], groups: ["groups"] },
   findAccount: (_, sub) => ({
     accountId: sub,

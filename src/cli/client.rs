@@ -25,7 +25,7 @@ pub struct ServerArgs {
     #[arg(long, env = "AGENTDEX_SERVER", value_name = "URL", default_value = "http://127.0.0.1:8080", value_parser = parse_server)]
     server: Url,
 
-    /// An API key or the admin token [default, for a registry on this machine: AGENTDEX_ADMIN_TOKEN]
+    /// An API key, a JWT or the admin token [default, for a registry on this machine: AGENTDEX_ADMIN_TOKEN]
     #[arg(long, visible_alias = "admin-token", env = "AGENTDEX_TOKEN", hide_env_values = true)]
     token: Option<String>,
 }

@@ -26,7 +26,7 @@ pub struct SignInSettings {
 
 /// An issuer whose JWTs are accepted as bearer tokens.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 pub struct TokenSettings {
     pub issuer: String,
     pub audience: String,
@@ -62,6 +62,14 @@ impl TokenSettings {
     }
 }
 
+impl<'de> Deserialize<'de> for TokenSettings {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // `remote` makes the derived reader an inherent function.
+        let settings = Self::deserialize(deserializer)?;
+        settings.check().map(|()| settings).map_err(D::Error::custom)
+    }
+}
+
 /// Everything about single sign-on. The default has none of it.
 #[derive(Clone, Debug, Default)]
 pub struct SsoSettings {
@@ -77,9 +85,6 @@ impl SsoSettings {
         tokens: Vec<TokenSettings>,
         grants: Vec<Grant>,
     ) -> Result<Self, String> {
-        for (table, number) in tokens.iter().zip(1..) {
-            table.check().map_err(|fault| format!("[[tokens]] number {number}: {fault}"))?;
-        }
         let of_tokens = tokens.iter().map(|table| table.issuer.as_str());
         let issuers = Vec::from_iter(sign_in.iter().map(|it| it.issuer.as_str()).chain(of_tokens));
         for (issuer, number) in grants.iter().map(Grant::issuer).zip(1..) {

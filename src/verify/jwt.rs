@@ -109,3 +109,38 @@ impl<'t> Jwt<'t> {
         Algorithm::named(self.header_text("alg")?)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ed25519_dalek::{Signer, SigningKey};
+    use rand::rngs::StdRng;
+    use rand::seq::IndexedRandom;
+    use rand::{RngExt, SeedableRng};
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn no_edit_of_a_token_keeps_its_signature() {
+        let key = SigningKey::from_bytes(&[7; 32]);
+        let jwk =
+            json!({"kty": "OKP", "crv": "Ed25519", "x": BASE64URL.encode(key.verifying_key())});
+        let keys = IssuerKeys::parse(jwk.to_string().as_bytes()).unwrap();
+        let holds = |token: &str| {
+            Jwt::parse(token).is_some_and(|it| it.is_signed_by(&keys, Time::default()))
+        };
+        let parts = [json!({"alg": "EdDSA"}), json!({"sub": "someone", "exp": 1})];
+        let message = parts.map(|part| BASE64URL.encode(part.to_string())).join(".");
+        let token =
+            format!("{message}.{}", BASE64URL.encode(key.sign(message.as_bytes()).to_bytes()));
+        assert!(holds(&token));
+
+        let mut random = StdRng::seed_from_u64(1);
+        for _ in 0..200 {
+            let (mut edited, at) = (token.clone(), random.random_range(0..token.len()));
+            let piece = ["", ".", "=", "A", "e30", " ", "é"].choose(&mut random).unwrap();
+            edited.replace_range(at..at + random.random_range(0..2), piece);
+            assert_eq!(holds(&edited), edited == token, "{edited}");
+        }
+    }
+}

@@ -85,11 +85,13 @@ fn is_open(request: &HttpRequest) -> bool {
     let path = request.path();
     matches!(path, "/healthz" | "/readyz")
         || path.starts_with("/static/")
-        || METADATA_PATHS.contains(&path)
+        || (METADATA_PATHS.contains(&path)
+            && !service::<Settings>(request).sso.mcp_issuers().is_empty())
 }
 
 fn is_sign_in(request: &HttpRequest) -> bool {
-    request.path() == "/sign-in" || request.path().starts_with("/sign-in/")
+    let has_provider = || service::<Settings>(request).sso.sign_in.is_some();
+    request.path() == "/sign-in" || (request.path().starts_with("/sign-in/") && has_provider())
 }
 
 async fn check_caller(request: &HttpRequest) -> Result<(Principal, Option<Allowance>)> {

@@ -10,6 +10,8 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 
 use agentdex::verify::{KeyAlgorithm, SigningKey};
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64URL;
 use openssl::asn1::Asn1Time;
 use openssl::ec::{EcGroup, EcKey};
 use openssl::hash::MessageDigest;
@@ -22,7 +24,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{ADMIN_TOKEN, CARD_PATH, Process, Publisher, Reply, agentdex, card};
+use crate::support::{ADMIN_TOKEN, CARD_PATH, Process, Publisher, Reply, User, agentdex, card};
 
 const KEY_SET_PATH: &str = "/.well-known/jwks.json";
 
@@ -212,5 +214,28 @@ async fn the_console_trusts_a_teams_authority_for_that_teams_agents_alone() {
         let answer = registry.admin.post(&path, json!({"text": "Hello"})).await;
         answer.expect(422);
         assert_eq!(answer.text.contains("TLS handshake failed"), team.is_none(), "{}", answer.text);
+    }
+}
+
+#[tokio::test]
+async fn a_token_issuer_is_trusted_by_its_own_ca_file_alone() {
+    let (authority, folder) = (Identity::new("Corp CA", None).unwrap(), TempDir::new().unwrap());
+    let origin = HttpsPublisher::start("localhost", &authority).origin;
+    let table = |issuer: &str| {
+        format!(
+            "[[tokens]]\nissuer = '{issuer}'\naudience = 'a'\njwks_url = '{origin}{KEY_SET_PATH}'\n"
+        )
+    };
+    let config = folder.path().join("a.toml");
+    std::fs::write(&config, table("without") + &table("with") + "ca_file = 'ca.pem'").unwrap();
+    std::fs::write(folder.path().join("ca.pem"), authority.certificate.to_pem().unwrap()).unwrap();
+    let node = Process::serve(&folder.path().join("data"), &["--config", config.to_str().unwrap()]);
+    // Only a node that has got the keys can say that the signature is wrong.
+    for (issuer, words) in [("with", "none of its issuer's keys"), ("without", "certificate")] {
+        let claims = json!({"iss": issuer, "aud": "a", "sub": "s", "exp": u32::MAX});
+        let parts = [json!({"alg": "EdDSA"}), claims].map(|it| BASE64URL.encode(it.to_string()));
+        let caller = User::anonymous(&node.admin.base).with_token(&(parts.join(".") + ".AAAA"));
+        let answer = caller.get("/api/v1/agents").await.text;
+        assert!(answer.contains(words), "{answer}");
     }
 }

@@ -25,7 +25,7 @@ fn a_mistake_stops_the_start_and_says_where_it_is() {
             "line 3: `http://id.test` must be",
         ),
         ("\"\nclaim", "/\"\nclaim", "`https://id.test/`; did you mean `https://id.test`?"),
-        ("audience", "jwks_url = 'http://id.test'\naudience", "[[tokens]] number 1: `http://"),
+        ("audience", "jwks_url = 'http://id.test'\naudience", "line 7: `http://id.test/` must be"),
     ] {
         fs::write(folder.path().join("a.toml"), good.replacen(right, wrong, 1)).unwrap();
         let mut serve = agentdex();
@@ -37,5 +37,22 @@ fn a_mistake_stops_the_start_and_says_where_it_is() {
         assert_eq!(output.status.code(), Some(2), "{message}");
         assert!(message.contains(expected) && message.contains("a.toml"), "{message}");
         assert!(!message.contains("hunter2"), "{message}");
+    }
+}
+
+#[test]
+fn every_example_in_the_docs_is_accepted() {
+    let folder = TempDir::new().unwrap();
+    for name in ["oidc.secret", "ca.crt", "token"] {
+        fs::write(folder.path().join(name), "text").unwrap();
+    }
+    let page = include_str!("../../../docs/sign-in.md");
+    let page = page.replace("/var/run/secrets/kubernetes.io/serviceaccount/", "");
+    let examples = Vec::from_iter(page.split("```toml").skip(1));
+    assert!(examples.len() >= 6);
+    for example in examples {
+        fs::write(folder.path().join("a.toml"), example.split_once("```").unwrap().0).unwrap();
+        let file: ConfigFile = agentdex::config::load(&folder.path().join("a.toml")).unwrap();
+        SsoSettings::new(file.sign_in, file.tokens, file.grants).unwrap();
     }
 }
