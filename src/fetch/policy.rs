@@ -8,6 +8,7 @@ use serde::Deserialize;
 use url::{Host, Origin, Url};
 
 use super::address::{is_global, is_link_local, unwrap_ipv4};
+use super::host_set::HostSet;
 use super::{FetchError, ProxyUrl};
 use crate::model::Reach;
 
@@ -23,6 +24,8 @@ pub enum AllowRule {
     Name(String),
     /// Every name under a domain, held with its leading dot.
     Subdomains(String),
+    /// The names that are in a set at the time of the request.
+    Set(HostSet),
 }
 
 impl FromStr for AllowRule {
@@ -70,6 +73,7 @@ impl AllowRule {
         match self {
             Self::Name(own) => name == own,
             Self::Subdomains(suffix) => name.ends_with(suffix),
+            Self::Set(names) => names.contains(name),
             Self::Range(_) => false,
         }
     }
