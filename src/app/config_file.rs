@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use crate::config::tables;
 use crate::fetch::ProfileSettings;
+use crate::registry::kubernetes::KubernetesSettings;
 use crate::sso::{Grant, SignInSettings, TokenSettings};
 
 /// The settings that are tables, or lists of them. [`crate::config::load`] reads it.
@@ -17,4 +18,5 @@ pub struct ConfigFile {
     pub grants: Vec<Grant>,
     #[serde(default, deserialize_with = "tables")]
     pub fetch: Vec<ProfileSettings>,
+    pub kubernetes: Option<KubernetesSettings>,
 }

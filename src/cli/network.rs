@@ -33,6 +33,13 @@ impl NetworkArgs {
         self
     }
 
+    /// Also allows these hosts, and reaches them without the proxy.
+    pub fn with_direct_access(mut self, hosts: Vec<AllowRule>) -> Self {
+        self.allow.extend(hosts.clone());
+        self.no_proxy.extend(hosts);
+        self
+    }
+
     /// Returns the network policy that the arguments describe.
     pub fn policy(&self) -> NetworkPolicy {
         NetworkPolicy::new(self.allow.clone(), self.only_allowed)

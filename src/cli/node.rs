@@ -110,7 +110,7 @@ impl NodeArgs {
     pub fn config(self, data_dir: &DataDir, network: &NetworkArgs) -> anyhow::Result<Config> {
         start_log(self.log);
         let file = self.config.as_deref().map(crate::config::load).transpose();
-        let ConfigFile { sign_in, tokens, grants, fetch } =
+        let ConfigFile { sign_in, tokens, grants, fetch, kubernetes } =
             file.map_err(|error| WrongUsage(error.to_string()))?.unwrap_or_default();
         let sso = SsoSettings::new(sign_in, tokens, grants).map_err(|fault| {
             WrongUsage(format!("{}, {fault}", self.config.unwrap_or_default().display()))
@@ -130,6 +130,8 @@ impl NodeArgs {
         let listener = TcpListener::bind(&self.listen).with_context(|| {
             format!("cannot listen on {}; give --listen a free HOST:PORT", self.listen)
         })?;
+        let in_cluster = kubernetes.iter().map(|cluster| cluster.allow_rule());
+        let network = network.clone().with_direct_access(in_cluster.collect());
         let settings = Settings {
             public_url: self.public_url.map_or_else(|| local_url(&listener), Ok)?,
             admin_token,
@@ -146,6 +148,7 @@ impl NodeArgs {
             site_budget: u64::from(self.site_budget) << 20,
             requests_per_minute: self.rate_limit,
             ard_peers: self.ard_peer,
+            kubernetes,
             branding: Arc::new(self.branding.read()?),
         };
         Ok(Config {

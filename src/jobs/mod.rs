@@ -4,6 +4,7 @@ mod deliveries;
 mod dispatcher;
 mod hosts;
 mod index;
+mod kubernetes;
 mod queues;
 mod scheduler;
 mod supervisor;

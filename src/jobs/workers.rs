@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Scheduler;
 use super::Trigger::{Change, Seconds};
 use super::dispatcher::{Dispatcher, Queue};
 use super::hosts::Hosts;
 use super::queues::{DueListings, LEASE};
+use super::{Scheduler, kubernetes};
 use crate::registry::search::Comparer;
 use crate::registry::{Registry, Result};
 
@@ -27,6 +27,9 @@ impl Workers {
         let (maintenance, hosts) =
             (&registry.maintenance, Arc::new(Hosts::new(registry.settings.clone())));
         maintenance.adopt_refresh_interval().await?;
+        if let Some(source) = &registry.kubernetes {
+            kubernetes::schedule(jobs, source, &hosts).await?;
+        }
 
         let listings =
             dispatch(jobs, "crawl", DueListings::new(registry.crawler.clone()), &hosts).await?;

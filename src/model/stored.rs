@@ -224,6 +224,9 @@ pub struct CrawlMemory {
     /// The card takes a stored credential, so a refresh does not first ask without one.
     #[serde(default)]
     pub is_protected: bool,
+    /// The listing follows a Kubernetes Service, which alone may serve its card.
+    #[serde(default)]
+    pub refuses_redirects: bool,
     /// Found through a source and never submitted, so robots.txt applies.
     pub discovered: bool,
     /// A hash of the stored bytes, for origins that send no validator.
@@ -259,6 +262,7 @@ impl CrawlMemory {
             team: None,
             vouched_url: None,
             is_protected: false,
+            refuses_redirects: false,
             discovered: false,
             body_hash: String::new(),
             validators: Validators::default(),

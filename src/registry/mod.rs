@@ -17,6 +17,7 @@ mod guesses;
 mod identity;
 mod input;
 mod key_use;
+pub mod kubernetes;
 mod listings;
 mod maintenance;
 mod moderation;

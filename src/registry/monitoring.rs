@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::kubernetes::{KubernetesSource, KubernetesStatus};
 use super::{Deliveries, Result};
 use crate::model::{Clock, CrawlLoad, HealthStatus, SubscriptionCounts};
 use crate::store::Store;
@@ -11,6 +12,7 @@ pub struct Monitoring {
     pub(super) store: Store,
     pub(super) clock: Clock,
     pub(super) deliveries: Arc<Deliveries>,
+    pub(super) kubernetes: Option<Arc<KubernetesSource>>,
 }
 
 impl Monitoring {
@@ -32,6 +34,11 @@ impl Monitoring {
     /// Counts the subscriptions by state, over all nodes.
     pub async fn subscription_counts(&self) -> Result<SubscriptionCounts> {
         Ok(self.store.subscription_counts().await?)
+    }
+
+    /// Returns the state of the Kubernetes source, if there is one. It names every team's Services.
+    pub fn kubernetes_status(&self) -> Option<KubernetesStatus> {
+        self.kubernetes.as_ref().map(|source| source.status())
     }
 
     /// Measures how far the crawl is behind, over all nodes.

@@ -8,6 +8,7 @@ use super::discovery::Manifests;
 use super::edit::Editor;
 use super::events::{Deliveries, EventFeed, Subscriptions, WebhookSender};
 use super::fetch_limits::FetchLimits;
+use super::kubernetes::KubernetesSource;
 use super::ownership::ProofFinder;
 use super::registration::Registrar;
 use super::search::{Comparer, Search, SearchSettings};
@@ -38,6 +39,7 @@ pub struct Registry {
     pub event_feed: Arc<EventFeed>,
     pub form_answers: Arc<FormAnswers>,
     pub identity: Arc<Identity>,
+    pub kubernetes: Option<Arc<KubernetesSource>>,
     pub listings: Arc<Listings>,
     pub maintenance: Arc<Maintenance>,
     pub management: Arc<Management>,
@@ -117,6 +119,8 @@ impl Registry {
             robots,
             limits
         });
+        let source = |cluster| KubernetesSource::new(cluster, &fetcher, &inspector, &registrar);
+        let kubernetes = settings.kubernetes.as_ref().map(source).transpose()?.map(Arc::new);
         let management =
             service!(Management { store, clock, settings, claims, editor, refresher, search });
         Ok(Self {
@@ -139,7 +143,7 @@ impl Registry {
             identity: Arc::new(Identity::open(&settings, &store).await?),
             maintenance: Arc::new(Maintenance::new(&store, &clock, &settings, &editor)),
             moderation: service!(Moderation { store, clock, settings, editor, search }),
-            monitoring: service!(Monitoring { store, clock, deliveries }),
+            monitoring: service!(Monitoring { store, clock, deliveries, kubernetes }),
             moves: service!(Moves {
                 store,
                 clock,
@@ -175,6 +179,7 @@ impl Registry {
             claims,
             deliveries,
             discovery,
+            kubernetes,
             listings,
             rechecks,
             management,

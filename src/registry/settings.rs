@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use url::Url;
 
+use super::kubernetes::KubernetesSettings;
 use super::{Branding, Permissions};
 use crate::fetch::{NetworkPolicy, ProfileSettings};
 use crate::sso::SsoSettings;
@@ -13,7 +14,7 @@ use crate::sso::SsoSettings;
 /// The operator's settings.
 #[derive(Clone)]
 pub struct Settings {
-    /// The origin at which callers reach the registry.
+    /// The URL at which callers reach the registry. It may have a path.
     pub public_url: Url,
     pub admin_token: String,
     /// The identity providers, and what their claims give.
@@ -35,6 +36,7 @@ pub struct Settings {
     pub requests_per_minute: NonZeroU32,
     /// The bases of other ARD registries, offered as referrals.
     pub ard_peers: Vec<Url>,
+    pub kubernetes: Option<KubernetesSettings>,
     pub branding: Arc<Branding>,
 }
 

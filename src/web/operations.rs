@@ -48,6 +48,17 @@ async fn metrics(
             ("crawl_leads", "Discovered URLs still to be tried", load.discovered_urls as f64),
         ]);
     }
+    if let Some(source) = monitoring.kubernetes_status() {
+        let failing = source.services.iter().filter(|service| service.problem.is_some()).count();
+        gauges.extend([
+            ("kubernetes_up", "Whether Services can be read", source.problems.is_empty().into()),
+            (
+                "kubernetes_failing_services",
+                "Marked Services that cannot be listed",
+                failing as f64,
+            ),
+        ]);
+    }
     let mut labelled = counters(&monitoring);
     labelled.extend(agents_by_health(&search, &principal).await);
     labelled.extend(subscriptions_by_state(&monitoring).await);

@@ -19,6 +19,7 @@ mod freshness;
 mod health;
 mod history;
 mod https;
+mod kubernetes;
 mod layout;
 mod limits;
 mod moderation;

@@ -62,6 +62,7 @@ impl Refresher {
             validators: Some(&memory.validators),
             may_wake: memory.fetch_failures.is_multiple_of(FAILURES_PER_WAKE),
             withholds_credential: !memory.is_protected,
+            follow_redirects: !memory.refuses_redirects,
             ..Download::new(url, reach, MAX_CARD_BYTES)
         };
         let page = match Box::pin(self.download(crawl, download)).await {

@@ -12,8 +12,8 @@ use super::id::new_id;
 use crate::a2a;
 use crate::model::{
     Action, Actor, AuditDetails, AuthKind, CrawlState, CrawlStatus, Listing, ListingRecord,
-    ListingState, Report, SignatureStatus, Standing, StoredListing, Time, WaitingVersion, hash_of,
-    host_of, place_of, site_of,
+    ListingState, Report, SERVICE_LABEL, SignatureStatus, Standing, StoredListing, Time,
+    WaitingVersion, hash_of, host_of, place_of, site_of,
 };
 use crate::registry::Settings;
 use crate::store::{Admission, CARD_ALLOWANCE, Merged, ReplacedCard, Save};
@@ -279,6 +279,7 @@ impl ListingEdit {
             merged,
             ..
         } = self;
+        crawl.memory.refuses_redirects = record.placement.labels.get(SERVICE_LABEL).is_some();
         if record.state.is_withdrawn() {
             (crawl.due_at, crawl.postponed_from) = (None, None);
         } else {

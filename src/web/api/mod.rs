@@ -5,6 +5,7 @@ mod agents;
 mod console;
 mod deprecation;
 mod events;
+mod kubernetes;
 mod ownership;
 mod paging;
 mod recheck;
@@ -26,5 +27,6 @@ pub fn routes(config: &mut ServiceConfig) {
         .configure(teams::routes)
         .configure(deprecation::routes)
         .configure(events::routes)
-        .configure(admin::routes);
+        .configure(admin::routes)
+        .configure(kubernetes::routes);
 }

@@ -149,6 +149,7 @@ impl TestApp {
                 site_budget: 16 << 20,
                 requests_per_minute: 100_000.try_into().unwrap(),
                 ard_peers: Vec::new(),
+                kubernetes: None,
                 branding: Arc::default(),
             },
             search: SearchSettings {
