@@ -91,8 +91,7 @@ impl Matches {
         shortlist.retain(|&slot| seen.insert(slot) && is_affordable(slot));
         let originals = shortlist
             .iter()
-            .flat_map(|&slot| [corpus.original_of(slot), corpus.namesake_of(slot)])
-            .flatten();
+            .flat_map(|&slot| corpus.original_of(slot).chain(corpus.namesake_of(slot)));
         shortlist.extend(Vec::from_iter(originals.filter(|&slot| among.contains(slot))));
         shortlist.sort_unstable();
         shortlist.dedup();

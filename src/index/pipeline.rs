@@ -111,7 +111,7 @@ impl Index {
         let plan = plan?;
         let others = |corpus: &Corpus| {
             let mut admitted = corpus.admit(visibility, &Filters::default());
-            corpus.find(id).into_iter().for_each(|slot| admitted.slots.remove(slot));
+            corpus.documents_of(id).for_each(|slot| admitted.slots.remove(slot));
             admitted.searched_alone()
         };
         let hits = self.rank(&plan, others, |ranking| page::best_agents(ranking, limit));
@@ -228,7 +228,7 @@ impl Index {
         let visible = &*corpus.visible(visibility);
         let slots = corpus.sorted(Sort::Oldest, None);
         let slots = slots.filter(|&slot| visible.contains(slot)).skip(offset).take(limit);
-        slots.map(|slot| corpus.agent(slot).id.to_string()).collect()
+        slots.map(|slot| corpus.agent(slot).listing_id().to_owned()).collect()
     }
 
     /// Returns whether a visible agent has this filter value, given in its canonical spelling.

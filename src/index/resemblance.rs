@@ -65,12 +65,7 @@ fn comparison(corpus: &Corpus, slot: Slot) -> Comparison {
     );
     others
         .extend(keys.own_endpoints.iter().flat_map(|&key| under(&index.by_borrowed_endpoint, key)));
-    others.extend(
-        [corpus.original_of(slot), corpus.namesake_of(slot)]
-            .into_iter()
-            .flatten()
-            .filter(is_foreign),
-    );
+    others.extend(corpus.original_of(slot).chain(corpus.namesake_of(slot)).filter(is_foreign));
     others.sort_unstable();
     others.dedup();
 

@@ -82,9 +82,10 @@ impl Index {
         slot.map(|slot| corpus.set_health(slot, document.health)).is_some()
     }
 
-    /// Adds an agent, in place of any with its id. It is searchable at once.
-    pub fn insert(&self, document: AnalysedDocument) {
-        self.corpus.write().insert(document);
+    /// Adds an agent's documents in one step, in place of any with their ids. They are searchable at once.
+    pub fn insert(&self, documents: impl IntoIterator<Item = AnalysedDocument>) {
+        let corpus = &mut self.corpus.write();
+        documents.into_iter().for_each(|document| corpus.insert(document));
     }
 
     /// Removes an agent, if the index holds it.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::search::{
     AgentSummary, HealthSummary, SearchDocument, SignatureSummary, SkillDocument, SkillSummary,
+    listing_id_of,
 };
 use crate::model::{
     AuthKind, Deprecation, HealthStatus, Interface, Placement, Standing, cut, time_from_millis,
@@ -75,7 +76,7 @@ impl<'a> PackedAgent<'a> {
         let skills: Vec<_> =
             document.skills.iter().map(|skill| pack(&PackedSkill::of(skill))).collect();
         let summary = PackedAgent {
-            id: &document.id,
+            id: listing_id_of(&document.id),
             name: cut(&document.name, MAX_LABEL_BYTES),
             description: cut(&document.description, MAX_DESCRIPTION_BYTES),
             version: cut(&document.version, MAX_LABEL_BYTES),

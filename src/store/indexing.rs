@@ -51,13 +51,13 @@ impl Store {
         Ok(sqlx::query_scalar(sql).bind(after).bind(until).fetch_all(&self.readers).await?)
     }
 
-    /// Returns the search documents of those ids that are listed, in no particular order. A damaged
-    /// record is logged and left out, so that it cannot hold up the others.
+    /// Returns the search documents of those ids that are listed, extended ones too, in no particular
+    /// order. A damaged record is logged and left out, so that it cannot hold up the others.
     pub async fn search_documents(&self, ids: &[impl AsRef<str>]) -> Result<Vec<SearchDocument>> {
         let sql = format!(
             "SELECT id, digest, card_url, host, site, endpoint_elsewhere, created_at, updated_at, verdict, \
              card, status, official, flagged, copy_of, namesake_of, deprecation, renamed_skills, \
-             representative_queries, placement FROM listings JOIN watches ON listing_id = id \
+             representative_queries, placement, extended_card FROM listings JOIN watches ON listing_id = id \
              WHERE id IN ({}) AND state = 'listed'",
             placeholders(1, DOCUMENTS_PER_QUERY)
         );
@@ -70,7 +70,8 @@ impl Store {
             let mut rows = select.fetch(&self.readers);
             while let Some(row) = rows.try_next().await? {
                 let id = row.try_get::<&str, _>("id")?;
-                documents.extend(document_from(&row).inspect_err(|it| tracing::error!(id, "{it}")));
+                let read = documents_from(&row).inspect_err(|it| tracing::error!(id, "{it}"));
+                documents.extend(read.unwrap_or_default());
             }
         }
         Ok(documents)
@@ -123,7 +124,12 @@ impl SearchedCapabilities {
     }
 }
 
-fn document_from(row: &AnyRow) -> Result<SearchDocument> {
+#[derive(Default, Deserialize)]
+struct SearchedExtendedCard {
+    skills: Vec<SkillDocument>,
+}
+
+fn documents_from(row: &AnyRow) -> Result<Vec<SearchDocument>> {
     let standing = standing_from(row)?;
     let card: SearchedCard = match standing.flagged {
         true => {
@@ -142,6 +148,7 @@ fn document_from(row: &AnyRow) -> Result<SearchDocument> {
     }
     let document = SearchDocument {
         id: row.try_get("id")?,
+        is_superseded: false,
         name: card.name,
         display_name: card.display_name.unwrap_or_default(),
         representative_queries: queries_from(row).unwrap_or_default(),
@@ -175,5 +182,7 @@ fn document_from(row: &AnyRow) -> Result<SearchDocument> {
         is_stale,
         health: health.status,
     };
-    Ok(document.bounded())
+    let extended: Option<SearchedExtendedCard> =
+        unless_damaged(&document.id, row.json_or_default("extended_card"));
+    Ok(document.with_extended(extended.unwrap_or_default().skills))
 }

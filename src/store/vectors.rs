@@ -1,9 +1,10 @@
-//! The cache of embeddings, which nodes share and restarts keep.
+//! The cache of embeddings, which nodes share and restarts keep. Its ids are those of search documents.
 
 use sqlx::AssertSqlSafe;
 
 use super::rows::placeholders;
 use super::{Result, Store};
+use crate::model::search::{EXTENDED_SUFFIX, listing_id_of};
 
 /// A page of vectors ends with the row that passes this size.
 const BYTES_PER_PAGE: i64 = 4 << 20;
@@ -68,11 +69,16 @@ impl Store {
     /// Replaces the vectors of each of these listings that is still listed.
     pub async fn save_vectors(&self, vectors: &[(&str, &[u8])]) -> Result<()> {
         let sql = "INSERT INTO vectors (listing_id, vectors) \
-            SELECT id, $2 FROM listings WHERE id = $1 AND state = 'listed' \
+            SELECT $1, $2 FROM listings WHERE id = $3 AND state = 'listed' \
             ON CONFLICT (listing_id) DO UPDATE SET vectors = excluded.vectors";
         let mut writing = self.begin().await?;
         for &(id, bytes) in vectors {
-            sqlx::query(sql).bind(id).bind(bytes).execute(writing.db()).await?;
+            sqlx::query(sql)
+                .bind(id)
+                .bind(bytes)
+                .bind(listing_id_of(id))
+                .execute(writing.db())
+                .await?;
         }
         writing.commit().await
     }
@@ -81,9 +87,12 @@ impl Store {
     /// any. The search for them runs outside the write, so it keeps no writer waiting.
     pub async fn delete_unlisted_vectors(&self) -> Result<bool> {
         let sql = "SELECT listing_id FROM vectors WHERE NOT EXISTS \
-            (SELECT 1 FROM listings WHERE id = listing_id AND state = 'listed') LIMIT $1";
-        let ids: Vec<String> =
-            sqlx::query_scalar(sql).bind(DELETES_PER_WRITE).fetch_all(&self.readers).await?;
+            (SELECT 1 FROM listings WHERE id = REPLACE(listing_id, $2, '') AND state = 'listed') LIMIT $1";
+        let ids: Vec<String> = sqlx::query_scalar(sql)
+            .bind(DELETES_PER_WRITE)
+            .bind(EXTENDED_SUFFIX)
+            .fetch_all(&self.readers)
+            .await?;
         if ids.is_empty() {
             return Ok(false);
         }

@@ -6,11 +6,15 @@ use super::claims::ClaimKeys;
 use crate::index::categories::WordScores;
 use crate::index::summary::PackedAgent;
 use crate::model::Audience;
+use crate::model::search::listing_id_of;
 
 /// An analysed agent, whose terms and filter values are numbers in the corpus.
 #[derive(Default, Serialize, Deserialize)]
 pub struct IndexedAgent {
+    /// The id of its search document.
     pub id: Box<str>,
+    /// Its team sees its extended document instead.
+    pub is_superseded: bool,
     /// A hash of the site that serves its card.
     pub site: u64,
     /// A hash of the team that manages it.
@@ -69,6 +73,11 @@ pub struct Posting {
 }
 
 impl IndexedAgent {
+    /// Returns the id of its listing.
+    pub fn listing_id(&self) -> &str {
+        listing_id_of(&self.id)
+    }
+
     /// Returns what results show of it.
     pub fn summary(&self) -> PackedAgent<'_> {
         PackedAgent::unpack(&self.summary)

@@ -1,74 +1,14 @@
-//! The agents that not everyone may see, by audience, and the part of the corpus that a caller sees.
+//! The part of the corpus that a caller sees.
 
 use std::borrow::Cow;
 
-use foldhash::HashMap;
-
-use super::agent::IndexedAgent;
 use super::dictionary::Dictionary;
+use super::restricted::Members;
 use super::tables::Corpus;
+use crate::index::hash::fingerprint;
 use crate::index::slots::{Slot, Slots};
-use crate::model::search::Filter;
-use crate::model::{Audience, Visibility};
-
-/// The agents of every audience but [`Audience::Everyone`].
-#[derive(Default)]
-pub struct Restricted {
-    pub slots: Slots,
-    count: usize,
-    /// How many of them have each term.
-    uses: Vec<u32>,
-    by_audience: HashMap<Audience, Members>,
-}
-
-/// The agents of one audience.
-#[derive(Default)]
-struct Members {
-    slots: Slots,
-    count: usize,
-    uses: HashMap<u32, u32>,
-}
-
-impl Restricted {
-    pub(super) fn set(&mut self, agent: &IndexedAgent, slot: Slot, is_present: bool) {
-        if agent.audience == Audience::Everyone {
-            return;
-        }
-        let members = self.by_audience.entry(agent.audience.clone()).or_default();
-        for (slots, count) in
-            [(&mut self.slots, &mut self.count), (&mut members.slots, &mut members.count)]
-        {
-            if is_present {
-                slots.insert(slot)
-            } else {
-                slots.remove(slot)
-            }
-            *count = if is_present { *count + 1 } else { *count - 1 };
-        }
-        for term in agent.terms().map(|postings| postings[0].term) {
-            self.uses.resize(self.uses.len().max(term as usize + 1), 0);
-            for uses in [&mut self.uses[term as usize], members.uses.entry(term).or_default()] {
-                *uses = if is_present { *uses + 1 } else { *uses - 1 };
-            }
-            if members.uses[&term] == 0 {
-                members.uses.remove(&term);
-            }
-        }
-        if members.count == 0 {
-            self.by_audience.remove(&agent.audience);
-        }
-    }
-
-    /// Returns the agents of each audience that a caller who is no operator belongs to.
-    fn seen_with(&self, visibility: &Visibility) -> Vec<&Members> {
-        let Some(rights) = visibility.rights().filter(|_| self.count > 0) else {
-            return Vec::new();
-        };
-        let audiences =
-            rights.teams.keys().cloned().map(Audience::Team).chain([Audience::SignedIn]);
-        audiences.filter_map(|audience| self.by_audience.get(&audience)).collect()
-    }
-}
+use crate::model::Visibility;
+use crate::model::search::{Filter, listing_id_of};
 
 /// The terms of the agents whose audience a caller is in. A query is read with it, so that a hidden
 /// agent's words change no correction, completion or weight. Labels do not narrow it.
@@ -115,6 +55,9 @@ impl Corpus {
             let seen = self.restricted.seen_with(visibility).into_iter();
             visible = Cow::Owned(seen.fold(open, |all, members| all.or(&members.slots)));
         }
+        for slot in self.superseded_for(visibility) {
+            visible.to_mut().remove(slot);
+        }
         for label in visibility.rights().iter().flat_map(|rights| rights.labels.texts()) {
             let numbers = self.numbers(Filter::Label, &Filter::Label.canonical(&label));
             visible = Cow::Owned(self.having_any(&numbers).and(&visible));
@@ -122,9 +65,21 @@ impl Corpus {
         visible
     }
 
+    /// Returns the agents whose extended documents the caller sees in their place.
+    fn superseded_for(&self, visibility: &Visibility) -> impl Iterator<Item = Slot> {
+        let teams = visibility.rights().into_iter().flat_map(|rights| rights.teams.keys());
+        let teams = Vec::from_iter(teams.map(|team| Some(fingerprint(team.as_str()))));
+        let is_operator = *visibility == Visibility::Everything;
+        let slots = (is_operator || !teams.is_empty()).then(|| self.superseded.iter());
+        let is_seen = move |slot: &Slot| is_operator || teams.contains(&self.agent(*slot).team);
+        slots.into_iter().flatten().filter(is_seen)
+    }
+
     /// Returns the slot of the agent with this id, if the caller may see it.
     pub fn find_visible(&self, visibility: &Visibility, id: &str) -> Option<Slot> {
-        self.find(id).filter(|&slot| visibility.sees(&self.agent(slot).summary().placement))
+        self.find(id).filter(|&slot| {
+            listing_id_of(id) == id && visibility.sees(&self.agent(slot).summary().placement)
+        })
     }
 
     /// Returns the terms by which a caller's query is read.

@@ -31,7 +31,7 @@ impl Corpus {
         scores: &mut [f32],
     ) {
         for copy in self.copies.copies.iter().filter(|&slot| matches.contains(slot)) {
-            let Some(original) = self.original_of(copy).filter(|&slot| admitted.contains(slot))
+            let Some(original) = self.original_of(copy).find(|&slot| admitted.contains(slot))
             else {
                 continue;
             };

@@ -14,6 +14,7 @@ mod filter;
 mod growth;
 mod inverted;
 mod order;
+mod restricted;
 mod skill_set;
 mod skill_table;
 mod snapshot;

@@ -9,12 +9,12 @@ use strum::VariantArray;
 
 use super::agent::{IndexedAgent, Posting};
 use super::analysed::AnalysedDocument;
-use super::audiences::Restricted;
 use super::copies::CopyIndex;
 use super::dictionary::Dictionary;
 use super::facet_table::FacetTable;
 use super::inverted::InvertedIndex;
 use super::order::{Orders, SortKey};
+use super::restricted::Restricted;
 use super::skill_table::SkillTable;
 use super::values::FilterValues;
 use crate::index::categories::CategoryIndex;
@@ -23,7 +23,7 @@ use crate::index::hash::fingerprint;
 use crate::index::slots::{KeyedSlots, Slot, Slots};
 use crate::index::top::{TopK, rank};
 use crate::model::HealthStatus;
-use crate::model::search::Sort;
+use crate::model::search::{EXTENDED_SUFFIX, Sort};
 
 const FACETS_CACHED: usize = 32;
 
@@ -56,6 +56,8 @@ pub struct Corpus {
     pub values: FilterValues,
     pub copies: CopyIndex,
     pub restricted: Restricted,
+    /// The agents that have an extended document too.
+    pub(super) superseded: Slots,
     pub vectors: VectorIndex,
     pub categories: CategoryIndex,
     orders: Orders,
@@ -139,6 +141,12 @@ impl Corpus {
         self.by_id.get(&fingerprint(id)).copied()
     }
 
+    /// Returns an agent's slot, and then that of its extended document. A caller sees one of them.
+    fn with_extended(&self, slot: Slot) -> impl Iterator<Item = Slot> + use<> {
+        let id = self.superseded.contains(slot).then(|| &self.agent(slot).id);
+        [slot].into_iter().chain(id.and_then(|id| self.find(&format!("{id}{EXTENDED_SUFFIX}"))))
+    }
+
     /// Returns the agent in an occupied slot.
     pub fn agent(&self, slot: Slot) -> &Arc<IndexedAgent> {
         self.agents[slot as usize].as_ref().expect("only live slots are passed around")
@@ -154,14 +162,24 @@ impl Corpus {
         self.sites[slot as usize]
     }
 
-    /// Returns the agent that this one is a copy of.
-    pub fn original_of(&self, slot: Slot) -> Option<Slot> {
-        self.by_id.get(&self.agent(slot).copy_of?).copied()
+    /// Returns the agent that this one is a copy of, in each of its documents.
+    pub fn original_of(&self, slot: Slot) -> impl Iterator<Item = Slot> {
+        self.with_fingerprint(self.agent(slot).copy_of)
     }
 
-    /// Returns the agent that had this one's name first.
-    pub fn namesake_of(&self, slot: Slot) -> Option<Slot> {
-        self.by_id.get(&self.agent(slot).namesake_of?).copied()
+    /// Returns the agent that had this one's name first, in each of its documents.
+    pub fn namesake_of(&self, slot: Slot) -> impl Iterator<Item = Slot> {
+        self.with_fingerprint(self.agent(slot).namesake_of)
+    }
+
+    /// Returns the slots of a listing's documents.
+    pub fn documents_of(&self, id: &str) -> impl Iterator<Item = Slot> + use<'_> {
+        self.with_fingerprint(Some(fingerprint(id)))
+    }
+
+    fn with_fingerprint(&self, id: Option<u64>) -> impl Iterator<Item = Slot> {
+        let slot = id.and_then(|id| self.by_id.get(&id));
+        slot.into_iter().flat_map(|&slot| self.with_extended(slot))
     }
 
     /// Returns the agents that are official, or have gone unchanged since a time in milliseconds and
@@ -195,13 +213,16 @@ impl Corpus {
         self.by_health[status as usize].insert(slot);
     }
 
-    /// Adds an agent, in place of any with its id.
+    /// Adds a document, in place of any with its id.
     pub fn insert(&mut self, analysed: AnalysedDocument) {
+        if !analysed.agent.is_superseded {
+            self.remove_extended(&analysed.agent.id);
+        }
         let health = analysed.health;
         let has_same_passages = |&slot: &Slot| self.agent(slot).passages == analysed.agent.passages;
         let kept = self.find(&analysed.agent.id).filter(has_same_passages);
         let embedding = kept.and_then(|slot| self.vectors.remove(slot));
-        self.remove(&analysed.agent.id);
+        self.remove_document(&analysed.agent.id);
         let agent = Arc::new(self.number(analysed));
         let slot = self.place(agent.clone(), health);
         self.orders.set(&self.agents, slot, true);
@@ -240,6 +261,17 @@ impl Corpus {
 
     /// Removes the agent with this id, if there is one.
     pub fn remove(&mut self, id: &str) {
+        self.remove_extended(id);
+        self.remove_document(id);
+    }
+
+    fn remove_extended(&mut self, id: &str) {
+        if self.find(id).is_some_and(|slot| self.superseded.contains(slot)) {
+            self.remove_document(&format!("{id}{EXTENDED_SUFFIX}"));
+        }
+    }
+
+    fn remove_document(&mut self, id: &str) {
         let Some(slot) = self.by_id.remove(&fingerprint(id)) else { return };
         let agent = self.agent(slot).clone();
         self.orders.set(&self.agents, slot, false);
@@ -247,7 +279,7 @@ impl Corpus {
         self.by_hash.remove(&agent.content_hash);
         self.vectors.remove(slot);
         self.categories.set(slot, &[]);
-        let sets = [&mut self.live].into_iter().chain(&mut self.by_health);
+        let sets = [&mut self.live, &mut self.superseded].into_iter().chain(&mut self.by_health);
         sets.for_each(|slots| slots.remove(slot));
         self.facet_table.remove(slot);
         self.inverted.remove(&agent, slot);
@@ -304,6 +336,9 @@ impl Corpus {
         self.by_id.insert(id, slot);
         self.by_hash.insert(agent.content_hash, slot);
         self.live.insert(slot);
+        if agent.is_superseded {
+            self.superseded.insert(slot);
+        }
         self.skills.insert(slot, &agent, &self.values);
         self.skill_counts[slot as usize] = agent.skill_count() as u16;
         self.ties[slot as usize] = id as u32;

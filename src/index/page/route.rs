@@ -42,7 +42,7 @@ pub fn shortlist(ranking: &Ranking, limit: usize, filters: &Filters) -> (Vec<Sho
     best.retain(|&slot| is_able(corpus, ranking.admitted, slot));
     let had_unable = best.len() < ranked;
     let is_offered = |slot: Slot| ranking.matches.contains(slot) && ranking.is_near(slot);
-    best.retain(|&slot| !corpus.original_of(slot).is_some_and(is_offered));
+    best.retain(|&slot| !corpus.original_of(slot).any(is_offered));
     let can_do_task =
         |slot| ranking.matches.contains(slot) && is_able(corpus, ranking.admitted, slot);
     let best = with_successors(corpus, best, can_do_task);
@@ -67,7 +67,10 @@ pub fn with_fitting_skill(corpus: &Corpus, mut admitted: Admitted) -> Admitted {
 
 /// Keeps the admitted agents that are not excluded, down, broken or invalidly signed.
 pub fn callable(corpus: &Corpus, mut admitted: Admitted, exclude: &[String]) -> Admitted {
-    exclude.iter().filter_map(|id| corpus.find(id)).for_each(|slot| admitted.slots.remove(slot));
+    exclude
+        .iter()
+        .flat_map(|id| corpus.documents_of(id))
+        .for_each(|slot| admitted.slots.remove(slot));
     let forged = corpus.values.members_of(Filter::Signature, SignatureStatus::Invalid.as_str());
     admitted.slots = std::mem::take(&mut admitted.slots)
         .without(corpus.with_health(HealthStatus::Down))

@@ -12,7 +12,9 @@ const LONGEST_CHAIN: usize = 8;
 pub fn successors_of(corpus: &Corpus, slot: Slot) -> impl Iterator<Item = Slot> {
     let successor = |slot: &Slot| corpus.find(corpus.agent(*slot).successor.as_deref()?);
     let chain = std::iter::successors(successor(&slot), successor).take(LONGEST_CHAIN);
-    chain.take_while(move |&later| later != slot)
+    let own = corpus.agent(slot).listing_id();
+    let ids = chain.map(|later| corpus.agent(later).listing_id());
+    ids.take_while(move |&later| later != own).flat_map(|id| corpus.documents_of(id))
 }
 
 /// Puts before each deprecated agent those of its successors that can do the task, the latest first.

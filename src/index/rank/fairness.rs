@@ -21,7 +21,7 @@ impl Ranking<'_> {
                     && self.full_scores.contains_key(&earlier)
                     && self.is_near(earlier)
             };
-            if let Some(earlier) = self.corpus.namesake_of(slot).filter(fits) {
+            if let Some(earlier) = self.corpus.namesake_of(slot).find(fits) {
                 self.scores[slot as usize] =
                     self.score(slot).min(self.score(earlier) * NAMESAKE_SHARE);
             }

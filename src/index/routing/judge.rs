@@ -102,7 +102,7 @@ impl Shortlist {
         // words added to it take no task from a third agent.
         let successors: HashMap<u64, Vec<u64>> = ranked
             .iter()
-            .map(|(_, it)| (fingerprint(&*it.entry.agent.id), it.entry.successors.clone()))
+            .map(|(_, it)| (fingerprint(it.entry.agent.listing_id()), it.entry.successors.clone()))
             .collect();
         let mut places = HashMap::<u64, usize>::default();
         let judged = ranked.into_iter().map(|(lead, it)| {
@@ -184,7 +184,9 @@ impl Shortlist {
 fn yield_to_earlier(scored: &mut Vec<Scored>) {
     let fitting = scored.iter().filter(|it| it.fits());
     let fitting: HashMap<u64, (f32, Vec<u64>)> = fitting
-        .map(|it| (fingerprint(&*it.entry.agent.id), (it.score, it.entry.successors.clone())))
+        .map(|it| {
+            (fingerprint(it.entry.agent.listing_id()), (it.score, it.entry.successors.clone()))
+        })
         .collect();
     scored.retain_mut(|Scored { entry: Shortlisted { agent, .. }, score, .. }| {
         let earlier =

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::SignatureSummary;
 use crate::model::{
-    AuthKind, Deprecation, HealthStatus, Interface, Placement, RenamedSkills, Standing, cut,
+    Audience, AuthKind, Deprecation, HealthStatus, Interface, Placement, RenamedSkills, Standing,
+    cut,
 };
 
 /// The most text that a document keeps of an agent and its skills. The largest real card has
@@ -13,10 +14,24 @@ pub const MAX_DOCUMENT_BYTES: usize = 256 * 1024;
 /// What each text counts beyond its length, so that very many tiny ones are bounded too.
 const TEXT_OVERHEAD: usize = 4;
 
+/// What follows a listing's id in the id of its extended document. No listing's id has a `+`.
+pub const EXTENDED_SUFFIX: &str = "+extended";
+
+/// Returns the id of the listing that a document is of.
+pub fn listing_id_of(document_id: &str) -> &str {
+    document_id.strip_suffix(EXTENDED_SUFFIX).unwrap_or(document_id)
+}
+
 /// A listed agent as the indexes read it.
+///
+/// One whose extended card adds skills has a second, *extended* document with those too. Its team
+/// sees that one in place of the first, and nobody else knows of it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct SearchDocument {
+    /// The listing's id, with [`EXTENDED_SUFFIX`] in an extended document.
     pub id: String,
+    /// The listing's team sees an extended document in its place.
+    pub is_superseded: bool,
     pub name: String,
     /// Another name that the card gives itself, or nothing.
     pub display_name: String,
@@ -72,6 +87,25 @@ pub struct SkillDocument {
 }
 
 impl SearchDocument {
+    /// Returns the document of a listing, and then its extended one if there are extra skills.
+    pub fn with_extended(mut self, extra: Vec<SkillDocument>) -> Vec<Self> {
+        if extra.is_empty() || self.placement.team.is_none() {
+            return vec![self.bounded()];
+        }
+        let mut extended = Self { id: format!("{}{EXTENDED_SUFFIX}", self.id), ..self.clone() };
+        extended.skills.extend(extra);
+        self.is_superseded = true;
+        vec![self.bounded(), extended.bounded()]
+    }
+
+    /// Returns those who may find it.
+    pub fn audience(&self) -> Audience {
+        match &self.placement.team {
+            Some(team) if self.id.ends_with(EXTENDED_SUFFIX) => Audience::Team(team.clone()),
+            _ => self.placement.audience(),
+        }
+    }
+
     /// Cuts the document down to [`MAX_DOCUMENT_BYTES`]. The agent's own text and each skill get an
     /// equal share, and what a short one does not need goes to the others. Skills' ids stay whole,
     /// because callers send them to the agent; skills whose ids alone do not fit are left out.

@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 use super::blocking::with_index;
 use super::queries::Search;
 use crate::index::{Index, ModelPool, StoredVectors, Topics, VectorKind};
-use crate::model::search::{ModelSet, SearchDocument};
+use crate::model::search::{ModelSet, SearchDocument, listing_id_of};
 use crate::registry::Result;
 use crate::store::Store;
 
@@ -142,7 +142,8 @@ impl CardEmbedder {
 
     /// Cards are read one at a time, so a batch takes little memory whatever their size.
     async fn document(&self, id: &str) -> Result<Option<Arc<SearchDocument>>> {
-        Ok(self.store.search_documents(&[id]).await?.pop().map(Arc::new))
+        let documents = self.store.search_documents(&[listing_id_of(id)]).await?;
+        Ok(documents.into_iter().find(|document| document.id == id).map(Arc::new))
     }
 
     async fn index_turn(

@@ -16,7 +16,7 @@ use super::blocking::with_index;
 use super::progress::Progress;
 use super::queries::Search;
 use crate::index::{AnalysedDocument, Index, StoredVectors, VectorKind};
-use crate::model::search::SearchDocument;
+use crate::model::search::{SearchDocument, listing_id_of};
 use crate::registry::{Error, Result};
 use crate::store::{IndexChange, Store};
 
@@ -125,7 +125,11 @@ impl Indexer {
         let documents = self.store.search_documents(&ids).await?;
         // When the index is being rebuilt, the database has the vectors already.
         let vectors = match self.index.embedder.wanted().is_some() {
-            true => self.store.vectors(&ids).await?,
+            true => {
+                self.store
+                    .vectors(&Vec::from_iter(documents.iter().map(|it| it.id.clone())))
+                    .await?
+            }
             false => Vec::new(),
         };
         let index = self.index.clone();
@@ -140,15 +144,16 @@ impl Indexer {
     ) -> bool {
         let mut last_insert = 0;
         for (id, sequence) in batch {
-            let document = documents.iter().find(|document| document.id == *id);
-            let analysed = document.filter(|it| !self.index.refresh(it)).map(AnalysedDocument::of);
+            let own = Vec::from_iter(documents.iter().filter(|it| listing_id_of(&it.id) == id));
+            let changed = own.iter().copied().filter(|it| !self.index.refresh(it));
+            let analysed = Vec::from_iter(changed.map(AnalysedDocument::of));
             let mut backlog = self.backlog.lock();
-            match (backlog.finish(id, *sequence), analysed) {
-                (true, Some(analysed)) => {
+            match backlog.finish(id, *sequence) {
+                true if own.is_empty() => self.index.remove(id),
+                true if !analysed.is_empty() => {
                     self.index.insert(analysed);
                     last_insert = last_insert.max(*sequence);
                 }
-                (true, None) if document.is_none() => self.index.remove(id),
                 _ => {}
             }
         }

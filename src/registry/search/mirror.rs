@@ -78,7 +78,7 @@ impl MeiliMirror {
             waiting.drain(..ids.len());
             let mut documents = self.store.search_documents(&ids).await?;
             // Other programs query Meilisearch, and it knows nothing of their rights.
-            documents.retain(|it| it.placement.audience() == Audience::Everyone);
+            documents.retain(|it| it.audience() == Audience::Everyone);
             gone.extend(ids.into_iter().filter(|id| documents.iter().all(|it| it.id != *id)));
             listed.extend(documents);
         }
