@@ -156,9 +156,10 @@ test("claim, delist and relist", () => visit(DEMO, async (page) => {
   await audit(page, "token");
   await press(page, "Manage your agents");
   await press(page, "Delist");
-  await see(page, "The agent is delisted");
+  await see(page, "was delisted");
   assert.equal((await fetch(`${DEMO}/agents/${briefly.id}`)).status, 410);
   await press(page, "List it again");
+  await see(page, "It is listed.");
   for (const summary of ["Pin signing keys", "Move to another address"]) await page.getByText(summary).click();
   await audit(page, "manage");
   assert.equal((await fetch(`${DEMO}/agents/${briefly.id}`)).status, 200);
@@ -176,24 +177,15 @@ test("report a listing, which the operator hides and restores", () => visit(DEMO
   await page.goto("/sign-in");
   await audit(page, "sign-in");
   await signIn(page);
-  await audit(page, "admin-status");
   await follow(page, "Reports");
-  await audit(page, "admin-reports");
   await press(page, "Hide the listing");
   await eventually("it leaves the index", async () => (await api(DEMO, "/agents?name=Skyward+Weather")).total === 0);
   await follow(page, "Hidden");
   await audit(page, "admin-hidden");
   await press(page, "Restore");
-  await follow(page, "API keys");
-  await page.getByLabel("Who uses it").fill("The planner");
-  await press(page, "Create key");
-  await see(page, "adx_key_");
-  await audit(page, "admin-keys");
-  for (const section of ["blocks", "sources", "audit"]) {
-    await page.goto(`/admin/${section}`);
-    await audit(page, `admin-${section}`);
-  }
-  await see(page, "restore");
+  await see(page, "Restored “Skyward Weather”. It is listed.");
+  await follow(page, "Blocked domains");
+  await audit(page, "admin-blocks");
   await press(page, "Sign out");
   await page.getByRole("link", { name: "Sign in" }).waitFor();
 }, REFUSED));

@@ -5,5 +5,6 @@
 command -v chromium >/dev/null || debian_packages chromium
 CHROMIUM=$(command -v chromium)
 export CHROMIUM
+start APPROVING serve --data-dir "$SCRATCH/approving" --only-allowed --allow 127.0.1.0/24 --require-approval
 has_shared_data "the pages of real cards" || unset SHARED
-run_tests "$(node_env browser playwright-core@1.66.1 axe-core@4.14.1)" journeys.mjs layout.mjs console.mjs teams.mjs
+run_tests "$(node_env browser playwright-core@1.66.1 axe-core@4.14.1)" journeys.mjs layout.mjs console.mjs teams.mjs forms.mjs
