@@ -178,6 +178,8 @@ async fn a_pod_that_is_not_ready_is_tried_again() {
     cluster.pod.serve(CARD_PATH, Reply::status(503));
     let app = cluster.registry("").await;
     assert!(problem(&app).await.contains("503"));
+    assert!(app.admin.get("/admin").await.text.contains("Kubernetes needs attention"));
+    assert!(app.admin.get("/admin/sources").await.text.contains("HTTP status 503"));
 
     cluster.pod.serve(CARD_PATH, Reply::json(&cluster.pod.card("Billing")));
     eventually("it is listed", async || {

@@ -14,6 +14,13 @@ pub struct KubernetesStatus {
     pub services: Vec<ServiceStatus>,
 }
 
+impl KubernetesStatus {
+    /// Returns whether the Services cannot be read, or one of them cannot be listed.
+    pub fn is_failing(&self) -> bool {
+        !self.problems.is_empty() || self.services.iter().any(|it| it.problem.is_some())
+    }
+}
+
 /// What became of one marked Service. While it is first fetched, it has no id and no problem.
 #[derive(Clone, Debug, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

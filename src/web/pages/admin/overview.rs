@@ -23,6 +23,7 @@ struct OverviewPage {
     nav: AdminNav,
     failing: Vec<Listing>,
     sources: Vec<Source>,
+    is_kubernetes_failing: bool,
     load: CrawlLoad,
     /// The index may be away while the crawl goes on.
     stats: Option<Stats>,
@@ -52,5 +53,6 @@ pub async fn overview(
             .collect(),
     };
     let (load, stats) = (monitoring.crawl_load().await?, search.stats(principal).await.ok());
-    Ok(show(&OverviewPage { shell, nav, failing, sources, load, stats }))
+    let is_kubernetes_failing = monitoring.kubernetes_status().is_some_and(|it| it.is_failing());
+    Ok(show(&OverviewPage { shell, nav, failing, sources, is_kubernetes_failing, load, stats }))
 }

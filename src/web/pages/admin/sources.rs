@@ -8,7 +8,8 @@ use strum::EnumString;
 use super::frame::AdminNav;
 use super::pager::{Pager, list_query};
 use crate::model::{ListingState, Source, SourceUrl, UrlOutcome};
-use crate::registry::{Error, Sources};
+use crate::registry::kubernetes::KubernetesStatus;
+use crate::registry::{Error, Monitoring, Sources};
 use crate::web::pages::PageResult;
 use crate::web::pages::context::{PageContext, Shell, show};
 use crate::web::pages::form::{Fields, Outcome, Question};
@@ -23,14 +24,26 @@ struct SourcesPage {
     nav: AdminNav,
     pager: Pager,
     sources: Vec<Source>,
+    kubernetes: Option<KubernetesStatus>,
 }
 
-/// Shows a page of sources.
+/// Shows a page of sources, and the Services of Kubernetes.
 #[get("/admin/sources")]
-pub async fn sources_page(context: PageContext, sources: Data<Sources>) -> PageResult {
+pub async fn sources_page(
+    context: PageContext,
+    sources: Data<Sources>,
+    monitoring: Data<Monitoring>,
+) -> PageResult {
     let (shell, nav) = AdminNav::open(&context, PATH).await?;
     let sources = sources.list(&context.principal, list_query(&context).offset).await?;
-    Ok(show(&SourcesPage { shell, nav, pager: Pager::uncounted(&context, sources.len()), sources }))
+    let pager = Pager::uncounted(&context, sources.len());
+    Ok(show(&SourcesPage {
+        shell,
+        nav,
+        pager,
+        sources,
+        kubernetes: monitoring.kubernetes_status(),
+    }))
 }
 
 #[derive(Template)]
