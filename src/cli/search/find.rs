@@ -57,6 +57,7 @@ fn option_name(filter: Filter) -> &'static str {
     match filter {
         Filter::CreatedAfter => "created-after",
         Filter::UpdatedAfter => "updated-after",
+        Filter::AllTags => "all-tags",
         _ => filter.as_str(),
     }
 }
