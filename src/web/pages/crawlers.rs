@@ -84,8 +84,11 @@ async fn sitemap(
     }
     let offset = *part * AGENTS_PER_SITEMAP;
     let ids = search.listed_ids(&context.principal, offset, AGENTS_PER_SITEMAP).await?;
-    let fixed: &[&str] = if offset == 0 { &["/", "/publish", "/claim", "/crawler"] } else { &[] };
+    let own = context.settings.branding.pages.keys().map(|page| page.path());
+    let fixed =
+        ["/", "/publish", "/claim", "/crawler", "/statistics"].map(String::from).into_iter();
+    let fixed = fixed.chain(own).filter(|_| offset == 0);
     let agents = ids.iter().map(|id| context.url(&format!("/agents/{id}")));
-    let urls = fixed.iter().map(|path| context.url(path)).chain(agents).collect();
+    let urls = fixed.map(|path| context.url(&path)).chain(agents).collect();
     Ok(Sitemap { root: "urlset", item: "url", urls }.answer())
 }

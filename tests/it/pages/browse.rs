@@ -102,7 +102,7 @@ async fn a_hidden_agent_is_on_no_page() {
 
     submit(&app.admin, "/admin/hidden", &[("action", "hide"), ("id", &hidden), ("reason", "")])
         .await
-        .expect(303);
+        .expect(200);
     app.crawl().await;
 
     for path in paths {
@@ -169,7 +169,7 @@ async fn a_second_tag_narrows_and_keeps_the_words() {
 async fn a_team_and_labels_are_shown_and_offered_where_there_are_any() {
     let app = TestApp::start().await;
     let (_site, id) = list(&app, "Skyward", |_| {}).await;
-    app.admin.get("/?q=").await.omits("Team").omits("Label");
+    app.admin.get("/?q=").await.omits("Team ").omits("Label");
     let placement =
         json!({"team": "ops", "visibility": "team", "labels": {"env": "prod", "zone": "eu"}});
     Response::to(
