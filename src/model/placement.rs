@@ -33,13 +33,17 @@ pub enum Audience {
     /// Every caller with a scope.
     SignedIn,
     Team(Team),
+    /// Only the operator. No request makes such a listing, but one that lost its team must stay hidden.
+    Operator,
 }
 
 impl Audience {
     /// Returns whether everyone in the other audience is in this one.
     pub fn includes(&self, other: &Self) -> bool {
-        matches!((self, other), (Self::Everyone, _) | (Self::SignedIn, Self::Team(_)))
-            || self == other
+        matches!(
+            (self, other),
+            (Self::Everyone, _) | (Self::SignedIn, Self::Team(_)) | (_, Self::Operator)
+        ) || self == other
     }
 }
 
@@ -48,6 +52,7 @@ impl Placement {
     pub fn audience(&self) -> Audience {
         match (&self.team, self.visibility) {
             (Some(team), SeenBy::Team) => Audience::Team(team.clone()),
+            (None, SeenBy::Team) => Audience::Operator,
             _ if self.is_protected => Audience::SignedIn,
             _ => Audience::Everyone,
         }

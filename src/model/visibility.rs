@@ -49,6 +49,7 @@ impl Visibility {
             && match placement.audience() {
                 Audience::Everyone | Audience::SignedIn => true,
                 Audience::Team(team) => rights.teams.contains_key(&team),
+                Audience::Operator => false,
             }
     }
 

@@ -7,7 +7,7 @@ use super::Claims;
 use super::claims::{managing_team, refuse_hidden, require_manager, require_owner};
 use crate::model::{
     Action, Actor, Clock, Listing, ListingPage, ListingState, PlacementRequest, Principal, Scope,
-    Team, Visibility, origin_of, site_of,
+    SeenBy, Team, Visibility, origin_of, site_of,
 };
 use crate::registry::crawl::{Refresher, schedule_probe_now};
 use crate::registry::edit::{Editor, ListingEdit};
@@ -108,7 +108,8 @@ impl Management {
         let delist = |mut edit: ListingEdit| async {
             refuse_hidden(&edit.record)?;
             let by_team = managing_team(principal, &edit.record).is_some();
-            if !by_team && !principal.has(Scope::Admin) {
+            let is_for_everyone = edit.record.placement.visibility == SeenBy::Everyone;
+            if !by_team && !principal.has(Scope::Admin) && is_for_everyone {
                 // The origin is the authority, so the team must not be able to undo its owner's word.
                 edit.record.placement.team = None;
             }

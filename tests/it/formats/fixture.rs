@@ -38,6 +38,10 @@ pub async fn write(folder: &Path) {
     {
         answers.insert(path.clone(), owner.get(&path).await.expect(200));
     }
+    // Reading the answers uses a key.
+    for key in answers["/api/v1/admin/keys"].as_array_mut().unwrap() {
+        key.as_object_mut().unwrap().remove("lastUsedAt");
+    }
     // The rest of these answers holds cursors, or follows from the rules of search.
     let member = async |path: &str, name: &str| owner.get(path).await.expect(200)[name].take();
     for (path, name) in
@@ -106,6 +110,11 @@ async fn fill(app: &TestApp) -> (Vec<String>, Value) {
         )
         .await,
     );
+    let payroll = copier.serve("/payroll", Reply::json(&copier.card("Payroll")));
+    ids.push(app.register(&payroll).await);
+    let placement =
+        json!({"url": payroll, "team": "hr", "visibility": "team", "labels": {"env": "prod"}});
+    let team_key = json!({"name": "hr", "scope": "publish", "teams": ["hr"], "labels": {"env": "prod"}, "expiresAt": "2999-01-01"});
     let hook =
         json!({"url": site.serve("/hook", Reply::status(204)), "types": ["agent.deprecated"]});
     let deprecation = json!({"successor": ids[0], "message": "Use the new one."});
@@ -117,6 +126,8 @@ async fn fill(app: &TestApp) -> (Vec<String>, Value) {
         owner.put(&format!("/api/v1/agents/{}/deprecation", ids[1]), deprecation).await,
         app.admin.put(&format!("/api/v1/admin/agents/{}/official", ids[0]), json!({})).await,
         post("subscriptions", hook).await,
+        post("agents", placement).await,
+        post("admin/keys", team_key).await,
         post("admin/blocks", json!({"domain": "spam.test", "reason": "Spam"})).await,
         post("admin/sources", json!({"url": format!("{origin}/manifest.json")})).await,
     ] {

@@ -34,6 +34,8 @@ impl User {
         let client = trusted_client()
             .no_proxy()
             .tls_certs_only([])
+            // On a busy machine, a request could otherwise meet the node closing an idle connection.
+            .pool_idle_timeout(Duration::from_secs(1))
             .redirect(reqwest::redirect::Policy::none());
         Self { base: base.to_owned(), client: client.build().unwrap(), headers: Vec::new() }
     }

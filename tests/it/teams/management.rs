@@ -81,6 +81,19 @@ async fn a_team_cannot_undo_a_delisting_by_the_owner_of_the_origin() {
 }
 
 #[tokio::test]
+async fn an_owner_who_may_only_read_a_teams_listing_cannot_show_it_to_everyone() {
+    let app = TestApp::start().await;
+    let (site, path) =
+        listed(&publisher_of(&app, "hr").await, "Payroll", json!({"visibility": "team"})).await;
+    let reader = key(&app, json!({"scope": "read", "teams": ["hr"]})).await;
+    let owner = reader.with_header("owner-token", &app.claim(&site).await);
+    assert_eq!(owner.delete(&path).await.expect(200)["team"], "hr");
+    app.get(&path).await.expect(404);
+    owner.post(&format!("{path}/relist"), json!({})).await.expect(200);
+    app.get(&path).await.expect(404);
+}
+
+#[tokio::test]
 async fn an_anonymous_publisher_gives_no_team_and_no_label() {
     let site = Publisher::with_agent("Weather");
     let url = site.url("/").parse().unwrap();
