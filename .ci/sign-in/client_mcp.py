@@ -10,8 +10,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 
 async def search(server: str, auth: httpx2.Auth) -> None:
-    async with httpx2.AsyncClient(auth=auth) as http, Client(streamable_http_client(server, http_client=http)) as client:
-        result = await client.call_tool("search_agents", {})
+    async with httpx2.AsyncClient(auth=auth) as http, Client(streamable_http_client(server, http_client=http)) as mcp:
+        result = await mcp.call_tool("search_agents", {})
         assert not result.is_error and result.structured_content["agents"] == [], result
 
 
