@@ -1,7 +1,10 @@
 //! The network policy's arguments.
 
-use clap::Args;
-use clap::builder::BoolishValueParser;
+use std::ffi::OsStr;
+
+use clap::builder::{BoolishValueParser, TypedValueParser};
+use clap::error::ErrorKind;
+use clap::{Arg, Args, Command};
 
 use crate::fetch::{AllowRule, NetworkPolicy, ProxyUrl};
 
@@ -18,7 +21,7 @@ pub struct NetworkArgs {
     pub only_allowed: bool,
 
     /// Reach agents through this HTTP proxy, such as http://proxy.corp.example:3128
-    #[arg(long, env = "AGENTDEX_PROXY", hide_env_values = true, value_name = "URL")]
+    #[arg(long, env = "AGENTDEX_PROXY", hide_env_values = true, value_name = "URL", value_parser = ProxyParser)]
     pub proxy: Option<ProxyUrl>,
 
     /// Reach this CIDR range, host or pattern without the proxy (repeats)
@@ -44,5 +47,26 @@ impl NetworkArgs {
     pub fn policy(&self) -> NetworkPolicy {
         NetworkPolicy::new(self.allow.clone(), self.only_allowed)
             .with_proxy(self.proxy.clone(), self.no_proxy.clone())
+    }
+}
+
+/// Reads `--proxy`. Clap's own error would quote the value, which may hold a password.
+#[derive(Clone)]
+struct ProxyParser;
+
+impl TypedValueParser for ProxyParser {
+    type Value = ProxyUrl;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        _: Option<&Arg>,
+        typed: &OsStr,
+    ) -> Result<ProxyUrl, clap::Error> {
+        typed.to_string_lossy().parse().map_err(|advice| {
+            command
+                .clone()
+                .error(ErrorKind::ValueValidation, format!("invalid value for --proxy: {advice}"))
+        })
     }
 }

@@ -8,7 +8,7 @@ use futures_util::future::select_ok;
 use parking_lot::Mutex;
 use url::Url;
 
-use crate::fetch::{FetchError, Fetcher, Method, Request};
+use crate::fetch::{FetchError, Fetcher, Method, ProfileAccess, Request};
 use crate::model::{Clock, CrawlState, Reach, Time, host_of};
 use crate::registry::Settings;
 
@@ -24,20 +24,21 @@ const INQUIRY_TIMEOUT: Duration = Duration::from_secs(5);
 #[derive(Default)]
 struct KnownHosts {
     /// Card URLs on distinct hosts that were in good order when last crawled, the newest last.
-    cards: Mutex<VecDeque<Url>>,
+    /// Each comes with the profiles that may name its certificate's authority.
+    cards: Mutex<VecDeque<(Url, ProfileAccess)>>,
     last_answer_millis: AtomicI64,
     /// When the last inquiry failed. It is held during one, so that many failures share it.
     last_failed_inquiry: tokio::sync::Mutex<Option<Time>>,
 }
 
 impl KnownHosts {
-    fn remember(&self, url: &Url) {
-        let mut cards = self.cards.lock();
-        if cards.iter().all(|known| host_of(known) != host_of(url)) {
+    fn remember(&self, crawl: &CrawlState) {
+        let (url, mut cards) = (&crawl.memory.card_url, self.cards.lock());
+        if cards.iter().all(|(known, _)| host_of(known) != host_of(url)) {
             if cards.len() == KEPT {
                 cards.pop_front();
             }
-            cards.push_back(url.clone());
+            cards.push_back((url.clone(), ProfileAccess::of(crawl).without_credential()));
         }
     }
 
@@ -68,7 +69,7 @@ impl OutageDetector {
 
     /// Remembers a listing's host as one to ask during a suspected outage.
     pub(super) fn remember_host(&self, crawl: &CrawlState) {
-        self.known(crawl).remember(&crawl.memory.card_url);
+        self.known(crawl).remember(crawl);
     }
 
     /// Notes that a request for this listing was answered, which shows that its network works.
@@ -87,13 +88,14 @@ impl OutageDetector {
             FetchError::Connection(_)
             | FetchError::Tls(_)
             | FetchError::UnknownAuthority
+            | FetchError::NoTunnel
             | FetchError::Garbled => NEEDED_AFTER_REFUSAL,
             _ => NEEDED,
         };
         let known = self.known(crawl);
         let recently = self.clock.now() - self.recent;
-        let is_other = |url: &&Url| host_of(url) != host_of(&crawl.memory.card_url);
-        let others: Vec<Url> = known.cards.lock().iter().filter(is_other).cloned().collect();
+        let is_other = |(url, _): &&(Url, _)| host_of(url) != host_of(&crawl.memory.card_url);
+        let others: Vec<_> = known.cards.lock().iter().filter(is_other).cloned().collect();
         if others.len() < needed || known.heard_since(recently) {
             return false;
         }
@@ -104,10 +106,16 @@ impl OutageDetector {
         if last_failed_inquiry.is_some_and(|at| (recently..=self.clock.now()).contains(&at)) {
             return true;
         }
-        let ask = |url: Url| {
+        let ask = |(url, access)| {
             let request =
                 Request::new(Method::HEAD, url, Reach::following(crawl.memory.internal), 0);
-            Box::pin(self.fetcher.send(Request { timeout: INQUIRY_TIMEOUT, ..request }))
+            let fetcher = self.fetcher.acting_for(access);
+            Box::pin(async move {
+                match fetcher.send(Request { timeout: INQUIRY_TIMEOUT, ..request }).await {
+                    Ok(_) | Err(FetchError::ClientCertificate) => Ok(()),
+                    Err(error) => Err(error),
+                }
+            })
         };
         let is_heard = select_ok(others.into_iter().map(ask)).await.is_ok();
         if is_heard {

@@ -54,13 +54,13 @@ impl Company {
     }
 }
 
-fn configuration(folder: &TempDir, text: &str) -> Result<ConfigFile, String> {
+pub fn configuration(folder: &TempDir, text: &str) -> Result<ConfigFile, String> {
     fs::write(folder.path().join("token"), format!("{TOKEN}\n")).unwrap();
     fs::write(folder.path().join("agentdex.toml"), text).unwrap();
     agentdex::config::load(&folder.path().join("agentdex.toml")).map_err(|error| error.to_string())
 }
 
-fn profile(hosts: &[&Publisher], settings: &str) -> String {
+pub fn profile(hosts: &[&Publisher], settings: &str) -> String {
     let hosts: Vec<_> = hosts.iter().map(|host| host.address.ip()).collect();
     format!("[[fetch]]\nhosts = {}\n{settings}\n", json!(hosts))
 }

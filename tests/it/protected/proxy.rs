@@ -136,3 +136,15 @@ async fn check_takes_a_proxy_from_its_own_setting_and_from_no_other() {
         assert_eq!(proxy.take_targets().len(), tunnels);
     }
 }
+
+#[test]
+fn a_mistyped_proxy_is_refused_without_its_password() {
+    let mut check = agentdex();
+    let output = check
+        .args(["check", "card.json", "--proxy=socks5://ann:hunter2@proxy.test"])
+        .output()
+        .unwrap();
+    let error = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(2));
+    assert!(error.contains("http://HOST:PORT") && !error.contains("hunter2"), "{error}");
+}

@@ -5,7 +5,8 @@ use agentdex::registry::search::MeiliSettings;
 use serde_json::{Value, json};
 
 use super::{add, add_samples, agent, each, publish};
-use crate::support::{Publisher, Response, TestApp, User, eventually};
+use crate::protected::{configuration, profile};
+use crate::support::{Publisher, Reply, Response, TestApp, User, eventually};
 
 fn variable(name: &str) -> String {
     std::env::var(name).unwrap()
@@ -142,4 +143,29 @@ async fn it_never_holds_a_listing_that_only_a_team_sees() {
     assert_eq!(suggested(&app, "paysl").await, [""; 0]);
     app.node.registry.search.sync_index().await.unwrap();
     assert!(app.admin.get("/api/v1/suggest?q=paysl").await.text.contains("Payslips"));
+}
+
+#[tokio::test]
+#[ignore = "needs Meilisearch"]
+async fn it_never_holds_the_skills_of_an_extended_card() {
+    let site = Publisher::start();
+    let folder = tempfile::TempDir::new().unwrap();
+    let table = profile(&[&site], "bearer_token_file = 'token'");
+    let app = TestApp::start_with(|config| {
+        use_meilisearch(config);
+        config.settings.fetch_profiles = configuration(&folder, &table).unwrap().fetch;
+    })
+    .await;
+    let mut card = site.card("Ledger");
+    card["capabilities"]["extendedAgentCard"] = json!(true);
+    let url = site.serve("/card.json", Reply::json(&card));
+    card["skills"][0] = json!({"id": "chargebacks", "name": "Chargebacks"});
+    site.serve("/rpc", Reply::json(&json!({"result": card})));
+    app.admin.post("/api/v1/agents", json!({"url": url, "team": "payments"})).await.expect(201);
+    assert_eq!(app.found("q=chargebacks").await, ["Ledger"]);
+    holds(&app, 1, 1).await;
+    for kind in ["agents", "skills"] {
+        let documents = server().get(&(index_path(&app, kind).await + "/documents")).await.text;
+        assert!(documents.contains("Ledger") && !documents.contains("hargebacks"), "{documents}");
+    }
 }
