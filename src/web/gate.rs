@@ -106,7 +106,9 @@ async fn check_caller(request: &HttpRequest) -> Result<(Principal, Option<Allowa
     credential?;
     request.extensions_mut().insert(principal.clone());
     // The pages refuse a form themselves, in order to keep what was typed until after signing in.
-    let is_form = request.method() == Method::POST && !is_for_programs(request);
+    let is_form = request.method() == Method::POST
+        && request.content_type() == "application/x-www-form-urlencoded"
+        && !is_for_programs(request);
     if !is_sign_in(request) && !is_form {
         settings.permissions().require_reader(&principal)?;
     }
