@@ -17,7 +17,7 @@ use super::refusal::refuse;
 use super::services::service;
 use super::transport::Connection;
 use crate::model::{Principal, Share};
-use crate::registry::{Access, Allowance, Error, Result, Settings};
+use crate::registry::{Access, Allowance, Error, Result, SIGN_IN_CALLBACK, Settings};
 
 /// An answer of up to this size takes nothing from the pool of answers. Its connection bounds it.
 const SMALL_ANSWER_BYTES: u64 = 32 << 10;
@@ -90,8 +90,12 @@ fn is_open(request: &HttpRequest) -> bool {
 }
 
 fn is_sign_in(request: &HttpRequest) -> bool {
-    let has_provider = || service::<Settings>(request).sso.sign_in.is_some();
-    request.path() == "/sign-in" || (request.path().starts_with("/sign-in/") && has_provider())
+    match request.path() {
+        "/sign-in/provider" | SIGN_IN_CALLBACK => {
+            service::<Settings>(request).sso.sign_in.is_some()
+        }
+        path => path == "/sign-in",
+    }
 }
 
 async fn check_caller(request: &HttpRequest) -> Result<(Principal, Option<Allowance>)> {
