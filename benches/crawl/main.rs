@@ -1,17 +1,27 @@
 //! Crawl speed against loopback publishers: `cargo bench --bench crawl`.
 
+#[path = "../../tests/it/support/certificates.rs"]
+mod certificates;
+mod https;
 #[path = "../support/mod.rs"]
 mod support;
 
 use std::cell::Cell;
 use std::path::Path;
+use std::process::Command;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
+use https::HttpsPublisher;
+use serde_json::json;
 use support::cards::Generator;
 use support::load::{ms_each, send_all};
 use support::publisher::Publisher;
-use support::registry::Registry;
+use support::registry::{BINARY, Registry, open_store};
+
+/// The most agents that are served over HTTPS.
+const SIGNED_AGENTS: usize = 5000;
 
 #[derive(Parser)]
 struct Arguments {
@@ -41,7 +51,7 @@ async fn main() -> anyhow::Result<()> {
     )
     .await?;
     let meter = Meter::start(&registry);
-    registry.load(&publisher.urls()).await?;
+    registry.load(&publisher.urls(), |_| json!({})).await?;
     registry.wait_until_indexed(agents).await?;
     meter.print("First fetch: judged, stored and indexed", agents, "");
     registry.process.settle().await;
@@ -54,8 +64,48 @@ async fn main() -> anyhow::Result<()> {
     round.run("Unchanged refresh and first probe", Probes::On, 0).await?;
     round.run("Unchanged refresh and probe", Probes::On, 0).await?;
     anyhow::ensure!(publisher.probes() as usize >= agents, "endpoints were not probed");
+    over_https(&generator, agents.min(SIGNED_AGENTS)).await?;
     publisher.make_network_bad();
     round.run("The same at 200 ms, with 5% of hosts hanging", Probes::On, 1).await
+}
+
+async fn over_https(generator: &Generator, agents: usize) -> anyhow::Result<()> {
+    let publisher = HttpsPublisher::start(generator, agents)?;
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+    let (roots, data, site) =
+        (folder.path().join("roots.pem"), folder.path().join("data"), &publisher.site);
+    std::fs::write(&roots, publisher.authority.certificate.to_pem()?)?;
+    let start = async || {
+        let mut command = Command::new(BINARY);
+        command.env("SSL_CERT_FILE", &roots).env_remove("SSL_CERT_DIR");
+        Registry::start_with(command, &data, &["--no-semantic", "--refresh-interval=1day"]).await
+    };
+    let wait_for_probes = async |count: usize| {
+        while site.probes.load(Relaxed) < count {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    };
+    let registry = start().await?;
+    registry.load(&publisher.urls(), |_| json!({})).await?;
+    wait_for_probes(agents).await;
+    registry.process.settle().await;
+    anyhow::ensure!(registry.stats().await?["verified"] == agents, "cards were not verified");
+    drop(registry);
+
+    make_all_due(&data).await?;
+    site.connections.store(0, Relaxed);
+    site.probes.store(0, Relaxed);
+    let registry = start().await?;
+    // Crawling begins before the registry answers, so its start is counted too.
+    let meter =
+        Meter { registry: &registry, started: registry.process.started, cpu: Duration::ZERO };
+    wait_for_probes(agents).await;
+    let connections = site.connections.load(Relaxed) as f64 / agents as f64;
+    let work = format!(
+        "Refresh and probe of {agents} signed cards over HTTPS, on {connections:.1} new connections each"
+    );
+    meter.print(&work, agents, "");
+    Ok(())
 }
 
 #[derive(PartialEq)]
@@ -110,8 +160,7 @@ impl Round<'_> {
 
 /// As if a refresh interval had passed while the registry was stopped.
 async fn make_all_due(folder: &Path) -> anyhow::Result<()> {
-    let store =
-        agentdex::store::Store::open(&agentdex::app::DataDir::at(folder).database_url()).await?;
+    let store = open_store(folder).await?;
     store.cap_due_times(agentdex::model::Time::default()).await?;
     store.close().await;
     Ok(())

@@ -1,24 +1,27 @@
 //! CPU a request through every API, beside bare Meilisearch: `cargo bench --bench speed`.
 
+mod catalog;
+mod costly;
 mod meilisearch;
 mod row;
 #[path = "../support/mod.rs"]
 mod support;
+mod teams;
 mod truth;
 mod work;
 
 use std::path::{Path, PathBuf};
 
+use catalog::{Models, Setup};
 use clap::Parser;
 use meilisearch::Meilisearch;
+use serde_json::json;
 use support::cards::Generator;
 use support::process::cpu_of_all;
-use support::publisher::Publisher;
-use support::registry::Registry;
 
 #[derive(Parser)]
 struct Arguments {
-    /// Catalog sizes. Loaded data is kept for the next run; embedding 100,000 agents takes hours.
+    /// Catalog sizes. Loaded data is kept for the next run.
     #[arg(long, value_delimiter = ',', default_value = "1000,10000")]
     sizes: Vec<usize>,
     #[arg(long, default_value_t = 1)]
@@ -26,14 +29,28 @@ struct Arguments {
     /// Requests for each row of the table.
     #[arg(long, default_value_t = 2000)]
     requests: usize,
-    /// Measure without the model.
+    #[arg(long, default_value = "small")]
+    models: Models,
+    /// Where the models are kept [default: in the data folder].
     #[arg(long)]
-    no_semantic: bool,
+    model_dir: Option<PathBuf>,
+    /// Embed every card, in place of lending it the vectors of others.
+    #[arg(long)]
+    real_vectors: bool,
+    /// Also load the cards into 200 teams, and search with one team's key.
+    #[arg(long, conflicts_with = "database_url")]
+    teams: bool,
+    /// Compare with Meilisearch on these cards, one a line, and measure nothing else.
+    #[arg(long, requires = "queries", conflicts_with_all = ["sizes", "teams"])]
+    cards: Option<PathBuf>,
+    /// Distinct queries for those cards, one a line. The first fifth warms up.
+    #[arg(long, requires = "cards")]
+    queries: Option<PathBuf>,
     /// The Meilisearch binary.
     #[arg(long, default_value = "meilisearch")]
     meilisearch: PathBuf,
     /// Run agentdex on this empty PostgreSQL and on Meilisearch, and count their CPU as its own.
-    #[arg(long)]
+    #[arg(long, requires = "real_vectors")]
     database_url: Option<String>,
     #[arg(long, default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/speed"))]
     data: PathBuf,
@@ -45,71 +62,82 @@ struct Arguments {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     let arguments = Arguments::parse();
+    let generator = Generator::new(arguments.seed);
+    if let Some(file) = &arguments.cards {
+        let folder = arguments.data.join(file.file_stem().unwrap_or_default());
+        return measure(&arguments, &generator, &lines(file)?, &folder).await;
+    }
     for &size in &arguments.sizes {
-        measure(&arguments, size, &arguments.data.join(format!("{}-{size}", arguments.seed)))
-            .await?;
+        let folder = arguments.data.join(format!("{}-{size}", arguments.seed));
+        measure(&arguments, &generator, &generator.cards(size), &folder).await?;
     }
     Ok(())
 }
 
-async fn measure(arguments: &Arguments, size: usize, folder: &Path) -> anyhow::Result<()> {
-    let generator = Generator::new(arguments.seed);
-    let cards = generator.cards(size);
+fn lines(file: &Path) -> anyhow::Result<Vec<String>> {
+    Ok(std::fs::read_to_string(file)?.lines().map(str::to_owned).collect())
+}
+
+async fn measure(
+    arguments: &Arguments,
+    generator: &Generator,
+    cards: &[String],
+    folder: &Path,
+) -> anyhow::Result<()> {
     let peer = Meilisearch::start(&arguments.meilisearch, &folder.join("meilisearch")).await?;
 
-    // An English search uses only the small model, and the others would take hours over the cards.
-    let flags = ["--no-probes", "--refresh-interval=30days", "--models=small"];
-    let mut flags = flags.map(str::to_owned).to_vec();
-    flags.push(if arguments.no_semantic {
-        "--no-semantic".to_owned()
-    } else {
-        format!("--model-dir={}", arguments.data.join("model").display())
-    });
+    peer.load(cards).await?;
+    let mut setup = Setup {
+        models: arguments.models,
+        model_dir: arguments.model_dir.clone().unwrap_or_else(|| arguments.data.join("model")),
+        donors: (!arguments.real_vectors).then(|| folder.join("donors")),
+        flags: Vec::new(),
+    };
+    let mut name = if arguments.real_vectors { "real-vectors" } else { "agentdex" };
     if let Some(url) = &arguments.database_url {
-        flags.extend([
-            format!("--database-url={url}"),
-            format!("--meili-url={}", peer.process.base),
-        ]);
+        setup.flags =
+            vec![format!("--database-url={url}"), format!("--meili-url={}", peer.process.base)];
+        name = "node";
     }
-    let flags: Vec<&str> = flags.iter().map(String::as_str).collect();
-    let data_dir = folder.join(if arguments.database_url.is_some() { "node" } else { "agentdex" });
-    let loading = Registry::start(&data_dir, &flags).await?;
-    // Agents that an earlier run loaded may still be waiting to be indexed.
-    let stats = loading.stats().await?;
-    if stats["agents"] == 0 && stats["backlog"] == 0 {
-        loading.load(&Publisher::start(cards.clone())?.urls()).await?;
-    }
-    peer.load(&cards).await?;
-    loading.wait_until_indexed(size).await?;
-    loading.process.settle().await;
-    drop(loading);
-
-    let registry = Registry::start(&data_dir, &flags).await?;
-    registry.wait_until_indexed(size).await?;
-    tokio::join!(registry.process.settle(), peer.process.settle());
+    let registry = setup.start(&folder.join(name), cards, |_| json!({})).await?;
+    peer.process.settle().await;
+    let (size, truth) = (cards.len(), &truth::Truth::of(cards));
     let cpu = || match arguments.database_url {
         Some(_) => registry.process.cpu() + peer.process.cpu() + cpu_of_all("postgres"),
         None => registry.process.cpu(),
     };
     println!(
-        "\n| {size} agents | CPU ms | Of Meilisearch's | p50 ms | p99 ms |\n|---|---|---|---|---|"
+        "\n| {size} agents | CPU ms | Of the row compared with | p50 ms | p99 ms |\n|---|---|---|---|---|"
     );
     let bench = work::Bench {
         registry: &registry,
         peer: &peer,
         cpu: &cpu,
         generator,
-        truth: truth::Truth::of(&cards),
+        truth,
         agents: size,
         requests: arguments.requests,
     };
+    if let Some(file) = &arguments.queries {
+        let queries = lines(file)?;
+        let (warm_up, queries) = queries.split_at(queries.len() / 5);
+        bench.warm_up(warm_up).await?;
+        return bench.compare("The given queries", queries).await;
+    }
     bench.run().await?;
+    let resident = [&registry.process, &peer.process].map(|it| it.resident_mb());
+    if arguments.teams {
+        let with_teams =
+            setup.start(&folder.join(format!("{name}-teams")), cards, teams::placement).await?;
+        let queries = Generator::new(arguments.seed + 1).english_queries(arguments.requests);
+        teams::compare([&registry, &with_teams], &queries, truth).await?;
+    }
     println!(
-        "\nSemantic search is {}. Searchable {:.1} s after a restart. Resident: {} MB; Meilisearch {} MB.",
-        registry.stats().await?["semantic"],
+        "\nSearchable {:.1} s after a restart, and by meaning after {:.1} s. Resident: {} MB; Meilisearch {} MB.",
         registry.process.start_time.as_secs_f64(),
-        registry.process.resident_mb(),
-        peer.process.resident_mb(),
+        registry.settled_after.as_secs_f64(),
+        resident[0],
+        resident[1],
     );
     Ok(())
 }

@@ -12,7 +12,8 @@ use crate::support::load::{CLIENT, fetch_json};
 use crate::support::process::Process;
 use crate::support::publisher::HOSTS;
 
-/// Those that agentdex counts. Both give up to 100 values of each.
+/// Those that agentdex counts, of which a site would ask Meilisearch for the first two. Both
+/// give up to 100 values of each.
 pub const FACETS: [&str; 12] = [
     "tags",
     "capabilities",

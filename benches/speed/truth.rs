@@ -30,7 +30,8 @@ impl<'a> Truth<'a> {
     pub fn is_answered(&self, query: &str, found: impl Iterator<Item = u64>) -> bool {
         let has_a_word = |number: u64| {
             let mut stems = query.split(' ').map(|word| &word[..word.len().min(STEM_LETTERS)]);
-            stems.any(|stem| self.cards[number as usize].contains(stem))
+            let card = self.cards[number as usize].to_lowercase();
+            stems.any(|stem| card.contains(stem))
         };
         !self.can_answer(query) || found.take(3).any(has_a_word)
     }

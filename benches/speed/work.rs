@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 use crate::meilisearch::{FACETS, Meilisearch};
 use crate::row::Meter;
 use crate::support::cards::Generator;
-use crate::support::load::{fetch_json, ms_each, send_all};
+use crate::support::load::{CLIENT, fetch_json, ms_each, send_all};
 use crate::support::process::cpu_of;
 use crate::support::registry::{BINARY, Registry, TOKEN};
 use crate::truth::{Truth, card_numbers};
 
-const HYBRID: &str = "/api/v1/agents?facets=true";
-const KEYWORD: &str = "/api/v1/agents?facets=true&mode=keyword";
+pub const HYBRID: &str = "/api/v1/agents?facets=true";
+pub const KEYWORD: &str = "/api/v1/agents?facets=true&mode=keyword";
 
 type Search<'a> = &'a dyn Fn(&String) -> RequestBuilder;
 
@@ -24,8 +24,8 @@ pub struct Bench<'a> {
     pub registry: &'a Registry,
     pub peer: &'a Meilisearch,
     pub cpu: &'a dyn Fn() -> Duration,
-    pub generator: Generator,
-    pub truth: Truth<'a>,
+    pub generator: &'a Generator,
+    pub truth: &'a Truth<'a>,
     pub agents: usize,
     pub requests: usize,
 }
@@ -35,14 +35,21 @@ impl Bench<'_> {
         // The model never sees a query twice, so each row that uses it has its own.
         let queries = self.generator.queries(self.requests * 8);
         let sets: Vec<&[String]> = queries.chunks(self.requests).collect();
-        self.beside_the_peer(sets[0], sets[1]).await?;
+        self.warm_up(sets[0]).await?;
+        let mut english = self.generator.english_queries(self.requests);
+        english.retain(|query| !queries.contains(query));
+        self.compare("2 or 3 English words", &english).await?;
+        // Made-up words alone do not need the model, and are commoner here than in life.
+        self.compare("1 to 3 words", sets[1]).await?;
         self.protocols(&sets[2..6]).await?;
         self.skills_and_tasks(sets[6]).await?;
-        self.listings_and_lists().await?;
+        let (pages, ids) = self.page_through().await?;
+        self.listings_and_lists(&pages, &ids).await?;
+        self.costly(&ids).await?;
         self.command_line(&sets[7][..self.requests / 10])
     }
 
-    fn meter(&self) -> Meter<'_> {
+    pub fn meter(&self) -> Meter<'_> {
         Meter { cpu: self.cpu, peer_ms: None }
     }
 
@@ -50,34 +57,27 @@ impl Bench<'_> {
         self.registry.get(path).query(&[("q", query)])
     }
 
-    async fn beside_the_peer(&self, warm_up: &[String], queries: &[String]) -> anyhow::Result<()> {
-        let both = |q: &String| [self.search(KEYWORD, q), self.peer.search(q, &FACETS)];
-        send_all(warm_up.iter().flat_map(both), 1, |_, _| {}).await?;
-
-        self.compare("1 to 3 words", queries).await?;
-        // Made-up words alone do not need the model, and are commoner here than in life.
-        let mut english = self.generator.english_queries(self.requests);
-        english.retain(|query| !queries.contains(query));
-        self.compare("2 or 3 English words", &english).await
+    pub async fn warm_up(&self, queries: &[String]) -> anyhow::Result<()> {
+        let both = |q: &String| [self.search(KEYWORD, q), self.peer.search(q, &FACETS[..2])];
+        send_all(queries.iter().flat_map(both), 1, |_, _| {}).await.map(drop)
     }
 
-    async fn compare(&self, work: &str, queries: &[String]) -> anyhow::Result<()> {
+    pub async fn compare(&self, work: &str, queries: &[String]) -> anyhow::Result<()> {
         let mut meter = Meter { cpu: &|| self.peer.process.cpu(), peer_ms: None };
         let has_hit = |at: usize, body: &Value| {
             let hits = body["hits"].as_array().into_iter().flatten();
             self.truth.is_answered(&queries[at], hits.filter_map(|hit| hit["id"].as_u64()))
         };
         let searches = |facets| queries.iter().map(move |q| self.peer.search(q, facets));
-        let bare = format!("{work}, bare Meilisearch");
-        meter.peer_ms = Some(meter.row(&bare, searches(&FACETS), has_hit).await?);
-        meter.row("The same with 3 facets, not 12", searches(&FACETS[..3]), has_hit).await?;
+        let bare = format!("{work}, Meilisearch with 2 facets");
+        meter.peer_ms = Some(meter.row(&bare, searches(&FACETS[..2]), has_hit).await?);
 
         meter.cpu = self.cpu;
         let has_result = |at: usize, body: &Value| {
-            body["facets"].as_object().is_some_and(|facets| facets.len() == FACETS.len())
+            body["facets"].as_object().is_some_and(|facets| facets.len() >= FACETS.len())
                 && self.truth.is_answered(&queries[at], card_numbers(&body["results"], "/cardUrl"))
         };
-        for (mode, path) in [("`mode=keyword`", KEYWORD), ("default", HYBRID)] {
+        for (mode, path) in [("`mode=keyword`", KEYWORD), ("hybrid", HYBRID)] {
             let searches = queries.iter().map(|q| self.search(path, q));
             meter.row(&format!("{work}, {mode}"), searches, has_result).await?;
         }
@@ -86,29 +86,16 @@ impl Bench<'_> {
 
     async fn protocols(&self, queries: &[&[String]]) -> anyhow::Result<()> {
         let registry = self.registry;
-        let call = |path: &str, method: &str, params: Value| {
-            let request = registry.post(
-                path,
-                &json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}),
-            );
-            request
-                .header("accept", "application/json, text/event-stream")
-                .header("a2a-version", "1.0")
+        let call = |path: &str, method, params| {
+            json_rpc(CLIENT.post(registry.process.url(path)).bearer_auth(TOKEN), method, params)
         };
-        let message = |q: &str| json!({"message": {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": q}]}});
         let protocols: [(&str, Search); 4] = [
             ("as a page", &|q| registry.get("/").query(&[("q", q)])),
             ("through ARD", &|q| {
                 registry.post("/ard/search", &json!({"query": {"text": q}, "pageSize": 20}))
             }),
-            ("through MCP", &|q| {
-                call(
-                    "/mcp",
-                    "tools/call",
-                    json!({"name": "search_agents", "arguments": {"query": q, "limit": 20}}),
-                )
-            }),
-            ("through A2A", &|q| call("/a2a", "SendMessage", message(q))),
+            ("through MCP", &|q| call("/mcp", "tools/call", mcp_search(q))),
+            ("through A2A", &|q| call("/a2a", "SendMessage", a2a_message(q))),
         ];
         for ((through, request), queries) in protocols.into_iter().zip(queries) {
             // Every id holds the slug of a name that ends in "Agent".
@@ -128,7 +115,18 @@ impl Bench<'_> {
         };
         self.meter().row("1 to 3 words, one result a skill", searches, has_skill).await?;
 
-        let tasks = self.generator.tasks(self.requests / 2);
+        let (tasks, few) = (self.generator.tasks(self.requests / 2), 0..self.requests / 10);
+        let (word, has_skills) =
+            (self.generator.commonest_word(), |_, it: &Value| it["results"][0].is_object());
+        let searches = few.clone().map(|_| self.search("/api/v1/skills", word));
+        self.meter().row("Skills, the commonest word", searches, has_skills).await?;
+        let searches =
+            few.clone().map(|at| self.search("/api/v1/skills", &format!("{word} {}", tasks[at])));
+        self.meter().row("Skills, a sentence with that word", searches, has_skills).await?;
+        let lists = few.map(|_| self.registry.get("/api/v1/skills?facets=true"));
+        let has_facets = |_, body: &Value| body["facets"]["tag"][0].is_object();
+        self.meter().row("Skills, the facets of all", lists, has_facets).await?;
+
         let route = |task| self.registry.post("/api/v1/route", &json!({"task": task}));
         // Random words may be near no agent, and then no candidate is the right answer.
         let fits = |at: usize, body: &Value| {
@@ -153,24 +151,24 @@ impl Bench<'_> {
         Ok((pages, ids))
     }
 
-    async fn listings_and_lists(&self) -> anyhow::Result<()> {
-        let ((pages, ids), meter) = (self.page_through().await?, self.meter());
+    async fn listings_and_lists(&self, pages: &[String], ids: &[String]) -> anyhow::Result<()> {
+        let meter = self.meter();
         let (many, get) = (0..self.requests * 5, |path: String| self.registry.get(&path));
         // A prime stride spreads the requests over the whole catalog.
         let spread = |all: &[String], at: usize| all[at * 7919 % all.len()].clone();
 
-        let listings = many.clone().map(|at| get(format!("/api/v1/agents/{}", spread(&ids, at))));
-        let is_it = |at, body: &Value| body["id"] == spread(&ids, at) && body["card"].is_object();
+        let listings = many.clone().map(|at| get(format!("/api/v1/agents/{}", spread(ids, at))));
+        let is_it = |at, body: &Value| body["id"] == spread(ids, at) && body["card"].is_object();
         meter.row("One listing", listings, is_it).await?;
-        let visits = (0..self.requests).map(|at| get(format!("/agents/{}", spread(&ids, at))));
-        let shows_it = |at, body: &Value| body.to_string().contains(&spread(&ids, at));
+        let visits = (0..self.requests).map(|at| get(format!("/agents/{}", spread(ids, at))));
+        let shows_it = |at, body: &Value| body.to_string().contains(&spread(ids, at));
         meter.row("One listing as a page, with similar agents", visits, shows_it).await?;
 
         let is_page = |_, it: &Value| it["total"] == self.agents && it["results"][0].is_object();
         meter
             .row("A list, first page", many.clone().map(|_| get(pages[0].clone())), is_page)
             .await?;
-        meter.row("A list, any page", many.map(|at| get(spread(&pages, at))), is_page).await?;
+        meter.row("A list, any page", many.map(|at| get(spread(pages, at))), is_page).await?;
 
         let tags = self.generator.tag_filters(self.requests * 5);
         let filtered = |facets: bool| {
@@ -208,4 +206,19 @@ impl Bench<'_> {
         println!("| `agentdex search`, the client's process | {cpu:.2} | | {mean:.2} (mean) | |");
         Ok(())
     }
+}
+
+/// Gives a request the body and the headers of a call to MCP or A2A.
+pub fn json_rpc(request: RequestBuilder, method: &str, params: Value) -> RequestBuilder {
+    let call = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+    let request = request.header("accept", "application/json, text/event-stream");
+    request.header("a2a-version", "1.0").json(&call)
+}
+
+pub fn mcp_search(query: &str) -> Value {
+    json!({"name": "search_agents", "arguments": {"query": query, "limit": 20}})
+}
+
+pub fn a2a_message(text: &str) -> Value {
+    json!({"message": {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": text}]}})
 }

@@ -122,6 +122,19 @@ impl Generator {
         (0..count).map(|_| self.sentence(random, 10, 24)).collect()
     }
 
+    /// Sentences of the 100 words that most cards have, which are the costliest to search for.
+    pub fn commonest_words(&self, seed: usize, sentences: usize, words: usize) -> String {
+        let random = &mut StdRng::seed_from_u64(seed as u64);
+        let mut word = |_| self.content.0[random.random_range(0..100)].as_str();
+        let sentence = |_| Vec::from_iter((0..words).map(&mut word)).join(" ");
+        Vec::from_iter((0..sentences).map(sentence)).join(". ")
+    }
+
+    /// The word that most cards have, of those that are searched for.
+    pub fn commonest_word(&self) -> &str {
+        &self.content.0[0]
+    }
+
     pub fn tag_filters(&self, count: usize) -> Vec<&str> {
         self.tags.draw(&mut StdRng::seed_from_u64(!self.seed - 2), count, count)
     }

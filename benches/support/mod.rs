@@ -8,3 +8,4 @@ pub mod load;
 pub mod process;
 pub mod publisher;
 pub mod registry;
+pub mod vectors;

@@ -15,6 +15,7 @@ const TICK: Duration = Duration::from_millis(10);
 pub struct Process {
     child: Child,
     pub base: String,
+    pub started: Instant,
     /// From the start to the first successful answer.
     pub start_time: Duration,
 }
@@ -32,7 +33,7 @@ impl Process {
         let child =
             child.with_context(|| format!("cannot run {}", command.get_program().display()))?;
         let mut process =
-            Self { child, base: format!("http://{address}"), start_time: Duration::ZERO };
+            Self { child, base: format!("http://{address}"), started, start_time: Duration::ZERO };
         while !CLIENT
             .get(process.url(ready_path))
             .send()

@@ -9,6 +9,9 @@ use actix_web::{App, HttpRequest, HttpResponse, HttpServer, web};
 use bytes::Bytes;
 
 pub const HOSTS: usize = 1000;
+/// What a healthy agent answers a probe.
+pub const NO_SUCH_TASK: &str =
+    r#"{"jsonrpc":"2.0","id":1,"error":{"code":-32001,"message":"Task not found"}}"#;
 const LATENCY: Duration = Duration::from_millis(200);
 /// One host in this many hangs, when the network is bad.
 const HANGING_EVERY: usize = 20;
@@ -114,5 +117,5 @@ async fn card(
 async fn probe(site: web::Data<Site>, number: web::Path<usize>, _body: Bytes) -> &'static str {
     site.cross_network(*number).await;
     site.probes.fetch_add(1, Relaxed);
-    r#"{"jsonrpc":"2.0","id":1,"error":{"code":-32001,"message":"Task not found"}}"#
+    NO_SUCH_TASK
 }

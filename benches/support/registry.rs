@@ -4,6 +4,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use agentdex::app::DataDir;
+use agentdex::store::Store;
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
@@ -15,11 +17,21 @@ pub const TOKEN: &str = "a-token-for-benchmarks-only";
 
 pub struct Registry {
     pub process: Process,
+    /// From the start until everything was indexed, if anyone waited for that.
+    pub settled_after: Duration,
 }
 
 impl Registry {
     pub async fn start(data_dir: &Path, arguments: &[&str]) -> anyhow::Result<Self> {
-        let mut command = Command::new(BINARY);
+        Self::start_with(Command::new(BINARY), data_dir, arguments).await
+    }
+
+    /// Takes a command for [`BINARY`] that has its environment set.
+    pub async fn start_with(
+        mut command: Command,
+        data_dir: &Path,
+        arguments: &[&str],
+    ) -> anyhow::Result<Self> {
         command.args([
             "serve",
             "--only-allowed",
@@ -32,6 +44,7 @@ impl Registry {
         Ok(Self {
             process: Process::start(command, "--listen", "/api/v1/agents?q=report&mode=keyword")
                 .await?,
+            settled_after: Duration::ZERO,
         })
     }
 
@@ -47,9 +60,17 @@ impl Registry {
         fetch_json(self.get("/api/v1/stats")).await
     }
 
-    /// Registers the URLs through the API.
-    pub async fn load(&self, urls: &[String]) -> anyhow::Result<()> {
-        let requests = urls.iter().map(|url| self.post("/api/v1/agents", &json!({"url": url})));
+    /// Registers the URLs through the API. `members` gives the rest of each one's request.
+    pub async fn load(
+        &self,
+        urls: &[String],
+        members: impl Fn(usize) -> Value,
+    ) -> anyhow::Result<()> {
+        let requests = urls.iter().enumerate().map(|(number, url)| {
+            let mut body = members(number);
+            body["url"] = json!(url);
+            self.post("/api/v1/agents", &body)
+        });
         send_all(requests, 64, |_, _| {}).await.map(drop)
     }
 
@@ -67,4 +88,9 @@ impl Registry {
         }
         Ok(())
     }
+}
+
+/// Opens the database of a registry that is stopped.
+pub async fn open_store(data_dir: &Path) -> anyhow::Result<Store> {
+    Ok(Store::open(&DataDir::at(data_dir).database_url()).await?)
 }

@@ -133,7 +133,7 @@ async fn measure(
     }
 
     let (began, cpu) = (Instant::now(), registry.process.cpu());
-    registry.load(measured).await?;
+    registry.load(measured, |_| json!({})).await?;
     let rate = measured.len() as f64 / began.elapsed().as_secs_f64();
     // Indexing is part of a registration's cost, and lags behind it by a varying amount.
     while registry.stats().await?["backlog"] != 0 {

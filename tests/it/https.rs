@@ -12,55 +12,15 @@ use std::sync::Arc;
 use agentdex::verify::{KeyAlgorithm, SigningKey};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64URL;
-use openssl::asn1::Asn1Time;
-use openssl::ec::{EcGroup, EcKey};
-use openssl::hash::MessageDigest;
-use openssl::nid::Nid;
-use openssl::pkey::{PKey, Private};
 use openssl::ssl::{SslAcceptor, SslMethod, SslVerifyMode};
-use openssl::x509::extension::{BasicConstraints, SubjectAlternativeName};
-use openssl::x509::{X509, X509Name};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::support::certificates::Identity;
 use crate::support::{ADMIN_TOKEN, CARD_PATH, Process, Publisher, Reply, User, agentdex, card};
 
 const KEY_SET_PATH: &str = "/.well-known/jwks.json";
-
-/// A certificate with its private key.
-struct Identity {
-    certificate: X509,
-    key: PKey<Private>,
-}
-
-impl Identity {
-    /// With no issuer it is a certificate authority, and otherwise a server of that name.
-    fn new(name: &str, issuer: Option<&Identity>) -> anyhow::Result<Self> {
-        let curve = EcGroup::from_curve_name(Nid::X9_62_PRIME256V1)?;
-        let key = PKey::from_ec_key(EcKey::generate(&curve)?)?;
-        let mut subject = X509Name::builder()?;
-        subject.append_entry_by_nid(Nid::COMMONNAME, name)?;
-        let subject = subject.build();
-
-        let mut draft = X509::builder()?;
-        draft.set_version(2)?;
-        draft.set_subject_name(&subject)?;
-        draft.set_issuer_name(issuer.map_or(&subject, |it| it.certificate.subject_name()))?;
-        draft.set_pubkey(&key)?;
-        draft.set_not_before(&*Asn1Time::from_unix(0)?)?;
-        draft.set_not_after(&*Asn1Time::days_from_now(1)?)?;
-        let extension = match issuer {
-            None => BasicConstraints::new().critical().ca().build()?,
-            Some(_) => {
-                SubjectAlternativeName::new().dns(name).build(&draft.x509v3_context(None, None))?
-            }
-        };
-        draft.append_extension(extension)?;
-        draft.sign(issuer.map_or(&key, |it| &it.key), MessageDigest::sha256())?;
-        Ok(Self { certificate: draft.build(), key })
-    }
-}
 
 /// Serves a signed card and its key set at `https://localhost`, with OpenSSL.
 struct HttpsPublisher {

@@ -2,6 +2,7 @@
 
 mod app;
 mod cards;
+pub mod certificates;
 mod dns;
 mod process;
 mod publisher;
