@@ -32,6 +32,8 @@ pub use fault::{Fault, FaultKind};
 pub use placement::Placement;
 pub use plan::CallPlan;
 pub use probe::{Probe, ProbeContext, probe, probe_targets};
+pub use read::events as task_events;
 pub use requirement::{Alternative, RequiredCredential, alternatives, named_credentials};
 pub use server::{Call, Exchange};
+pub use sse::SseReader;
 pub use task::{Artifact, Message, Part, Task, TaskEvent, TaskState};

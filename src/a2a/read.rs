@@ -10,7 +10,7 @@ const WRAPPERS: [&str; 5] = ["task", "statusUpdate", "artifactUpdate", "message"
 const MAX_HISTORY: usize = 100;
 
 /// The events in a result, or none if it is no task, message or update.
-pub(super) fn events(result: &Value) -> Option<Vec<TaskEvent>> {
+pub fn events(result: &Value) -> Option<Vec<TaskEvent>> {
     let body = unwrapped(result);
     if body["status"].is_object() {
         return Some(task(body).into_events());

@@ -6,7 +6,7 @@ use crate::model::without_bom;
 
 /// A reader of server-sent events, which is given the stream a chunk at a time.
 #[derive(Default)]
-pub(super) struct SseReader {
+pub struct SseReader {
     line: Vec<u8>,
     data: Vec<u8>,
     after_carriage_return: bool,

@@ -38,7 +38,7 @@ pub use accounts::SIGN_IN_CALLBACK;
 pub use api_keys::ApiKeys;
 pub use branding::{Branding, DEFAULT_NAME, OwnPage};
 pub use crawl::{CRAWLS_PER_HOST, Crawler, FinishedCrawl, HostFeedback, Postponement, Rechecks};
-pub use discovery::{Discovery, Sources, read_directory};
+pub use discovery::{Discovery, Sources, linked_manifest, manifest_in_header, read_directory};
 pub use error::{Error, Result};
 pub use events::{
     Deliveries, EventFeed, EventQuery, SubscriptionRequest, Subscriptions, event_summary,

@@ -33,6 +33,7 @@ use ipnet::IpNet;
 use utoipa_actix_web::AppExt;
 
 use crate::registry::Registry;
+pub use protocols::ArdSelection;
 
 /// Starts serving on a bound socket. `trusted_proxies` are the peers whose forwarded headers count.
 pub fn serve(

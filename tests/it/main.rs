@@ -16,6 +16,7 @@ mod fail_over;
 mod fetch_safety;
 mod formats;
 mod freshness;
+mod fuzz;
 mod health;
 mod history;
 mod https;

@@ -151,7 +151,7 @@ fn resolve(reference: &str, base: &Url) -> Option<Url> {
 }
 
 /// Returns the target of a page's first `<link rel="ard">` or `rel="ai-catalog"`.
-pub(super) fn linked_manifest(html: &str, base: &Url) -> Option<Url> {
+pub fn linked_manifest(html: &str, base: &Url) -> Option<Url> {
     static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         [
             r"(?i-u)<link\s",
@@ -169,7 +169,7 @@ pub(super) fn linked_manifest(html: &str, base: &Url) -> Option<Url> {
 }
 
 /// Returns the target of the first link with `rel="ard"` or `rel="ai-catalog"` in a `Link` header.
-pub(super) fn manifest_in_header(links: &str, base: &Url) -> Option<Url> {
+pub fn manifest_in_header(links: &str, base: &Url) -> Option<Url> {
     links.split('<').find_map(|link| {
         let (target, parameters) = link.split_once('>')?;
         let relations = parameters.split(';').find_map(|it| it.trim().strip_prefix("rel="))?;

@@ -6,7 +6,7 @@ mod manifests;
 mod sources;
 mod urls;
 
-pub use documents::read_directory;
+pub use documents::{linked_manifest, manifest_in_header, read_directory};
 pub(super) use manifests::Manifests;
 pub use sources::Sources;
 pub use urls::Discovery;

@@ -10,7 +10,7 @@ mod protected_resource;
 use actix_web::web::ServiceConfig;
 
 use crate::registry::Registry;
-pub use ard::ard_error;
+pub use ard::{ArdSelection, ard_error};
 use notice::UNTRUSTED_NOTICE;
 pub use protected_resource::{METADATA_PATHS, challenge};
 

@@ -1,15 +1,14 @@
-//! Seeded mutation fuzzers: `FUZZ_SECONDS=600 cargo test --test it fuzz -- --ignored`.
-//! `FUZZ_SEED` chooses another sequence. A failure prints its input.
+//! A seeded fuzzer that alters signed cards and keeps them JSON, which the targets in `.ci/fuzz` seldom
+//! do: `FUZZ_SECONDS=600 cargo test --test it fuzz -- --ignored`. `FUZZ_SEED` chooses another sequence.
 
 use std::time::{Duration, Instant};
 
 use agentdex::model::{Report, SignatureStatus};
-use agentdex::registry::read_directory;
+
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
-use url::Url;
 
 use super::fixtures::{normalised, pointers};
 use super::vectors::{VECTORS, judge_with_vector_keys};
@@ -19,10 +18,7 @@ const NAMES: &str = "name url uri type kind transport tenant skills capabilities
     list scopes flows flow scheme $case value in in_ location securitySchemes security_schemes \
     authentication auth required supportedInterfaces supported_interfaces additionalInterfaces \
     protocolVersion protocol_version preferredTransport icon_url token_url tokenUrl input_modes \
-    apiKeySecurityScheme oauth2SecurityScheme mtlsSecurityScheme supportsAuthenticatedExtendedCard \
-    entries data mediaType agents changes nextCursor";
-const SPLICES: [&str; 12] =
-    ["\\", "\\u", "\\ud800", "\"", "{", "[", "]", ",", "-", "e999", "\0", "😀"];
+    apiKeySecurityScheme oauth2SecurityScheme mtlsSecurityScheme supportsAuthenticatedExtendedCard";
 /// No signed card holds it, so wherever it shows up it is unsigned.
 const MARK: &str = "https://unsigned.example.net/";
 
@@ -76,52 +72,9 @@ fn mutate(random: &mut StdRng, card: &mut Value) {
     }
 }
 
-fn sometimes_garbled(random: &mut StdRng, card: &Value) -> Vec<u8> {
-    let mut bytes = card.to_string().into_bytes();
-    if random.random_bool(0.3) {
-        let start = random.random_range(0..bytes.len());
-        let end = bytes.len().min(start + random.random_range(0..3));
-        bytes.splice(start..end, SPLICES.choose(random).unwrap().bytes());
-    }
-    bytes
-}
-
 fn judged(bytes: &[u8]) -> Report {
     let outcome = std::panic::catch_unwind(|| judge_with_vector_keys(bytes));
     outcome.unwrap_or_else(|_| panic!("on {}", String::from_utf8_lossy(bytes)))
-}
-
-#[test]
-#[ignore = "needs FUZZ_SECONDS of time"]
-fn fuzz_the_reader() {
-    for_a_while(|random| {
-        let mut card: Value =
-            serde_json::from_str(&VECTORS.choose(random).unwrap().card_text).unwrap();
-        card.as_object_mut().unwrap().remove("signatures");
-        mutate(random, &mut card);
-        let bytes = sometimes_garbled(random, &card);
-
-        let (report, input) = (judged(&bytes), String::from_utf8_lossy(&bytes));
-        assert_eq!(report.listable, report.cause().is_none(), "{input}");
-        assert_eq!(
-            serde_json::from_value::<Report>(json!(report)).unwrap().verdict,
-            report.verdict,
-            "{input}"
-        );
-        if let Some(card) = report.card.filter(|_| report.listable) {
-            assert!(!card.name.is_empty() && !report.verdict.auth.is_empty(), "{input}");
-            assert!(
-                card.supported_interfaces.iter().all(|one| one.http_url().is_some()),
-                "{input}"
-            );
-            let ids: std::collections::HashSet<_> =
-                card.skills.iter().map(|skill| &skill.id).collect();
-            assert!(
-                ids.len() == card.skills.len() && ids.iter().all(|id| !id.is_empty()),
-                "{input}"
-            );
-        }
-    });
 }
 
 #[test]
@@ -158,34 +111,5 @@ fn fuzz_the_verifier() {
                 assert!(signature.uncovered.iter().any(holds_it), "{pointer} in {card}");
             }
         }
-    });
-}
-
-#[test]
-#[ignore = "needs FUZZ_SECONDS of time"]
-fn fuzz_the_directory_reader() {
-    let base = Url::parse("https://example.com/.well-known/ard.json").unwrap();
-    let urls =
-        ["/card.json", "https://example.org/a", "file:///card.json", "javascript:0", "//[::"];
-    let entries = urls.map(|url| json!({"type": "application/a2a-agent-card+json", "url": url}));
-    let nested = json!({"type": "application/ai-catalog+json", "url": "more.json", "data": {"entries": entries}});
-    let seeds = [
-        json!({"entries": [entries[0], entries[2], nested]}),
-        json!({"changes": urls.map(|url| json!({"cardUrl": url})), "nextCursor": "7"}),
-        json!({"agents": urls.map(|url| json!({"wellKnownURI": url}))}),
-    ];
-    for_a_while(|random| {
-        let mut document = seeds.choose(random).unwrap().clone();
-        mutate(random, &mut document);
-        let bytes = sometimes_garbled(random, &document);
-
-        let input = String::from_utf8_lossy(&bytes);
-        let outcome = std::panic::catch_unwind(|| read_directory(&bytes, &base));
-        let read = format!("{:?}", outcome.unwrap_or_else(|_| panic!("on {input}")));
-        let mut urls = read.split("Url { scheme: ").skip(1);
-        assert!(
-            urls.all(|url| url.starts_with("\"http\"") || url.starts_with("\"https\"")),
-            "{input}"
-        );
     });
 }

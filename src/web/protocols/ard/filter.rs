@@ -71,8 +71,9 @@ impl Field {
     }
 }
 
+/// What an ARD filter asks for.
 #[derive(Default)]
-pub(super) struct Selection {
+pub struct Selection {
     pub filters: Filters,
     /// It asks only for other kinds of resource, of which the registry has none.
     pub excludes_cards: bool,

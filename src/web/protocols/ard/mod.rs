@@ -24,6 +24,7 @@ use entry::ArdEntry;
 pub(super) use entry::{CARD_TYPE, REGISTRY_TYPE, identifier};
 use error::ArdError;
 pub use error::ard_error;
+pub use filter::Selection as ArdSelection;
 use filter::{Field, Selection};
 
 const DEFAULT_SEARCH_PAGE: usize = 10;
