@@ -50,14 +50,16 @@ async fn no_page_or_document_names_an_address_outside_the_prefix() {
         "/ard/agents",
     ];
     let mut waiting = documents.map(|path| format!("/portal/registry{path}")).to_vec();
-    let mut seen = BTreeSet::new();
+    let (mut seen, values) = (BTreeSet::new(), Regex::new("=[^&]*|#.*").unwrap());
+    // Reading a large answer can outlast the time for which the server keeps an idle connection.
+    let operator = app.admin.with_header("connection", "close");
     while let Some(path) = waiting.pop() {
         // Queries combine without end, so each page is read with each set of parameters once.
-        let shape = Regex::new("=[^&]*|#.*").unwrap().replace_all(&path, "").into_owned();
+        let shape = values.replace_all(&path, "").into_owned();
         if !seen.insert(shape) {
             continue;
         }
-        let answer = app.admin.get(&path).await;
+        let answer = operator.get(&path).await;
         assert!(answer.status < 400, "{path}: {}", answer.status);
         let mut addresses = addresses_in(&answer, &app.base);
         if answer.header("location").starts_with('/') {
