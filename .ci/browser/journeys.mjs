@@ -49,13 +49,13 @@ test("find, filter, sort and compare", () => visit(DEMO, async (page) => {
   const facet = page.locator("#filters").getByRole("button", { name: /^Verified signature/ });
   const promised = await facet.locator("small").textContent();
   await facet.click();
-  await page.waitForURL("/?verified=true");
+  await page.waitForURL(/verified=true#/);
   assert.equal(await page.locator(".tile").count(), Number(promised));
   await page.getByRole("link", { name: "Name", exact: true }).click();
-  await page.waitForURL("/?verified=true&sort=name");
+  await page.waitForURL("/?verified=true&sort=name#total");
   await audit(page, "filtered");
   await follow(page, "Remove Trust");
-  await page.waitForURL("/?sort=name");
+  await page.waitForURL("/?sort=name#total");
 
   for (const name of ["Skyward Weather", "Coinpurse Payments"]) await page.getByLabel(`Compare ${name}`).check();
   await press(page, "Compare side by side");

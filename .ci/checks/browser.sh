@@ -7,4 +7,6 @@ CHROMIUM=$(command -v chromium)
 export CHROMIUM
 start APPROVING serve --data-dir "$SCRATCH/approving" --only-allowed --allow 127.0.1.0/24 --require-approval
 has_shared_data "the pages of real cards" || unset SHARED
-run_tests "$(node_env browser playwright-core@1.66.1 axe-core@4.14.1)" journeys.mjs layout.mjs console.mjs teams.mjs forms.mjs
+start DIRECTORY serve --data-dir "$SCRATCH/directory" --only-allowed --allow 127.0.1.0/24 \
+    --site-name "Harbour Agent Directory" --site-pages "$ROOT/.ci/browser/pages"
+run_tests "$(node_env browser playwright-core@1.66.1 axe-core@4.14.1)" journeys.mjs layout.mjs visitors.mjs console.mjs teams.mjs forms.mjs
