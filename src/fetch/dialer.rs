@@ -13,7 +13,6 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 use tower::{BoxError, ServiceExt, service_fn};
 
-use super::address::is_global;
 use super::dns::GuardedResolver;
 use super::{FetchError, ProxyUrl};
 use crate::model::Reach;
@@ -60,12 +59,12 @@ impl Dialer {
         match proxy {
             None => {
                 let socket = connect(uri, addresses).await?;
-                let is_internal = !is_global(socket.peer_addr()?.ip());
+                let is_internal = !policy.is_public(socket.peer_addr()?.ip());
                 Ok((socket, is_internal))
             }
             // The operator trusts this one name, and a proxy with a list of names needs to see it.
             Some(proxy) if is_listed => {
-                let is_public = addresses.iter().any(|address| is_global(*address));
+                let is_public = addresses.iter().any(|address| policy.is_public(*address));
                 Ok((self.tunnel(proxy, uri).await?, !is_public))
             }
             Some(proxy) => Ok(self.tunnel_to_any(proxy, &uri, addresses).await?),
@@ -86,7 +85,7 @@ impl Dialer {
             let target = target.to_string().parse().map_err(|_| FetchError::Scheme)?;
             match self.tunnel(proxy, target).await {
                 Err(FetchError::NoTunnel) => {}
-                opened => return Ok((opened?, !is_global(address))),
+                opened => return Ok((opened?, !self.resolver.policy.is_public(address))),
             }
         }
         Err(FetchError::NoTunnel)

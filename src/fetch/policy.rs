@@ -85,6 +85,8 @@ pub struct NetworkPolicy {
     allow: Vec<AllowRule>,
     only_allowed: bool,
     open_origins: Vec<Origin>,
+    /// Loopback addresses that stand for hosts on the internet.
+    stand_ins: Vec<IpAddr>,
     proxy: Option<ProxyUrl>,
     /// The hosts that are reached without the proxy.
     no_proxy: Vec<AllowRule>,
@@ -119,6 +121,17 @@ impl NetworkPolicy {
         self.open_origins.push(url.origin());
     }
 
+    /// Classes one loopback address as globally routable, so that a test can play a public origin
+    /// with no network. No setting leads here.
+    pub fn class_as_public(&mut self, loopback: IpAddr) {
+        assert!(loopback.is_loopback(), "only a loopback address can stand for a public one");
+        self.stand_ins.push(loopback);
+    }
+
+    pub(super) fn is_public(&self, address: IpAddr) -> bool {
+        is_global(address) || self.stand_ins.contains(&address)
+    }
+
     pub(super) fn reach_for(&self, url: &Url, reach: Reach) -> Reach {
         let is_open = !self.open_origins.is_empty() && self.open_origins.contains(&url.origin());
         if is_open { Reach::Internal } else { reach }
@@ -134,7 +147,7 @@ impl NetworkPolicy {
     pub fn admits_endpoint(&self, url: &Url, reach: Reach) -> bool {
         let inside = reach == Reach::Internal;
         match (literal_address(url), url.domain()) {
-            (Some(address), _) => is_global(address) || inside && self.allows(url),
+            (Some(address), _) => self.is_public(address) || inside && self.allows(url),
             (None, Some(name)) if is_internal_name(name) => {
                 inside && (self.allows_name(name) || self.allows_private_range())
             }
@@ -165,7 +178,7 @@ impl NetworkPolicy {
     ) -> Result<(), FetchError> {
         // Whoever can add a name under an allowed domain must not reach a metadata service by it.
         let by_name = name.is_some_and(|name| self.allows_name(name)) && !is_link_local(address);
-        match (is_global(address), by_name || self.allows_address(address)) {
+        match (self.is_public(address), by_name || self.allows_address(address)) {
             (true, false) if self.only_allowed => Err(FetchError::NotAllowed),
             (false, false) => Err(FetchError::InternalAddress),
             (false, true) if reach == Reach::Public => Err(FetchError::NeedsCredential),

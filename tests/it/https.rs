@@ -22,9 +22,10 @@ use crate::support::{ADMIN_TOKEN, CARD_PATH, Process, Publisher, Reply, User, ag
 
 const KEY_SET_PATH: &str = "/.well-known/jwks.json";
 
-/// Serves a signed card and its key set at `https://localhost`, with OpenSSL.
-struct HttpsPublisher {
-    origin: String,
+/// Serves a signed card and its key set on 127.0.0.1, with OpenSSL.
+pub struct HttpsPublisher {
+    pub origin: String,
+    files: Arc<Mutex<HashMap<&'static str, String>>>,
     /// The path of each request that got past the handshake.
     requests: Arc<Mutex<Vec<String>>>,
 }
@@ -35,6 +36,24 @@ impl HttpsPublisher {
     }
 
     fn start_with(certified_name: &str, authority: &Identity, clients: SslVerifyMode) -> Self {
+        Self::start_at("localhost", certified_name, authority, clients)
+    }
+
+    /// One under a name that the test's DNS gives it.
+    pub fn named(host: &str, authority: &Identity) -> Self {
+        Self::start_at(host, host, authority, SslVerifyMode::NONE)
+    }
+
+    pub fn serve(&self, path: &'static str, body: String) {
+        self.files.lock().insert(path, body);
+    }
+
+    fn start_at(
+        host: &str,
+        certified_name: &str,
+        authority: &Identity,
+        clients: SslVerifyMode,
+    ) -> Self {
         let identity = Identity::new(certified_name, Some(authority)).unwrap();
         let mut tls = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server()).unwrap();
         tls.set_certificate(&identity.certificate).unwrap();
@@ -43,14 +62,14 @@ impl HttpsPublisher {
         let tls = tls.build();
 
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let origin = format!("https://localhost:{}", listener.local_addr().unwrap().port());
+        let origin = format!("https://{host}:{}", listener.local_addr().unwrap().port());
         let key = SigningKey::generate(KeyAlgorithm::Ed25519);
         let mut card = card("Secure", &format!("{origin}/rpc"));
         key.sign_card(&mut card, None);
-        let files = HashMap::from([(CARD_PATH, card), (KEY_SET_PATH, key.public_jwks())]);
-
-        let publisher = Self { origin, requests: Arc::default() };
-        let requests = publisher.requests.clone();
+        let publisher = Self { origin, files: Arc::default(), requests: Arc::default() };
+        publisher.serve(CARD_PATH, card.to_string());
+        publisher.serve(KEY_SET_PATH, key.public_jwks().to_string());
+        let (files, requests) = (publisher.files.clone(), publisher.requests.clone());
         std::thread::spawn(move || {
             for connection in listener.incoming().flatten() {
                 // A client that refuses the certificate ends its connection with an error.
@@ -64,7 +83,7 @@ impl HttpsPublisher {
 fn answer(
     tls: &SslAcceptor,
     connection: TcpStream,
-    files: &HashMap<&str, Value>,
+    files: &Mutex<HashMap<&str, String>>,
     requests: &Mutex<Vec<String>>,
 ) -> anyhow::Result<()> {
     let mut stream = tls.accept(connection)?;
@@ -72,7 +91,8 @@ fn answer(
     let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
     let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
     requests.lock().push(path.to_owned());
-    let (status, body) = files.get(path).map_or((404, String::new()), |it| (200, it.to_string()));
+    let (status, body) =
+        files.lock().get(path).map_or((404, String::new()), |it| (200, it.clone()));
     let length = body.len();
     write!(stream, "HTTP/1.1 {status} \r\ncontent-type: application/json\r\n")?;
     write!(stream, "content-length: {length}\r\nconnection: close\r\n\r\n{body}")?;

@@ -248,10 +248,15 @@ fn urls_in_words(count: usize) -> String {
 /// Adds to a crawl's outcome what became of the URLs, which are tried after it has ended.
 fn with_url_outcomes(mut source: Source) -> Source {
     let (UrlCounts { found, failed, waiting }, total) = (source.urls, source.urls.total());
-    // A feed's latest crawl gave only some of them.
-    let is_news = failed + waiting > 0 || source.cursor.is_some() && total > 0;
+    // The last crawl of a feed, or one that failed, gave only some of them.
+    let is_partial = source.cursor.is_some() || source.failed;
+    let is_news = failed + waiting > 0 || is_partial && total > 0;
     if let Some(outcome) = source.outcome.as_mut().filter(|_| is_news) {
-        *outcome += &format!(" Of its {}, {found} gave a card", urls_in_words(total as usize));
+        let all = match is_partial {
+            true => format!("the {} that it has named", urls_in_words(total as usize)),
+            false => "those".to_owned(),
+        };
+        *outcome += &format!(" Of {all}, {found} gave a card");
         *outcome += &match waiting {
             0 => format!(" and {failed} failed."),
             _ => format!(", {failed} failed and {waiting} still wait to be tried."),

@@ -83,11 +83,15 @@ async fn a_secret_is_stored_encrypted_and_shown_briefly_to_its_own_browser() {
 
 #[tokio::test]
 async fn a_form_that_outlives_its_session_is_filled_in_again_after_signing_in() {
-    for is_private in [false, true] {
+    for (is_private, signs_out) in [(false, false), (false, true), (true, false), (true, true)] {
         let app = TestApp::start_with(|config| config.settings.private = is_private).await;
         let browser = Browser::of_operator(&app).await;
         let page = browser.open("/admin/keys").await;
-        app.clock.advance(Duration::from_secs(13 * 3600));
+        if signs_out {
+            browser.press(&page, "Sign out", &[]).await;
+        } else {
+            app.clock.advance(Duration::from_secs(13 * 3600));
+        }
         let sign_in = browser.press(&page, "Create key", &PLANNER).await;
         let back = browser.sign_in(&sign_in, ADMIN_TOKEN).await;
         assert_eq!(

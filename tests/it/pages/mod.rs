@@ -9,6 +9,7 @@ mod feeds;
 mod forms;
 mod operator;
 mod prefix;
+mod public_origin;
 mod publisher;
 mod queues;
 mod sources;

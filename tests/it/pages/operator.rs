@@ -157,7 +157,7 @@ async fn a_report_names_its_agent_and_shows_what_was_done_about_it() {
         let complaint = [("reason", "spam"), ("details", details)];
         submit(&app, &format!("/agents/{id}/report"), &complaint).await.says(200, "Thank you");
     }
-    operator.open("/admin").await.says(200, "2 Reports");
+    operator.open("/admin").await.says(200, "2 open reports");
     let page = operator.open("/admin/reports?q=skyward+%3Ci%3E").await;
     page.says(200, "1 report for").says(200, "Skyward").says(200, "<i>Ads</i>").omits(&id);
     let page = operator.press(&page, "Hide the listing", &[]).await;

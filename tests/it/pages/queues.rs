@@ -28,7 +28,7 @@ async fn a_queue_is_counted_searched_paged_and_approved_in_bulk() {
         app.admin.submit(&serve(number, &name)).await.expect(201);
     }
     let operator = Browser::of_operator(&app).await;
-    operator.open("/admin").await.says(200, "27 Approvals");
+    operator.open("/admin").await.says(200, "27 to approve");
     let first = operator.open("/admin/pending").await;
     first
         .says(200, "1 to 25 of 27 listings")

@@ -27,7 +27,7 @@ async fn each_url_has_its_outcome_and_crawl_now_tries_the_failed_again() {
     let urls =
         [site.url(CARD_PATH), site.url("/gone.json"), site.serve("/page", Reply::bytes("<html>"))];
     let (operator, page) = crawled(&app, &site.serve("/list", manifest(&urls))).await;
-    page.says(200, "Of its 3 URLs, 1 gave a card and 2 failed.");
+    page.says(200, "It gave 3 URLs. Of those, 1 gave a card and 2 failed.");
     operator.open("/admin").await.says(200, "Failing sources");
     let address = page.find(r#"href="(/admin/sources/[^"]*)""#);
     let page = operator.open(&address).await;
@@ -41,7 +41,7 @@ async fn each_url_has_its_outcome_and_crawl_now_tries_the_failed_again() {
     assert_eq!(app.found("sort=name").await, ["Back", "Well"]);
     let page = operator.open(&address).await;
     let question =
-        operator.press(page.says(200, "It gave 2 URLs.").omits("Fail "), "Remove", &[]).await;
+        operator.press(page.says(200, "It gave 2 URLs.").omits("failed"), "Remove", &[]).await;
     operator.press(&question, "Remove", &[]).await.says(200, "There is no source");
 }
 

@@ -38,18 +38,30 @@ impl AdminNav {
 
     /// Returns each section's path and title, and how many things wait there.
     pub fn sections(&self) -> [(&'static str, &'static str, i64); SECTIONS.len()] {
-        let Attention { pending, reports, review, failing, sources } = self.attention;
         SECTIONS.map(|(path, title)| {
-            let waiting = match path {
-                "/admin/pending" => pending,
-                "/admin/reports" => reports,
-                "/admin/review" => review,
-                "/admin/failing" => failing,
-                "/admin/sources" => sources,
-                _ => 0,
-            };
-            (path, title, waiting)
+            let task = self.tasks().into_iter().find(|(own, ..)| *own == path);
+            (path, title, task.map_or(0, |(_, waiting, _)| waiting))
         })
+    }
+
+    /// Returns the path of each section in which things can wait, how many do, and the words for them.
+    pub fn tasks(&self) -> [(&'static str, i64, &'static str); 5] {
+        let Attention { pending, reports, review, failing, sources } = self.attention;
+        [
+            ("/admin/pending", pending, "to approve"),
+            ("/admin/reports", reports, if reports == 1 { "open report" } else { "open reports" }),
+            ("/admin/review", review, "flagged or copied"),
+            (
+                "/admin/failing",
+                failing,
+                if failing == 1 { "failing agent" } else { "failing agents" },
+            ),
+            (
+                "/admin/sources",
+                sources,
+                if sources == 1 { "failing source" } else { "failing sources" },
+            ),
+        ]
     }
 }
 

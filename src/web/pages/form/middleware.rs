@@ -11,7 +11,7 @@ use super::answer::{AnswerContent, FormAnswer};
 use super::page_forms::ANSWER_PARAMETER;
 use super::{BROWSER_COOKIE, Fields, Outcome, PageForms, cookie, on_this_site};
 use crate::model::{Clock, Credential, hash_of, random_token};
-use crate::registry::{Error, FormAnswers, FormKey, Result};
+use crate::registry::{Error, FormAnswers, FormKey, Result, Settings};
 use crate::web::input::Body;
 use crate::web::pages::Refusal;
 use crate::web::pages::context::PageContext;
@@ -98,7 +98,8 @@ impl SentForm {
         let key = has_id.then(|| {
             let form = format!("{path} {:?} {}", holder(request), hash_of(body));
             // The id in the form is random, so its hash is a secret of the sender's too.
-            FormKey { id: hash_of(&form)[..32].to_owned(), secret: secret.clone().unwrap_or(form) }
+            let secret = secret.clone().unwrap_or_else(|| hash_of(format!("secret of {form}")));
+            FormKey { id: hash_of(&form)[..32].to_owned(), secret }
         });
         let needs_session = !["/sign-in", "/sign-out"].iter().any(|own| path.starts_with(own));
         let barred = context.settings.permissions().require_reader(&context.principal).err();
@@ -131,7 +132,13 @@ impl SentForm {
         let address = answer.address(&key.id);
         if self.is_signed_out {
             let query = serde_urlencoded::to_string([("next", address)]).expect("plain text");
-            answer.redirect(&format!("/sign-in?{query}"))
+            let mut response = answer.redirect(&format!("/sign-in?{query}"));
+            // Signing out in another tab has removed this cookie too.
+            let secret = cookie(&service::<Settings>(request), BROWSER_COOKIE, key.secret.clone());
+            if !self.can_return {
+                response.add_cookie(&secret).expect("a hash is a valid cookie");
+            }
+            response
         } else if self.can_return {
             answer.redirect(&address)
         } else {
