@@ -42,7 +42,7 @@ impl Assertion {
     pub(super) fn values(&self, claim: &str) -> BTreeSet<String> {
         // Anyone can type another's address into a profile.
         let verified = self.claims.get("email_verified").and_then(scalar_text);
-        if claim == "email" && verified.is_some_and(|it| it == "false") {
+        if claim == "email" && verified.is_some_and(|it| !it.eq_ignore_ascii_case("true")) {
             return BTreeSet::new();
         }
         match member(&self.claims, claim) {
@@ -52,6 +52,11 @@ impl Assertion {
             }
             one => one.and_then(scalar_text).into_iter().collect(),
         }
+    }
+
+    /// Returns whether a claim is absent, with no word of why.
+    pub(super) fn lacks(&self, claim: &str) -> bool {
+        member(&self.claims, claim).is_none() && !self.omits(claim)
     }
 
     /// Returns whether the provider left a claim out for its size, as Entra does with `groups`.

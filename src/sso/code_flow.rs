@@ -210,18 +210,27 @@ impl CodeFlow {
         access_token: &Secret,
         assertion: &mut Assertion,
     ) -> Result<(), SsoError> {
-        let is_whole = assertion.label().is_some()
-            && self.wanted_claims.iter().all(|claim| !assertion.values(claim).is_empty());
+        let lacks_claim = self.wanted_claims.iter().any(|claim| assertion.lacks(claim));
+        let is_whole = assertion.label().is_some() && !lacks_claim;
         if is_whole || metadata.userinfo_endpoint.is_none() {
             return Ok(());
         }
         let address = endpoint("userinfo_endpoint", &metadata.userinfo_endpoint)?;
         let answer = self.provider.client.get(&address, Some(access_token)).await?;
         let claims = serde_json::from_slice::<Map<String, Value>>(answer.body()).ok();
-        match claims.filter(|claims| claims.get("sub") == assertion.claims.get("sub")) {
+        match claims.filter(|claims| {
+            answer.status().is_success() && claims.get("sub") == assertion.claims.get("sub")
+        }) {
             Some(claims) => claims.into_iter().for_each(|(name, value)| {
                 assertion.claims.entry(name).or_insert(value);
             }),
+            // The missing claim might have confined the person.
+            None if lacks_claim => {
+                return Err(SsoError::ProviderAway(format!(
+                    "its UserInfo endpoint answered {}, without this person's claims",
+                    answer.status()
+                )));
+            }
             None => tracing::warn!(
                 status = answer.status().as_u16(),
                 "the provider's UserInfo says nothing of this person, so only the ID token counts"

@@ -45,6 +45,8 @@ impl TryFrom<GrantTable> for Grant {
         let GrantTable { issuer, claim, value, claims, scope, team, labels } = table;
         if claim.is_some() != value.is_some() {
             return Err("a grant's `claim` and `value` go together".to_owned());
+        } else if scope == Scope::Admin && team.is_some() {
+            return Err("`admin` covers the whole registry; a team takes `publish`".to_owned());
         } else if scope == Scope::Admin && !labels.is_empty() {
             return Err("an admin sees every listing, so `labels` cannot confine one".to_owned());
         }
@@ -233,6 +235,7 @@ mod tests {
             ("kubernetes.io.namespace", "a", json!({"kubernetes.io": {"namespace": "a"}}), true),
             ("email", "a", json!({"email": "a", "email_verified": true}), true),
             ("email", "a", json!({"email": "a", "email_verified": false}), false),
+            ("email", "a", json!({"email": "a", "email_verified": "False"}), false),
         ] {
             let grant = json!({"claim": claim, "value": value, "scope": "read"});
             assert_eq!(granted(&[grant], claims.clone()).is_ok(), matches, "{claims}");

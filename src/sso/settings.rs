@@ -7,6 +7,7 @@ use url::{Host, Url};
 use super::{Grant, Grants};
 use crate::config::{NamedFile, SecretFile};
 use crate::model::search::nearest;
+use crate::verify::IssuerKeys;
 
 /// The OpenID provider at which people sign in.
 #[derive(Clone, Debug, Deserialize)]
@@ -14,6 +15,7 @@ use crate::model::search::nearest;
 pub struct SignInSettings {
     #[serde(deserialize_with = "issuer_url")]
     pub issuer: String,
+    #[serde(deserialize_with = "client_id")]
     pub client_id: String,
     /// With none the registry is a public client, which PKCE alone protects.
     pub client_secret_file: Option<SecretFile>,
@@ -55,7 +57,12 @@ impl TokenSettings {
                 Err("neither `issuer` nor `audience` may be empty".to_owned())
             }
             (Some(_), Some(_)) => Err("give `jwks_url` or `jwks_file`, and not both".to_owned()),
-            (None, Some(_)) => Ok(()),
+            (None, Some(file)) => {
+                let keys = file.read().map_err(|error| error.to_string())?;
+                IssuerKeys::parse(keys.as_bytes())
+                    .map(drop)
+                    .map_err(|it| format!("`jwks_file`: {it}"))
+            }
             (Some(url), None) => protected_url(url.as_str()).map(drop),
             (None, None) => check_issuer_url(&self.issuer),
         }
@@ -99,6 +106,10 @@ impl SsoSettings {
                 ));
             }
         }
+        for issuer in issuers.iter().filter(|it| grants.iter().all(|grant| grant.issuer() != **it))
+        {
+            tracing::warn!(issuer, "no grant names this issuer, so all its callers are refused");
+        }
         Ok(Self { sign_in, tokens, grants: Grants::new(grants) })
     }
 
@@ -110,6 +121,11 @@ impl SsoSettings {
         issuers.sort_by_key(|table| Some(&table.issuer) != for_people);
         issuers
     }
+}
+
+fn client_id<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let id = Some(String::deserialize(deserializer)?).filter(|id| !id.trim().is_empty());
+    id.ok_or_else(|| D::Error::custom("`client_id` is empty"))
 }
 
 fn issuer_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {

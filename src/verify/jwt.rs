@@ -72,11 +72,18 @@ impl<'t> Jwt<'t> {
     pub fn check_form(&self, now: Time) -> Result<(), String> {
         let shown = |time: Time| time.to_rfc3339_opts(SecondsFormat::Secs, true);
         let end = self.time("exp").ok_or("has no `exp`, so it would never expire")?;
+        let kind = self.header_text("typ").unwrap_or_default().to_ascii_lowercase();
         if self.algorithm().is_none() {
             let name = shortened(self.header_text("alg").unwrap_or_default(), 20);
             Err(format!("has the algorithm {name:?}, and only RSA, ECDSA and EdDSA are accepted"))
         } else if self.header.contains_key("crit") {
             Err("has a `crit` header, which the registry does not understand".to_owned())
+        } else if self.claims.contains_key("events") || kind.ends_with("logout+jwt") {
+            Err("reports an event, such as a logout, and gives no access".to_owned())
+        } else if self.claims.contains_key("cnf") {
+            Err("is bound to a key by `cnf`, which the registry cannot check".to_owned())
+        } else if self.claims.contains_key("nbf") && self.time("nbf").is_none() {
+            Err("has an `nbf` that is not a number".to_owned())
         } else if self.text("sub").is_empty() {
             Err("has no `sub` to say whose it is".to_owned())
         } else if end + LEEWAY <= now {

@@ -12,6 +12,9 @@ fn a_mistake_stops_the_start_and_says_where_it_is() {
     let good = CONFIG.replace("ISSUER", "https://id.test");
     for (right, wrong, expected) in [
         ("audience", "audiance", "line 9: unknown setting `audiance`; did you mean `audience`?"),
+        ("\"client\"", "''", "line 4: `client_id` is empty"),
+        ("\"publish\"", "'admin'", "line 17: `admin` covers the whole registry"),
+        ("audience", "jwks_file = 'oidc.secret'\naudience", "line 7: `jwks_file`: the key set"),
         ("[sign_in]", "[signin]", "line 2: unknown setting `signin`; did you mean `sign_in`?"),
         ("_file = \"oidc.secret", " = \"hunter2", "line 5: unknown setting `client_secret`"),
         ("\"publish\"", "\"Publish\"", "line 21: unknown value `Publish`; did you mean `publish`?"),

@@ -64,6 +64,7 @@ impl Provider {
         let provider = Self { site: Publisher::start(), key: new_key("first") };
         provider.describe(json!({}));
         provider.publish_key();
+        provider.site.serve("/userinfo", Reply::json(&json!({"sub": "u1"})));
         provider
     }
 

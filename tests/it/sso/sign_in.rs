@@ -123,12 +123,24 @@ async fn the_page_says_why_a_provider_refused_or_failed() {
 async fn groups_are_asked_for_when_the_id_token_has_none() {
     let provider = Provider::start();
     let app = provider.registry().await;
-    for (subject, status) in [("u2", 403), ("u1", 303)] {
+    for (subject, status) in [("u2", 503), ("u1", 303)] {
         provider
             .site
             .serve("/userinfo", Reply::json(&json!({"sub": subject, "groups": ["staff"]})));
         assert_eq!(provider.sign_in(&app, json!({"groups": null})).await.status, status);
     }
+}
+
+#[tokio::test]
+async fn a_failure_of_user_info_cannot_free_a_person_from_labels() {
+    let provider = Provider::start();
+    let confining = "[[grants]]\nissuer = 'ISSUER'\nclaim = 'roles'\nvalue = 'r'\nscope = 'read'";
+    let app = provider.registry_with(&format!("{CONFIG}{confining}\nlabels.env = 'prod'")).await;
+    for status in [200, 403, 429] {
+        provider.site.serve("/userinfo", Reply::status(status));
+        assert_refused(&provider.sign_in(&app, json!({})).await, 503, "UserInfo");
+    }
+    assert_eq!(provider.sign_in(&app, json!({"roles": []})).await.status, 303);
 }
 
 #[tokio::test]

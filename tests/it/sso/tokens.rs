@@ -48,6 +48,9 @@ async fn a_wrong_token_is_refused_with_its_fault() {
         (json!({"exp": null}), "no `exp`"),
         (json!({"nbf": now + 3600}), "not valid before"),
         (json!({"sub": null}), "no `sub`"),
+        (json!({"nbf": "9999999999"}), "not a number"),
+        (json!({"events": {}}), "an event"),
+        (json!({"cnf": {"jkt": "a"}}), "bound to a key"),
     ] {
         assert_refused(&provider.caller(&app, changes).get(AGENTS).await, 401, fault);
     }
