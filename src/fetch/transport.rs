@@ -1,6 +1,6 @@
 //! One guarded request and its answer. Redirects are never followed here.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
@@ -10,6 +10,7 @@ use hyper::header::{
     ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, HeaderName, HeaderValue, USER_AGENT,
 };
 use hyper::http::response::Parts;
+use regex::{Captures, Regex};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -127,8 +128,18 @@ impl FetchResponse {
         Self { secrets, ..self }
     }
 
+    /// JSON may escape any character, as PHP does each `/`, so escapes are looked through too.
     fn has_secret(&self, bytes: &[u8]) -> bool {
-        self.secrets.iter().any(|secret| String::from_utf8_lossy(bytes).contains(secret.expose()))
+        static ESCAPE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"\\(u00[0-7][[:xdigit:]]|["\\/])"#).expect("valid"));
+        let unescape = |escape: &Captures| {
+            serde_json::from_str::<String>(&format!("\"{}\"", &escape[0])).unwrap_or_default()
+        };
+        self.secrets.iter().any(|secret| {
+            let text = String::from_utf8_lossy(bytes);
+            text.contains(secret.expose())
+                || ESCAPE.replace_all(&text, unescape).contains(secret.expose())
+        })
     }
 
     /// Returns the HTTP status.

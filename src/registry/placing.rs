@@ -1,7 +1,9 @@
 //! Who may give a listing which team, visibility and labels.
 
 use super::{Error, Result, require_scope};
-use crate::model::{ListingRecord, Placement, PlacementRequest, Principal, Scope, SeenBy};
+use crate::model::{
+    ListingRecord, Placement, PlacementRequest, Principal, SERVICE_LABEL, Scope, SeenBy,
+};
 
 /// Returns the placement of a listing that a principal is about to make. A caller who publishes for
 /// one team only need not name it.
@@ -49,6 +51,25 @@ pub(super) fn changed_placement(
     match refusal {
         Some(why) => Err(Error::Forbidden(why)),
         None => checked(principal, wanted),
+    }
+}
+
+/// Refuses a team's request for the label by which the Kubernetes source knows its listings, unless
+/// the listing has it already. The source would remove a listing that no Service stands behind.
+pub(super) fn refuse_service_label(
+    principal: &Principal,
+    request: &PlacementRequest,
+    current: &Placement,
+) -> Result<()> {
+    match request.labels.as_ref().and_then(|labels| labels.get(SERVICE_LABEL)) {
+        asked @ Some(_)
+            if asked != current.labels.get(SERVICE_LABEL) && !principal.has(Scope::Admin) =>
+        {
+            Err(Error::Invalid(format!(
+                "The label `{SERVICE_LABEL}` is for the listings of Kubernetes Services, and the registry sets it."
+            )))
+        }
+        _ => Ok(()),
     }
 }
 

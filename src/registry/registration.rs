@@ -92,13 +92,18 @@ impl Registrar {
         inspection: Inspection,
         submitter: &Submitter<'_>,
     ) -> Result<Submitted> {
-        let (page, mut served) = ServedCard::found(inspection)?;
+        let (mut page, mut served) = ServedCard::found(inspection)?;
         let hops = std::mem::take(&mut served.report.hops);
         for attempt in 0..SAVE_ATTEMPTS {
             let stored = find_same_agent(&self.store, &served, None).await?;
             let (mut placement, mut was_delisted) = (Placement::default(), false);
             if let Some(StoredListing { record, .. }) = &stored {
                 submitter.check(record)?;
+                // Its own URL served the card with no credential, whatever the redirect to it took.
+                if record.card_url == page.url && page.served_at.is_none() {
+                    page.credential.take_if(|sent| sent.was_redirected);
+                    served.is_protected = page.credential.is_some();
+                }
                 (placement, was_delisted) = (record.placement.clone(), record.state.is_withdrawn());
             }
             match (submitter.caller, &stored) {
@@ -170,8 +175,13 @@ impl Registrar {
             };
             return Ok((served.report, Some(prospect)));
         };
-        if let Err(refusal) = submitter.check(&stored.record) {
-            return Ok((served.report, Some(Prospect::Refused(refusal.to_string()))));
+        match submitter.check(&stored.record) {
+            Ok(()) => {}
+            // A stored credential must not read out a listing that is kept from the caller.
+            Err(refusal) if served.is_protected => return Err(refusal),
+            Err(refusal) => {
+                return Ok((served.report, Some(Prospect::Refused(refusal.to_string()))));
+            }
         }
         let prospect = Prospect::Known { id: stored.record.id.clone(), state: stored.record.state };
         let judged = self.refresher.judge_for(&stored.into(), &page, Some(&served.report)).await;

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::edit::Quotas;
 use super::fetch_limits::FetchLimits;
-use super::placing::first_placement;
+use super::placing::{first_placement, refuse_service_label};
 use super::registration::{Prospect, Registrar, Submitter};
 use super::search::Search;
 use super::{Discovery, Error, Permissions, Result, Submitted};
 use crate::fetch::FetchError;
 use crate::judge::{Address, CardSource, Inspector};
 use crate::model::{
-    Action, Actor, MAX_CARD_BYTES, PinnedKeys, PlacementRequest, Principal, Report,
+    Action, Actor, MAX_CARD_BYTES, PinnedKeys, Placement, PlacementRequest, Principal, Report,
 };
 
 /// Takes the addresses and cards that callers submit.
@@ -33,6 +33,7 @@ impl Submissions {
         request: &PlacementRequest,
     ) -> Result<Submitted> {
         self.permissions.require_publisher(principal)?;
+        refuse_service_label(principal, request, &Placement::default())?;
         let address = Address::parse(typed).map_err(Error::Unlistable)?;
         let list = Box::pin(self.list(principal, &address, request));
         let submitted = self.limits.run_for(principal, Some(&address.url), list).await?;

@@ -148,7 +148,9 @@ async fn sync_leaves_other_teams_and_kubernetes_alone() {
     let both = Pipeline::of(&app, &["pay", "hr"]).await;
     let (sites, [theirs, managed, ours]) = agents(["Theirs", "Managed", "Ours"]);
     both.run(0, &["add", &theirs, "--team=hr"]).await;
-    both.run(0, &["add", &managed, "--team=pay", "--label=agentdex/service:pay/billing"]).await;
+    let request =
+        json!({"url": managed, "team": "pay", "labels": {"agentdex/service": "pay/billing"}});
+    app.admin.post("/api/v1/agents", request).await.expect(201);
     let alias = sites[2].serve("/alias", Reply::moved(&sites[0].url(CARD_PATH)));
 
     assert_says(both.sync(2, &[&ours], &[]).await, "with --team");
@@ -159,4 +161,18 @@ async fn sync_leaves_other_teams_and_kubernetes_alone() {
 
     assert_eq!(named(&app, "Theirs").await["team"], "hr");
     assert_eq!(named(&app, "Managed").await["labels"], json!({"agentdex/service": "pay/billing"}));
+}
+
+#[tokio::test]
+async fn a_file_takes_no_listing_from_another_environment_or_team() {
+    let app = TestApp::start().await;
+    let (team, other) = (Pipeline::of(&app, &["pay"]).await, Pipeline::of(&app, &["hr"]).await);
+    let (_sites, [a]) = agents(["A"]);
+    team.sync(0, &[&a], &["--label=env:prod"]).await;
+    assert_says(team.sync(1, &[&a], &["--label=env:staging"]).await, "the label env:prod");
+    assert_eq!(named(&app, "A").await["labels"], json!({"env": "prod"}));
+    for options in [&["--dry-run"][..], &[]] {
+        assert_says(other.sync(1, &[&a], options).await, "The team pay manages");
+    }
+    assert_says(team.run(1, &["add", &a, "--label=agentdex/service:pay/a"]).await, "Kubernetes");
 }

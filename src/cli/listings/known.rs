@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::cli::client::RegistryClient;
-use crate::model::{AgentCard, Interface, Listing, Report, SERVICE_LABEL, Team, place_of};
+use crate::model::search::{AgentSummary, Results};
+use crate::model::{AgentCard, Interface, Listing, Report, SERVICE_LABEL, Team, host_of, place_of};
 use crate::registry::Error;
 
 #[derive(Deserialize)]
@@ -92,6 +93,18 @@ impl CurrentCard {
             (Some(url), Some(card)) if report.listable => Ok(Self { url, card }),
             _ => Err(Error::Unlistable(Box::new(report)).to_string()),
         })
+    }
+
+    /// Returns its listing, of any team or none, if a search shows the caller one.
+    pub async fn search_for(
+        &self,
+        client: &RegistryClient,
+    ) -> anyhow::Result<Option<AgentSummary>> {
+        let query = [("host", host_of(&self.url)), ("name", &self.card.name), ("limit", "100")];
+        let path = format!("/api/v1/agents?{}", serde_urlencoded::to_string(query)?);
+        let page: Results<AgentSummary> =
+            serde_json::from_value(client.get(&path).await?.success()?)?;
+        Ok(page.results.into_iter().find(|found| found.card_url == self.url.as_str()))
     }
 
     /// Returns the listings that registering it could land on.

@@ -46,9 +46,10 @@ fn addresses_in(bytes: &[u8]) -> Result<Vec<AddressLine>, String> {
     };
     let mut lines = Vec::new();
     for (text, number) in text.split(['\n', '\r']).zip(1..) {
-        // A `#` inside an address starts its fragment, which means nothing here either.
-        let text = bare(text.split_once('#').map_or(text, |(before, _)| before));
-        let words: Vec<&str> = text.split_whitespace().collect();
+        // Only a word's first `#` starts a comment, or the label `lang:c#` would hide the options after it.
+        let text = bare(text);
+        let words =
+            Vec::from_iter(text.split_whitespace().take_while(|word| !word.starts_with('#')));
         if words.is_empty() {
             continue;
         }
@@ -88,6 +89,15 @@ mod tests {
         for saved in [text.as_bytes(), &utf16, text.replace("\r\n", "\r").as_bytes()] {
             assert_eq!(addresses_in(saved).unwrap(), expected);
         }
+    }
+
+    #[test]
+    fn a_hash_inside_a_word_starts_no_comment() {
+        let lines = addresses_in(b"a.example --label lang:c# --visibility team #ours").unwrap();
+        assert_eq!(
+            lines[0].options,
+            options_in(&["--label=lang:c#", "--visibility=team"]).unwrap()
+        );
     }
 
     #[test]

@@ -19,7 +19,7 @@ use crate::cli::client::{RegistryClient, ServerArgs, listing_path};
 use crate::cli::terminal::print;
 use crate::cli::usage::WrongUsage;
 use crate::judge::Address;
-use crate::model::{Listing, ListingState, PlacementRequest, Team};
+use crate::model::{Labels, Listing, ListingState, PlacementRequest, Team};
 use crate::registry::Error;
 
 const LINES_AT_ONCE: usize = 16;
@@ -84,7 +84,9 @@ impl SyncArgs {
         // The caller may also manage other teams, whose listings a registration would then move.
         all_teams.insert(team.clone());
         let known = listings_of(client, &all_teams).await?;
-        let run = SyncRun { client, team: &team, known: &known, is_dry: self.dry_run };
+        let labels = scope.labels.unwrap_or_default();
+        let run =
+            SyncRun { client, team: &team, labels: &labels, known: &known, is_dry: self.dry_run };
 
         let (mut counts, mut named) = (BTreeMap::<&str, usize>::new(), BTreeSet::new());
         let settle = async |agent| (run.settle(agent).await, agent);
@@ -96,8 +98,7 @@ impl SyncArgs {
             named.extend(ids);
         }
 
-        let (labels, was_refused) =
-            (scope.labels.unwrap_or_default(), counts.contains_key("refused"));
+        let was_refused = counts.contains_key("refused");
         let is_unwanted = |listing: &&Listing| {
             run.manages(listing)
                 && !listing.state.is_withdrawn()
@@ -171,6 +172,8 @@ async fn only_team(client: &RegistryClient, teams: &BTreeSet<Team>) -> anyhow::R
 struct SyncRun<'a> {
     client: &'a RegistryClient,
     team: &'a Team,
+    /// The labels that say which of the team's listings the file is for.
+    labels: &'a Labels,
     /// The listings of all the caller's teams, as they were at the start.
     known: &'a [Listing],
     is_dry: bool,
@@ -181,12 +184,30 @@ impl SyncRun<'_> {
         listing.placement.team.as_ref() == Some(self.team) && service_of(listing).is_none()
     }
 
+    /// Returns a label of the listing's for which the file is meant to have another value.
+    fn foreign_label(&self, listing: &Listing) -> Option<String> {
+        let mut labels = listing.placement.labels.iter();
+        let (name, value) =
+            labels.find(|(name, value)| self.labels.clone().insert(name, value).is_err())?;
+        Some(format!("{name}:{value}"))
+    }
+
     async fn settle(&self, agent: &WantedAgent) -> anyhow::Result<LineOutcome> {
         let is_present = |listing: &&Listing| listing.state != ListingState::Delisted;
         let (mut found, mut name) = (listings_at(self.known, &agent.url), String::new());
         if !found.iter().any(is_present) {
             match CurrentCard::at(self.client, &agent.line.url).await? {
-                Ok(card) => (found, name) = (card.listings(self.known), card.card.name),
+                Ok(card) => {
+                    found = card.listings(self.known);
+                    if self.is_dry
+                        && found.is_empty()
+                        && let Some(other) = card.search_for(self.client).await?
+                    {
+                        let details = managed_by(other.placement.team.as_ref());
+                        return Ok(LineOutcome { word: "refused", details, ids: Vec::new() });
+                    }
+                    name = card.card.name;
+                }
                 Err(details) if self.is_dry => {
                     return Ok(LineOutcome { word: "refused", details, ids: Vec::new() });
                 }
@@ -196,19 +217,22 @@ impl SyncRun<'_> {
         }
         let mut ids = Vec::from_iter(found.iter().map(|listing| listing.id.clone()));
         let listed = found.iter().copied().find(is_present);
-        let (word, details) = match found.iter().find(|listing| !self.manages(listing)) {
-            Some(other) => self.leave(other),
-            None if self.is_dry => self.foresee(agent, listed, name),
-            None => self.register(agent, listed, &mut ids).await?,
+        let foreign = found.iter().find(|listing| !self.manages(listing));
+        let (word, details) = match (foreign, listed.and_then(|it| self.foreign_label(it))) {
+            (Some(other), _) => self.leave(other),
+            (_, Some(label)) => (
+                "refused",
+                format!("Its listing has the label {label}, so it belongs to another file."),
+            ),
+            _ if self.is_dry => self.foresee(agent, listed, name),
+            _ => self.register(agent, listed, &mut ids).await?,
         };
         Ok(LineOutcome { word, details, ids })
     }
 
     fn leave(&self, listing: &Listing) -> (&'static str, String) {
         match (&listing.placement.team, service_of(listing)) {
-            (Some(team), _) if team != self.team => {
-                ("refused", format!("The team {team} manages this listing."))
-            }
+            (Some(team), _) if team != self.team => ("refused", managed_by(Some(team))),
             (_, service) => {
                 let service = service.unwrap_or_default();
                 ("skipped", format!("It follows the Kubernetes Service {service}."))
@@ -267,4 +291,11 @@ impl SyncRun<'_> {
 
 fn is_misplaced(listing: &Listing, agent: &WantedAgent) -> bool {
     agent.placement.applied_to(&listing.placement) != listing.placement
+}
+
+fn managed_by(team: Option<&Team>) -> String {
+    match team {
+        Some(team) => format!("The team {team} manages this listing."),
+        None => "It is listed with no team. Ask the operator to give it to yours.".to_owned(),
+    }
 }

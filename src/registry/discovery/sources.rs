@@ -170,7 +170,7 @@ impl Sources {
                 }
                 None => {
                     let why =
-                        is_meant_as_json(&page).then(|| why_unreadable(&page)).unwrap_or_default();
+                        if is_meant_as_json(&page) { why_unreadable(&page) } else { String::new() };
                     let problem =
                         format!("It is not a manifest, a change feed or a list of agents. {why}");
                     return Err(Error::Unprocessable(problem.trim_end().to_owned()));

@@ -12,7 +12,7 @@ use crate::model::{
 use crate::registry::crawl::{Refresher, schedule_probe_now};
 use crate::registry::edit::{Editor, ListingEdit};
 use crate::registry::input::cursor_position;
-use crate::registry::placing::changed_placement;
+use crate::registry::placing::{changed_placement, refuse_service_label};
 use crate::registry::search::Search;
 use crate::registry::{Error, Result, Settings, require_scope};
 use crate::store::Store;
@@ -85,6 +85,7 @@ impl Management {
         request: &PlacementRequest,
     ) -> Result<Listing> {
         let place = |mut edit: ListingEdit| async {
+            refuse_service_label(principal, request, &edit.record.placement)?;
             edit.place(changed_placement(principal, &edit.record, request)?, &self.store).await?;
             Ok(edit)
         };

@@ -63,7 +63,11 @@ async fn assert_whole(stored: &Value, database_url: String) -> TestApp {
 async fn assert_upgrades(stored: &Value, database_url: String) {
     let app = assert_whole(stored, database_url).await;
     let rest = &stored["answers"][FEED]["changes"].as_array().unwrap()[fixture::CHANGES_READ..];
-    assert_holds(&app.get(&next_page(stored)).await.expect(200), &json!({"changes": rest}), FEED);
+    assert_holds(
+        &app.admin.get(&next_page(stored)).await.expect(200),
+        &json!({"changes": rest}),
+        FEED,
+    );
 
     app.node.registry.maintenance.rejudge_after_upgrade().await.unwrap();
     app.node.registry.search.sync_index().await.unwrap();

@@ -50,7 +50,7 @@ fn card(input: &[u8]) {
         assert!(card.supported_interfaces.iter().all(|one| one.http_url().is_some()));
         let ids: HashSet<_> = card.skills.iter().map(|skill| &skill.id).collect();
         assert!(ids.len() == card.skills.len() && ids.iter().all(|id| !id.is_empty()));
-        _ = agentdex::card::upgrade(&agentdex::card::parse(input).ok().expect("it was listable"));
+        _ = agentdex::card::upgrade(&agentdex::card::parse(input).expect("it was listable"));
         index(card);
     }
 }

@@ -5,8 +5,8 @@ mod requests;
 
 #[test]
 fn every_seed_is_read_whole_and_cut_short() {
-    let targets: [(fn(&[u8]), _); 2] = [
-        (documents::read, include_str!("documents.txt")),
+    let targets = [
+        (documents::read as fn(&[u8]), include_str!("documents.txt")),
         (requests::read, include_str!("requests.txt")),
     ];
     for (read, seeds) in targets {

@@ -225,3 +225,33 @@ fn a_profile_that_cannot_work_is_refused_with_its_line() {
         assert!(error.contains(cause) && error.contains("line "), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_token_that_an_answer_repeats_with_escapes_is_not_kept() {
+    let (site, token) = (Publisher::start(), "a/stored+token/0123456789");
+    let app = Company::with_token_for(&[&site], "").await;
+    app.save_token(token);
+    let card = site.card(token).to_string().replace('/', r"\/").replace("d+t", r"d\u002Bt");
+    let url = site.serve(CARD_PATH, behind(token, Reply::bytes(card)));
+    assert!(app.admin.submit(&url).await.text.contains("repeats the stored credential"));
+}
+
+#[tokio::test]
+async fn a_redirect_behind_a_credential_does_not_hide_the_public_listing_that_it_leads_to() {
+    let (site, public) = (Publisher::start(), Publisher::with_agent("Weather"));
+    let app = Company::with_token_for(&[&site], "").await;
+    let id = app.register(&public.url(CARD_PATH)).await;
+    let url = site.serve(CARD_PATH, behind(TOKEN, Reply::moved(&public.url(CARD_PATH))));
+    assert_eq!(app.member_of("pay").await.submit(&url).await.expect(200)["id"], *id);
+    app.get(&format!("/api/v1/agents/{id}")).await.expect(200);
+}
+
+#[tokio::test]
+async fn a_check_does_not_read_out_another_teams_protected_card() {
+    let site = protected_agent("Ledger");
+    let (app, url) = (Company::with_token_for(&[&site], "").await, site.url(CARD_PATH));
+    let (team, check) = (app.member_of("pay").await, json!({"url": url}));
+    team.post("/api/v1/agents", json!({"url": url, "visibility": "team"})).await.expect(201);
+    app.member_of("ops").await.post("/api/v1/check", check.clone()).await.expect(403);
+    assert_eq!(team.post("/api/v1/check", check).await.expect(200)["card"]["name"], "Ledger");
+}

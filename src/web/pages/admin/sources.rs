@@ -72,11 +72,13 @@ pub async fn source_page(
 }
 
 #[derive(Clone, Copy, PartialEq, EnumString)]
-#[strum(serialize_all = "kebab-case")]
 enum SourceAction {
-    AddSource,
-    CrawlSource,
-    RemoveSource,
+    #[strum(serialize = "add-source")]
+    Add,
+    #[strum(serialize = "crawl-source")]
+    Crawl,
+    #[strum(serialize = "remove-source")]
+    Remove,
 }
 
 /// Adds a source, has it crawled now, or removes it.
@@ -88,7 +90,7 @@ pub async fn change_sources(
 ) -> PageResult {
     let (principal, action) = (&context.principal, fields.action()?);
     let found = match action {
-        SourceAction::AddSource => sources.add(principal, fields.one("url")).await,
+        SourceAction::Add => sources.add(principal, fields.one("url")).await,
         _ => sources.get(principal, fields.one("id")).await,
     };
     let Source { id, url, .. } = match found {
@@ -99,12 +101,12 @@ pub async fn change_sources(
     };
     let due = "is due to be crawled now. Reload in a moment for the outcome.";
     match action {
-        SourceAction::AddSource => Outcome::done(format!("`{url}` is a source, and {due}")),
-        SourceAction::CrawlSource => {
+        SourceAction::Add => Outcome::done(format!("`{url}` is a source, and {due}")),
+        SourceAction::Crawl => {
             sources.crawl_now(principal, &id).await?;
             Outcome::done(format!("`{url}`, with each of its URLs that failed, {due}"))
         }
-        SourceAction::RemoveSource => {
+        SourceAction::Remove => {
             let consequence = format!(
                 "The outcomes of the URLs of `{url}` are lost. The listings that it gave stay."
             );
