@@ -12,6 +12,8 @@ pub struct CopyIndex {
     pub by_own_endpoint: KeyedSlots,
     /// Only agents that are not copies yet.
     pub by_borrowed_endpoint: KeyedSlots,
+    /// The namesakes, by the fingerprint of the id of the listing that had the name first.
+    pub by_earlier_listing: KeyedSlots,
     pub copies: Slots,
     pub namesakes: Slots,
     pub official: Slots,
@@ -24,6 +26,10 @@ impl CopyIndex {
         if let Some(key) = name.filter(|_| agent.namesake_of.is_none()) {
             self.by_name.set(key, slot, is_present);
         }
+        agent
+            .namesake_of
+            .iter()
+            .for_each(|&key| self.by_earlier_listing.set(key, slot, is_present));
         own_endpoints.iter().for_each(|&key| self.by_own_endpoint.set(key, slot, is_present));
         if let Some(key) = borrowed_endpoint.filter(|_| agent.copy_of.is_none()) {
             self.by_borrowed_endpoint.set(key, slot, is_present);

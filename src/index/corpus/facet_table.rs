@@ -13,7 +13,7 @@ const COMMON_ONE_IN: usize = 50;
 const FEWEST_ROWS_TO_LAY_OUT: usize = 256;
 
 /// Nearly every row is at most this long.
-const USUAL_ROW: usize = 16;
+const USUAL_ROW: usize = 32;
 /// So many values fit in the processor's nearest cache.
 const GATHERED: usize = 2048;
 
@@ -77,25 +77,25 @@ impl FacetTable {
 
     /// Returns, for each of `values` numbers, how many of the slots have it.
     pub fn count(&self, slots: &Slots, values: usize) -> Vec<u32> {
-        let (mut counts, mut gathered) = (vec![0; values], Vec::with_capacity(2 * GATHERED));
-        let mut count = |gathered: &mut Vec<u32>| {
-            gathered.drain(..).for_each(|number| counts[number as usize] += 1);
-        };
+        let (mut counts, mut gathered, mut end) = (vec![0; values], [0; GATHERED + USUAL_ROW], 0);
+        let mut count = |numbers: &[u32]| numbers.iter().for_each(|&it| counts[it as usize] += 1);
         // Gathering first keeps the reads independent, so that their cache misses overlap.
-        slots.iter().for_each(|slot| {
+        for slot in slots.iter() {
             let row = &self.rows[slot as usize];
-            let (from, end) = (&self.rare[row.start as usize..], gathered.len() + row.len());
+            let from = &self.rare[row.start as usize..];
             // A copy of fixed length has no branch to mispredict.
-            match from.first_chunk::<USUAL_ROW>().filter(|_| row.len() <= USUAL_ROW) {
-                Some(row_and_more) => gathered.extend_from_slice(row_and_more),
-                None => gathered.extend_from_slice(&from[..row.len()]),
+            match from.first_chunk::<USUAL_ROW>().zip(gathered[end..].first_chunk_mut()) {
+                Some((row_and_more, room)) if row.len() <= USUAL_ROW => {
+                    *room = *row_and_more;
+                    end += row.len();
+                }
+                _ => count(&from[..row.len()]),
             }
-            gathered.truncate(end);
             if end >= GATHERED {
-                count(&mut gathered);
+                count(&gathered[..std::mem::take(&mut end)]);
             }
-        });
-        count(&mut gathered);
+        }
+        count(&gathered[..end]);
         for (&number, members) in &self.common {
             counts[number as usize] = members.count_shared(slots) as u32;
         }

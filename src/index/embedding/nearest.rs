@@ -1,6 +1,7 @@
 //! The vectors of all listings, and a quick, rough search among them by their signs alone.
 
 use std::f32::consts::PI;
+use std::sync::LazyLock;
 
 use super::quantized::{AgentVectors, QueryVector, Signs, VectorsAndSigns};
 use crate::index::simd::vectorized;
@@ -9,6 +10,12 @@ use crate::index::top::{TopK, rank};
 
 /// So many of 384 signs agree at a cosine of 0.4, and almost never between unrelated texts.
 const NEAR_SIGNS: u32 = 242;
+
+const SIGNS: usize = 8 * size_of::<Signs>();
+
+/// The cosine that each number of agreeing signs suggests. A large corpus may have thousands near.
+static COSINES: LazyLock<[f32; SIGNS + 1]> =
+    LazyLock::new(|| std::array::from_fn(|agreeing| -(PI * agreeing as f32 / SIGNS as f32).cos()));
 
 /// The vectors of every embedded agent.
 #[derive(Default)]
@@ -65,19 +72,20 @@ impl VectorIndex {
         tie: impl Fn(Slot) -> u32,
     ) -> (Vec<Slot>, Vec<(Slot, f32)>) {
         let among = among.clone().and(&self.embedded);
+        let cosines = &*COSINES;
         let (query, mut top, mut near) = (query.signs, TopK::new(count), Vec::new());
         vectorized(
             #[inline(always)]
             || {
                 for (slot, signs) in (0..).zip(&self.signs) {
                     let agreeing = signs.iter().zip(&query).map(|(a, b)| (a ^ b).count_zeros());
-                    let agreeing = agreeing.sum();
+                    let agreeing: u32 = agreeing.sum();
                     if (agreeing >= NEAR_SIGNS || top.wants(agreeing)) && among.contains(slot) {
                         if top.wants(agreeing) {
                             top.offer(rank(agreeing, tie(slot)), slot);
                         }
                         if agreeing >= NEAR_SIGNS {
-                            near.push((slot, agreeing));
+                            near.push((slot, cosines[agreeing as usize]));
                         }
                     }
                 }
@@ -85,7 +93,6 @@ impl VectorIndex {
         );
         let nearest: Vec<Slot> = top.in_order();
         nearest.iter().for_each(|&slot| self.vectors[slot as usize].prefetch());
-        let cosine = |agreeing| -(PI * agreeing as f32 / (8 * size_of::<Signs>()) as f32).cos();
-        (nearest, near.into_iter().map(|(slot, agreeing)| (slot, cosine(agreeing))).collect())
+        (nearest, near)
     }
 }

@@ -4,6 +4,7 @@
 use foldhash::HashMap;
 
 use super::ranking::Ranking;
+use crate::index::hash::fingerprint;
 use crate::index::slots::Slot;
 
 /// How many places one site takes before other sites' good matches get theirs.
@@ -14,17 +15,15 @@ pub const NAMESAKE_SHARE: f32 = 0.9;
 impl Ranking<'_> {
     /// Puts each namesake below the earlier listing of its name, where that one fits the query.
     pub(super) fn demote_namesakes(&mut self) {
-        for slot in self.corpus.copies.namesakes.iter().filter(|&slot| self.matches.contains(slot))
-        {
-            let fits = |&earlier: &Slot| {
-                self.matches.contains(earlier)
-                    && self.full_scores.contains_key(&earlier)
-                    && self.is_near(earlier)
-            };
-            if let Some(earlier) = self.corpus.namesake_of(slot).find(fits) {
-                self.scores[slot as usize] =
-                    self.score(slot).min(self.score(earlier) * NAMESAKE_SHARE);
-            }
+        let fits = |slot: &Slot| self.matches.contains(*slot) && self.is_near(*slot);
+        let mut limits = Vec::new();
+        for earlier in self.full_scores.keys().copied().filter(fits) {
+            let id = fingerprint(self.corpus.agent(earlier).listing_id());
+            let namesakes = self.corpus.copies.by_earlier_listing.get(id);
+            limits.extend(namesakes.map(|slot| (slot, self.score(earlier) * NAMESAKE_SHARE)));
+        }
+        for (slot, limit) in limits {
+            self.scores[slot as usize] = self.score(slot).min(limit);
         }
     }
 

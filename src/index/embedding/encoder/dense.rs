@@ -1,19 +1,17 @@
 //! A dense layer with 8-bit weights, whose input is quantized as it comes.
 
-use std::mem::MaybeUninit;
-
 use bytemuck::{cast_slice, cast_slice_mut};
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix, QuantParams};
-use rten_simd::ops::{BitOps, NumOps, ToFloat};
+use rten_simd::ops::{BitOps, FloatOps, NarrowSaturate, NumOps, ToFloat};
 use rten_simd::{Isa, SimdOp};
 use rten_tensor::prelude::*;
 use rten_tensor::{NdTensor, NdTensorView};
-use rten_vecmath::{MinMax, Quantize};
+use rten_vecmath::MinMax;
 
 use super::weights::QuantizedMatrix;
 
-/// The most numbers that any processor takes in one instruction.
-const LANES: usize = 16;
+/// The most bytes that any processor takes in one instruction. Every row is a multiple of it.
+const LANES: usize = 64;
 
 thread_local! {
     // Making one asks the processor what it can do, which is slow in a virtual machine.
@@ -31,18 +29,16 @@ pub struct Activations {
 impl Activations {
     /// Quantizes rows of numbers. `groups` gives the number of rows in each run that shares a range.
     /// No run spans two texts, so the result for one does not depend on the others in its batch.
-    pub fn of(mut values: &[f32], groups: &[usize]) -> Self {
+    pub fn of(values: &[f32], groups: &[usize]) -> Self {
         let width = values.len() / groups.iter().sum::<usize>();
-        let mut buffer = Box::new_uninit_slice(values.len());
-        let (mut levels, mut zeros, mut steps) = (Vec::with_capacity(values.len()), vec![], vec![]);
+        let (mut levels, mut zeros, mut steps) = (vec![0; values.len()], vec![], vec![]);
         for &rows in groups {
-            let group;
-            (group, values) = values.split_at(rows * width);
+            let own = steps.len() * width..(steps.len() + rows) * width;
+            let (group, levels) = (&values[own.clone()], &mut levels[own]);
             let (least, most) = MinMax::new(group).dispatch();
             let step = (most.max(f32::EPSILON) - least.min(0.0)) / 255.0;
             let zero = (-least / step).round_ties_even() as u8;
-            let quantize = Quantize::new(group, &mut buffer[..group.len()], step.recip(), zero);
-            levels.extend_from_slice(quantize.dispatch());
+            Quantize { values: group, levels, step, zero, flipped_bits: 0 }.dispatch();
             zeros.resize(zeros.len() + rows, zero);
             steps.resize(steps.len() + rows, step);
         }
@@ -57,14 +53,11 @@ pub fn quantized(weights: &[f32], outputs: usize) -> QuantizedMatrix {
     const HIGHEST: f32 = 63.0;
     const MIDDLE: u8 = 128;
     let inputs = weights.len() / outputs;
-    let (mut levels, mut steps) = (Vec::with_capacity(weights.len()), Vec::new());
-    let mut buffer = vec![MaybeUninit::uninit(); inputs];
-    for row in weights.chunks_exact(inputs) {
-        let (least, most) = MinMax::new(row).dispatch();
-        let step = most.max(-least) / HIGHEST;
-        let unsigned = Quantize::new(row, &mut buffer, step.recip(), MIDDLE).dispatch();
-        let signed = Signed(unsigned).dispatch();
-        levels.extend_from_slice(signed);
+    let (mut levels, mut steps) = (vec![0; weights.len()], Vec::new());
+    for (values, levels) in weights.chunks_exact(inputs).zip(levels.chunks_exact_mut(inputs)) {
+        let (least, most) = MinMax::new(values).dispatch();
+        let (step, levels) = (most.max(-least) / HIGHEST, cast_slice_mut::<i8, u8>(levels));
+        Quantize { values, levels, step, zero: MIDDLE, flipped_bits: MIDDLE }.dispatch();
         steps.push(step);
     }
     let mut levels = NdTensor::from_data([outputs, inputs], levels);
@@ -72,21 +65,34 @@ pub fn quantized(weights: &[f32], outputs: usize) -> QuantizedMatrix {
     QuantizedMatrix { levels, steps }
 }
 
-/// Turns levels around 128 into levels around zero.
-struct Signed<'a>(&'a mut [u8]);
+/// Rounds numbers to bytes. rten's own is not inlined, and takes a quarter of a long text's time.
+struct Quantize<'a> {
+    values: &'a [f32],
+    levels: &'a mut [u8],
+    step: f32,
+    zero: u8,
+    /// Flipping the highest turns levels around 128 into signed ones around zero.
+    flipped_bits: u8,
+}
 
-impl<'a> SimdOp for Signed<'a> {
-    type Output = &'a [i8];
+impl SimdOp for Quantize<'_> {
+    type Output = ();
 
     #[inline(always)]
-    fn eval<I: Isa>(self, isa: I) -> &'a [i8] {
-        let (bytes, highest_bit) = (isa.u8(), isa.u8().splat(128));
-        cast_slice(rten_simd::functional::simd_map(
-            bytes,
-            self.0,
-            #[inline(always)]
-            |levels| bytes.xor(levels, highest_bit),
-        ))
+    fn eval<I: Isa>(self, isa: I) {
+        let (floats, integers, bytes) = (isa.f32(), isa.i32(), isa.u8());
+        let (per_step, zero) = (floats.splat(self.step.recip()), integers.splat(self.zero.into()));
+        let (flipped_bits, mut parts) = (bytes.splat(self.flipped_bits), [zero; 4]);
+        for at in (0..self.values.len()).step_by(bytes.len()) {
+            for (number, part) in parts.iter_mut().enumerate() {
+                let values = floats.load(&self.values[at + number * floats.len()..]);
+                *part = integers.add(floats.to_int_round(floats.mul(values, per_step)), zero);
+            }
+            let low = integers.narrow_saturate(parts[0], parts[1]);
+            let high = integers.narrow_saturate(parts[2], parts[3]);
+            let levels = bytes.xor(isa.i16().narrow_saturate(low, high), flipped_bits);
+            bytes.store(levels, &mut self.levels[at..]);
+        }
     }
 }
 
@@ -100,7 +106,10 @@ pub struct Dense {
 impl Dense {
     /// Lays the matrix out as this processor multiplies it.
     pub fn new(QuantizedMatrix { levels, steps }: QuantizedMatrix, bias: Vec<f32>) -> Self {
-        assert!(bias.len().is_multiple_of(LANES), "outputs are scaled in whole vectors");
+        assert!(
+            levels.shape().iter().all(|size| size.is_multiple_of(LANES)),
+            "rows are read in whole vectors"
+        );
         Self { weights: GEMM.with(|gemm| gemm.prepack_b(levels.view())), steps, bias }
     }
 
@@ -156,16 +165,17 @@ mod tests {
     #[test]
     fn eight_bits_keep_the_product() {
         let wave = |count, step: f32| Vec::from_iter((0..count).map(|at| (at as f32 * step).sin()));
-        let (weights, bias, input) = (wave(48 * 96, 1.7), wave(48, 0.9), wave(3 * 96, 1.71));
-        let (dense, residual) = (Dense::new(quantized(&weights, 48), bias.clone()), wave(144, 0.3));
+        let (weights, bias, input) = (wave(64 * 128, 1.7), wave(64, 0.9), wave(3 * 128, 1.71));
+        let (dense, residual) =
+            (Dense::new(quantized(&weights, 64), bias.clone()), wave(3 * 64, 0.3));
         let output = dense.apply(&Activations::of(&input, &[1, 2]), Some(&residual)).unwrap();
-        assert_eq!(output.len(), 3 * 48);
+        assert_eq!(output.len(), 3 * 64);
         for (at, found) in output.iter().enumerate() {
-            let pairs = input[at / 48 * 96..][..96].iter().zip(&weights[at % 48 * 96..]);
-            let exact = pairs.map(|(a, b)| a * b).sum::<f32>() + bias[at % 48] + residual[at];
+            let pairs = input[at / 64 * 128..][..128].iter().zip(&weights[at % 64 * 128..]);
+            let exact = pairs.map(|(a, b)| a * b).sum::<f32>() + bias[at % 64] + residual[at];
             assert!((found - exact).abs() < 0.2, "{found} for {exact}");
         }
-        let alone = dense.apply(&Activations::of(&input[96..], &[2]), Some(&residual[48..]));
-        assert_eq!(alone.unwrap(), output[48..]);
+        let alone = dense.apply(&Activations::of(&input[128..], &[2]), Some(&residual[64..]));
+        assert_eq!(alone.unwrap(), output[64..]);
     }
 }
