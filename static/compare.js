@@ -16,14 +16,17 @@ function withPicks(address, ids) {
 }
 
 function carryPicks() {
-  const ids = new FormData(form).getAll("id");
-  for (const link of form.querySelectorAll("a[data-picks]")) link.href = withPicks(link.href, ids);
+  const ids = new FormData(form).getAll("id").map(String);
+  /** @type {NodeListOf<HTMLAnchorElement>} */
+  const links = form.querySelectorAll("a[data-picks]");
+  for (const link of links) link.href = withPicks(link.href, ids);
   history.replaceState(history.state, "", withPicks(location.href, ids));
+  /** @type {HTMLElement} */
   const tally = form.querySelector(".tray [role=status]");
   const excess = ids.length - Number(tally.dataset.most);
   tally.textContent = `${ids.length} ticked${excess > 0 ? `, which is ${excess} too many` : ""}.`;
 }
 
-form.addEventListener("change", (event) => event.target.name === "id" && carryPicks());
+form.addEventListener("change", ({ target }) => target instanceof HTMLInputElement && target.name === "id" && carryPicks());
 // Back can restore ticks with no change event.
 addEventListener("pageshow", () => form.querySelector("[name=id]:checked") && carryPicks());

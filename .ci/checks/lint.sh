@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Lints every Python, JavaScript and shell file that .ci/lint/exempt.txt does not name, and
-# type-checks the Python that is not a test.
+# type-checks the Python that is not a test, and the site's scripts.
 source "$(dirname "$0")/../lib.sh"
 cd "$ROOT"
 
@@ -38,6 +38,13 @@ if ((${#javascript[@]})); then
     modules=$(node_env lint eslint@10.17.0 @eslint/js@10.0.1 globals@17.15.1)/node_modules
     NODE_PATH=$modules "$modules/.bin/eslint" --config .ci/lint/eslint.config.cjs --max-warnings 0 -- "${javascript[@]}" || status=1
 fi
+scripts=()
+for file in static/*.js; do
+    # These two are older than the type checker.
+    [[ $file == static/site.js || $file == static/console.js ]] || scripts+=("$file")
+done
+"$(node_env types typescript@7.1.2)/node_modules/.bin/tsc" --allowJs --checkJs --noEmit --strictNullChecks false \
+    --target es2024 --module esnext --moduleDetection force "${scripts[@]}" || status=1
 bin=$(conda_env lint shellcheck=0.11.0 actionlint=1.7.12)
 "$bin/shellcheck" --rcfile .ci/lint/shellcheckrc -- "${shell[@]}" || status=1
 "$bin/actionlint" -shellcheck "$bin/shellcheck" || status=1
