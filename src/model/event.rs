@@ -75,12 +75,23 @@ pub struct AuditDetails {
     pub agent_id: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The card's URL before a move.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<String>,
+    /// The card's URL after a move.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_to: Option<String>,
 }
 
 impl AuditDetails {
     /// Returns the details of a subject with this name.
     pub fn named(name: &str) -> Self {
         Self { name: Some(shortened(name, 200)), ..Self::default() }
+    }
+
+    /// Adds the two addresses of a move.
+    pub fn moved(self, from: &str, to: &str) -> Self {
+        Self { moved_from: Some(shortened(from, 500)), moved_to: Some(shortened(to, 500)), ..self }
     }
 
     /// Adds the reason, unless it is empty.

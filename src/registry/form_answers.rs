@@ -46,27 +46,25 @@ impl FormAnswers {
         Ok(self.store.begin_form(&key.id, &principal.party(), now, now + LONGEST_HANDLING).await?)
     }
 
-    /// Keeps the answer to a form that was begun, and returns whether it was small enough for that.
-    /// A refused form may be begun again.
+    /// Ends a form that was begun, and returns whether an answer was kept, which a large one is not.
+    /// A form that did nothing may be begun again.
     pub async fn finish(
         &self,
         key: &FormKey,
-        answer: &[u8],
-        is_refused: bool,
+        answer: Option<&[u8]>,
+        did_nothing: bool,
         lifetime: Duration,
     ) -> Result<bool> {
-        let sealed = (answer.len() <= MAX_ANSWER_BYTES).then(|| key.seal(answer)).transpose()?;
+        let answer = answer.filter(|it| it.len() <= MAX_ANSWER_BYTES);
+        let sealed = answer.map(|it| key.seal(it)).transpose()?;
         let sealed = sealed.filter(|it| it.len() <= MAX_STORED_BYTES).unwrap_or_default();
-        self.store.finish_form(&key.id, &sealed, is_refused, self.clock.now() + lifetime).await?;
+        self.store.finish_form(&key.id, &sealed, did_nothing, self.clock.now() + lifetime).await?;
         Ok(!sealed.is_empty())
     }
 
     /// Returns a form's answer, and waits for it while the form is being handled. There is none if
     /// it has expired, or the secret is another's.
     pub async fn get(&self, key: &FormKey) -> Result<Option<Vec<u8>>> {
-        if !key.id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            return Ok(None);
-        }
         let started = Instant::now();
         while started.elapsed() < LONGEST_WAIT {
             match self.store.form_answer(&key.id, self.clock.now()).await? {
@@ -79,6 +77,14 @@ impl FormAnswers {
 }
 
 impl FormKey {
+    /// The number of hex digits in an id.
+    pub const ID_LENGTH: usize = 32;
+
+    /// Returns whether a text has the form of an id.
+    pub fn is_id(text: &str) -> bool {
+        text.len() == Self::ID_LENGTH && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+    }
+
     fn cipher(&self) -> RandomizedNonceKey {
         let key = Sha256::digest(format!("form answer {} {}", self.id, self.secret));
         RandomizedNonceKey::new(&AES_256_GCM, &key).expect("SHA-256 is as long as an AES-256 key")

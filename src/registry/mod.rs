@@ -47,7 +47,7 @@ pub use form_answers::{FormAnswers, FormKey};
 pub use identity::Identity;
 pub use listings::{ChangePage, ListingDetails, Listings};
 pub use maintenance::Maintenance;
-pub use moderation::{BlockPreview, Blocked, Blocks, Moderation, Queues, Reports};
+pub use moderation::{BlockPreview, Blocked, Blocks, Moderation, Queues, Reports, Reviewed};
 pub use monitoring::Monitoring;
 pub use owner_sessions::OwnerSessions;
 pub use ownership::{Claims, DeprecationRequest, Deprecations, Management, Moves, Pinned, Pinning};

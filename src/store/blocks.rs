@@ -16,7 +16,7 @@ const EXPOSED_UNDER: &str = "FROM listings WHERE state NOT IN ('hidden', 'delist
 
 impl Store {
     /// Stores a block, saves what `hide` makes of each listing under it that is not withdrawn, and
-    /// returns how many that is.
+    /// returns how many that is. The event is logged only if something changes.
     pub async fn add_block(
         &self,
         block: &Block,
@@ -25,19 +25,29 @@ impl Store {
     ) -> Result<usize> {
         let mut transaction = self.begin().await?;
         let sql = "INSERT INTO blocks (domain, reason, created_at) VALUES ($1, $2, $3) \
-            ON CONFLICT (domain) DO UPDATE SET reason = excluded.reason";
+            ON CONFLICT (domain) DO UPDATE SET reason = excluded.reason \
+            WHERE blocks.reason <> excluded.reason";
         let insert = sqlx::query(sql).bind(&block.domain).bind(&block.reason);
-        insert.bind(block.created_at.timestamp_millis()).execute(transaction.db()).await?;
-        transaction.log(&[event]).await?;
+        let stored =
+            insert.bind(block.created_at.timestamp_millis()).execute(transaction.db()).await?;
 
         let sql = AssertSqlSafe(format!("SELECT id {EXPOSED_UNDER}"));
         let select = sqlx::query_scalar(sql).bind(&block.domain);
         let (ids, mut hidden): (Vec<String>, _) = (select.fetch_all(transaction.db()).await?, 0);
+        if stored.rows_affected() > 0 || !ids.is_empty() {
+            transaction.log(&[event]).await?;
+        }
         for id in ids {
             hidden += usize::from(transaction.change(&id, &hide).await?);
         }
         transaction.commit().await?;
         Ok(hidden)
+    }
+
+    /// Returns the reason of the block on exactly this domain, if there is one.
+    pub async fn block_reason(&self, domain: &str) -> Result<Option<String>> {
+        let select = sqlx::query("SELECT reason FROM blocks WHERE domain = $1").bind(domain);
+        Ok(self.look_up(select).await?.map(|row| row.try_get("reason")).transpose()?)
     }
 
     /// Removes the block that is the event's subject, and saves what `restore` makes of each listing

@@ -322,6 +322,10 @@ impl ListingEdit {
             let reason = record.state_reason.as_deref().filter(|_| action == Action::Hide);
             let details =
                 AuditDetails::named(&record.card.name).because(reason.unwrap_or_default());
+            let details = match before.filter(|_| action == Action::Move) {
+                Some(before) => details.moved(before.card_url.as_str(), record.card_url.as_str()),
+                None => details,
+            };
             actor.did_with(action, &record.id, details, now)
         }));
 

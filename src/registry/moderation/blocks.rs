@@ -36,6 +36,8 @@ pub struct BlockPreview {
     pub listings: i64,
     /// It is a public suffix such as `com`, under which unrelated parties have domains.
     pub is_suffix: bool,
+    /// The reason of the block that the domain has already.
+    pub earlier_reason: Option<String>,
 }
 
 /// Blocks and unblocks domains for the operator.
@@ -52,14 +54,25 @@ impl Blocks {
         require_admin(principal)?;
         let domain = domain_in(typed)?;
         let is_suffix = psl::suffix_str(&domain) == Some(&domain) && !domain.starts_with('[');
-        Ok(BlockPreview { listings: self.store.listings_under(&domain).await?, domain, is_suffix })
+        let earlier_reason = self.store.block_reason(&domain).await?;
+        Ok(BlockPreview {
+            listings: self.store.listings_under(&domain).await?,
+            domain,
+            is_suffix,
+            earlier_reason,
+        })
     }
 
     /// Hides the listings of a domain and of every name under it, and refuses new ones. They have
-    /// left search when this returns.
+    /// left search when this returns. A domain that is blocked already keeps its reason, unless
+    /// another is given.
     pub async fn add(&self, principal: &Principal, domain: &str, reason: &str) -> Result<Blocked> {
         require_admin(principal)?;
         let (domain, reason) = (domain_in(domain)?, typed_text("reason", reason, MAX_REASON)?);
+        let reason = match reason.is_empty() {
+            true => self.store.block_reason(&domain).await?.unwrap_or_default(),
+            false => reason,
+        };
         let (actor, now) = (Actor::of(principal), self.clock.now());
         let event =
             actor.did_with(Action::Block, &domain, AuditDetails::default().because(&reason), now);

@@ -15,6 +15,27 @@ use crate::store::Store;
 /// The most characters in the reason for hiding or blocking.
 pub(super) const MAX_REASON: usize = 500;
 
+/// What the operator was shown of a listing. A decision is refused once that has changed.
+#[derive(Clone, Copy)]
+pub struct Reviewed<'a> {
+    pub digest: &'a str,
+    /// Another host can serve the same bytes, so the digest does not show a move.
+    pub card_url: Option<&'a str>,
+}
+
+impl Reviewed<'_> {
+    fn require_current(self, digest: &str, card_url: &str) -> Result<()> {
+        let change = if self.digest != digest {
+            "The card has changed since that digest."
+        } else if self.card_url.is_some_and(|reviewed| reviewed != card_url) {
+            "The card has moved to another address."
+        } else {
+            return Ok(());
+        };
+        Err(Error::Conflict(format!("{change} Review it again.")))
+    }
+}
+
 /// Approves, clears, marks, hides and restores listings for the operator.
 pub struct Moderation {
     pub(in crate::registry) store: Store,
@@ -25,13 +46,19 @@ pub struct Moderation {
 }
 
 impl Moderation {
-    /// Approves the version that was reviewed. If the card has another digest by now, it refuses.
-    pub async fn approve(&self, principal: &Principal, id: &str, digest: &str) -> Result<Listing> {
+    /// Approves the version that was reviewed. If the card has changed or moved, it refuses.
+    pub async fn approve(
+        &self,
+        principal: &Principal,
+        id: &str,
+        reviewed: Reviewed<'_>,
+    ) -> Result<Listing> {
         require_admin(principal)?;
         let actor = Actor::of(principal);
         let approved = self.editor.apply(id, &actor, Some(Action::Approve), |mut edit| async {
             let waiting = edit.record.waiting.as_ref();
-            require_reviewed(waiting.map_or(&edit.record.digest, |it| &it.digest), digest)?;
+            let digest = waiting.map_or(&edit.record.digest, |it| &it.digest);
+            reviewed.require_current(digest, edit.record.card_url.as_str())?;
             if let Some(problem) = &edit.crawl.status.fetch_problem {
                 return Err(Error::Conflict(format!("Its card cannot be fetched now. {problem}")));
             }
@@ -49,9 +76,14 @@ impl Moderation {
 
     /// Lets programs see the flagged text of the version that was reviewed. Later versions stay
     /// cleared while their flagged text is the same.
-    pub async fn clear(&self, principal: &Principal, id: &str, digest: &str) -> Result<Listing> {
+    pub async fn clear(
+        &self,
+        principal: &Principal,
+        id: &str,
+        reviewed: Reviewed<'_>,
+    ) -> Result<Listing> {
         self.decide(principal, id, Action::ClearText, |record| {
-            require_reviewed(&record.digest, digest)?;
+            reviewed.require_current(&record.digest, record.card_url.as_str())?;
             record.cleared_text = Some(record.card.hash_of_instructions());
             record.update_flag();
             Ok(())
@@ -65,11 +97,11 @@ impl Moderation {
         &self,
         principal: &Principal,
         id: &str,
-        digest: &str,
+        reviewed: Reviewed<'_>,
     ) -> Result<Listing> {
         require_admin(principal)?;
         let listing = self.editor.listing(id).await?;
-        require_reviewed(&listing.digest, digest)?;
+        reviewed.require_current(&listing.digest, &listing.card_url)?;
         let (details, now) = (AuditDetails::named(&listing.name), self.clock.now());
         let event = Actor::of(principal).did_with(Action::MarkDistinct, &listing.id, details, now);
         if !self.store.mark_distinct(&listing.digest, event).await? {
@@ -80,17 +112,29 @@ impl Moderation {
         self.editor.listing(id).await
     }
 
-    /// Marks a listing as official, or takes the mark away. It lapses when the listing takes another
-    /// name, origin or endpoint site, or changes to a card that is no longer verified.
-    pub async fn set_official(
+    /// Marks a listing as official: as it was reviewed or, with no review, as it stands. The mark
+    /// lapses when the listing takes another name, origin or endpoint site, or changes to a card that
+    /// is no longer verified.
+    pub async fn mark_official(
         &self,
         principal: &Principal,
         id: &str,
-        is_official: bool,
+        reviewed: Option<Reviewed<'_>>,
     ) -> Result<Listing> {
-        let action = if is_official { Action::MarkOfficial } else { Action::UnmarkOfficial };
-        self.decide(principal, id, action, |record| {
-            record.official = is_official;
+        self.decide(principal, id, Action::MarkOfficial, |record| {
+            if let Some(reviewed) = reviewed {
+                reviewed.require_current(&record.digest, record.card_url.as_str())?;
+            }
+            record.official = true;
+            Ok(())
+        })
+        .await
+    }
+
+    /// Takes the official mark away.
+    pub async fn unmark_official(&self, principal: &Principal, id: &str) -> Result<Listing> {
+        self.decide(principal, id, Action::UnmarkOfficial, |record| {
+            record.official = false;
             Ok(())
         })
         .await
@@ -150,9 +194,4 @@ impl Moderation {
         require_admin(principal)?;
         Ok(self.store.audit_events(filter, before.unwrap_or(i64::MAX)).await?)
     }
-}
-
-fn require_reviewed(current: &str, reviewed: &str) -> Result<()> {
-    let advice = "The card has changed since that digest. Review it again.";
-    if current == reviewed { Ok(()) } else { Err(Error::Conflict(advice.to_owned())) }
 }

@@ -7,6 +7,6 @@ mod reports;
 
 pub(super) use blocks::hide_as_blocked;
 pub use blocks::{BlockPreview, Blocked, Blocks};
-pub use decisions::Moderation;
+pub use decisions::{Moderation, Reviewed};
 pub use queues::Queues;
 pub use reports::Reports;

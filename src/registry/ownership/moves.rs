@@ -112,6 +112,9 @@ impl Moves {
                 require_right_to_merge(principal, &other.record, is_proved)?;
                 self.merge(&mut edit, other, &served, &actor).await?;
             }
+            if edit.record.card_url != served.url || edit.merged.is_some() {
+                edit.action = Some(Action::Move);
+            }
             edit.take_card(served.clone(), &self.settings);
             note_fetched(&mut edit.crawl, &page, &self.settings, self.clock.now());
             edit.accept_profile_use(principal, &page)?;
@@ -123,7 +126,7 @@ impl Moves {
             schedule_probe_now(&mut edit.crawl, &self.settings, self.clock.now());
             Ok(edit)
         };
-        self.editor.apply(id, &actor, Some(Action::Move), change).await
+        self.editor.apply(id, &actor, None, change).await
     }
 
     /// Returns whether the owner's origin has given up serving a listing's card. An outage is not

@@ -39,6 +39,7 @@ impl Pinning {
             let jwks = sent.map(verify::validate_pinned_jwks).transpose();
             let jwks = jwks.map_err(|error| Error::Invalid(error.to_string()))?;
             let held = edit.record.pins.take();
+            let had_pins = held.is_some();
             edit.record.pins = match (held, principal.has(Scope::Admin)) {
                 (_, true) => pins_of(None, jwks),
                 (held, false) if managing_team(principal, &edit.record).is_some() => {
@@ -49,11 +50,11 @@ impl Pinning {
                     self.changed_by_owner(held, require_owner(principal)?, jwks, sent)?
                 }
             };
-            edit.action = Some(match &edit.record.pins {
-                Some(Pins { request: Some(_), .. }) => Action::RequestPins,
-                Some(_) => Action::PinKeys,
-                None => Action::UnpinKeys,
-            });
+            edit.action = match &edit.record.pins {
+                Some(Pins { request: Some(_), .. }) => Some(Action::RequestPins),
+                Some(_) => Some(Action::PinKeys),
+                None => had_pins.then_some(Action::UnpinKeys),
+            };
             Ok(self.editor.rejudge(edit).await)
         };
         let actor = Actor::of(principal);

@@ -13,7 +13,7 @@ use crate::model::{
     ListingPage, ListingState, Principal, ReviewReason, Source,
 };
 use crate::registry::{
-    ApiKeys, Blocked, Blocks, Moderation, Monitoring, Queues, Reports, Result, Sources,
+    ApiKeys, Blocked, Blocks, Moderation, Monitoring, Queues, Reports, Result, Reviewed, Sources,
     require_admin,
 };
 use crate::web::input::{Json, LenientQuery, Query};
@@ -64,10 +64,18 @@ async fn list_withheld(
 }
 
 #[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 struct ApprovalRequest {
     /// The `digest` of the listing as it was reviewed.
     digest: String,
+    /// Its `cardUrl` then. With it, a listing that has moved since is refused too.
+    card_url: Option<String>,
+}
+
+impl ApprovalRequest {
+    fn reviewed(&self) -> Reviewed<'_> {
+        Reviewed { digest: &self.digest, card_url: self.card_url.as_deref() }
+    }
 }
 
 /// Approve a pending agent
@@ -79,7 +87,7 @@ async fn approve_agent(
     id: Path<String>,
     Json(body): Json<ApprovalRequest>,
 ) -> JsonResult<Listing> {
-    moderation.approve(&principal, &id, &body.digest).await.map(web::Json)
+    moderation.approve(&principal, &id, body.reviewed()).await.map(web::Json)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -114,7 +122,7 @@ async fn clear_agent(
     id: Path<String>,
     Json(body): Json<ApprovalRequest>,
 ) -> JsonResult<Listing> {
-    moderation.clear(&principal, &id, &body.digest).await.map(web::Json)
+    moderation.clear(&principal, &id, body.reviewed()).await.map(web::Json)
 }
 
 /// Say that an agent is neither a copy nor a namesake
@@ -128,7 +136,7 @@ async fn mark_distinct(
     id: Path<String>,
     Json(body): Json<ApprovalRequest>,
 ) -> JsonResult<Listing> {
-    moderation.mark_distinct(&principal, &id, &body.digest).await.map(web::Json)
+    moderation.mark_distinct(&principal, &id, body.reviewed()).await.map(web::Json)
 }
 
 /// Mark an agent as official
@@ -142,7 +150,7 @@ async fn mark_official(
     principal: Principal,
     id: Path<String>,
 ) -> JsonResult<Listing> {
-    moderation.set_official(&principal, &id, true).await.map(web::Json)
+    moderation.mark_official(&principal, &id, None).await.map(web::Json)
 }
 
 /// Take the official mark away
@@ -153,7 +161,7 @@ async fn unmark_official(
     principal: Principal,
     id: Path<String>,
 ) -> JsonResult<Listing> {
-    moderation.set_official(&principal, &id, false).await.map(web::Json)
+    moderation.unmark_official(&principal, &id).await.map(web::Json)
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -4,6 +4,7 @@ use actix_web::web;
 use askama::Template;
 use pulldown_cmark::{CowStr, Event, HeadingLevel, Options, Parser, Tag, TagEnd, html};
 use strum::VariantArray;
+use url::{ParseError, Url};
 
 use super::PageResult;
 use super::context::{PageContext, Shell, show};
@@ -60,13 +61,28 @@ fn text_of(event: Event<'_>) -> Option<CowStr<'_>> {
     }
 }
 
-/// Keeps HTML as text, and points a link to one of the other files at its page.
+/// Returns whether a link leads to a page, a mailbox or a telephone, and so runs no script.
+fn is_plain_link(address: &str) -> bool {
+    match Url::parse(address) {
+        Ok(url) => matches!(url.scheme(), "http" | "https" | "mailto" | "tel"),
+        Err(error) => error == ParseError::RelativeUrlWithoutBase,
+    }
+}
+
+/// Keeps HTML as text, leaves a heading no attribute but its id, disarms a link that could run a
+/// script, and points a link to one of the other files at its page.
 fn for_the_site(mut event: Event<'_>) -> Event<'_> {
     if let Event::Start(Tag::Link { dest_url, .. }) = &mut event {
         let (file, fragment) = dest_url.split_at(dest_url.find('#').unwrap_or(dest_url.len()));
         if let Some(page) = OwnPage::in_file(file.trim_start_matches("./")) {
             *dest_url = format!("{}{fragment}", page.path()).into();
+        } else if !is_plain_link(dest_url) {
+            *dest_url = "#".into();
         }
+    }
+    if let Event::Start(Tag::Heading { classes, attrs, .. }) = &mut event {
+        classes.clear();
+        attrs.clear();
     }
     match event {
         Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
@@ -83,6 +99,17 @@ mod tests {
         let (title, body) = render("---\nlayout: page\n---\n# Our *own* `terms`\n\nBe kind.");
         assert_eq!((title.as_deref(), &*body), (Some("Our own terms"), "<p>Be kind.</p>\n"));
         assert_eq!(render("## Logs {#logs}"), (None, "<h2 id=\"logs\">Logs</h2>\n".to_owned()));
+    }
+
+    #[test]
+    fn no_heading_or_link_carries_a_script() {
+        assert_eq!(render("## A {#a .b onclick=c()}").1, "<h2 id=\"a\">A</h2>\n");
+        for address in ["javascript:a", "JavaScript:a", "< java&#9;script:a>", "data:text/html,a"] {
+            assert_eq!(render(&format!("[a]({address})")).1, "<p><a href=\"#\">a</a></p>\n");
+        }
+        for address in ["https://a.example/", "mailto:a@a.example", "/publish", "#logs"] {
+            assert!(render(&format!("[a]({address})")).1.contains(address), "{address}");
+        }
     }
 
     #[test]

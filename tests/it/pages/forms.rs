@@ -5,7 +5,7 @@ use std::time::Duration;
 use regex::Regex;
 use serde_json::Value;
 
-use super::browser::Browser;
+use super::browser::{Browser, FilledForm};
 use super::list;
 use crate::support::{ADMIN_TOKEN, TestApp, sources_under};
 
@@ -169,4 +169,95 @@ async fn revoking_and_hiding_on_one_node_hold_on_the_other() {
         .await
         .says(200, "Restored “Skyward”. It is listed.");
     assert_eq!(first.found("").await, ["Skyward"]);
+}
+
+/// A form that was cancelled, with one more field.
+fn cancelled(number: usize, more: &str) -> FilledForm {
+    let number = number.to_string();
+    let fields = [("_form", &*number), ("_choice", "cancel"), ("more", more)];
+    let fields = fields.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+    FilledForm { path: "/publish".to_owned(), fields }
+}
+
+async fn stored_bytes(app: &TestApp) -> i64 {
+    let sql = "SELECT CAST(COALESCE(SUM(LENGTH(answer)), 0) AS BIGINT) FROM form_answers";
+    sqlx::query_scalar(sql).fetch_one(&mut app.database().await).await.unwrap()
+}
+
+#[tokio::test]
+async fn nothing_is_kept_for_a_visitor_with_no_cookie_and_little_for_a_cancel() {
+    let app = TestApp::start().await;
+    let junk: String = (0..20_000_u64).map(|it| (it * it % 9973).to_string()).collect();
+    Browser::on(&app).send(&cancelled(0, &junk)).await.says(200, "Nothing was done");
+    assert_eq!(stored_bytes(&app).await, 0);
+    let browser = Browser::on(&app);
+    browser.open("/publish").await;
+    browser.send(&cancelled(1, &junk)).await.says(200, "Nothing was done");
+    assert!((1..1000).contains(&stored_bytes(&app).await));
+}
+
+#[tokio::test]
+async fn over_the_total_the_party_that_takes_the_most_loses_answers() {
+    let app = TestApp::start().await;
+    let (store, now) = (app.store().await, app.clock.now());
+    let until = now + Duration::from_secs(3600);
+    let large = vec![1; 8 << 20];
+    let flood = (0..12).map(|number| (number.to_string(), "flood", &large[..]));
+    for (id, party, answer) in [("first".to_owned(), "quiet", &large[..9])].into_iter().chain(flood)
+    {
+        assert!(store.begin_form(&id, party, now, until).await.unwrap());
+        store.finish_form(&id, answer, false, until).await.unwrap();
+    }
+    assert!(stored_bytes(&app).await <= 64 << 20);
+    for id in ["first", "11"] {
+        assert!(store.form_answer(id, now).await.unwrap().is_some(), "{id}");
+    }
+}
+
+#[tokio::test]
+async fn a_stranger_at_the_same_address_does_not_displace_a_claims_proof() {
+    let app = TestApp::start().await;
+    let (owner, stranger) = (Browser::on(&app), Browser::on(&app));
+    let (store, now) = (app.store().await, app.clock.now());
+    let mut form = cancelled(0, "");
+    owner.open("/claim").await;
+    form.path = "/claim".to_owned();
+    form.fields[1] = ("origin".to_owned(), "https://agent.example".to_owned());
+    let proof = owner.send(&form).await.says(200, "agent.example").field("secret");
+
+    let until = now + Duration::from_secs(3600);
+    for number in 0..101 {
+        let id = number.to_string();
+        store.begin_form(&id, "127.0.0.1", now, until).await.unwrap();
+        store.finish_form(&id, b"an ordinary answer", false, until).await.unwrap();
+    }
+    stranger.open("/publish").await;
+    for number in 1..102 {
+        stranger.send(&cancelled(number, "")).await.says(200, "Nothing was done");
+    }
+    assert_eq!(owner.reload().await.field("secret"), proof);
+    let sql = "SELECT COUNT(*), COUNT(CASE WHEN refused = 1 THEN 1 END) FROM form_answers \
+        WHERE LENGTH(answer) > 0";
+    let kept: (i64, i64) = sqlx::query_as(sql).fetch_one(&mut app.database().await).await.unwrap();
+    assert_eq!(kept, (100, 1));
+}
+
+#[tokio::test]
+async fn a_form_whose_answer_was_dropped_does_not_act_again() {
+    let app = TestApp::start().await;
+    let browser = Browser::of_operator(&app).await;
+    let form = browser.open("/admin/keys").await.form("Create key", &PLANNER);
+    browser.send(&form).await.find(KEY);
+    let blocks = browser.open("/admin/blocks").await;
+    for number in 0..101 {
+        browser.press(&blocks, "Block", &[("domain", &format!("spam{number}.test"))]).await;
+    }
+    browser.send(&form).await.says(409, "sent already");
+    assert_eq!(keys(&app).await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_parameter_that_names_no_answer_is_ignored() {
+    let app = TestApp::start().await;
+    app.get("/?answer=42").await.says(200, "Publish").omits("no longer kept");
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::browser::Browser;
 use super::{list, submit};
-use crate::support::{CARD_PATH, Publisher, Reply, Response, TestApp};
+use crate::support::{ADMIN_TOKEN, CARD_PATH, Publisher, Reply, Response, TestApp};
 
 async fn with_approval() -> TestApp {
     TestApp::start_with(|config| config.settings.require_approval = true).await
@@ -122,4 +122,79 @@ async fn the_console_opens_on_the_failing_agents_and_their_reasons() {
     silent.serve(CARD_PATH, Reply::json(&silent.card("Silent")));
     app.refresh().await;
     app.admin.get("/admin/failing").await.says(200, "No listed agent is failing");
+}
+
+#[tokio::test]
+async fn a_listing_that_moved_with_the_same_bytes_is_not_approved_unseen() {
+    let (app, elsewhere) = (with_approval().await, Publisher::start());
+    let ((site, id), operator) =
+        (list(&app, "Skyward", |_| {}).await, Browser::of_operator(&app).await);
+    let path = format!("/api/v1/admin/agents/{id}/approve");
+    let seen = app.admin.get(&format!("/api/v1/agents/{id}")).await.expect(200);
+    let page = operator.open("/admin/pending?ticked=all").await;
+    let url = elsewhere.serve(CARD_PATH, Reply::json(&site.card("Skyward")));
+    for _ in 0..2 {
+        let moved = app.admin.post(&format!("/api/v1/agents/{id}/move"), json!({"url": url})).await;
+        assert_eq!(moved.expect(200)["digest"], seen["digest"]);
+    }
+
+    let pick = ticked(&page).remove(0);
+    operator.press(&page, "Approve the ticked", &[("pick", &pick)]).await.says(409, "has moved");
+    operator.press(&page, "Approve this version", &[]).await.says(409, "has moved");
+    let review = json!({"digest": seen["digest"], "cardUrl": seen["cardUrl"]});
+    app.admin.post(&path, review).await.expect(409);
+    assert!(app.found("").await.is_empty());
+    app.admin.post(&path, json!({"digest": seen["digest"], "cardUrl": url})).await.expect(200);
+
+    let log = operator.open("/admin/audit").await;
+    log.says(200, &format!("From {} to {url}", site.url(CARD_PATH)));
+    assert_eq!(log.words().matches("moved Skyward").count(), 1);
+}
+
+#[tokio::test]
+async fn a_card_that_changed_after_the_page_was_drawn_is_not_marked_official() {
+    let app = TestApp::start().await;
+    let ((site, id), operator) =
+        (list(&app, "Skyward", |_| {}).await, Browser::of_operator(&app).await);
+    let path = format!("/agents/{id}");
+    let page = operator.open(&path).await;
+    app.admin.submit(&site.serve(CARD_PATH, Reply::json(&site.card("Bank")))).await.expect(200);
+    operator.press(&page, "Mark as official", &[]).await.says(409, "The card has changed");
+    let page = operator.open(&path).await;
+    operator.press(&page, "Mark as official", &[]).await.says(200, "Marked “Bank” as official");
+}
+
+#[tokio::test]
+async fn ticks_outlive_the_session() {
+    let app = with_approval().await;
+    let _sites = [list(&app, "One", |_| {}).await, list(&app, "Two", |_| {}).await];
+    let operator = Browser::of_operator(&app).await;
+    let page = operator.open("/admin/pending?ticked=all").await;
+    let pick = ticked(&page).remove(0);
+    operator.press(&page, "Sign out", &[]).await;
+    let sign_in = operator.press(&page, "Approve the ticked", &[("pick", &pick)]).await;
+    assert_eq!(ticked(&operator.sign_in(&sign_in, ADMIN_TOKEN).await), [pick]);
+}
+
+#[tokio::test]
+async fn neither_an_answer_nor_the_log_reports_what_did_not_happen() {
+    let app = with_approval().await;
+    let (_site, id) = list(&app, "Skyward", |_| {}).await;
+    let manage = async |action: &str| {
+        submit(&app.admin, "/manage", &[("action", action), ("id", &id)]).await
+    };
+    manage("unpin").await.says(200, "had no pinned keys, so nothing changed");
+    manage("delist").await.says(200, "was delisted.").omits("left search");
+    let block = async |reason: &str| {
+        let fields = [("action", "block"), ("domain", "spam.test"), ("reason", reason)];
+        submit(&app.admin, "/admin/blocks", &fields).await
+    };
+    block("Ads").await.says(200, "Blocked spam.test");
+    for reason in ["Ads", ""] {
+        block(reason).await.says(200, "blocked already, so nothing changed");
+    }
+    let log = app.admin.get("/admin/audit").await;
+    assert_eq!(log.omits("pinned keys").words().matches("blocked spam.test").count(), 1);
+    block("Fraud").await.says(200, "Its reason was changed");
+    app.admin.get("/admin/blocks").await.says(200, "Fraud");
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::browser::Browser;
-use crate::support::{CARD_PATH, Publisher, TestApp};
+use crate::support::{ADMIN_TOKEN, CARD_PATH, Publisher, TestApp};
 
 async fn member(app: &TestApp, scope: &str, team: &str) -> Browser {
     let request = json!({"name": "a member", "scope": scope, "teams": [team]});
@@ -40,4 +40,36 @@ async fn a_member_publishes_for_the_team_alone_and_then_for_everyone() {
     let typed = [("team", "hr"), ("visibility", "everyone"), ("labels", "")];
     assert!(browser.press(&refused, "Save", &typed).await.words().contains("was saved"));
     assert_eq!(app.get(&format!("/api/v1/agents/{id}")).await.expect(200)["labels"], json!({}));
+}
+
+#[tokio::test]
+async fn a_retry_keeps_the_team_the_visibility_and_the_labels() {
+    let (app, site) = (TestApp::start().await, Publisher::with_agent("Payroll"));
+    let (browser, url) = (Browser::of_operator(&app).await, site.url(CARD_PATH));
+    let register = "Register this agent";
+    let checked =
+        browser.press(&browser.open("/publish").await, "Check it", &[("url", &url)]).await;
+    let typed = [("team", "hr"), ("visibility", "team"), ("labels", "env prod")];
+    let refused = browser.press(&checked, register, &typed).await;
+    refused.says(400, "was not registered");
+    browser.press(&refused, "Sign out", &[]).await;
+    let back = browser.sign_in(&browser.press(&refused, register, &[]).await, ADMIN_TOKEN).await;
+    let again = browser.press(back.says(200, "session had ended"), "Check it", &[]).await;
+    for page in [&refused, &back, &again] {
+        let fields = page.form(register, &[]).fields;
+        for (name, value) in typed {
+            assert!(fields.contains(&(name.to_owned(), value.to_owned())), "{fields:?}");
+        }
+    }
+
+    // Someone who is in no team cannot send it on without that choice.
+    let visitor = Browser::on(&app);
+    let mut form = again.form("Check it", &[]);
+    form.fields.retain(|(name, _)| !name.starts_with('_'));
+    form.fields.push(("register".to_owned(), "yes".to_owned()));
+    let fields = visitor.send(&form).await.form(register, &[]).fields;
+    assert!(fields.contains(&("visibility".to_owned(), "team".to_owned())), "{fields:?}");
+
+    browser.press(&again, register, &[("labels", "env:prod")]).await.says(200, "only that team");
+    assert!(app.found("").await.is_empty());
 }

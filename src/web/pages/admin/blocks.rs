@@ -56,11 +56,19 @@ pub async fn change_blocks(
             }
             let Blocked { block, hidden } =
                 blocks.add(principal, &preview.domain, fields.one("reason")).await?;
-            Outcome::done(format!(
-                "Blocked `{}`, which hid {}.",
-                block.domain,
-                words::count(hidden, "listing")
-            ))
+            let domain = &block.domain;
+            match preview.earlier_reason.filter(|_| hidden == 0) {
+                Some(reason) if reason == block.reason => {
+                    Outcome::warning(format!("`{domain}` was blocked already, so nothing changed."))
+                }
+                Some(_) => Outcome::done(format!(
+                    "`{domain}` was blocked already. Its reason was changed."
+                )),
+                None => Outcome::done(format!(
+                    "Blocked `{domain}`, which hid {}.",
+                    words::count(hidden, "listing")
+                )),
+            }
         }
         BlockAction::Unblock => {
             match (blocks.remove(principal, fields.one("id")).await, fields.one("id")) {
@@ -80,10 +88,11 @@ pub async fn change_blocks(
 }
 
 /// Returns the question for a block that hides listings, or covers many owners' domains.
-fn question(BlockPreview { domain, listings, is_suffix }: &BlockPreview) -> Option<Question> {
+fn question(preview: &BlockPreview) -> Option<Question> {
+    let BlockPreview { domain, listings, is_suffix, earlier_reason } = preview;
     let reach =
         if *is_suffix { "Many unrelated sites have their domains under this one. " } else { "" };
-    (*is_suffix || *listings > 0).then(|| Question {
+    (*is_suffix && earlier_reason.is_none() || *listings > 0).then(|| Question {
         title: format!("Block {domain}?"),
         consequence: format!(
             "{reach}The block hides {} now, tells their subscribers that they are gone, and refuses \

@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use strum::EnumString;
 
 use crate::model::{ListQuery, Listing, ListingState, Principal};
-use crate::registry::{Error, Listings, Moderation, Result, require_admin};
+use crate::registry::{Error, Listings, Moderation, Result, Reviewed, require_admin};
 use crate::web::pages::PageResult;
 use crate::web::pages::context::PageContext;
 use crate::web::pages::form::{Fields, Outcome, Question};
@@ -82,7 +82,7 @@ impl Decision {
         self,
         moderation: &Moderation,
         principal: &Principal,
-        (before, digest): &(Listing, String),
+        &(ref before, reviewed): &(Listing, Reviewed<'_>),
         reason: &str,
     ) -> Result<Outcome> {
         let (id, name) = (&before.id, quoted(&before.name));
@@ -90,11 +90,11 @@ impl Decision {
             return Ok(Outcome::warning(format!("{name} {why}, so nothing changed.")));
         }
         let after = match self {
-            Self::Approve => moderation.approve(principal, id, digest).await,
-            Self::Clear => moderation.clear(principal, id, digest).await,
-            Self::MarkDistinct => moderation.mark_distinct(principal, id, digest).await,
-            Self::MarkOfficial => moderation.set_official(principal, id, true).await,
-            Self::UnmarkOfficial => moderation.set_official(principal, id, false).await,
+            Self::Approve => moderation.approve(principal, id, reviewed).await,
+            Self::Clear => moderation.clear(principal, id, reviewed).await,
+            Self::MarkDistinct => moderation.mark_distinct(principal, id, reviewed).await,
+            Self::MarkOfficial => moderation.mark_official(principal, id, Some(reviewed)).await,
+            Self::UnmarkOfficial => moderation.unmark_official(principal, id).await,
             Self::Hide => moderation.hide(principal, id, reason).await,
             Self::Restore => moderation.restore(principal, id).await,
         };
@@ -124,10 +124,13 @@ pub async fn decide(
     let principal = &context.principal;
     require_admin(principal)?;
     let decision: Decision = fields.action()?;
-    let mut targets = Vec::new();
-    for pick in picks(&fields, &format!("{} {}", fields.one("id"), fields.one("digest")))? {
-        let (id, digest) = pick.split_once(' ').unwrap_or((&pick, ""));
-        targets.push((listings.get(principal, id).await?, digest.to_owned()));
+    let own = ["id", "digest", "cardUrl"].map(|name| fields.one(name)).join(" ");
+    let (picks, mut targets) = (picks(&fields, &own)?, Vec::new());
+    for pick in &picks {
+        let mut parts = pick.split(' ');
+        let [id, digest, card_url] = std::array::from_fn(|_| parts.next().unwrap_or_default());
+        let reviewed = Reviewed { digest, card_url: Some(card_url) };
+        targets.push((listings.get(principal, id).await?, reviewed));
     }
     let what = match &targets[..] {
         [(only, _)] => quoted(&only.name),

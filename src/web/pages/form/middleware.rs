@@ -19,6 +19,9 @@ use crate::web::pages::words::Tone;
 use crate::web::problem::answer_to;
 use crate::web::services::service;
 
+/// The most that a cancelled form is filled with again. No question of the site's carries more.
+const MAX_CANCELLED_BYTES: usize = 4096;
+
 type Handled = actix_web::Result<ServiceResponse<BoxBody>>;
 
 /// Handles a form, or draws a page with the answer that its address names.
@@ -45,7 +48,7 @@ pub async fn handle(request: ServiceRequest, next: Next<BoxBody>) -> Handled {
 
 async fn draw_page(request: ServiceRequest, next: Next<BoxBody>) -> Handled {
     let id = PageContext::of(request.request()).parameter(ANSWER_PARAMETER);
-    if id.is_empty() {
+    if !FormKey::is_id(&id) {
         return next.call(request).await;
     }
     let key = FormKey { id, secret: browser_secret(request.request()).unwrap_or_default() };
@@ -99,7 +102,7 @@ impl SentForm {
             let form = format!("{path} {:?} {}", holder(request), hash_of(body));
             // The id in the form is random, so its hash is a secret of the sender's too.
             let secret = secret.clone().unwrap_or_else(|| hash_of(format!("secret of {form}")));
-            FormKey { id: hash_of(&form)[..32].to_owned(), secret }
+            FormKey { id: hash_of(&form)[..FormKey::ID_LENGTH].to_owned(), secret }
         });
         let needs_session = !["/sign-in", "/sign-out"].iter().any(|own| path.starts_with(own));
         let barred = context.settings.permissions().require_reader(&context.principal).err();
@@ -117,14 +120,21 @@ impl SentForm {
 
     /// Returns the outcome of a form that is not to reach its handler.
     fn held_back(&self) -> Option<Outcome> {
-        let outcome = if self.fields.has("_choice", "cancel") {
-            Outcome::new(Tone::Info, "Nothing was done.")
+        let (outcome, most) = if self.is_cancelled() {
+            (Outcome::new(Tone::Info, "Nothing was done."), MAX_CANCELLED_BYTES)
         } else if self.is_signed_out {
-            Outcome::warning("Your session had ended, so nothing was done. Send the form again.")
+            let text = "Your session had ended, so nothing was done. Send the form again.";
+            (Outcome::warning(text), usize::MAX)
         } else {
             return None;
         };
-        Some(Outcome { typed: self.fields.clone(), ..outcome })
+        let size: usize = self.fields.0.iter().map(|(name, value)| name.len() + value.len()).sum();
+        let typed = if size <= most { self.fields.clone() } else { Fields::default() };
+        Some(Outcome { typed, ..outcome })
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.fields.has("_choice", "cancel")
     }
 
     /// Answers with the way to a kept answer, by way of signing in if that is needed.
@@ -202,9 +212,12 @@ async fn finish(request: &HttpRequest, form: &SentForm, response: HttpResponse) 
     };
     let Some(key) = &form.key else { return answer.show(request) };
     answer.holder = holder(request);
-    let (json, answers) =
-        (serde_json::to_vec(&answer).expect("plain data"), service::<FormAnswers>(request));
-    match answers.finish(key, &json, answer.status >= 400, answer.lifetime).await {
+    // A visitor with no cookie is answered in place, and only the fact of the form is kept.
+    let is_wanted = form.can_return || form.is_signed_out || answer.holder.is_some();
+    let json = is_wanted.then(|| serde_json::to_vec(&answer).expect("plain data"));
+    let did_nothing = answer.status >= 400 || form.is_cancelled() || form.is_signed_out;
+    let answers = service::<FormAnswers>(request);
+    match answers.finish(key, json.as_deref(), did_nothing, answer.lifetime).await {
         Ok(true) => form.lead_to(answer, key, request),
         Ok(false) | Err(_) => answer.show(request),
     }

@@ -78,6 +78,11 @@ impl PageForms {
         typed.filter(is_this_form).cloned().unwrap_or_default()
     }
 
+    /// Returns whether a box was ticked in a form that did nothing just now.
+    pub fn was_ticked(&self, name: &str, value: &str) -> bool {
+        self.outcome.as_ref().is_some_and(|outcome| outcome.typed.has(name, value))
+    }
+
     /// Returns the id of the page's forms, if any was drawn.
     pub(super) fn drawn_id(&self) -> Option<&str> {
         self.id.get().map(String::as_str)

@@ -66,10 +66,16 @@ pub async fn manage(
     match action {
         ManageAction::Refresh => refreshed(&before, &management.refresh(manager, id).await?)?,
         ManageAction::Pin => pinned(&pinning.pin(manager, id, Some(&form.jwks)).await?, true),
-        ManageAction::Unpin => pinned(&pinning.pin(manager, id, None).await?, false),
+        ManageAction::Unpin => match (pinning.pin(manager, id, None).await?, &before.pins) {
+            (after, None) if !after.is_waiting => unchanged("had no pinned keys"),
+            (after, _) => pinned(&after, false),
+        },
         ManageAction::Delist => match (management.delist(manager, id).await?, before.state) {
             (_, ListingState::Delisted) => unchanged("was delisted already"),
-            _ => Outcome::done(format!("{name} was delisted, and has left search.")),
+            (_, ListingState::Listed) => {
+                Outcome::done(format!("{name} was delisted, and has left search."))
+            }
+            _ => Outcome::done(format!("{name} was delisted.")),
         },
         ManageAction::Relist => match (management.relist(manager, id).await?, before.state) {
             (after, ListingState::Delisted) => {

@@ -8,6 +8,10 @@ use crate::model::{Listing, Placement, PlacementRequest, Principal, Scope, SeenB
 use crate::registry::{Error, Result};
 use crate::web::pages::form::{Fields, Outcome, given};
 use crate::web::pages::notices::quoted;
+use crate::web::pages::words;
+
+/// The most of a field that is shown again.
+const LONGEST_SHOWN: usize = 8192;
 
 /// The fields as they are sent.
 #[derive(Clone, Default, Deserialize)]
@@ -47,6 +51,20 @@ impl TypedPlacement {
             visibility: visibility.filter(|_| self.is_for_team()),
             labels: labels.filter(|labels| !labels.is_empty()),
         })
+    }
+
+    /// Shortens the fields to what a page shows again.
+    pub fn clip(&mut self) {
+        for field in [&mut self.team, &mut self.visibility, &mut self.labels] {
+            *field = words::clipped(field, LONGEST_SHOWN).into_owned();
+        }
+    }
+
+    /// Returns the names and values of the fields that are filled in.
+    pub fn filled(&self) -> Vec<(&'static str, &str)> {
+        let fields =
+            [("team", &*self.team), ("visibility", &*self.visibility), ("labels", &*self.labels)];
+        fields.into_iter().filter(|(_, value)| !value.is_empty()).collect()
     }
 
     fn is_for_team(&self) -> bool {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::placement::{PlacementFields, TypedPlacement, placement_sentence};
 use super::steps::{self, Step};
 use crate::model::search::AgentSummary;
-use crate::model::{ListingState, MAX_CARD_BYTES, Principal, Report};
+use crate::model::{ListingState, MAX_CARD_BYTES, Placement, Principal, Report};
 use crate::registry::{Error, Prospect, Result, Submissions, Submitted};
 use crate::web::pages::context::{PageContext, Shell, reply, show};
 use crate::web::pages::form::{Form, PageForms, given};
@@ -76,7 +76,9 @@ pub async fn publish_form(context: PageContext) -> HttpResponse {
     let earlier = PageForms::of(&context.request).typed("", "");
     let (url, card) =
         (earlier.one_or("url", context.parameter("url")), earlier.one("card").to_owned());
-    let typed = Submission { url, card, ..Submission::default() };
+    let register = given(earlier.one("register")).map(str::to_owned);
+    let placement = TypedPlacement::of(&Placement::default(), &earlier);
+    let typed = Submission { url, card, register, placement };
     show(&Publish {
         shell: context.public_shell(TITLE),
         principal: context.principal,
@@ -107,6 +109,7 @@ pub async fn publish(
     // Escaping makes text several times as long, so no more is shown again than could be taken.
     typed.url = words::clipped(&typed.url, LONGEST_ADDRESS_SHOWN).into_owned();
     typed.card = words::clipped(&typed.card, MAX_CARD_BYTES).into_owned();
+    typed.placement.clip();
     let problem = error.as_ref().filter(|_| outcome.is_none()).map(Error::to_string);
     reply(
         error.as_ref(),
