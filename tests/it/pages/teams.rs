@@ -71,5 +71,6 @@ async fn a_retry_keeps_the_team_the_visibility_and_the_labels() {
     assert!(fields.contains(&("visibility".to_owned(), "team".to_owned())), "{fields:?}");
 
     browser.press(&again, register, &[("labels", "env:prod")]).await.says(200, "only that team");
-    assert!(app.found("").await.is_empty());
+    assert_eq!(app.found("").await, ["Payroll"]);
+    app.get("/?q=").await.omits("Payroll");
 }
