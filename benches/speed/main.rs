@@ -101,7 +101,10 @@ async fn measure(
     }
     let registry = setup.start(&folder.join(name), cards, |_| json!({})).await?;
     peer.process.settle().await;
-    let (size, truth) = (cards.len(), &truth::Truth::of(cards));
+    let (size, truth) = (
+        cards.len(),
+        &truth::Truth::of(cards, setup.donors.is_some() && setup.models != Models::None),
+    );
     let cpu = || match arguments.database_url {
         Some(_) => registry.process.cpu() + peer.process.cpu() + cpu_of_all("postgres"),
         None => registry.process.cpu(),

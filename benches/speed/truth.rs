@@ -11,14 +11,18 @@ pub struct Truth<'a> {
     cards: &'a [String],
     /// Those of the agents' and skills' descriptions, which every interface searches.
     words: HashSet<String>,
+    /// How many of the first results are looked at.
+    places: usize,
 }
 
 impl<'a> Truth<'a> {
-    pub fn of(cards: &'a [String]) -> Self {
+    /// Stand-in vectors lift unrelated cards, so with them a right one may be further down the page.
+    pub fn of(cards: &'a [String], has_stand_ins: bool) -> Self {
         let descriptions = cards.iter().flat_map(|card| card.split(r#""description":""#).skip(1));
         let words = descriptions.filter_map(|rest| rest.split('"').next());
         let words: HashSet<&str> = words.flat_map(|text| text.split([' ', '.'])).collect();
-        Self { cards, words: words.into_iter().map(str::to_owned).collect() }
+        let places = if has_stand_ins { 10 } else { 3 };
+        Self { cards, places, words: words.into_iter().map(str::to_owned).collect() }
     }
 
     /// A rare word is in no card of a small catalog, and Meilisearch insists on the first.
@@ -26,14 +30,14 @@ impl<'a> Truth<'a> {
         query.split(' ').next().is_some_and(|word| self.words.contains(word))
     }
 
-    /// Whether one of the first three cards found has a word of the query, if any card does.
+    /// Whether one of the first cards found has a word of the query, if any card does.
     pub fn is_answered(&self, query: &str, found: impl Iterator<Item = u64>) -> bool {
         let has_a_word = |number: u64| {
             let mut stems = query.split(' ').map(|word| &word[..word.len().min(STEM_LETTERS)]);
             let card = self.cards[number as usize].to_lowercase();
             stems.any(|stem| card.contains(stem))
         };
-        !self.can_answer(query) || found.take(3).any(has_a_word)
+        !self.can_answer(query) || found.take(self.places).any(has_a_word)
     }
 }
 
