@@ -35,7 +35,7 @@ async fn every_route_but_sign_in_assets_and_health_checks_needs_a_credential() {
     for path in paths.iter().map(|path| placeholder.replace_all(path, id.as_str())) {
         let is_open =
             ["/healthz", "/readyz", "/sign-in"].contains(&&*path) || path.starts_with("/static/");
-        for method in [Method::GET, Method::POST, Method::PUT, Method::DELETE] {
+        for method in [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE] {
             let answer = Response::to(app.request(method.clone(), &path)).await;
             assert!(is_open || answer.status == 401, "{method} {path} gave {}", answer.status);
             assert!(!answer.text.contains("Classified"), "{method} {path} leaks");

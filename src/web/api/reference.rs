@@ -45,7 +45,7 @@ pub fn reference(config: &mut web::ServiceConfig, routes: OpenApi, settings: &Se
 
     let bearer = HttpBuilder::new()
         .scheme(HttpAuthScheme::Bearer)
-        .description(Some("The admin token or an API key."));
+        .description(Some("The admin token, an API key, or a JWT from a trusted issuer."));
     let components = document.components.get_or_insert_default();
     components.add_security_scheme("bearer", SecurityScheme::Http(bearer.build()));
     if let Some(scheme) = components.schemas.get_mut("SecurityScheme") {
@@ -108,6 +108,7 @@ fn operations(item: &mut PathItem) -> impl Iterator<Item = (&'static str, &mut O
         ("GET", &mut item.get),
         ("POST", &mut item.post),
         ("PUT", &mut item.put),
+        ("PATCH", &mut item.patch),
         ("DELETE", &mut item.delete),
     ];
     all.into_iter().filter_map(|(method, operation)| Some((method, operation.as_mut()?)))

@@ -59,7 +59,7 @@ async fn every_route_refuses_a_body_past_a_limit_and_names_it() {
     let app = TestApp::start().await;
     let (many, deep) = (format!("[{}0]", "0,".repeat(20_000)), "[".repeat(65));
     for path in all_paths(&app).await {
-        for method in ["GET", "POST", "PUT", "DELETE"] {
+        for method in ["GET", "POST", "PUT", "PATCH", "DELETE"] {
             let compressed = "content-encoding: gzip\r\ncontent-length: 20\r\n";
             for (request, status, words) in [
                 (head(method, &path, "content-length: 4194305\r\n"), 413, "KiB"),

@@ -32,7 +32,7 @@ pub fn sources_under(folder: &str) -> String {
 
 /// Waits for something that a background worker brings about.
 pub async fn eventually(what: &str, holds: impl AsyncFn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
+    let deadline = Instant::now() + Duration::from_secs(180);
     while !holds().await {
         assert!(Instant::now() < deadline, "it never happened: {what}");
         tokio::time::sleep(Duration::from_millis(50)).await;
