@@ -79,6 +79,11 @@ impl Labels {
         self.iter().map(|(name, value)| format!("{name}:{value}"))
     }
 
+    /// Returns whether it has another value under this name.
+    pub fn contradicts(&self, name: &str, value: &str) -> bool {
+        self.get(name).is_some_and(|held| !is_same_value(held, value))
+    }
+
     /// Returns whether every one of the other labels is among these.
     pub fn includes(&self, others: &Self) -> bool {
         others

@@ -46,6 +46,11 @@ pub struct Owner {
 }
 
 impl Owner {
+    /// Returns whether a URL is on the origin that it has proved.
+    pub fn owns(&self, url: &Url) -> bool {
+        self.origin.origin() == url.origin()
+    }
+
     /// Returns the name under which the owner appears in the event log.
     pub fn name(&self) -> String {
         format!("owner of {}", origin_of(&self.origin))

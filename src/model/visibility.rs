@@ -40,6 +40,10 @@ impl Visibility {
         }
     }
 
+    fn is_in(&self, team: &Team) -> bool {
+        self.rights().is_some_and(|rights| rights.teams.contains_key(team))
+    }
+
     /// Returns whether a listed agent with this placement may be seen.
     pub fn sees(&self, placement: &Placement) -> bool {
         let Some(rights) = self.rights() else {
@@ -48,14 +52,14 @@ impl Visibility {
         placement.labels.includes(&rights.labels)
             && match placement.audience() {
                 Audience::Everyone | Audience::SignedIn => true,
-                Audience::Team(team) => rights.teams.contains_key(&team),
+                Audience::Team(team) => self.is_in(&team),
                 Audience::Operator => false,
             }
     }
 
     /// Returns whether the extended card of a visible listing of this team may be seen.
     pub fn sees_extended_card_of(&self, team: &Team) -> bool {
-        *self == Self::Everything || self.rights().is_some_and(|it| it.teams.contains_key(team))
+        *self == Self::Everything || self.is_in(team)
     }
 
     /// Says whether a listing in this state, served from this origin, may be seen.
@@ -65,16 +69,12 @@ impl Visibility {
         origin: &str,
         placement: &Placement,
     ) -> Result<(), Unseen> {
-        let is_of_own_team = || {
-            let both = self.rights().zip(placement.team.as_ref());
-            both.is_some_and(|(rights, team)| rights.teams.contains_key(team))
-        };
         match (self, state) {
             _ if !self.sees(placement) => Err(Unseen::Absent),
             (Self::Everything, _) | (_, ListingState::Listed | ListingState::Retired) => Ok(()),
             (_, ListingState::Hidden) => Err(Unseen::Absent),
             (Self::Caller { owned_origin: Some(own), .. }, _) if own == origin => Ok(()),
-            _ if is_of_own_team() => Ok(()),
+            _ if placement.team.as_ref().is_some_and(|team| self.is_in(team)) => Ok(()),
             (_, ListingState::Delisted) => Err(Unseen::Delisted),
             (_, ListingState::Pending) => Err(Unseen::Pending),
         }

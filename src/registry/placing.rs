@@ -33,8 +33,7 @@ pub(super) fn changed_placement(
         return Ok(wanted);
     }
     require_scope(principal, Scope::Publish)?;
-    let is_owner =
-        principal.owner().is_some_and(|it| it.origin.origin() == record.card_url.origin());
+    let is_owner = principal.owner().is_some_and(|it| it.owns(&record.card_url));
     let refusal = match &current.team {
         _ if principal.has(Scope::Admin) => None,
         Some(team) if !principal.acts_for(team) => Some(format!("The team {team} manages this listing.")),

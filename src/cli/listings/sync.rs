@@ -187,8 +187,7 @@ impl SyncRun<'_> {
     /// Returns a label of the listing's for which the file is meant to have another value.
     fn foreign_label(&self, listing: &Listing) -> Option<String> {
         let mut labels = listing.placement.labels.iter();
-        let (name, value) =
-            labels.find(|(name, value)| self.labels.clone().insert(name, value).is_err())?;
+        let (name, value) = labels.find(|(name, value)| self.labels.contradicts(name, value))?;
         Some(format!("{name}:{value}"))
     }
 

@@ -192,7 +192,7 @@ pub(super) fn managing_team<'a>(
 pub(super) fn require_manager(principal: &Principal, record: &ListingRecord) -> Result<()> {
     let (owner, team) = (principal.owner(), &record.placement.team);
     let is_manager = managing_team(principal, record).is_some()
-        || owner.is_some_and(|it| it.origin.origin() == record.card_url.origin());
+        || owner.is_some_and(|it| it.owns(&record.card_url));
     match (record.state, team) {
         _ if principal.has(Scope::Admin) => Ok(()),
         _ if !Visibility::of(principal).sees(&record.placement) => Err(Error::NotFound),

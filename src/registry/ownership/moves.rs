@@ -64,7 +64,7 @@ impl Moves {
         // A listing that has followed a redirect is already its new origin's to manage.
         let require_mover = |record: &ListingRecord| match new_owner {
             _ if !visibility.sees(&record.placement) => Err(Error::NotFound),
-            Some(new) if new.origin.origin() == record.card_url.origin() => refuse_hidden(record),
+            Some(new) if new.owns(&record.card_url) => refuse_hidden(record),
             _ => require_manager(principal, record),
         };
         let old = self.editor.open(id).await?.record;
@@ -87,7 +87,7 @@ impl Moves {
         let (page, served) = ServedCard::found(
             inspector.inspect(address, Reach::following(is_inside), PinnedKeys::None).await,
         )?;
-        let is_proved = new_owner.is_some_and(|owner| owner.origin.origin() == page.url.origin());
+        let is_proved = new_owner.is_some_and(|owner| owner.owns(&page.url));
         if !is_proved && needs_proof {
             return Err(Error::Forbidden(format!(
                 "The card is served from {}. Claim that origin, and send its token as well.",
@@ -132,7 +132,7 @@ impl Moves {
     /// Returns whether the owner's origin has given up serving a listing's card. An outage is not
     /// that, and neither is a redirect to anywhere but the move's own target.
     async fn has_left(&self, owner: &Owner, old: &ListingRecord, target: &Address) -> bool {
-        if old.card_url.origin() != owner.origin.origin() || old.retired_reason.is_some() {
+        if !owner.owns(&old.card_url) || old.retired_reason.is_some() {
             return true;
         }
         let Ok(address) = Address::parse(old.card_url.as_str()) else { return false };

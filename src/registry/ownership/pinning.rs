@@ -125,7 +125,7 @@ impl Pinning {
                 return Ok(edit);
             };
             if let Some(owner) = self.store.owner_with_proof(&request.proof).await?
-                && owner.origin.origin() == edit.record.card_url.origin()
+                && owner.owns(&edit.record.card_url)
                 && self.claims.recheck(&owner).await?
             {
                 edit.action =
