@@ -1,7 +1,7 @@
 // A team's member lists an agent for the team alone, and then shows it to everyone.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { audit, follow, press, see, visit } from "./browser.mjs";
+import { assertFitsPhone, audit, follow, press, see, visit } from "./browser.mjs";
 import { REGISTRY, api, card, publisher } from "./registry.mjs";
 
 test("a team publishes, labels and shows an agent", () => visit(REGISTRY, async (page) => {
@@ -22,6 +22,9 @@ test("a team publishes, labels and shows an agent", () => visit(REGISTRY, async 
   await follow(page, "The team’s agents");
   await see(page, "Team only");
   await audit(page, "team");
+  await assertFitsPhone(page);
+  const name = await page.getByRole("link", { name: "Payroll Desk", exact: true }).boundingBox();
+  assert.ok(name.width > name.height, "the name is squeezed into a column");
 
   const found = async () => (await (await fetch(`${REGISTRY}/api/v1/agents?team=people`)).json()).total;
   assert.equal(await found(), 0);
