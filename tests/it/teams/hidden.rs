@@ -1,6 +1,7 @@
 //! A listing that only its team may see does not exist for anyone else.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
@@ -98,7 +99,7 @@ fn requests(random: &mut StdRng, ids: &[String]) -> Vec<(String, Option<Value>)>
 /// Returns each answer, without its cursors, what is new in every answer, and the metrics of the
 /// node's own work.
 async fn answers(user: &User, requests: &[(String, Option<Value>)]) -> Vec<String> {
-    let varying = r#""(nextCursor|pageToken|messageId|contextId|requestId)":"[^"]*"|[0-9a-f-]{36}|name="_form" value="[^"]*"|[a-z0-9 ]+ ago|just now|agentdex_(http|crawl)_.*"#;
+    let varying = r#""(nextCursor|pageToken|messageId|contextId|requestId)":"[^"]*"|[0-9a-f-]{36}|name="_form" value="[^"]*"|\d+ minutes? ago|just now|agentdex_(http|crawl)_.*"#;
     let (varying, mut answers) = (Regex::new(varying).unwrap(), Vec::new());
     let user = user.with_header("accept", "application/json, text/event-stream");
     for (path, body) in requests {
@@ -134,6 +135,9 @@ async fn every_readable_route_answers_an_outsider_alike_with_and_without_hidden_
     for seed in 0..2 {
         let mut random = StdRng::seed_from_u64(seed);
         let app = TestApp::start().await;
+        // Uptime and charts are counted in hours and days, so none may begin between the two rounds.
+        let into_hour = app.clock.now().timestamp() as u64 % 3600;
+        app.clock.advance(Duration::from_secs(3600 - into_hour));
         let (sites, mut open) = ([Publisher::start(), Publisher::start()], Vec::new());
         for at in 0..6 {
             let card = random_card(&mut random, &sites[at % 2], &COMMON);
