@@ -67,7 +67,8 @@ impl Field {
     /// Returns whether every agent has exactly one value. Only then does the total tell how many are in
     /// no bucket shown.
     pub fn has_one_value_each(self) -> bool {
-        !matches!(self, Self::Of(Filter::Tag | Filter::Provider))
+        use Filter::{Health, Host, Signature, Verified};
+        matches!(self, Self::Type | Self::Of(Health | Host | Signature | Verified))
     }
 }
 
@@ -171,6 +172,22 @@ pub(super) fn order(order_by: &str) -> Result<Sort, QueryError> {
         _ => {
             let orders = "`displayName`, `createdAt`, `createdAt DESC` or `updatedAt DESC`";
             Err(QueryError::expected("orderBy", order_by, orders))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Field;
+
+    #[test]
+    fn a_field_with_no_value_or_several_has_no_count_of_the_others() {
+        let has_one = |name| Field::facet(name).is_ok_and(Field::has_one_value_each);
+        for name in ["type", "publisher", "metadata.health", "metadata.signature"] {
+            assert!(has_one(name), "{name}");
+        }
+        for name in ["tags", "metadata.provider", "metadata.team", "metadata.labels"] {
+            assert!(Field::facet(name).is_ok() && !has_one(name), "{name}");
         }
     }
 }
