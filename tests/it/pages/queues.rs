@@ -75,6 +75,8 @@ async fn a_waiting_version_shows_its_changes_and_approving_says_what_became_of_i
     let mut card = site.card("Skyward");
     card["description"] = json!("Now sells ads.");
     app.admin.submit(&site.serve(CARD_PATH, Reply::json(&card))).await.expect(200);
+    let public = app.get(&format!("/agents/{id}")).await;
+    assert_eq!(public.find(r#"class="([^"]*)"><b>A newer version waits"#), "notice info");
     let page = operator.open("/admin/pending").await;
     page.says(200, "Approved before")
         .says(200, "1 change since the approved version")
