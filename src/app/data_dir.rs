@@ -1,4 +1,4 @@
-//! The data folder: the SQLite database, the index, the model and the admin token.
+//! The data folder: the SQLite database, the index, the models and the admin token.
 
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{ErrorKind, Write};
@@ -58,7 +58,7 @@ impl DataDir {
         self.0.join("index")
     }
 
-    /// Returns the folder to which the model is downloaded.
+    /// Returns the folder to which the models are downloaded.
     pub fn model_dir(&self) -> PathBuf {
         self.0.join("model")
     }

@@ -63,7 +63,7 @@ impl Node {
         Ok(Self { address, registry, store, server, supervisor, scheduler, workers: None })
     }
 
-    /// Starts crawling.
+    /// Starts crawling, sending webhooks and the other background jobs.
     pub async fn start_jobs(&mut self) -> anyhow::Result<()> {
         self.workers = Some(Workers::start(&self.scheduler, &self.registry).await?);
         Ok(())

@@ -30,8 +30,8 @@ pub struct ServerArgs {
     token: Option<String>,
 }
 
-/// Reads the value of `--server`. With no scheme it is `http` on this machine, and `https` anywhere
-/// else.
+/// Reads a server's URL, as in `--server`. With no scheme it is `http` on this machine, and `https`
+/// anywhere else.
 pub fn parse_server(typed: &str) -> Result<Url, String> {
     let typed = typed.trim();
     let parse = |scheme| Url::parse(&format!("{scheme}{typed}")).map_err(|error| error.to_string());

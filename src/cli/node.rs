@@ -54,7 +54,7 @@ pub struct NodeArgs {
     #[arg(long, env = "AGENTDEX_PRIVATE", value_parser = BoolishValueParser::new())]
     private: bool,
 
-    /// Show a listing only once the operator has approved its endpoints and key
+    /// Show a new listing, and each change to its card, only once the operator has approved it
     #[arg(long, env = "AGENTDEX_REQUIRE_APPROVAL", value_parser = BoolishValueParser::new())]
     require_approval: bool,
 
@@ -94,7 +94,7 @@ pub struct NodeArgs {
     #[arg(long, env = "AGENTDEX_PROBE_INTERVAL", value_name = "TIME", value_parser = parse_interval, help_heading = "Crawling")]
     probe_interval: Option<Duration>,
 
-    /// Never call endpoints; health stays unchecked
+    /// Never probe endpoints; health stays unchecked
     #[arg(long, env = "AGENTDEX_NO_PROBES", value_parser = BoolishValueParser::new(), help_heading = "Crawling")]
     no_probes: bool,
 

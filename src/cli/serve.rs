@@ -16,10 +16,10 @@ use crate::app::Node;
 use crate::model::Principal;
 use crate::registry::search::MeiliSettings;
 
+/// The arguments of `agentdex serve`.
 #[derive(Args)]
 #[command(after_help = "In a variable, commas separate the values of a setting that repeats; \
     in AGENTDEX_SOURCE, spaces do. A switch takes true or false.")]
-/// The arguments of `agentdex serve`.
 pub struct ServeArgs {
     #[command(flatten)]
     node: NodeArgs,

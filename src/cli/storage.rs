@@ -12,7 +12,7 @@ use crate::app::DataDir;
 #[derive(Args)]
 #[command(next_help_heading = "Storage")]
 pub struct StorageArgs {
-    /// The folder for the database, the index, the model and the admin token
+    /// The folder for the database, the index, the models and the admin token
     #[arg(long, env = "AGENTDEX_DATA_DIR", value_name = "DIR", default_value = "agentdex-data")]
     data_dir: PathBuf,
 

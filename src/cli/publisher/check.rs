@@ -26,21 +26,21 @@ pub struct CheckArgs {
     /// A card's file (- for standard input), or a domain, an endpoint or a card's URL
     #[arg(value_name = "FILE|URL")]
     target: String,
-    /// Prints the report as JSON
+    /// Print the report as JSON
     #[arg(long, group = "format")]
     json: bool,
     /// A public key set whose keys count as pinned
     #[arg(long, value_name = "FILE")]
     jwks: Option<PathBuf>,
-    /// Also exits 1 on any warning
+    /// Also exit with 1 on any warning
     #[arg(long)]
     strict: bool,
-    /// Prints the signed bytes instead of the report: those of the profile given, of the one that
+    /// Print the signed bytes instead of the report: those of the profile given, of the one that
     /// matched, or else of the one that `agentdex sign` uses
     #[arg(long, value_name = "PROFILE", group = "format", require_equals = true)]
     #[arg(value_parser = profile_parser(), ignore_case = true)]
     canonical: Option<Option<Profile>>,
-    /// Prints the card rewritten for A2A 1.0 instead of the report
+    /// Print the card rewritten for A2A 1.0 instead of the report
     #[arg(long, group = "format")]
     upgrade: bool,
     #[command(flatten)]

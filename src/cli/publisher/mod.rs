@@ -1,4 +1,5 @@
-//! The publisher's tools: `check`, `diff`, `keygen` and `sign`. They work without a running registry.
+//! The publisher's tools: `check`, `diff`, `keygen` and `sign`. They need no running registry,
+//! unless `diff` is given a listing's id.
 
 mod check;
 mod diff;

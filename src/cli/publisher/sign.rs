@@ -30,14 +30,14 @@ pub struct SignArgs {
     /// /.well-known/jwks.json on the card's origin
     #[arg(long, value_name = "URL", value_parser = key_set_url)]
     jku: Option<Url>,
-    /// Writes the signed card here, which may be the card itself [default: standard output]
+    /// Write the signed card here, which may be the card itself [default: standard output]
     #[arg(long, short, visible_alias = "out", value_name = "FILE")]
     output: Option<PathBuf>,
     /// Which bytes to sign, one signature each [default: what the official SDKs check, and `served`
     /// if that leaves anything out]
     #[arg(long, value_delimiter = ',', value_parser = profile_parser(), ignore_case = true)]
     profile: Vec<Profile>,
-    /// Signs a key set in place of a card, so that a new owner token can pin it at once. Give the
+    /// Sign a key set in place of a card, so that a new owner token can pin it at once. Give the
     /// proof that your origin publishes, and a --key that is pinned now
     #[arg(long, value_name = "PROOF", conflicts_with_all = ["profile", "jku"])]
     claim: Option<String>,

@@ -1,4 +1,4 @@
-//! The marketplace: server-rendered pages on the registry's use cases. They hold no rule.
+//! The website: server-rendered pages on the registry's use cases. They hold no rule.
 
 mod admin;
 mod agent;
