@@ -49,7 +49,8 @@ pub fn parse_server(typed: &str) -> Result<Url, String> {
     }
 }
 
-fn is_local(url: &Url) -> bool {
+/// Returns whether a URL names this machine.
+pub fn is_local(url: &Url) -> bool {
     url.host().is_some_and(|host| match host {
         Host::Domain(name) => name == "localhost",
         Host::Ipv4(address) => address.is_loopback(),

@@ -48,7 +48,7 @@ async fn start(config: Config, urls: &[Url]) -> anyhow::Result<Node> {
         if listing.verdict.signature.verified {
             node.registry
                 .moderation
-                .mark_official(&Principal::operator(), &listing.id, None)
+                .mark_official(&operator, &listing.id, None)
                 .await?;
         }
     }

@@ -6,7 +6,7 @@ use actix_web::dev::{ServiceRequest, ServiceResponse};
 use actix_web::http::Method;
 use actix_web::http::header::{HeaderMap, HeaderName, HeaderValue};
 use actix_web::middleware::Next;
-use actix_web::{HttpMessage, HttpRequest, web};
+use actix_web::{HttpMessage, HttpRequest};
 
 use super::budget::read_body;
 use super::capacity::{Capacity, Party};
@@ -31,7 +31,7 @@ pub async fn admit(
     mut request: ServiceRequest,
     next: Next<impl MessageBody + 'static>,
 ) -> actix_web::Result<ServiceResponse<BoxBody>> {
-    let capacity = request.app_data::<web::Data<Capacity>>().expect("it is app data").clone();
+    let capacity = service::<Capacity>(request.request());
     let Admission { party, allowance, shares } = match let_in(&mut request, &capacity).await {
         Ok(admission) => admission,
         Err(error) => {

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use bytes::Bytes;
-use url::{Host, Url};
 
+use crate::cli::client::is_local;
 use crate::cli::network::NetworkArgs;
 use crate::fetch::{Fetcher, SystemDns};
 use crate::judge::{Address, Inspector, Judge};
@@ -26,7 +26,7 @@ pub async fn inspect(
         Ok(address) => address,
         Err(report) => return Ok((*report, Bytes::new())),
     };
-    let fetcher = match is_loopback(&address.url) {
+    let fetcher = match is_local(&address.url) {
         true => fetcher(&network.clone().with_loopback())?,
         false => fetcher(network)?,
     };
@@ -55,12 +55,4 @@ pub fn is_file(target: &str) -> bool {
         || Path::new(target).is_file()
         || first.to_lowercase().ends_with(".json")
         || (!could_be_host && (first != target.trim() || Path::new(first).exists()))
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        _ => url.domain() == Some("localhost"),
-    }
 }

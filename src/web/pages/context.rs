@@ -47,6 +47,11 @@ impl PageContext {
         self.settings.url(path)
     }
 
+    /// Returns the time by the registry's clock.
+    pub fn now(&self) -> Time {
+        service::<Clock>(&self.request).now()
+    }
+
     /// Returns the pairs of the query string.
     pub fn parameters(&self) -> url::form_urlencoded::Parse<'_> {
         url::form_urlencoded::parse(self.request.query_string().as_bytes())
@@ -73,7 +78,7 @@ impl PageContext {
             is_locked: self.settings.permissions().require_reader(&self.principal).is_err(),
             forms: PageForms::of(&self.request),
             assets: assets::version(),
-            now: service::<Clock>(&self.request).now(),
+            now: self.now(),
         }
     }
 

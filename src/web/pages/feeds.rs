@@ -68,7 +68,7 @@ async fn new_agents(context: PageContext, search: web::Data<Search>) -> PageResu
         url: context.url("/feed.xml"),
         page_url: context.url("/?sort=newest"),
         entries: found.results.into_iter().map(entry).collect(),
-        now: context.shell("").now,
+        now: context.now(),
     };
     Ok(feed.answer())
 }
@@ -114,7 +114,7 @@ async fn agent_changes(
         url: context.url(&format!("/agents/{id}/feed.xml")),
         page_url,
         entries,
-        now: context.shell("").now,
+        now: context.now(),
     };
     Ok(feed.answer())
 }

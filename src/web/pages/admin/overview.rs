@@ -1,6 +1,6 @@
 //! The console's first page: what needs attention, and how the crawl and the index are doing.
 
-use actix_web::routes;
+use actix_web::get;
 use actix_web::web::Data;
 use askama::Template;
 
@@ -30,9 +30,7 @@ struct OverviewPage {
 }
 
 /// Shows what needs attention.
-#[routes]
 #[get("/admin")]
-#[get("/admin/status")]
 pub async fn overview(
     context: PageContext,
     queues: Data<Queues>,

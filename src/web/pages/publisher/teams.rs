@@ -6,7 +6,7 @@ use actix_web::get;
 use actix_web::web::Data;
 use askama::Template;
 
-use crate::model::{ListingPage, ListingState, Principal, SeenBy, Team};
+use crate::model::{ListingPage, ListingState, Principal, Team};
 use crate::registry::{Error, Management};
 use crate::web::pages::PageResult;
 use crate::web::pages::context::{PageContext, Shell, reply};

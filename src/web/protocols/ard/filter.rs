@@ -74,13 +74,13 @@ impl Field {
 
 /// What an ARD filter asks for.
 #[derive(Default)]
-pub struct Selection {
+pub struct ArdSelection {
     pub filters: Filters,
     /// It asks only for other kinds of resource, of which the registry has none.
     pub excludes_cards: bool,
 }
 
-impl Selection {
+impl ArdSelection {
     /// Reads the `filter` of a search or an exploration.
     pub fn from_object(filter: Option<Map<String, Value>>) -> Result<Self, QueryError> {
         let mut selection = Self::default();

@@ -24,8 +24,8 @@ use entry::ArdEntry;
 pub(super) use entry::{CARD_TYPE, REGISTRY_TYPE, identifier};
 use error::ArdError;
 pub use error::ard_error;
-pub use filter::Selection as ArdSelection;
-use filter::{Field, Selection};
+pub use filter::ArdSelection;
+use filter::Field;
 
 const DEFAULT_SEARCH_PAGE: usize = 10;
 const DEFAULT_BUCKETS: usize = 20;
@@ -102,7 +102,7 @@ async fn find_agents(
         text.ok_or_else(|| QueryError("`query.text` must say what to look for.".to_owned()))?;
     let page =
         SearchQuery { q: text, ..page(page_size.unwrap_or(DEFAULT_SEARCH_PAGE), page_token)? };
-    let found = find(&search, &principal, Selection::from_object(query.filter)?, page).await?;
+    let found = find(&search, &principal, ArdSelection::from_object(query.filter)?, page).await?;
 
     let source = settings.url("/ard");
     let hits = found.results.iter().map(|result| Hit {
@@ -164,7 +164,7 @@ async fn explore(
     let ExploreRequest { query, result_type } = body?.0;
     let Query { text, filter, .. } = query.unwrap_or_default();
     let page = SearchQuery { limit: 1, facets: true, ..SearchQuery::new(text.unwrap_or_default()) };
-    let found = find(&search, &principal, Selection::from_object(filter)?, page).await?;
+    let found = find(&search, &principal, ArdSelection::from_object(filter)?, page).await?;
 
     // The answer has one member a field, so a field that is named again is still counted once.
     let wanted: BTreeMap<_, _> = result_type.facets.iter().map(|it| (&it.field, it)).collect();
@@ -208,7 +208,7 @@ async fn list(search: Data<Search>, principal: Principal, http: HttpRequest) -> 
             .map_err(|error| QueryError(format!("The parameters are not ARD's: {error}.")))?;
     let sort = filter::order(&order_by.unwrap_or_default())?;
     let page = SearchQuery { sort, ..page(page_size.unwrap_or(DEFAULT_LIMIT), page_token)? };
-    let selection = Selection::from_expression(&filter.unwrap_or_default())?;
+    let selection = ArdSelection::from_expression(&filter.unwrap_or_default())?;
     let found = find(&search, &principal, selection, page).await?;
     Ok(HttpResponse::Ok().json(ListResponse {
         items: found.results.iter().map(|result| ArdEntry::of(&result.agent)).collect(),
@@ -228,7 +228,7 @@ fn page(size: usize, token: Option<String>) -> Result<SearchQuery, QueryError> {
 async fn find(
     search: &Search,
     principal: &Principal,
-    selection: Selection,
+    selection: ArdSelection,
     page: SearchQuery,
 ) -> Result<Results<AgentResult>, ArdError> {
     if selection.excludes_cards {
