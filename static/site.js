@@ -110,7 +110,7 @@ function addSkillFilter(input) {
 
 document.querySelectorAll(".search [name=q]").forEach(addSuggestions);
 document.querySelectorAll("[data-copy]").forEach(addCopyButton);
-document.querySelectorAll(".sieve").forEach(addSkillFilter);
+document.querySelectorAll(".skill-filter").forEach(addSkillFilter);
 
 // A double click presses a button once, whatever the first click has put in its place.
 addEventListener("click", (event) => {

@@ -46,10 +46,7 @@ async fn start(config: Config, urls: &[Url]) -> anyhow::Result<Node> {
         let listing = listed.with_context(|| format!("cannot list {url}"))?.listing;
         // A new listing reaches the home page only by the operator's choice.
         if listing.verdict.signature.verified {
-            node.registry
-                .moderation
-                .mark_official(&operator, &listing.id, None)
-                .await?;
+            node.registry.moderation.mark_official(&operator, &listing.id, None).await?;
         }
     }
     node.registry.search.sync_index().await?;

@@ -4,7 +4,7 @@ use actix_web::web::{self, Data, Path};
 use actix_web::{delete, put};
 use utoipa_actix_web::service_config::ServiceConfig;
 
-use super::ownership::{Manager, OwnerHeader};
+use super::manager::{Manager, OwnerHeader};
 use crate::model::Listing;
 use crate::registry::{DeprecationRequest, Deprecations, Result};
 use crate::web::input::Json;

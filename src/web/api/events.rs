@@ -5,7 +5,7 @@ use actix_web::web::{self, Data, Path};
 use actix_web::{HttpResponse, delete, get, post};
 use utoipa_actix_web::service_config::ServiceConfig;
 
-use super::ownership::{Manager, OwnerHeader};
+use super::manager::{Manager, OwnerHeader};
 use super::paging::OffsetQuery;
 use crate::model::{EventPage, Subscription};
 use crate::registry::{EventFeed, EventQuery, Result, SubscriptionRequest, Subscriptions};

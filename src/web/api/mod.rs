@@ -6,6 +6,7 @@ mod console;
 mod deprecation;
 mod events;
 mod kubernetes;
+mod manager;
 mod ownership;
 mod paging;
 mod recheck;

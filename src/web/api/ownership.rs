@@ -1,20 +1,18 @@
 //! Claiming an origin, and managing its listings.
 
-use actix_web::dev::Payload;
 use actix_web::web::{self, Data, Path};
-use actix_web::{FromRequest, HttpRequest, HttpResponse, delete, get, post, put};
-use futures_util::future::LocalBoxFuture;
+use actix_web::{HttpResponse, delete, get, post, put};
 use serde::Deserialize;
 use serde_json::Value;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 use utoipa_actix_web::service_config::ServiceConfig;
 
 use super::agents::UrlRequest;
+use super::manager::{Manager, OwnerHeader};
 use super::paging::CursorQuery;
 use crate::model::{Challenge, Listing, ListingPage, OwnerToken, Principal};
-use crate::registry::{Access, Claims, Error, Management, Moves, Pinned, Pinning, Result};
+use crate::registry::{Access, Claims, Management, Moves, Pinned, Pinning, Result};
 use crate::web::input::{Json, LenientQuery};
-use crate::web::services::service;
 
 type Managed = Result<web::Json<Listing>>;
 
@@ -27,32 +25,6 @@ pub fn routes(config: &mut ServiceConfig) {
         .service(delist_agent)
         .service(relist_agent)
         .service(move_agent);
-}
-
-/// A header of its own, because a private registry needs `Authorization` for a key.
-#[derive(IntoParams)]
-#[into_params(names("Owner-Token"), parameter_in = Header)]
-#[expect(dead_code, reason = "it exists for the OpenAPI document")]
-pub(super) struct OwnerHeader(
-    /// The token of the listing's origin. The admin token needs none.
-    Option<String>,
-);
-
-/// The request's principal, with the credential in its `Owner-Token` header.
-pub(super) struct Manager(pub Principal);
-
-impl FromRequest for Manager {
-    type Error = Error;
-    type Future = LocalBoxFuture<'static, Result<Self>>;
-
-    fn from_request(request: &HttpRequest, _: &mut Payload) -> Self::Future {
-        let request = request.clone();
-        Box::pin(async move {
-            let token = request.headers().get("owner-token").and_then(|value| value.to_str().ok());
-            let principal = Principal::extract(&request).await?;
-            service::<Access>(&request).as_manager(principal, token).await.map(Self)
-        })
-    }
 }
 
 /// Start a claim to an origin

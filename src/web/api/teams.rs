@@ -6,7 +6,7 @@ use actix_web::web::{self, Data, Path};
 use actix_web::{get, patch};
 use utoipa_actix_web::service_config::ServiceConfig;
 
-use super::ownership::{Manager, OwnerHeader};
+use super::manager::{Manager, OwnerHeader};
 use super::paging::CursorQuery;
 use crate::model::{Listing, ListingPage, PlacementRequest, Principal, Team};
 use crate::registry::{Error, Management, Result};

@@ -47,7 +47,7 @@ impl Feed {
     }
 
     fn answer(self) -> HttpResponse {
-        let body = words::fit_for_xml(rendered(&self));
+        let body = fit_for_xml(rendered(&self));
         HttpResponse::Ok().content_type("application/atom+xml; charset=utf-8").body(body)
     }
 }
@@ -155,4 +155,10 @@ fn line_for(change: &CardChange) -> String {
     let sides = [("Before", &change.before), ("After", &change.after)];
     let sides = sides.map(|(side, text)| Some(format!(" {side}: {}", text.as_ref()?)));
     sides.into_iter().flatten().fold(change.message.clone(), |line, side| line + &side)
+}
+
+/// Removes the characters that XML cannot hold, even escaped.
+fn fit_for_xml(mut document: String) -> String {
+    document.retain(|c| matches!(c, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..));
+    document
 }

@@ -10,6 +10,7 @@ mod error;
 mod facts;
 mod feeds;
 mod form;
+mod identicon;
 mod notices;
 mod own_pages;
 mod owner_session;

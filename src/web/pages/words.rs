@@ -171,12 +171,6 @@ pub fn name_and_host(name: &str, host: &str) -> String {
     format!("{} ({host})", clipped(name, 80).replace(is_unseen, ""))
 }
 
-/// Removes the characters that XML cannot hold, even escaped.
-pub fn fit_for_xml(mut document: String) -> String {
-    document.retain(|c| matches!(c, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..));
-    document
-}
-
 fn path_under(root: &str, name: &str) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
     format!("{root}{}", utf8_percent_encode(name, ESCAPED))

@@ -2,7 +2,7 @@
 
 pub use crate::model::{Listing, ListingState, SignatureStatus};
 pub use crate::web::pages::context::{PageContext, Shell};
-pub use crate::web::pages::tile::Sigil;
+pub use crate::web::pages::identicon::Identicon;
 pub use crate::web::pages::words::Marked;
 pub(super) use crate::web::pages::{PageResult, facts, words};
 

@@ -12,8 +12,8 @@ use crate::registry::{Error, Listings, Result};
 use crate::web::pages::agent::{capabilities, percentage};
 use crate::web::pages::context::{PageContext, Shell, show};
 use crate::web::pages::facts::{self, Fact};
+use crate::web::pages::identicon::Identicon;
 use crate::web::pages::task::VisitorTask;
-use crate::web::pages::tile::Sigil;
 use crate::web::pages::{PageResult, words};
 
 const SKILLS_SHOWN: usize = 10;

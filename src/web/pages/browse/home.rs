@@ -9,7 +9,8 @@ use crate::model::search::{AgentResult, Category, FacetValue, Filter, SearchQuer
 use crate::registry::search::Search;
 use crate::registry::{Result, Settings};
 use crate::web::pages::context::{PageContext, Shell, show};
-use crate::web::pages::tile::{Sigil, Tile};
+use crate::web::pages::identicon::Identicon;
+use crate::web::pages::tile::Tile;
 use crate::web::pages::{PageResult, words};
 use crate::web::services::service;
 
