@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::Claims;
 use super::claims::{managing_team, refuse_hidden, require_manager, require_owner};
 use crate::model::{
-    Action, Actor, Clock, Listing, ListingPage, ListingState, PlacementRequest, Principal, Scope,
-    SeenBy, Team, Visibility, origin_of, site_of,
+    Action, Actor, Clock, Listing, ListingPage, ListingState, Placement, PlacementRequest,
+    Principal, Scope, SeenBy, Team, Visibility, origin_of, site_of,
 };
 use crate::registry::crawl::{Refresher, schedule_probe_now};
 use crate::registry::edit::{Editor, ListingEdit};
@@ -112,7 +112,7 @@ impl Management {
             let is_for_everyone = edit.record.placement.visibility == SeenBy::Everyone;
             if !by_team && !principal.has(Scope::Admin) && is_for_everyone {
                 // The origin is the authority, so the team must not be able to undo its owner's word.
-                edit.record.placement.team = None;
+                edit.set_placement(Placement { team: None, ..edit.record.placement.clone() });
             }
             let reason = match (principal.has(Scope::Admin), by_team) {
                 (true, _) => "The operator has delisted it.",

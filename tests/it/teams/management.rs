@@ -1,8 +1,10 @@
 //! Who may give a listing a team, and what a team may do with it.
 
 use serde_json::json;
+use tempfile::TempDir;
 
 use super::{each, found, key, listed, patch, publisher_of, submit};
+use crate::protected::{configuration, profile};
 use crate::support::{CARD_PATH, Publisher, Reply, TestApp};
 
 #[tokio::test]
@@ -78,6 +80,27 @@ async fn a_team_cannot_undo_a_delisting_by_the_owner_of_the_origin() {
     app.with_token(&app.claim(&site).await).delete(&path).await.expect(200);
     submit(&team, &site, json!({})).await.expect(403);
     team.post(&format!("{path}/relist"), json!({})).await.expect(401);
+}
+
+#[tokio::test]
+async fn a_listing_that_its_owner_takes_from_a_team_loses_the_teams_credential() {
+    let (site, folder) = (Publisher::start(), TempDir::new().unwrap());
+    let tables = profile(&[&site], "team = 'pay'\nbearer_token_file = 'token'");
+    let file = configuration(&folder, &tables).unwrap();
+    let token = std::fs::read_to_string(folder.path().join("token")).unwrap();
+    let bearer = format!("Bearer {}", token.trim());
+    site.serve(CARD_PATH, Reply::json(&site.card("Ledger")).requiring("authorization", &bearer));
+    let app = TestApp::start_with(|config| config.settings.fetch_profiles = file.fetch).await;
+    let listing = submit(&publisher_of(&app, "pay").await, &site, json!({})).await.expect(201);
+    let path = format!("/api/v1/agents/{}", listing["id"].as_str().unwrap());
+
+    let owner = app.with_key("read").await.with_header("owner-token", &app.claim(&site).await);
+    assert!(owner.delete(&path).await.expect(200)["team"].is_null());
+    let earlier = site.requests(CARD_PATH).len();
+    owner.post(&format!("{path}/relist"), json!({})).await.expect(200);
+    app.refresh().await;
+    let later = site.requests(CARD_PATH).split_off(earlier);
+    assert!(!later.is_empty() && later.iter().all(|it| !it.contains_key("authorization")));
 }
 
 #[tokio::test]
