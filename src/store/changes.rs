@@ -70,6 +70,21 @@ impl WriteTransaction {
         Ok(())
     }
 
+    /// Announces a change that matters only while the listing is in search.
+    pub(super) async fn announce_if_listed(&mut self, id: &str, at: Time) -> Result<()> {
+        let listed = sqlx::query("SELECT id FROM listings WHERE id = $1 AND state = 'listed'");
+        match listed.bind(id).fetch_optional(self.db()).await? {
+            Some(_) => self.announce(id, at).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Returns whether the feed has ever named the listing, which it does once that is listed.
+    pub(super) async fn was_announced(&mut self, id: &str) -> Result<bool> {
+        let select = sqlx::query("SELECT listing_id FROM changes WHERE listing_id = $1").bind(id);
+        Ok(select.fetch_optional(self.db()).await?.is_some())
+    }
+
     /// Records that a listed agent leaves the sight of some who saw it with this placement.
     pub(super) async fn conceal(&mut self, id: &str, before: &Placement, at: Time) -> Result<()> {
         let sql = "INSERT INTO concealments (sequence, listing_id, placement, changed_at) VALUES ($1, $2, $3, $4)";

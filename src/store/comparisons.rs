@@ -149,14 +149,6 @@ impl WriteTransaction {
         mark.bind(id).execute(self.db()).await?;
         self.announce_if_listed(id, at).await
     }
-
-    async fn announce_if_listed(&mut self, id: &str, at: Time) -> Result<()> {
-        let listed = sqlx::query("SELECT id FROM listings WHERE id = $1 AND state = 'listed'");
-        match listed.bind(id).fetch_optional(self.db()).await? {
-            Some(_) => self.announce(id, at).await,
-            None => Ok(()),
-        }
-    }
 }
 
 fn seniority_from(row: &AnyRow) -> Result<Seniority> {

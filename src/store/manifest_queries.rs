@@ -32,7 +32,7 @@ impl WriteTransaction {
         let update = sqlx::query_scalar(sql).bind(found.url.as_str()).bind(queries);
         let changed: Vec<String> = update.fetch_all(self.db()).await?;
         for id in changed {
-            self.announce(&id, found.found_at).await?;
+            self.announce_if_listed(&id, found.found_at).await?;
         }
         Ok(())
     }

@@ -3,7 +3,9 @@
 use super::rows::to_json;
 use super::transaction::WriteTransaction;
 use super::{Admission, Inadmissible, ReplacedCard, Result, StoreError};
-use crate::model::{CrawlState, CrawlStatus, Event, ListingRecord, Placement, Time, cut, site_of};
+use crate::model::{
+    CrawlState, CrawlStatus, Event, EventKind, ListingRecord, Placement, Time, cut, site_of,
+};
 
 /// One atomic change to one listing.
 #[derive(Debug)]
@@ -101,8 +103,13 @@ impl WriteTransaction {
         sqlx::query("DELETE FROM listings WHERE id = $1").bind(id).execute(self.db()).await?;
         let history = sqlx::query("DELETE FROM events WHERE subject = $1 AND type <> 'audit'");
         history.bind(id).execute(self.db()).await?;
-        self.log(events).await?;
-        self.announce(id, at).await
+        if self.was_announced(id).await? {
+            self.log(events).await?;
+            return self.announce(id, at).await;
+        }
+        // Callers never heard of it, and its id would tell them its name.
+        let audited = events.iter().filter(|event| matches!(event.kind, EventKind::Audit { .. }));
+        self.log(&Vec::from_iter(audited.cloned())).await
     }
 
     /// Writes only if the revision is unchanged. It also ends any lease. A due time that stays keeps

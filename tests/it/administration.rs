@@ -42,6 +42,32 @@ async fn approval_is_tied_to_the_reviewed_card_and_lapses_when_the_endpoint_chan
 }
 
 #[tokio::test]
+async fn a_manifests_sample_queries_put_no_pending_listing_in_the_change_feed() {
+    let app = TestApp::start_with(|config| config.settings.require_approval = true).await;
+    let site = Publisher::with_agent("Awaited");
+    let entry =
+        json!({"type": "a2a", "url": site.url(CARD_PATH), "representativeQueries": ["rain"]});
+    let manifest = site.serve("/.well-known/ard.json", Reply::json(&json!({"entries": [entry]})));
+    let id = app.register(&manifest).await;
+    assert_eq!(app.listing(&id).await["state"], "pending");
+    assert_eq!(app.get("/api/v1/changes").await.expect(200)["changes"], json!([]));
+}
+
+#[tokio::test]
+async fn a_pending_listing_that_a_move_erases_is_named_in_no_feed() {
+    let app = TestApp::start_with(|config| config.settings.require_approval = true).await;
+    let (old, new) = (Publisher::with_agent("Awaited"), Publisher::with_agent("Awaited"));
+    let id = app.register(&old.url(CARD_PATH)).await;
+    let merged = app.register(&new.url(CARD_PATH)).await;
+    let target = json!({"url": new.url(CARD_PATH)});
+    app.admin.post(&format!("/api/v1/agents/{id}/move"), target).await.expect(200);
+    app.admin.get(&format!("/api/v1/agents/{merged}")).await.expect(404);
+    for feed in ["changes", "events"] {
+        assert_eq!(app.get(&format!("/api/v1/{feed}")).await.expect(200)[feed], json!([]));
+    }
+}
+
+#[tokio::test]
 async fn a_hidden_listing_leaks_through_no_interface() {
     let (app, site) = (TestApp::start().await, Publisher::start());
     let mut secret = site.card("Xylograph");
