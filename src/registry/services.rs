@@ -155,7 +155,7 @@ impl Registry {
                 limits
             }),
             owner_sessions: service!(OwnerSessions { store, clock }),
-            pinning: service!(Pinning { store, clock, claims, editor }),
+            pinning: service!(Pinning { store, clock, claims, editor, management }),
             queues: service!(Queues { store }),
             comparer: Arc::new(Comparer::new(&search, &clock)),
             reports: service!(Reports { store, clock, permissions, limits }),

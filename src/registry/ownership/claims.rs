@@ -6,11 +6,12 @@ use std::time::Duration;
 use url::Url;
 
 use super::ProofFinder;
+use super::managers::require_owner;
 use super::proof::{DNS_LABEL, Evidence, FILE_PATH, proof_for};
 use crate::fetch::Fetcher;
 use crate::model::{
-    Action, Actor, Challenge, Clock, ListingRecord, ListingState, Owner, OwnerToken, Principal,
-    Scope, Team, Visibility, generate_token, hash_of, origin_of, random_token,
+    Action, Actor, Challenge, Clock, Owner, OwnerToken, Principal, Scope, generate_token, hash_of,
+    origin_of, random_token,
 };
 use crate::registry::edit::{Editor, ListingEdit};
 use crate::registry::fetch_limits::{FetchLimits, require_all_fetches};
@@ -167,56 +168,6 @@ pub(in crate::registry) fn suspended(owner: &Owner) -> Error {
         origin_of(&owner.origin),
         owner.proof
     ))
-}
-
-/// Returns the owner whose token the principal has shown.
-pub(super) fn require_owner(principal: &Principal) -> Result<&Owner> {
-    let needed = "This takes the owner token of the listing's origin.";
-    principal.owner().ok_or_else(|| Error::Unauthenticated(needed.to_owned()))
-}
-
-/// Returns the listing's team, if the principal is no operator and publishes for it.
-pub(super) fn managing_team<'a>(
-    principal: &Principal,
-    record: &'a ListingRecord,
-) -> Option<&'a Team> {
-    record
-        .placement
-        .team
-        .as_ref()
-        .filter(|team| principal.acts_for(team) && !principal.has(Scope::Admin))
-}
-
-/// Refuses anyone but the operator, the listing's team and the owner of its origin. It is called on
-/// the very record that is changed, so a move in between cannot leave an old owner in charge.
-pub(super) fn require_manager(principal: &Principal, record: &ListingRecord) -> Result<()> {
-    let (owner, team) = (principal.owner(), &record.placement.team);
-    let is_manager = managing_team(principal, record).is_some()
-        || owner.is_some_and(|it| it.owns(&record.card_url));
-    match (record.state, team) {
-        _ if principal.has(Scope::Admin) => Ok(()),
-        _ if !Visibility::of(principal).sees(&record.placement) => Err(Error::NotFound),
-        (ListingState::Hidden, _) => Err(Error::NotFound),
-        _ if is_manager => Ok(()),
-        (ListingState::Pending, _) => Err(Error::NotFound),
-        (_, Some(team)) if owner.is_none() => Err(Error::Forbidden(format!(
-            "The team {team} manages this listing. This takes the publish scope in that team."
-        ))),
-        _ => Err(Error::Forbidden(format!(
-            "This token is for {}, not for this listing's origin.",
-            origin_of(&require_owner(principal)?.origin)
-        ))),
-    }
-}
-
-/// Refuses a change that would undo or bypass the operator's hiding.
-pub(super) fn refuse_hidden(record: &ListingRecord) -> Result<()> {
-    match record.state {
-        ListingState::Hidden => {
-            Err(Error::Conflict("The operator has hidden this listing.".to_owned()))
-        }
-        _ => Ok(()),
-    }
 }
 
 fn origin_in(typed: &str) -> Result<Url> {

@@ -3,8 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use url::Url;
+
 use super::Claims;
-use super::claims::{managing_team, refuse_hidden, require_manager, require_owner};
+use super::managers::{
+    managing_team, refuse_hidden, require_manager, require_manager_of, require_owner,
+};
 use crate::model::{
     Action, Actor, Clock, Listing, ListingPage, ListingState, Placement, PlacementRequest,
     Principal, Scope, SeenBy, Team, Visibility, origin_of, site_of,
@@ -17,7 +21,7 @@ use crate::registry::search::Search;
 use crate::registry::{Error, Result, Settings, require_scope};
 use crate::store::Store;
 
-/// Refreshes, delists and relists listings for whoever manages them.
+/// Shows, places, refreshes, delists and relists listings for whoever manages them.
 pub struct Management {
     pub(in crate::registry) store: Store,
     pub(in crate::registry) clock: Clock,
@@ -48,9 +52,10 @@ impl Management {
     /// Returns a listing, in any state, to a team that manages it or to the operator.
     pub async fn managed_listing(&self, principal: &Principal, id: &str) -> Result<Listing> {
         require_scope(principal, Scope::Read)?;
-        let stored = self.store.stored_listing(&Visibility::of(principal), id).await??;
-        require_manager(principal, &stored.record)?;
-        self.editor.listing(id).await
+        let listing = self.store.listing(&Visibility::of(principal), id).await??;
+        let card_url = Url::parse(&listing.card_url).map_err(anyhow::Error::from)?;
+        require_manager_of(principal, listing.state, &listing.placement, &card_url)?;
+        Ok(listing)
     }
 
     /// Returns the caller's teams. The operator gets every team that has a listing too.
@@ -108,7 +113,7 @@ impl Management {
     pub async fn delist(&self, principal: &Principal, id: &str) -> Result<Listing> {
         let delist = |mut edit: ListingEdit| async {
             refuse_hidden(&edit.record)?;
-            let by_team = managing_team(principal, &edit.record).is_some();
+            let by_team = managing_team(principal, &edit.record.placement).is_some();
             let is_for_everyone = edit.record.placement.visibility == SeenBy::Everyone;
             if !by_team && !principal.has(Scope::Admin) && is_for_everyone {
                 // The origin is the authority, so the team must not be able to undo its owner's word.

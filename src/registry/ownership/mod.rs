@@ -1,8 +1,9 @@
-//! Ownership with no accounts: whoever proves control of an origin manages its listings.
+//! Managing listings, which is for their teams, the operator, and whoever proves control of their origin.
 
 mod claims;
 mod deprecations;
 mod management;
+mod managers;
 mod moves;
 mod pinning;
 mod proof;

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::Claims;
-use super::claims::{managing_team, refuse_hidden, require_manager, require_owner, suspended};
+use super::claims::suspended;
+use super::managers::{managing_team, refuse_hidden, require_manager, require_owner};
 use crate::fetch::FetchError;
 use crate::judge::{Address, Inspector};
 use crate::model::{
@@ -69,7 +70,8 @@ impl Moves {
         };
         let old = self.editor.open(id).await?.record;
         require_mover(&old)?;
-        let needs_proof = !principal.has(Scope::Admin) && managing_team(principal, &old).is_none();
+        let needs_proof =
+            !principal.has(Scope::Admin) && managing_team(principal, &old.placement).is_none();
         let owner = needs_proof.then(|| require_owner(principal)).transpose()?;
         if let Some(owner) = new_owner {
             self.claims.require_proof(owner).await?;

@@ -3,9 +3,8 @@
 
 use std::sync::Arc;
 
-use super::Claims;
-use super::claims::{managing_team, require_manager, require_owner};
-
+use super::managers::{managing_team, require_owner};
+use super::{Claims, Management};
 use crate::model::format::Document;
 use crate::model::{
     Action, Actor, Clock, Listing, ListingRecord, Owner, PIN_WAITING_PERIOD, PinHolder, PinRequest,
@@ -29,20 +28,20 @@ pub struct Pinning {
     pub(in crate::registry) clock: Clock,
     pub(in crate::registry) claims: Arc<Claims>,
     pub(in crate::registry) editor: Arc<Editor>,
+    pub(in crate::registry) management: Arc<Management>,
 }
 
 impl Pinning {
     /// Pins the public keys of a JWK Set, or with none removes the pins.
     pub async fn pin(&self, principal: &Principal, id: &str, sent: Option<&str>) -> Result<Pinned> {
         let change = |mut edit: ListingEdit| async {
-            require_manager(principal, &edit.record)?;
             let jwks = sent.map(verify::validate_pinned_jwks).transpose();
             let jwks = jwks.map_err(|error| Error::Invalid(error.to_string()))?;
             let held = edit.record.pins.take();
             let had_pins = held.is_some();
             edit.record.pins = match (held, principal.has(Scope::Admin)) {
                 (_, true) => pins_of(None, jwks),
-                (held, false) if managing_team(principal, &edit.record).is_some() => {
+                (held, false) if managing_team(principal, &edit.record.placement).is_some() => {
                     changed_by_team(held, pin_holder(principal, &edit.record)?, jwks)?
                 }
                 (None, false) => self.first_pins(principal, jwks).await?,
@@ -57,10 +56,7 @@ impl Pinning {
             };
             Ok(self.editor.rejudge(edit).await)
         };
-        let actor = Actor::of(principal);
-        let changed = Box::pin(self.editor.apply(id, &actor, None, change));
-        self.claims.run_for_manager(principal, None, changed).await?;
-        let listing = self.editor.listing(id).await?;
+        let listing = self.management.change(principal, id, None, change).await?;
         Ok(Pinned { is_waiting: listing.pins_change_at.is_some(), listing })
     }
 
@@ -171,7 +167,7 @@ fn proves_pinned_key(pinned: &str, owner: &Owner, sent: Option<&str>) -> Result<
 
 /// Returns the holder of the pins that a team or an owner sets on a listing.
 pub(super) fn pin_holder(principal: &Principal, record: &ListingRecord) -> Result<PinHolder> {
-    let proof = match managing_team(principal, record) {
+    let proof = match managing_team(principal, &record.placement) {
         Some(team) => format!("team {team}"),
         None => require_owner(principal)?.proof.clone(),
     };
