@@ -5,12 +5,32 @@ use crate::model::{
     ListingRecord, Placement, PlacementRequest, Principal, SERVICE_LABEL, Scope, SeenBy,
 };
 
+/// A submitter, with the placement that they ask for.
+pub(super) struct RequestedPlacement<'a> {
+    pub principal: &'a Principal,
+    request: &'a PlacementRequest,
+    /// What the agent gets if it has no listing yet.
+    pub first: Placement,
+}
+
+impl<'a> RequestedPlacement<'a> {
+    /// Refuses a request that the principal could not make for a new listing.
+    pub fn new(principal: &'a Principal, request: &'a PlacementRequest) -> Result<Self> {
+        Ok(Self { principal, request, first: first_placement(principal, request)? })
+    }
+
+    /// Returns what the agent gets, given the listing that it has, if any.
+    pub fn given(&self, listed: Option<&ListingRecord>) -> Result<Placement> {
+        match listed {
+            Some(record) => changed_placement(self.principal, record, self.request),
+            None => Ok(self.first.clone()),
+        }
+    }
+}
+
 /// Returns the placement of a listing that a principal is about to make. A caller who publishes for
 /// one team only need not name it.
-pub(super) fn first_placement(
-    principal: &Principal,
-    request: &PlacementRequest,
-) -> Result<Placement> {
+fn first_placement(principal: &Principal, request: &PlacementRequest) -> Result<Placement> {
     let mut placement = request.applied_to(&Placement::default());
     if !placement.is_default() {
         require_scope(principal, Scope::Publish)?;

@@ -9,13 +9,13 @@ use super::edit::{
     Editor, ListingEdit, Quotas, SAVE_ATTEMPTS, ServedCard, contended, find_same_agent,
     should_adopt,
 };
-use super::placing::{changed_placement, first_placement};
+use super::placing::RequestedPlacement;
 use super::{Error, Result, Settings};
 use crate::fetch::Downloaded;
 use crate::judge::Inspection;
 use crate::model::{
-    Action, Actor, CardChange, Clock, Hop, Listing, ListingRecord, ListingState, Placement,
-    PlacementRequest, Principal, Report, StoredListing, Visibility, host_of,
+    Action, Actor, CardChange, Clock, Hop, Listing, ListingRecord, ListingState, Placement, Report,
+    StoredListing, Visibility, host_of,
 };
 use crate::store::{Inadmissible, Store};
 
@@ -51,14 +51,14 @@ pub(super) struct Submitter<'a> {
     pub action: Action,
     pub quotas: Quotas,
     /// The caller, with the placement that they ask for. Without one it sees only what anyone does.
-    pub caller: Option<(&'a Principal, &'a PlacementRequest)>,
+    pub caller: Option<RequestedPlacement<'a>>,
 }
 
 impl Submitter<'_> {
     /// Refuses the submitter of an agent that has this listing, unless they may change it by
     /// submitting. One that they may not see is refused in the words for any hidden agent.
     fn check(&self, record: &ListingRecord) -> Result<()> {
-        let principal = self.caller.map(|(principal, _)| principal);
+        let principal = self.caller.as_ref().map(|caller| caller.principal);
         let is_seen = principal.map_or(Visibility::Public, Visibility::of).sees(&record.placement);
         let is_of_own_team = principal
             .zip(record.placement.team.as_ref())
@@ -106,12 +106,8 @@ impl Registrar {
                 }
                 (placement, was_delisted) = (record.placement.clone(), record.state.is_withdrawn());
             }
-            match (submitter.caller, &stored) {
-                (Some((caller, request)), Some(it)) => {
-                    placement = changed_placement(caller, &it.record, request)?
-                }
-                (Some((caller, request)), None) => placement = first_placement(caller, request)?,
-                (None, _) => {}
+            if let Some(caller) = &submitter.caller {
+                placement = caller.given(stored.as_ref().map(|it| &it.record))?;
             }
             let mut edit = match stored {
                 // Whoever got in between has stored this very card.
@@ -127,8 +123,8 @@ impl Registrar {
                 Some(stored) => self.resubmitted(stored, placement, &page, &served).await?,
                 None => self.new_listing(placement, &page, &served, submitter),
             };
-            if let Some((caller, _)) = submitter.caller {
-                edit.accept_profile_use(caller, &page)?;
+            if let Some(caller) = &submitter.caller {
+                edit.accept_profile_use(caller.principal, &page)?;
             }
             Box::pin(self.refresher.extended_cards.refresh(&mut edit)).await;
             edit.quotas = submitter.quotas;
@@ -154,7 +150,7 @@ impl Registrar {
 
     /// Returns the report that an inspected card would have as a listing, whose pinned keys count,
     /// and what a registration would come to. It stores nothing.
-    pub async fn foresee(
+    pub async fn preview(
         &self,
         inspection: Inspection,
         submitter: &Submitter<'_>,
@@ -164,11 +160,9 @@ impl Registrar {
         let served = ServedCard::of(&page, report);
         let Some(stored) = find_same_agent(&self.store, &served, None).await? else {
             let edit = ListingEdit::new(&served, self.clock.now());
-            let mut admission =
-                edit.admission(&served.url, &served.digest, served.body.len(), &self.settings);
-            if submitter.actor.is_operator {
-                (admission.listing_quota, admission.byte_budget) = (None, None);
-            }
+            let admission = edit
+                .admission(&served.url, &served.digest, served.body.len(), &self.settings)
+                .for_actor(&submitter.actor);
             let prospect = match self.store.refusal(&admission).await? {
                 Some(refusal) => Prospect::Refused(refusal.to_string()),
                 None => Prospect::New { needs_approval: self.settings.require_approval },
@@ -230,10 +224,10 @@ impl Registrar {
         Ok(edit)
     }
 
-    /// Deals now, as a refresh would, with each listed URL that turned out to have moved or gone.
-    pub async fn settle_departures(&self, hops: &[Hop]) -> Result<()> {
-        let departed = hops.iter().filter(|hop| matches!(hop.status, Some(301 | 308 | 410)));
-        for url in departed.filter_map(|hop| Url::parse(&hop.url).ok()) {
+    /// Refreshes at once each listing whose URL turned out to have moved or gone.
+    pub async fn refresh_moved_or_gone(&self, hops: &[Hop]) -> Result<()> {
+        let moved_or_gone = hops.iter().filter(|hop| matches!(hop.status, Some(301 | 308 | 410)));
+        for url in moved_or_gone.filter_map(|hop| Url::parse(&hop.url).ok()) {
             let Some(id) = self.store.id_at(&url).await? else { continue };
             let refetch = async |edit: ListingEdit| match edit.record.state.is_withdrawn() {
                 true => Ok(edit),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::edit::Quotas;
 use super::fetch_limits::FetchLimits;
-use super::placing::{first_placement, refuse_service_label};
+use super::placing::{RequestedPlacement, refuse_service_label};
 use super::registration::{Prospect, Registrar, Submitter};
 use super::search::Search;
 use super::{Discovery, Error, Permissions, Result, Submitted};
@@ -49,13 +49,13 @@ impl Submissions {
         address: &Address,
         request: &PlacementRequest,
     ) -> Result<Submitted> {
+        let caller = RequestedPlacement::new(principal, request)?;
         // What is listed in the background is for everyone, and has no team or label.
-        let placement = first_placement(principal, request)?;
-        let may_discover = placement.is_default();
+        let may_discover = caller.first.is_default();
         self.registrar.refuse_blocked(&address.url).await?;
-        let inspector = self.inspector.for_caller(principal, placement.team.as_ref());
+        let inspector = self.inspector.for_caller(principal, caller.first.team.as_ref());
         let inspection = inspector.inspect(address, principal.reach(), PinnedKeys::None).await;
-        self.registrar.settle_departures(&inspection.report.hops).await?;
+        self.registrar.refresh_moved_or_gone(&inspection.report.hops).await?;
         if let Some(url) = inspection.unanswered_url().filter(|_| may_discover) {
             return self.discovery.retry_submission(principal, url, inspection.report).await;
         }
@@ -63,7 +63,7 @@ impl Submissions {
             return self.discovery.register_manifest(principal, address, inspection).await;
         }
         let page = inspection.page.clone().filter(|_| may_discover && address.is_origin());
-        let submitted = self.registrar.list(inspection, &submitter(principal, request)).await?;
+        let submitted = self.registrar.list(inspection, &submitter(caller)).await?;
         if let Some(page) = page {
             self.discovery.look_for_manifest_later(&page, principal.scope()).await?;
         }
@@ -90,7 +90,8 @@ impl Submissions {
             (self.inspector.for_caller(principal, None), PlacementRequest::default());
         let check = Box::pin(async {
             let inspection = inspector.inspect(&address, principal.reach(), PinnedKeys::None).await;
-            self.registrar.foresee(inspection, &submitter(principal, &request)).await
+            let caller = RequestedPlacement::new(principal, &request)?;
+            self.registrar.preview(inspection, &submitter(caller)).await
         });
         let (report, prospect) = self.limits.run_for(principal, Some(&address.url), check).await?;
         let refusal = self.permissions.require_publisher(principal).err();
@@ -113,7 +114,7 @@ impl Submissions {
     }
 }
 
-fn submitter<'a>(principal: &'a Principal, request: &'a PlacementRequest) -> Submitter<'a> {
-    let (actor, caller) = (Actor::of(principal), Some((principal, request)));
-    Submitter { actor, action: Action::Register, quotas: Quotas::All, caller }
+fn submitter(caller: RequestedPlacement<'_>) -> Submitter<'_> {
+    let actor = Actor::of(caller.principal);
+    Submitter { actor, action: Action::Register, quotas: Quotas::All, caller: Some(caller) }
 }

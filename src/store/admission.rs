@@ -3,6 +3,7 @@
 use sqlx::AnyConnection;
 
 use super::Result;
+use crate::model::Actor;
 
 /// The size up to which a card takes nothing from its site's budget of bytes. The index
 /// `listings_with_large_cards` and the query below repeat the number.
@@ -54,6 +55,15 @@ pub enum Inadmissible {
 }
 
 impl Admission {
+    /// Returns the checks that hold for this actor. No quota holds for the operator.
+    pub fn for_actor(self, actor: &Actor) -> Self {
+        if actor.is_operator {
+            Self { listing_quota: None, byte_budget: None, ..self }
+        } else {
+            self
+        }
+    }
+
     /// Runs the checks, and returns the first that fails.
     pub(super) async fn refusal(&self, db: &mut AnyConnection) -> Result<Option<Inadmissible>> {
         if let Some(host) = &self.host
@@ -95,7 +105,7 @@ impl Admission {
     }
 
     /// Returns whether there is nothing to check.
-    pub fn is_free(&self) -> bool {
+    pub(super) fn is_free(&self) -> bool {
         self.host.is_none() && self.listing_quota.is_none() && self.byte_budget.is_none()
     }
 }

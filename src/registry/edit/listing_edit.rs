@@ -265,10 +265,7 @@ impl ListingEdit {
     /// Finishes the change: works out its checks, its version and its events.
     pub fn into_save(self, actor: &Actor, settings: &Settings, now: Time) -> Save {
         let ListingRecord { card_url, digest, body, .. } = &self.record;
-        let mut admission = self.admission(card_url, digest, body.len(), settings);
-        if actor.is_operator {
-            (admission.listing_quota, admission.byte_budget) = (None, None);
-        }
+        let admission = self.admission(card_url, digest, body.len(), settings).for_actor(actor);
         let Self {
             mut record,
             mut crawl,

@@ -21,6 +21,7 @@ use crate::model::{
     Principal, Reach, Rights, SERVICE_LABEL, Scope, Visibility, host_of,
 };
 use crate::registry::edit::{ListingEdit, Quotas};
+use crate::registry::placing::RequestedPlacement;
 use crate::registry::registration::{Registrar, Submitter};
 use crate::registry::{Error, Result};
 use crate::store::LabelledListing;
@@ -125,12 +126,13 @@ impl KubernetesSource {
             rights: Rights { scope: Scope::Publish, teams, labels: Labels::default() },
         };
         let principal = Principal { address: Ipv4Addr::LOCALHOST.into(), credentials: vec![key] };
+        let placement = wanted.placement();
         let submitter = Submitter {
             actor: actor(),
             action: Action::Register,
             // All of a cluster's Services are on one site.
             quotas: Quotas::BytesOnly,
-            caller: Some((&principal, &wanted.placement())),
+            caller: Some(RequestedPlacement::new(&principal, &placement)?),
         };
         Ok(self.registrar.list(self.inspect(wanted).await?, &submitter).await?.listing.id)
     }
