@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
+use anyhow::ensure;
+use reqwest::Certificate;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
@@ -51,6 +53,13 @@ impl NamedFile {
         read_text(&self.0).map_err(|error| {
             io::Error::new(error.kind(), format!("cannot read {}: {error}", self.0.display()))
         })
+    }
+
+    /// Returns the certificates that the file holds now, of which there must be at least one.
+    pub fn certificates(&self) -> anyhow::Result<Vec<Certificate>> {
+        let all = Certificate::from_pem_bundle(self.read()?.as_bytes()).unwrap_or_default();
+        ensure!(!all.is_empty(), "{} holds no certificate in PEM form", self.0.display());
+        Ok(all)
     }
 }
 

@@ -4,7 +4,9 @@
 mod files;
 mod load;
 mod tables;
+mod urls;
 
 pub use files::{NamedFile, Secret, SecretFile};
 pub use load::{ConfigError, load};
 pub use tables::tables;
+pub use urls::{is_confidential, is_loopback};

@@ -2,14 +2,12 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
 use openidconnect::{HttpRequest, HttpResponse};
-use reqwest::{Certificate, StatusCode, redirect};
+use reqwest::{StatusCode, redirect};
 use url::Url;
 
 use super::SsoError;
-use super::settings::is_loopback;
-use crate::config::{NamedFile, Secret};
+use crate::config::{NamedFile, Secret, is_loopback};
 use crate::fetch::trusted_client;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -26,11 +24,7 @@ impl ProviderClient {
             client = client.no_proxy();
         }
         if let Some(file) = ca_file {
-            let fault = || format!("{} holds no certificate in PEM form", file.path().display());
-            let roots =
-                Certificate::from_pem_bundle(file.read()?.as_bytes()).with_context(fault)?;
-            ensure!(!roots.is_empty(), fault());
-            client = client.tls_certs_merge(roots);
+            client = client.tls_certs_merge(file.certificates()?);
         }
         Ok(Self(client.build()?))
     }

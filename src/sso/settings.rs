@@ -2,10 +2,10 @@
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
-use url::{Host, Url};
+use url::Url;
 
 use super::{Grant, Grants};
-use crate::config::{NamedFile, SecretFile};
+use crate::config::{NamedFile, SecretFile, is_confidential};
 use crate::model::search::nearest;
 use crate::verify::IssuerKeys;
 
@@ -143,18 +143,6 @@ fn check_issuer_url(issuer: &str) -> Result<(), String> {
 
 /// Reads a URL that keys may come from and secrets may go to.
 pub(super) fn protected_url(text: &str) -> Result<Url, String> {
-    let is_protected =
-        |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url));
-    let url = Url::parse(text).ok().filter(is_protected);
+    let url = Url::parse(text).ok().filter(is_confidential);
     url.ok_or_else(|| format!("`{text}` must be an https URL; plain http is only for loopback"))
-}
-
-/// Returns whether a URL leads to this machine.
-pub(super) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use reqwest::{Certificate, Response, redirect};
+use reqwest::{Response, redirect};
 use url::Url;
 
 use super::objects::{ApiFailure, ServiceName, ServiceObject, ServicePage, WatchEvent};
@@ -117,9 +117,7 @@ impl ApiClient {
     fn http(&self) -> anyhow::Result<reqwest::Client> {
         let mut http = trusted_client().no_proxy().redirect(redirect::Policy::none());
         if let Some(file) = &self.ca_file {
-            let roots = Certificate::from_pem_bundle(file.read()?.as_bytes()).unwrap_or_default();
-            ensure!(!roots.is_empty(), "{} holds no PEM certificate", file.path().display());
-            http = http.tls_certs_only(roots);
+            http = http.tls_certs_only(file.certificates()?);
         } else if self.server.scheme() == "http" {
             http = http.tls_certs_only([]);
         }

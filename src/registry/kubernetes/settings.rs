@@ -5,10 +5,10 @@ use std::net::Ipv6Addr;
 
 use anyhow::{Context, bail};
 use serde::Deserialize;
-use url::{Host, Url};
+use url::Url;
 
 use super::objects::ServiceName;
-use crate::config::{NamedFile, SecretFile};
+use crate::config::{NamedFile, SecretFile, is_confidential};
 use crate::fetch::{AllowRule, HostSet};
 use crate::model::{SeenBy, Team};
 
@@ -61,13 +61,8 @@ impl KubernetesSettings {
             let host = if host.parse::<Ipv6Addr>().is_ok() { format!("[{host}]") } else { host };
             return Ok(format!("https://{host}:{}", variable("KUBERNETES_SERVICE_PORT")?).parse()?);
         };
-        let is_loopback = match server.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            name => name == Some(Host::Domain("localhost")),
-        };
-        let is_private = server.scheme() == "https" || server.scheme() == "http" && is_loopback;
-        if !is_private || !server.username().is_empty() || server.password().is_some() {
+        if !is_confidential(server) || !server.username().is_empty() || server.password().is_some()
+        {
             bail!("`server` in [kubernetes] must be an https URL with no user or password");
         }
         Ok(server.clone())
