@@ -96,10 +96,7 @@ impl Access {
         token: Option<&str>,
     ) -> Result<Principal> {
         match self.owner(token).await {
-            Ok(Some(owner)) => {
-                principal.credentials.retain(|held| held.scope().is_some());
-                principal.credentials.push(Credential::OwnerToken(Box::new(owner)));
-            }
+            Ok(Some(owner)) => set_owner(&mut principal, owner),
             // The operator needs no owner token, so a void one is no obstacle.
             Err(error) if !principal.has(Scope::Admin) => return Err(error),
             _ => {}
@@ -117,12 +114,9 @@ impl Access {
         })
     }
 
-    /// Returns the holder of an owner token, if one is given.
-    pub async fn owner(&self, token: Option<&str>) -> Result<Option<Owner>> {
+    async fn owner(&self, token: Option<&str>) -> Result<Option<Owner>> {
         let Some(token) = token else { return Ok(None) };
-        let void = "This owner token is unknown or void. Claim the origin again for a new one.";
-        let owner = self.store.owner(&hash_of(token.trim())).await?;
-        owner.ok_or_else(|| Error::Unauthenticated(void.to_owned())).map(Some)
+        owner_with(&self.store, &hash_of(token.trim())).await.map(Some)
     }
 
     /// Exchanges the admin token or a key for a session token, so that a browser keeps neither.
@@ -132,7 +126,7 @@ impl Access {
                 "An owner token does not sign in. Use it on the page that manages your agents.";
             return Err(Error::Unauthenticated(advice.to_owned()));
         }
-        self.open_session(&hash_of(token.trim())).await
+        open_session(&self.store, &self.clock, &hash_of(token.trim())).await
     }
 
     /// Returns the address at the identity provider to which a browser goes to sign in. With `anew`,
@@ -148,14 +142,7 @@ impl Access {
         answer: ProviderAnswer,
     ) -> Result<(String, Option<String>)> {
         let (account_id, warning) = self.accounts.finish_sign_in(secret, answer).await?;
-        Ok((self.open_session(&account_id).await?, warning))
-    }
-
-    /// Starts a session for the token with this hash, or the account with this id.
-    async fn open_session(&self, holder: &str) -> Result<String> {
-        let (session, expires_at) = (random_token(40), self.clock.now() + SESSION_LIFETIME);
-        self.store.add_session(&hash_of(&session), holder, expires_at).await?;
-        Ok(session)
+        Ok((open_session(&self.store, &self.clock, &account_id).await?, warning))
     }
 
     /// Ends a session.
@@ -186,4 +173,23 @@ impl Access {
         }
         Ok(key.and_then(|key| key.into_credential(now)))
     }
+}
+
+/// Starts a session for the token with this hash, or the account with this id, and returns its token.
+pub(super) async fn open_session(store: &Store, clock: &Clock, holder: &str) -> Result<String> {
+    let (session, expires_at) = (random_token(40), clock.now() + SESSION_LIFETIME);
+    store.add_session(&hash_of(&session), holder, expires_at).await?;
+    Ok(session)
+}
+
+/// Returns the holder of the owner token with this hash, or refuses the token.
+pub(super) async fn owner_with(store: &Store, token_hash: &str) -> Result<Owner> {
+    let void = "This owner token is unknown or void. Claim the origin again for a new one.";
+    store.owner(token_hash).await?.ok_or_else(|| Error::Unauthenticated(void.to_owned()))
+}
+
+/// Gives a principal an owner's token, in place of any that it has.
+pub(super) fn set_owner(principal: &mut Principal, owner: Owner) {
+    principal.credentials.retain(|held| held.scope().is_some());
+    principal.credentials.push(Credential::OwnerToken(Box::new(owner)));
 }
