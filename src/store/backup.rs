@@ -15,7 +15,8 @@ use super::rows::placeholders;
 use super::{Store, StoreError};
 
 /// Returns the tables that a backup holds as of a migration, parents before children. Vectors,
-/// discovered URLs and sessions are left out, because they can be made again.
+/// discovered URLs and their outcomes can be made again, and are left out, as are sessions and the
+/// answers to forms.
 fn tables(migration: i64) -> Vec<&'static str> {
     let own: &[_] = match migration {
         ..=5 => &["versions", "complaints", "audit"],

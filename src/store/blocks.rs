@@ -10,9 +10,9 @@ use super::transaction::WriteTransaction;
 use super::{Result, Save, Saved, Store};
 use crate::model::{Block, Event, StoredListing};
 
-/// The listings under the domain `$1` that are not withdrawn.
-const EXPOSED_UNDER: &str = "FROM listings WHERE state NOT IN ('hidden', 'delisted') \
-    AND (host = $1 OR substr(host, length(host) - length($1)) = '.' || $1)";
+/// Holds for the listings under the domain `$1`.
+const UNDER: &str = "(host = $1 OR substr(host, length(host) - length($1)) = '.' || $1)";
+const NOT_WITHDRAWN: &str = "state NOT IN ('hidden', 'delisted')";
 
 impl Store {
     /// Stores a block, saves what `hide` makes of each listing under it that is not withdrawn, and
@@ -31,7 +31,8 @@ impl Store {
         let stored =
             insert.bind(block.created_at.timestamp_millis()).execute(transaction.db()).await?;
 
-        let sql = AssertSqlSafe(format!("SELECT id {EXPOSED_UNDER}"));
+        let sql =
+            AssertSqlSafe(format!("SELECT id FROM listings WHERE {NOT_WITHDRAWN} AND {UNDER}"));
         let select = sqlx::query_scalar(sql).bind(&block.domain);
         let (ids, mut hidden): (Vec<String>, _) = (select.fetch_all(transaction.db()).await?, 0);
         if stored.rows_affected() > 0 || !ids.is_empty() {
@@ -65,8 +66,9 @@ impl Store {
             return Ok(None);
         }
         transaction.retry_blocked_urls(&event.subject, event.at).await?;
-        let sql = "SELECT id, host FROM listings WHERE state = 'hidden' AND state_reason = $2 \
-            AND (host = $1 OR substr(host, length(host) - length($1)) = '.' || $1)";
+        let sql = AssertSqlSafe(format!(
+            "SELECT id, host FROM listings WHERE state = 'hidden' AND state_reason = $2 AND {UNDER}"
+        ));
         let select = sqlx::query_as(sql).bind(&event.subject).bind(reason);
         let hidden: Vec<(String, String)> = select.fetch_all(transaction.db()).await?;
         transaction.log(&[event]).await?;
@@ -82,7 +84,9 @@ impl Store {
 
     /// Counts the listings that a block on a domain would hide.
     pub async fn listings_under(&self, domain: &str) -> Result<i64> {
-        let sql = AssertSqlSafe(format!("SELECT COUNT(*) {EXPOSED_UNDER}"));
+        let sql = AssertSqlSafe(format!(
+            "SELECT COUNT(*) FROM listings WHERE {NOT_WITHDRAWN} AND {UNDER}"
+        ));
         Ok(sqlx::query_scalar(sql).bind(domain).fetch_one(&self.readers).await?)
     }
 

@@ -58,11 +58,11 @@ impl Store {
         // On PostgreSQL the migrator holds an advisory lock, so nodes may start together.
         MIGRATOR.run(&writer.pool).await?;
         let readers = connect(url, READERS).await?;
-        let standing = if is_sqlite(url) { Some(readers.acquire().await?.detach()) } else { None };
-        let standing_reader = Arc::new(Mutex::new(standing));
+        let dedicated = if is_sqlite(url) { Some(readers.acquire().await?.detach()) } else { None };
+        let dedicated_reader = Arc::new(Mutex::new(dedicated));
         let saves = SaveQueue::start(writer.clone());
         let mut store =
-            Self { readers, standing_reader, writer, saves, catalog_id: Arc::default() };
+            Self { readers, dedicated_reader, writer, saves, catalog_id: Arc::default() };
         store.catalog_id = store.setting_or_insert("catalog-id", &random_token(12)).await?.into();
         Ok(store)
     }

@@ -24,7 +24,7 @@ pub struct Store {
     pub(super) readers: AnyPool,
     /// A reader of SQLite outside the pool, which pings a connection after every use: for a short
     /// query that doubles the thread switches.
-    pub(super) standing_reader: Arc<Mutex<Option<AnyConnection>>>,
+    pub(super) dedicated_reader: Arc<Mutex<Option<AnyConnection>>>,
     pub(super) writer: Writer,
     pub(super) saves: SaveQueue,
     pub(super) catalog_id: Arc<str>,
@@ -63,7 +63,7 @@ impl Store {
 
     /// Closes every connection.
     pub async fn close(&self) {
-        if let Some(reader) = self.standing_reader.lock().await.take() {
+        if let Some(reader) = self.dedicated_reader.lock().await.take() {
             _ = reader.close().await;
         }
         self.readers.close().await;
@@ -116,7 +116,7 @@ impl Store {
 
     /// Reads at most one row, by a key.
     pub(super) async fn look_up(&self, select: Statement<'_>) -> Result<Option<AnyRow>> {
-        Ok(match self.standing_reader.try_lock().as_deref_mut() {
+        Ok(match self.dedicated_reader.try_lock().as_deref_mut() {
             Ok(Some(reader)) => select.fetch_optional(reader).await,
             _ => select.fetch_optional(&self.readers).await,
         }?)

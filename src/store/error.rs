@@ -34,7 +34,7 @@ impl StoreError {
             Self::NoConnection | Self::Closed => true,
             Self::NewerFormat(_) | Self::Damaged(_) => false,
             Self::Database(error) => match &**error {
-                Database(error) => error.code().is_some_and(|code| is_passing(&code)),
+                Database(error) => error.code().is_some_and(|code| is_transient(&code)),
                 other => matches!(other, Io(_) | Tls(_) | Protocol(_) | PoolClosed | WorkerCrashed),
             },
         }
@@ -87,7 +87,7 @@ fn pooler_advice(error: &sqlx::Error) -> &'static str {
 }
 
 /// Tells by its code whether an error comes from the database's condition and not from the query.
-fn is_passing(code: &str) -> bool {
+fn is_transient(code: &str) -> bool {
     /// Connection, transaction state, authorisation, unknown database, rollback, resources, locks,
     /// shutdown and system errors.
     const SQLSTATE_CLASSES: [&str; 9] = ["08", "25", "28", "3D", "40", "53", "55", "57", "58"];

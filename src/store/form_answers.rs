@@ -26,10 +26,7 @@ impl Store {
             ON CONFLICT (id) DO UPDATE SET sent_at = $3, expires_at = $4, refused = 0, answer = NULL \
             WHERE form_answers.refused = 1 OR form_answers.expires_at <= $3";
         let insert = sqlx::query(sql).bind(id).bind(party).bind(now.timestamp_millis());
-        let mut transaction = self.begin().await?;
-        let inserted = insert.bind(until.timestamp_millis()).execute(transaction.db()).await?;
-        transaction.commit().await?;
-        Ok(inserted.rows_affected() == 1)
+        self.write(insert.bind(until.timestamp_millis())).await
     }
 
     /// Stores the answer to a form that was begun, and makes room for it. An empty one only records

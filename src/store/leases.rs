@@ -34,9 +34,9 @@ impl Store {
         Ok(leased)
     }
 
-    /// Rebuilds a damaged crawl state from its record. If that is damaged too, the listing rests.
+    /// Rebuilds a damaged crawl state from its record. If that is damaged too, it waits an hour.
     async fn rebuild(&self, id: &str, until: Time) -> Result<Option<CrawlState>> {
-        const REST: Duration = Duration::from_secs(3600);
+        const RETRY_DELAY: Duration = Duration::from_secs(3600);
         match self.stored_listing(&Visibility::Everything, id).await {
             Ok(stored) => Ok(stored.ok().map(|stored| stored.crawl)),
             Err(error) if error.is_unavailable() => Err(error),
@@ -44,8 +44,10 @@ impl Store {
                 tracing::error!(id, "a damaged listing is not crawled: {error}");
                 let sql = "UPDATE watches SET leased_by = NULL, due_at = $2, postponed_from = NULL \
                     WHERE listing_id = $1";
-                self.write(sqlx::query(sql).bind(id).bind((until + REST).timestamp_millis()))
-                    .await?;
+                self.write(
+                    sqlx::query(sql).bind(id).bind((until + RETRY_DELAY).timestamp_millis()),
+                )
+                .await?;
                 Ok(None)
             }
         }

@@ -13,8 +13,8 @@ use crate::model::{
     origin_of, place_of, site_of,
 };
 
-/// The columns that a record is written to, in the order in which `put_record` binds them. The rest,
-/// `copy_of` and `namesake_of`, are the comparisons' to write.
+/// The columns that a record is written to, in the order in which `put_record` binds them. Of the
+/// rest, comparisons write `copy_of` and `namesake_of`, and discovery `representative_queries`.
 const COLUMNS: [&str; 38] = [
     "id",
     "card_url",

@@ -1,4 +1,4 @@
-//! Reading whole stored listings, in order to change them.
+//! Listings as the registry's own work needs them: found by address, read whole, and erased.
 
 use sqlx::Row;
 use sqlx::any::AnyRow;

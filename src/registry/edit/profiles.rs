@@ -10,10 +10,11 @@ impl ListingEdit {
     /// credentials there too. It refuses a card that took the profile of another team than the listing's.
     pub fn accept_profile_use(&mut self, caller: &Principal, page: &Downloaded) -> Result<()> {
         let team = self.record.placement.team.as_ref();
-        let lender = page.credential.as_ref().and_then(|credential| credential.team.as_ref());
-        if let Some(lender) = lender.filter(|&lender| Some(lender) != team) {
+        let profile_team = page.credential.as_ref().and_then(|credential| credential.team.as_ref());
+        if let Some(profile_team) = profile_team.filter(|&profile_team| Some(profile_team) != team)
+        {
             return Err(Error::Forbidden(format!(
-                "The card takes the [[fetch]] profile of the team {lender}, which serves only that \
+                "The card takes the [[fetch]] profile of the team {profile_team}, which serves only that \
                  team's listings. Give the listing that `team`."
             )));
         }

@@ -142,7 +142,7 @@ impl Moves {
             .inspector
             .inspect(&address, Reach::following(old.internal), PinnedKeys::None)
             .await;
-        let is_passing = |hop: &Hop| matches!(hop.status, Some(401 | 403 | 408 | 429 | 500..));
+        let is_transient = |hop: &Hop| matches!(hop.status, Some(401 | 403 | 408 | 429 | 500..));
         match (found.page.filter(|_| found.report.listable), found.error) {
             (Some(page), _) => {
                 page.url.origin() != old.card_url.origin()
@@ -150,7 +150,7 @@ impl Moves {
             }
             (None, Some(FetchError::Timeout(_))) => false,
             (None, Some(error)) if error.is_local() => false,
-            (None, _) => !found.report.hops.iter().any(is_passing),
+            (None, _) => !found.report.hops.iter().any(is_transient),
         }
     }
 
