@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::Claims;
-use super::claims::{managing_team, refuse_hidden, require_manager, require_owner, suspended};
+use super::claims::suspended;
+use super::managers::{managing_team, refuse_hidden, require_manager, require_owner};
 use crate::fetch::FetchError;
 use crate::judge::{Address, Inspector};
 use crate::model::{
@@ -69,7 +70,8 @@ impl Moves {
         };
         let old = self.editor.open(id).await?.record;
         require_mover(&old)?;
-        let needs_proof = !principal.has(Scope::Admin) && managing_team(principal, &old).is_none();
+        let needs_proof =
+            !principal.has(Scope::Admin) && managing_team(principal, &old.placement).is_none();
         let owner = needs_proof.then(|| require_owner(principal)).transpose()?;
         if let Some(owner) = new_owner {
             self.claims.require_proof(owner).await?;
@@ -140,7 +142,7 @@ impl Moves {
             .inspector
             .inspect(&address, Reach::following(old.internal), PinnedKeys::None)
             .await;
-        let is_passing = |hop: &Hop| matches!(hop.status, Some(401 | 403 | 408 | 429 | 500..));
+        let is_transient = |hop: &Hop| matches!(hop.status, Some(401 | 403 | 408 | 429 | 500..));
         match (found.page.filter(|_| found.report.listable), found.error) {
             (Some(page), _) => {
                 page.url.origin() != old.card_url.origin()
@@ -148,7 +150,7 @@ impl Moves {
             }
             (None, Some(FetchError::Timeout(_))) => false,
             (None, Some(error)) if error.is_local() => false,
-            (None, _) => !found.report.hops.iter().any(is_passing),
+            (None, _) => !found.report.hops.iter().any(is_transient),
         }
     }
 
