@@ -1,17 +1,24 @@
 //! Reads bytes as each kind of document that a stranger's server may send.
 
+// The fuzz target includes this file by its path, and must find the module in the same place.
+#[path = "served.rs"]
+mod served;
+
 use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use agentdex::a2a::{SseReader, task_events};
+use agentdex::a2a::{CallPlan, Generation, SseReader, card_for, task_events};
+use agentdex::diff::differences;
 use agentdex::fetch::{Fetcher, NetworkPolicy, SystemDns};
 use agentdex::index::AnalysedDocument;
 use agentdex::judge::{CardSource, Judge};
 use agentdex::model::search::SearchDocument;
-use agentdex::model::{AgentCard, Clock, PinnedKeys, Reach, Report};
+use agentdex::model::{
+    AgentCard, Clock, Listing, ListingRecord, PinnedKeys, Reach, Report, Time, hash_of, keys_in,
+};
 use agentdex::registry::{linked_manifest, manifest_in_header, read_directory};
-use agentdex::verify::{KeySet, did};
+use agentdex::verify::{IssuerKeys, KeySet, SigningKey, did, validate_pinned_jwks, with_key_added};
 use serde_json::json;
 use tokio::runtime::{Builder, Runtime};
 use url::Url;
@@ -24,8 +31,19 @@ pub fn read(input: &[u8]) {
     card(input);
     directory(input);
     answer(input);
-    _ = KeySet::parse(input);
+    keys(input);
+    served::read(input);
+}
+
+fn keys(input: &[u8]) {
+    _ = (KeySet::parse(input), IssuerKeys::parse(input));
     _ = did::document_keys("did:web:tides.example.com", input);
+    _ = with_key_added(input, json!({"kid": "a"}));
+    let Ok(text) = str::from_utf8(input) else { return };
+    _ = (SigningKey::from_private_jwk(text), keys_in(text));
+    if let Ok(pinned) = validate_pinned_jwks(text) {
+        assert!(!keys_in(&pinned).is_empty());
+    }
 }
 
 fn card(input: &[u8]) {
@@ -51,7 +69,38 @@ fn card(input: &[u8]) {
         let ids: HashSet<_> = card.skills.iter().map(|skill| &skill.id).collect();
         assert!(ids.len() == card.skills.len() && ids.iter().all(|id| !id.is_empty()));
         _ = agentdex::card::upgrade(&agentdex::card::parse(input).expect("it was listable"));
+        compare(&ListingRecord {
+            body: input.to_vec().into(),
+            digest: hash_of(input),
+            card: card.clone(),
+            verdict: report.verdict.clone(),
+            ..empty_record()
+        });
+        call(&Listing { card: card.clone(), verdict: report.verdict, ..<_>::default() });
         index(card);
+    }
+}
+
+fn empty_record() -> ListingRecord {
+    ListingRecord::new(String::new(), BASE.clone(), Time::default())
+}
+
+/// Also compares it with itself less its details, so that skills and schemes are on both sides.
+fn compare(record: &ListingRecord) {
+    assert!(differences(record, record).is_empty());
+    let mut poorer = record.clone();
+    poorer.card.security_schemes.clear();
+    poorer.card.default_input_modes.clear();
+    poorer.card.skills.iter_mut().step_by(2).for_each(|skill| skill.id.push('2'));
+    _ = (differences(record, &poorer), differences(&poorer, record));
+    assert!(!differences(record, &empty_record()).is_empty());
+    assert!(!differences(&empty_record(), record).is_empty());
+}
+
+fn call(listing: &Listing) {
+    _ = [Generation::V0_3, Generation::V1].map(|client| card_for(&listing.card, client));
+    if let Some(plan) = CallPlan::new(listing, listing.card.skills.first()) {
+        _ = plan.example("Hi", &plan.alternatives[0]);
     }
 }
 

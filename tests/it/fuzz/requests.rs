@@ -7,8 +7,11 @@ use agentdex::fetch::{AllowRule, ProxyUrl};
 use agentdex::index::{AnalysedDocument, Embedder, Index, highlights};
 use agentdex::judge::Address;
 use agentdex::model::search::{RouteRequest, SearchDocument, SearchQuery, SkillDocument};
-use agentdex::model::{Interface, Labels, Visibility};
-use agentdex::verify::did;
+use agentdex::model::{
+    Interface, Labels, Team, Time, Visibility, controls, generated_kind, place_of,
+};
+use agentdex::sso::Grant;
+use agentdex::verify::{IssuerKeys, Jwt, did};
 use agentdex::web::ArdSelection;
 use tokio::runtime::{Builder, Runtime};
 
@@ -21,11 +24,28 @@ pub fn read(input: &[u8]) {
     _ = Exchange::json_rpc(input, Some("1.0"), &spoken);
     _ = Exchange::rest("/message:send", input, &spoken);
     _ = serde_json::from_slice(input).map(ArdSelection::from_object);
+    _ = serde_json::from_slice::<Grant>(input);
     let Ok(text) = str::from_utf8(input).map(str::trim_end) else { return };
-    _ = (Address::parse(text), ArdSelection::from_expression(text));
+    _ = (Exchange::rest(text, b"{}", &spoken), Generation::of(text));
+    _ = ArdSelection::from_expression(text);
+    if let Ok(Address { url, .. }) = Address::parse(text) {
+        _ = (place_of(&url), controls(&url, &url));
+    }
     _ = (did::embedded_key(text), did::document_url(text));
     _ = (text.parse::<AllowRule>(), text.parse::<ProxyUrl>(), text.parse::<Labels>());
+    _ = text.parse::<Team>();
+    token(text);
     RUNTIME.block_on(search(text));
+}
+
+fn token(text: &str) {
+    static KEYS: LazyLock<IssuerKeys> =
+        LazyLock::new(|| IssuerKeys::parse(include_bytes!("../../vectors/jwks.json")).unwrap());
+    _ = generated_kind(text);
+    if let Some(jwt) = Jwt::parse(text) {
+        _ = (jwt.check_form(Time::default()), jwt.audiences(), jwt.time("iat"));
+        assert!(!jwt.is_signed_by(&KEYS, Time::default()));
+    }
 }
 
 async fn search(text: &str) {
