@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::endpoint::{AgentEndpoint, parse_body};
+use super::endpoint::AgentEndpoint;
+use super::read::parse_body;
 use super::sse::SseReader;
 use super::write::JsonShape;
 use super::{

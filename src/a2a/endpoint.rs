@@ -7,7 +7,6 @@ use url::Url;
 
 use super::{Binding, Dialect, Generation, Operation};
 use crate::fetch::{FetchError, FetchResponse, Fetcher, Method, Request};
-use crate::model::format::{JsonExcess, JsonLimits};
 use crate::model::{AgentCard, Interface, Reach};
 
 /// An interface that can be called, with the limits that hold for each call.
@@ -151,20 +150,4 @@ pub(super) fn for_sending(mut url: Url) -> Url {
         url.set_path(&format!("{base}/message:send"));
     }
     url
-}
-
-/// Reads a body as JSON, within the limits. Plain text becomes a string, and markup becomes null.
-pub(super) fn parse_body(body: &[u8]) -> Result<Value, JsonExcess> {
-    JsonLimits::MESSAGE.check(body)?;
-    let text = String::from_utf8_lossy(body);
-    let text = text.trim_start_matches('\u{feff}').trim();
-    Ok(serde_json::from_str(text)
-        .unwrap_or_else(|_| if text.contains('<') { Value::Null } else { text.into() }))
-}
-
-/// Returns a random UUID, which is the only kind of id that some agents accept.
-pub fn new_id() -> String {
-    let mut bytes: [u8; 16] = rand::random();
-    (bytes[6], bytes[8]) = (bytes[6] & 0x0f | 0x40, bytes[8] & 0x3f | 0x80);
-    [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex::encode(&bytes[group])).join("-")
 }

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::endpoint::{AgentEndpoint, parse_body};
+use super::endpoint::AgentEndpoint;
+use super::read::parse_body;
 use super::{Binding, Fault, FaultKind, Operation};
 use crate::fetch::{FETCH_TIMEOUT, FetchError, Fetcher};
 use crate::model::{AgentCard, MAX_CARD_BYTES, Reach};

@@ -24,7 +24,6 @@ pub use card::{card_for, current_card};
 pub use client::{Client, TaskEvents};
 pub use credential::{Secret, Secrets};
 pub use dialect::{Binding, Dialect, Generation, Operation};
-pub use endpoint::new_id;
 pub use error::CallError;
 pub use example::ExampleCall;
 pub use extended_card::{ExtendedCardError, fetch_extended_card};
@@ -37,3 +36,4 @@ pub use requirement::{Alternative, RequiredCredential, alternatives, named_crede
 pub use server::{Call, Exchange};
 pub use sse::SseReader;
 pub use task::{Artifact, Message, Part, Task, TaskEvent, TaskState};
+pub use write::new_id;

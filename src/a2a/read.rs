@@ -3,11 +3,21 @@
 use serde_json::Value;
 
 use super::{Artifact, Message, Part, Task, TaskEvent, TaskState};
+use crate::model::format::{JsonExcess, JsonLimits};
 
 /// The members under which the protobuf dialects wrap an answer.
 const WRAPPERS: [&str; 5] = ["task", "statusUpdate", "artifactUpdate", "message", "msg"];
 /// The most messages that are read from the end of a task's history.
 const MAX_HISTORY: usize = 100;
+
+/// Reads a body as JSON, within the limits. Plain text becomes a string, and markup becomes null.
+pub(super) fn parse_body(body: &[u8]) -> Result<Value, JsonExcess> {
+    JsonLimits::MESSAGE.check(body)?;
+    let text = String::from_utf8_lossy(body);
+    let text = text.trim_start_matches('\u{feff}').trim();
+    Ok(serde_json::from_str(text)
+        .unwrap_or_else(|_| if text.contains('<') { Value::Null } else { text.into() }))
+}
 
 /// The events in a result, or none if it is no task, message or update.
 pub fn events(result: &Value) -> Option<Vec<TaskEvent>> {

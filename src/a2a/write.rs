@@ -2,9 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    Artifact, Binding, Dialect, Generation, Message, Part, Task, TaskEvent, TaskState, new_id,
-};
+use super::{Artifact, Binding, Dialect, Generation, Message, Part, Task, TaskEvent, TaskState};
 
 /// The four JSON shapes. Over HTTP+JSON, 0.3 follows its protobuf and not its JSON Schema.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -173,6 +171,13 @@ impl JsonShape {
     fn is_proto(self) -> bool {
         matches!(self, Self::V0_3Proto | Self::V1)
     }
+}
+
+/// Returns a random UUID, which is the only kind of id that some agents accept.
+pub fn new_id() -> String {
+    let mut bytes: [u8; 16] = rand::random();
+    (bytes[6], bytes[8]) = (bytes[6] & 0x0f | 0x40, bytes[8] & 0x3f | 0x80);
+    [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex::encode(&bytes[group])).join("-")
 }
 
 /// Drops the members that are null.

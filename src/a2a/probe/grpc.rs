@@ -6,8 +6,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::reply::{MAX_ANSWER_BYTES, Question, Reply};
-use crate::a2a::endpoint::new_id;
-use crate::a2a::{Binding, FaultKind, Generation};
+use crate::a2a::{Binding, FaultKind, Generation, new_id};
 use crate::fetch::{FetchError, Fetcher, Method, Request};
 use crate::model::{Interface, Reach};
 

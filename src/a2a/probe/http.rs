@@ -6,8 +6,8 @@ use serde_json::json;
 use url::Url;
 
 use super::reply::{MAX_ANSWER_BYTES, Question, Reply};
-use crate::a2a::endpoint::{AgentEndpoint, for_sending, new_id};
-use crate::a2a::{Binding, Operation};
+use crate::a2a::endpoint::{AgentEndpoint, for_sending};
+use crate::a2a::{Binding, Operation, new_id};
 use crate::fetch::{FetchError, Fetcher};
 use crate::model::{Interface, Reach};
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::obstacle::Obstacle;
-use crate::a2a::endpoint::parse_body;
+use crate::a2a::read::parse_body;
 use crate::a2a::sse::SseReader;
 use crate::a2a::{Binding, Fault, FaultKind};
 use crate::model::without_bom;
