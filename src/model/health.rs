@@ -1,4 +1,4 @@
-//! Whether an endpoint answers, now and over time.
+//! Whether an endpoint answers, as the latest probe found.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -121,30 +121,4 @@ impl Health {
 pub struct Rechecked {
     pub agent_id: String,
     pub health: Health,
-}
-
-/// Probe results over one stretch of time.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct UptimeSpan {
-    #[schema(value_type = String, format = DateTime)]
-    pub start: Time,
-    pub checks: u32,
-    /// The share of probes answered, from 0 to 1; null when there was none.
-    pub uptime: Option<f32>,
-    /// The mean over answered probes.
-    pub latency_ms: Option<u32>,
-}
-
-/// An endpoint's probe results over the last 90 days.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Uptime {
-    pub last_24_hours: UptimeSpan,
-    pub last_7_days: UptimeSpan,
-    pub last_90_days: UptimeSpan,
-    /// 24 spans, oldest first.
-    pub hours: Vec<UptimeSpan>,
-    /// 90 spans, oldest first.
-    pub days: Vec<UptimeSpan>,
 }

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use super::{is_invisible, shortened};
 
 /// The most labels that a listing or a key may have.
-pub const MAX_LABELS: usize = 32;
+const MAX_LABELS: usize = 32;
 const MAX_PART_BYTES: usize = 200;
 /// The label by which a listing names the Kubernetes Service that it follows, as `namespace/name`.
 pub const SERVICE_LABEL: &str = "agentdex/service";

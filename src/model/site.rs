@@ -1,4 +1,4 @@
-//! Sites: the unit that one party controls.
+//! What a URL says of its publisher: the site, the origin and the folder that one party controls.
 
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};

@@ -3,11 +3,38 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-use super::{Time, Uptime, UptimeSpan, time_from_millis};
+use super::{Time, time_from_millis};
 
 const HOUR_MILLIS: i64 = 3_600_000;
 const DAY_MILLIS: i64 = 24 * HOUR_MILLIS;
+
+/// Probe results over one stretch of time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct UptimeSpan {
+    #[schema(value_type = String, format = DateTime)]
+    pub start: Time,
+    pub checks: u32,
+    /// The share of probes answered, from 0 to 1; null when there was none.
+    pub uptime: Option<f32>,
+    /// The mean over answered probes.
+    pub latency_ms: Option<u32>,
+}
+
+/// An endpoint's probe results over the last 90 days.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Uptime {
+    pub last_24_hours: UptimeSpan,
+    pub last_7_days: UptimeSpan,
+    pub last_90_days: UptimeSpan,
+    /// 24 spans, oldest first.
+    pub hours: Vec<UptimeSpan>,
+    /// 90 spans, oldest first.
+    pub days: Vec<UptimeSpan>,
+}
 
 /// The stored tallies of an endpoint's probes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,10 +11,8 @@ pub struct Versions(u8);
 
 /// No version.
 pub const NONE: Versions = Versions(0);
-/// A2A 0.1.
-pub const V0_1: Versions = Versions(0b0001);
-/// A2A 0.2.
-pub const V0_2: Versions = Versions(0b0010);
+const V0_1: Versions = Versions(0b0001);
+const V0_2: Versions = Versions(0b0010);
 /// A2A 0.3.
 pub const V0_3: Versions = Versions(0b0100);
 /// A2A 1.0.
