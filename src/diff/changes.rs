@@ -17,7 +17,7 @@ impl Diff {
     pub(super) fn add(&mut self, kind: &str, subject: &str, message: &str) -> &mut CardChange {
         // A small card can differ in a hundred modes for each of a thousand skills.
         if self.changes.len() == 2 * MAX_CHANGES {
-            self.keep_the_gravest();
+            self.keep_most_severe();
         }
         let (kind, subject, message) = (kind.to_owned(), clipped(subject), clipped(message));
         self.changes.push(CardChange {
@@ -32,7 +32,7 @@ impl Diff {
         self.changes.last_mut().expect("just pushed")
     }
 
-    fn keep_the_gravest(&mut self) {
+    fn keep_most_severe(&mut self) {
         self.changes.sort_by_key(|change| (!change.flagged, !change.breaking));
         // Whether a version is breaking is read from its list, so one such change always stays.
         if let Some(first @ MAX_CHANGES..) = self.changes.iter().position(|it| it.breaking) {
@@ -43,7 +43,7 @@ impl Diff {
     }
 
     pub(super) fn finish(mut self) -> Vec<CardChange> {
-        self.keep_the_gravest();
+        self.keep_most_severe();
         if self.left_out > 0 {
             self.add("other", "card", &format!("{} more changes are not shown.", self.left_out));
         }

@@ -2,7 +2,6 @@
 
 use super::changes::Diff;
 use super::{auth, calling, members, schemes, signatures, skills};
-
 use crate::model::{CardChange, ListingRecord, place_of};
 
 /// Returns what changed, with breaking and flagged changes first. It is empty only if nothing but

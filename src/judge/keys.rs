@@ -83,7 +83,7 @@ impl<'a> KeyFinder<'a> {
         let withdrawal = candidates.iter().find_map(|one| one.key.withdrawal(self.now));
         let keys: Vec<_> = candidates.iter().map(|one| one.key.clone()).collect();
         candidates.retain(|one| {
-            one.key.withdrawal(self.now).is_none() && !keys.iter().any(|key| key.condemns(&one.key))
+            one.key.withdrawal(self.now).is_none() && !keys.iter().any(|key| key.revokes(&one.key))
         });
         if !candidates.is_empty() {
             return Ok((signature, candidates));

@@ -13,9 +13,7 @@ mod status;
 
 pub use address::{Address, CardLocation};
 pub use card_judge::Judge;
-pub use inspector::{Inspection, Inspector};
-
 pub use essentials::essential_gap;
-
+pub use inspector::{Inspection, Inspector};
 pub use source::CardSource;
 pub use status::explain_status;

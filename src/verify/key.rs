@@ -91,7 +91,7 @@ impl PublicKey {
     }
 
     /// Whether this is `other` again, marked as leaked or revoked, which no other copy can undo.
-    pub fn condemns(&self, other: &Self) -> bool {
+    pub fn revokes(&self, other: &Self) -> bool {
         (self.is_leaked || self.is_revoked) && self.material == other.material
     }
 
