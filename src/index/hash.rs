@@ -7,7 +7,7 @@ use crate::model::search::{Filter, SearchDocument};
 
 /// The version of the index's files. Change the number with analysis, weights or the layout of an
 /// indexed agent: every node then rebuilds its index.
-pub const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/11");
+pub const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/12");
 
 /// Returns the first 64 bits of a SHA-256 digest.
 pub fn fingerprint(bytes: impl AsRef<[u8]>) -> u64 {

@@ -45,7 +45,6 @@ impl Matches {
         let among = &admitted.slots;
         let mut matches = Self {
             terms: plan.terms.iter().map(|term| corpus.terms.find(term)).collect(),
-
             keyword_hits: Slots::default(),
             near: NearMatches::default(),
             rough_scores: Vec::new(),
@@ -56,7 +55,6 @@ impl Matches {
         matches.named.retain(|&(slot, _)| among.contains(slot));
         if plan.is_jargon {
             // What the words mean must not depend on the filters.
-
             let by_words = matches.best_by_words(corpus, plan, 0, &admitted.searched, SHORTLIST);
             matches.feedback = matches.feedback_vector(corpus, &by_words);
         }
@@ -75,14 +73,15 @@ impl Matches {
             let crowded_out = |list: &Vec<Slot>| corpus.crowded_out(list, length, among);
             if let Some(others) = [&by_words, &nearest].into_iter().find_map(crowded_out) {
                 let hits = matches.keyword_hits.clone().and(&others);
-                let hits = hits.iter().map(|it| matches.with_rough_score(it));
-                shortlist.extend(corpus.highest(hits, SHORTLIST_OF_OTHER_SITES));
+                let places = 0..SHORTLIST_OF_OTHER_SITES;
+                shortlist.extend(corpus.at_places(&hits, &matches.rough_scores, places));
                 compared.retain(|&(slot, _)| others.contains(slot));
                 shortlist.extend(corpus.highest(compared.into_iter(), SHORTLIST_OF_OTHER_SITES));
             }
             shortlist.extend(nearest.into_iter().rev().chain(by_words.into_iter().rev()));
         }
-        let named = matches.named.iter().map(|&(slot, _)| matches.with_rough_score(slot));
+        let named =
+            matches.named.iter().map(|&(slot, _)| (slot, matches.rough_scores[slot as usize]));
         shortlist.extend(corpus.highest(named, SHORTLIST).into_iter().rev());
         // The likeliest now come first.
         shortlist.reverse();
@@ -96,10 +95,6 @@ impl Matches {
         shortlist.sort_unstable();
         shortlist.dedup();
         Self { shortlist, ..matches }
-    }
-
-    fn with_rough_score(&self, slot: Slot) -> (Slot, f32) {
-        (slot, self.rough_scores[slot as usize])
     }
 
     /// Scores one part of the query by impacts, and returns its best hits.
@@ -123,10 +118,10 @@ impl Matches {
             let Some(left) = room.checked_sub(corpus.inverted.uses(term).len()) else { break };
             room = left;
         }
-        self.keyword_hits = Slots::scoring(&self.rough_scores).and(among);
+        self.keyword_hits = Slots::reaching(bytemuck::cast_slice(&self.rough_scores), 1).and(among);
         // A crowd of copies must not push their original off the shortlist.
         corpus.demote_copies(among, &self.keyword_hits, &Slots::default(), &mut self.rough_scores);
-        corpus.highest(self.keyword_hits.iter().map(|slot| self.with_rough_score(slot)), count)
+        corpus.at_places(&self.keyword_hits, &self.rough_scores, 0..count)
     }
 
     /// Blends the vectors of the best keyword hits, which is pseudo-relevance feedback. The model
@@ -134,8 +129,8 @@ impl Matches {
     /// unknown word. The skills that use the word say better what it means.
     fn feedback_vector(&self, corpus: &Corpus, by_words: &[Slot]) -> Option<QueryVector> {
         let sample = |&slot: &Slot| {
-            let agent = corpus.agent(slot);
-            let postings = self.terms.iter().flatten().flat_map(|&term| agent.postings_of(term));
+            let postings =
+                self.terms.iter().flatten().flat_map(|&term| corpus.postings(slot, term));
             let unit = postings.max_by_key(|posting| posting.in_skill)?.unit;
             let embedding = corpus.vectors.get(slot)?.embedding(unit.into());
             Some((embedding, self.rough_scores[slot as usize]))

@@ -22,6 +22,7 @@ mod corpus;
 mod embedding;
 mod error;
 mod hash;
+mod json;
 mod lookalike;
 mod matching;
 mod meilisearch;
@@ -32,13 +33,13 @@ mod pipeline;
 mod prefixes;
 mod query;
 mod rank;
+mod record;
 mod resemblance;
 mod routing;
 mod search_index;
 mod simd;
 mod slots;
 mod summary;
-
 mod top;
 mod weights;
 
@@ -50,6 +51,6 @@ pub use embedding::{
 };
 pub use error::SearchError;
 pub use meilisearch::{Checkpoint, MeiliSettings, Meilisearch};
-pub use page::NameMatch;
+pub use page::{Hit, NameMatch};
 pub use routing::{Judged, Shortlist, lead};
 pub use search_index::Index;

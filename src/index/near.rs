@@ -47,10 +47,13 @@ impl NearMatches {
         }
         let (mut nearness, mut units) = (Vec::new(), Vec::new());
         let mut is_affordable = corpus.within_skills(SKILLS_COMPARED);
-        for &slot in &rough {
+        let mut rough = Vec::from_iter(rough.into_iter().map(|slot| (slot, is_affordable(slot))));
+        // The units then come in order.
+        rough.sort_unstable_by_key(|&(slot, _)| slot);
+        for (slot, is_affordable) in rough {
             let Some(vectors) = corpus.vectors.get(slot) else { continue };
             let (mut card, mut skill) = (0.0, None::<f32>);
-            let compared_units = if is_affordable(slot) { usize::MAX } else { 1 };
+            let compared_units = if is_affordable { usize::MAX } else { 1 };
             vectors.cosines(query, compared_units, |unit, cosine| {
                 let cosine = cosine.unwrap_or(0.0);
                 units.extend((cosine >= LEAST_COSINE.0).then_some((slot, unit, cosine)));
@@ -67,7 +70,7 @@ impl NearMatches {
             self.agents.insert(slot);
             self.units.push((slot, unit));
         }
-        self.units.sort_unstable();
+        self.units.sort();
 
         for (slot, cosine) in by_signs.into_iter().filter(|it| !compared.contains(it.0)) {
             self.agents.insert(slot);

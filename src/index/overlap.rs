@@ -52,23 +52,23 @@ pub struct Wording {
 impl Wording {
     /// Collects an agent's words.
     pub fn of(agent: &IndexedAgent, corpus: &Corpus) -> Self {
-        let summary = agent.summary();
+        let summary = agent.summary().card();
         let numbers = |text: &str| -> Vec<u32> {
             card_words(text).iter().filter_map(|word| corpus.terms.find(&word.term())).collect()
         };
-        let (name_terms, described) = (numbers(summary.name), numbers(summary.description));
+        let (name_terms, described) = (numbers(&summary.name), numbers(&summary.description));
         let mut identity = [
             name_terms.clone(),
-            numbers(summary.host),
-            numbers(summary.provider.unwrap_or_default()),
+            numbers(&summary.host),
+            numbers(&summary.provider.unwrap_or_default()),
         ]
         .concat();
         identity.retain(|term| !described.contains(term));
         Self {
-            terms: terms_of(agent).collect(),
+            terms: terms_of(agent),
             name_terms,
             identity,
-            name: appearance(summary.name),
+            name: appearance(&summary.name),
             described,
         }
     }
@@ -117,19 +117,19 @@ impl Wording {
     }
 }
 
-/// Returns whether two agents share enough words to be worth weighing, which few do.
-pub fn may_overlap(one: &IndexedAgent, other: &IndexedAgent) -> bool {
-    let (mut others, mut shared) = (terms_of(other).peekable(), 0);
-    for term in terms_of(one) {
+/// Returns whether two agents' terms have enough in common to be worth weighing, which few do.
+pub fn may_overlap(one: &[u32], other: &[u32]) -> bool {
+    let (mut others, mut shared) = (other.iter().peekable(), 0);
+    for term in one {
         while others.next_if(|&it| it < term).is_some() {}
         shared += usize::from(others.peek() == Some(&term));
     }
-    shared * WORDS_PER_SHARED_WORD >= terms_of(one).count().min(terms_of(other).count())
+    shared * WORDS_PER_SHARED_WORD >= one.len().min(other.len())
 }
 
 /// Returns the numbers of an agent's terms, in order.
-pub fn terms_of(agent: &IndexedAgent) -> impl Iterator<Item = u32> {
-    agent.terms().map(|postings| postings[0].term)
+pub fn terms_of(agent: &IndexedAgent) -> Vec<u32> {
+    agent.postings().terms().collect()
 }
 
 /// Returns a term's weight. One that a single agent has counts as if two had it, since no shared

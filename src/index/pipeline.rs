@@ -13,14 +13,14 @@ use super::corpus::{Admitted, Corpus};
 use super::embedding::StoredVectors;
 use super::error::Result;
 use super::matching::Matches;
-use super::page::{self, NameMatch};
+use super::page::{self, Hit, NameMatch};
 use super::query::{Intent, QueryPlan, QueryText, familiarity};
 use super::rank::Ranking;
 use super::routing::{Judged, Shortlist, order_before_text, steps};
 use super::search_index::Index;
 use crate::model::search::{
     AgentResult, Filter, Filters, Mode, ModelSet, Results, RouteRequest, SearchQuery,
-    SemanticState, SkillResult, Sort, Stats, Suggestion,
+    SemanticState, Sort, Stats, Suggestion,
 };
 use crate::model::{AuthKind, HealthStatus, Time, Visibility};
 
@@ -36,16 +36,14 @@ impl Index {
         &self,
         visibility: &Visibility,
         query: &SearchQuery,
-    ) -> Result<Results<AgentResult>> {
+    ) -> Result<Results<Hit>> {
         let admit = |corpus: &Corpus| corpus.admit(visibility, &query.filters);
-        let hits = if query.q.trim().is_empty() {
+        if query.q.trim().is_empty() {
             let corpus = &self.corpus.read();
-            page::list_agents(query, corpus, &admit(corpus))?
-        } else {
-            let plan = self.analyse(visibility, &query.q, Intent::Search, query.mode).await?;
-            self.rank(&plan, admit, |ranking| page::ranked_agents(query, ranking))?
-        };
-        Ok(hits.map(page::Hit::into_agent))
+            return page::list_agents(query, corpus, &admit(corpus));
+        }
+        let plan = self.analyse(visibility, &query.q, Intent::Search, query.mode).await?;
+        self.rank(&plan, admit, |ranking| page::ranked_agents(query, ranking))
     }
 
     /// Searches agents in a fixed order without the loose matches, unless no match is close. It also
@@ -58,7 +56,7 @@ impl Index {
         let plan = self.analyse(visibility, &query.q, Intent::Search, query.mode).await?;
         let admit = |corpus: &Corpus| corpus.admit(visibility, &query.filters);
         let (hits, all) = self.rank(&plan, admit, |ranking| page::close_agents(query, ranking))?;
-        Ok((hits.map(page::Hit::into_agent), all))
+        Ok((hits.map(Hit::into_agent), all))
     }
 
     /// Lists the agents that are official, or have gone unchanged since a time and need no review.
@@ -75,7 +73,7 @@ impl Index {
                 corpus.established(unchanged_since.timestamp_millis()).and(&admitted.slots);
             page::list_agents(query, corpus, &admitted)?
         };
-        Ok(hits.map(page::Hit::into_agent))
+        Ok(hits.map(Hit::into_agent))
     }
 
     /// Searches skills, or lists them when the query has no text.
@@ -83,16 +81,14 @@ impl Index {
         &self,
         visibility: &Visibility,
         query: &SearchQuery,
-    ) -> Result<Results<SkillResult>> {
+    ) -> Result<Results<Hit>> {
         let admit = |corpus: &Corpus| corpus.admit(visibility, &query.filters);
-        let hits = if query.q.trim().is_empty() {
+        if query.q.trim().is_empty() {
             let corpus = &self.corpus.read();
-            page::list_skills(query, corpus, &admit(corpus))?
-        } else {
-            let plan = self.analyse(visibility, &query.q, Intent::Search, query.mode).await?;
-            self.rank(&plan, admit, |ranking| page::ranked_skills(query, ranking))?
-        };
-        Ok(hits.map(page::Hit::into_skill))
+            return page::list_skills(query, corpus, &admit(corpus));
+        }
+        let plan = self.analyse(visibility, &query.q, Intent::Search, query.mode).await?;
+        self.rank(&plan, admit, |ranking| page::ranked_skills(query, ranking))
     }
 
     /// Returns the agents most like one, or nothing if no visible agent has this id.
@@ -115,7 +111,7 @@ impl Index {
             admitted.searched_alone()
         };
         let hits = self.rank(&plan, others, |ranking| page::best_agents(ranking, limit));
-        Some(hits.into_iter().map(page::Hit::into_agent).collect())
+        Some(hits.into_iter().map(Hit::into_agent).collect())
     }
 
     /// Returns the shortlist for a whole task, and then one for each step if it has several.

@@ -57,8 +57,9 @@ fn comparison(corpus: &Corpus, slot: Slot) -> Comparison {
     let under = |table: &KeyedSlots, key: u64| -> Vec<Slot> {
         table.get(key).take(READ_BY_KEY).filter(is_foreign).take(COMPARED_BY_KEY).collect()
     };
-    let mut others = sharing_rare_words(corpus, agent);
-    others.retain(|&other| may_overlap(agent, corpus.agent(other)));
+    let terms = terms_of(agent);
+    let mut others = sharing_rare_words(corpus, agent, &terms);
+    others.retain(|&other| may_overlap(&terms, &terms_of(corpus.agent(other))));
     others.extend(keys.name.into_iter().flat_map(|key| under(&index.by_name, key)));
     others.extend(
         keys.borrowed_endpoint.into_iter().flat_map(|key| under(&index.by_own_endpoint, key)),
@@ -84,7 +85,7 @@ fn comparison(corpus: &Corpus, slot: Slot) -> Comparison {
         let is_alike = has_same_name || taken != Repeats::default() || given != Repeats::default();
         is_alike.then(|| {
             let is_shared = |term: &u32| others_wording.terms.binary_search(term).is_ok();
-            let shared_words = hashes_of(terms_of(agent).filter(is_shared), corpus);
+            let shared_words = hashes_of(terms.iter().copied().filter(is_shared), corpus);
             Resemblance { other: describe(other), taken, given, shared_words, has_same_name }
         })
     };
@@ -92,7 +93,7 @@ fn comparison(corpus: &Corpus, slot: Slot) -> Comparison {
         agent: describe(agent),
         updated_at: agent.updated_at,
         name_hash: keys.name.unwrap_or_default() as i64,
-        word_hashes: hashes_of(terms_of(agent), corpus),
+        word_hashes: hashes_of(terms.iter().copied(), corpus),
         resemblances: others.into_iter().filter_map(resemblance).collect(),
     }
 }
@@ -106,9 +107,9 @@ fn hashes_of(terms: impl Iterator<Item = u32>, corpus: &Corpus) -> Vec<u32> {
 }
 
 /// Returns the agents of other sites, and no copies, that share the most of an agent's rare words.
-fn sharing_rare_words(corpus: &Corpus, agent: &IndexedAgent) -> Vec<Slot> {
+fn sharing_rare_words(corpus: &Corpus, agent: &IndexedAgent, terms: &[u32]) -> Vec<Slot> {
     let mut shared = HashMap::<Slot, (usize, f32)>::with_capacity(POSTINGS_READ as usize);
-    for term in rarest_shared_terms(corpus, agent) {
+    for term in rarest_shared_terms(corpus, terms) {
         let weight = rarity(term, corpus);
         for slot in corpus.inverted.agents(term).filter(|&it| !corpus.copies.copies.contains(it)) {
             let (count, sum) = shared.entry(slot).or_default();
@@ -119,16 +120,16 @@ fn sharing_rare_words(corpus: &Corpus, agent: &IndexedAgent) -> Vec<Slot> {
     let scored = shared.into_iter().filter(|(_, (count, _))| *count >= LEAST_TERMS).filter_map(
         |(slot, (_, sum))| {
             let other = corpus.agent(slot);
-            agent.is_comparable_to(other).then(|| (slot, sum * sum / other.postings.len() as f32))
+            agent.is_comparable_to(other).then(|| (slot, sum * sum / other.posting_count as f32))
         },
     );
     corpus.highest(scored, COMPARED_BY_TEXT)
 }
 
-fn rarest_shared_terms(corpus: &Corpus, agent: &IndexedAgent) -> Vec<u32> {
+fn rarest_shared_terms(corpus: &Corpus, terms: &[u32]) -> Vec<u32> {
     let uses = |term: u32| corpus.terms.uses()[term as usize];
     let is_useful = |&term: &u32| (2..=MOST_POSTINGS_OF_A_TERM).contains(&uses(term));
-    let mut terms: Vec<u32> = terms_of(agent).filter(is_useful).collect();
+    let mut terms: Vec<u32> = terms.iter().copied().filter(is_useful).collect();
     terms.sort_unstable_by_key(|&term| (uses(term), corpus.terms.text(term)));
     let mut read = 0;
     let is_affordable = |&&term: &&u32| {

@@ -12,7 +12,6 @@ use super::categories::Topics;
 use super::corpus::{AnalysedDocument, Corpus, MANY_SKILLS, Snapshot};
 use super::embedding::{Embedder, StoredVectors, VectorKind};
 use super::hash::{FORMAT, content_hash};
-
 use crate::model::search::SearchDocument;
 
 /// Every listed agent, ready to be searched. Its writes block, so call them off the async threads.
@@ -20,7 +19,6 @@ pub struct Index {
     pub(super) corpus: RwLock<Corpus>,
     /// Embeds queries, once the model is loaded.
     pub embedder: Embedder,
-
     snapshot: Mutex<SnapshotFile>,
     /// Orders the agents that wait for vectors differently on each node, so that nodes share the work.
     embedding_order: RandomState,
@@ -58,7 +56,6 @@ impl Index {
         Ok(Self {
             corpus: RwLock::new(corpus),
             embedder,
-
             snapshot: Mutex::new(SnapshotFile { path, label, saved }),
             embedding_order: RandomState::default(),
         })

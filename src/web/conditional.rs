@@ -6,8 +6,6 @@ use actix_web::http::header::{self, HeaderValue};
 use actix_web::http::{Method, StatusCode};
 use actix_web::middleware::Next;
 
-use crate::model::hash_of;
-
 /// Adds an entity tag to a successful GET, and answers 304 if the caller has it.
 pub async fn revalidate(
     mut request: ServiceRequest,
@@ -29,8 +27,10 @@ pub async fn revalidate(
             Err(stream) => return stream,
         };
         // Weak, because compression changes the bytes after this.
-        let computed =
-            || HeaderValue::try_from(format!("W/\"{}\"", &hash_of(&bytes)[..24])).expect("hex");
+        let computed = || {
+            let digest = blake3::hash(&bytes).to_hex();
+            HeaderValue::try_from(format!("W/\"{}\"", &digest[..24])).expect("hex")
+        };
         let tag = head.headers().get(header::ETAG).cloned().unwrap_or_else(computed);
         let is_known = known.is_some_and(|known| lists(&known, &tag));
         head.headers_mut().insert(header::ETAG, tag);

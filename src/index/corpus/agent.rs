@@ -3,8 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::claims::ClaimKeys;
+use super::postings::{Posting, Postings};
 use crate::index::categories::WordScores;
-use crate::index::summary::PackedAgent;
+use crate::index::hash::skill_key;
+use crate::index::record::Record;
+use crate::index::summary::Summary;
 use crate::model::Audience;
 use crate::model::search::listing_id_of;
 
@@ -46,13 +49,16 @@ pub struct IndexedAgent {
     pub former_skill_keys: Box<[(u16, u64)]>,
     /// The id of the agent that replaces it.
     pub successor: Option<Box<str>>,
-    /// Its terms with their weights, ordered by term.
-    pub postings: Box<[Posting]>,
+    /// How many postings it has.
+    pub posting_count: u32,
+    /// Each term's postings after the first, which the inverted index has. They are ordered by term.
+    pub(super) later_postings: Box<[Posting]>,
     /// Each filter value once.
     pub values: Box<[u32]>,
     /// Tags and media types with the unit that has each, ordered by unit.
     pub unit_values: Box<[(u16, u32)]>,
-    pub summary: Box<[u8]>,
+    /// Its summary, and then all its postings.
+    pub(super) record: Record,
 }
 
 /// The card as a whole, or one of its skills.
@@ -63,15 +69,6 @@ pub struct Unit {
     pub credit: f32,
 }
 
-/// The weights of one term in one skill and in the card. With unit 0, no skill has the term.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Posting {
-    pub term: u32,
-    pub unit: u16,
-    pub in_skill: u8,
-    pub in_card: u8,
-}
-
 impl IndexedAgent {
     /// Returns the id of its listing.
     pub fn listing_id(&self) -> &str {
@@ -79,8 +76,14 @@ impl IndexedAgent {
     }
 
     /// Returns what results show of it.
-    pub fn summary(&self) -> PackedAgent<'_> {
-        PackedAgent::unpack(&self.summary)
+    pub fn summary(&self) -> Summary<'_> {
+        Summary(&self.record)
+    }
+
+    /// Returns the unit of the skill that has this id.
+    pub fn unit_of(&self, skill_id: &str) -> Option<usize> {
+        let key = skill_key(skill_id);
+        (1..self.units.len()).find(|&unit| self.units[unit].keys[0] == key)
     }
 
     /// Returns whether one can be the other's copy or namesake: they are of different sites and teams,
@@ -102,15 +105,15 @@ impl IndexedAgent {
         self.units[unit].keys.into_iter().chain(former.map(|&(_, key)| key))
     }
 
-    /// Returns its postings of one term.
-    pub fn postings_of(&self, term: u32) -> &[Posting] {
-        let from = &self.postings[self.postings.partition_point(|posting| posting.term < term)..];
-        &from[..from.iter().take_while(|posting| posting.term == term).count()]
+    /// Returns the same for all its skills.
+    pub(super) fn all_skill_keys(&self) -> impl Iterator<Item = u64> {
+        let own = self.units[1..].iter().flat_map(|unit| unit.keys);
+        own.chain(self.former_skill_keys.iter().map(|&(_, key)| key))
     }
 
-    /// Returns the postings of each term in turn.
-    pub fn terms(&self) -> impl Iterator<Item = &[Posting]> {
-        self.postings.chunk_by(|a, b| a.term == b.term)
+    /// Reads all its postings. A search takes those of one term from the corpus instead.
+    pub fn postings(&self) -> Postings {
+        Postings::unpack(&self.record.part(self.record.parts() - 1))
     }
 
     /// Returns the tags and media types that a unit itself names.

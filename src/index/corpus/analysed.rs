@@ -4,11 +4,15 @@ use foldhash::HashSet;
 
 use super::agent::{IndexedAgent, Unit};
 use super::claims::ClaimKeys;
+use super::dictionary::Dictionary;
+use super::postings::Postings;
+use super::values::FilterValues;
 use crate::index::analysis::name_key;
 use crate::index::categories::WordScores;
 use crate::index::embedding::passages_digest;
 use crate::index::hash::{content_hash, fingerprint, fingerprint_of, interface_key, skill_key};
-use crate::index::summary::PackedAgent;
+use crate::index::record::Record;
+use crate::index::summary::Summary;
 use crate::index::weights::{TermWeights, weigh};
 use crate::model::search::{Filter, SearchDocument};
 use crate::model::{HealthStatus, Placement};
@@ -28,10 +32,12 @@ const MAX_VALUE_BYTES: usize = 512;
 
 /// A search document with its terms weighed and its filter values listed.
 pub struct AnalysedDocument {
-    /// It is complete but for the numbers of its terms and values, which the corpus gives out.
+    /// It lacks all that depends on the numbers of its terms and values.
     pub(super) agent: IndexedAgent,
     pub(super) health: HealthStatus,
     pub(super) terms: Vec<TermWeights>,
+    /// The first parts of its record.
+    pub(super) summary: Vec<Vec<u8>>,
     /// Filter values, each with the unit that has it.
     pub(super) values: Vec<(u16, Filter, String)>,
 }
@@ -70,10 +76,43 @@ impl AnalysedDocument {
                 .as_ref()
                 .and_then(|it| it.successor.as_deref())
                 .map(Into::into),
-            summary: PackedAgent::pack(document),
+
             ..IndexedAgent::default()
         };
-        Self { agent, health: document.health, terms: weights.terms, values: values(document) }
+        let (summary, values) = (Summary::parts_of(document), values(document));
+        Self { agent, health: document.health, terms: weights.terms, summary, values }
+    }
+
+    /// Completes the agent with the numbers that the corpus's dictionaries give out.
+    pub(super) fn numbered(
+        mut self,
+        terms: &mut Dictionary,
+        values: &mut FilterValues,
+    ) -> (IndexedAgent, Postings) {
+        let postings = Postings::of(&self.terms, terms);
+        let later = Vec::from_iter(postings.by_term().flat_map(|it| &it[1..]).copied());
+        self.summary.push(postings.pack());
+
+        let (mut numbers, mut unit_values) = (Vec::new(), Vec::new());
+        for (unit, filter, value) in self.values {
+            let number = values.number(filter, &value);
+            numbers.push(number);
+            unit_values.extend(filter.is_of_skills().then_some((unit, number)));
+        }
+        numbers.sort_unstable();
+        numbers.dedup();
+        unit_values.sort_unstable();
+        unit_values.dedup();
+        // The lists are copied, as shrinking one in place would keep its spare room.
+        let agent = IndexedAgent {
+            posting_count: postings.count() as u32,
+            later_postings: later.as_slice().into(),
+            values: numbers.as_slice().into(),
+            unit_values: unit_values.as_slice().into(),
+            record: Record::of(&self.summary),
+            ..self.agent
+        };
+        (agent, postings)
     }
 }
 

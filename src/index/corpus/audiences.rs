@@ -78,7 +78,7 @@ impl Corpus {
     /// Returns the slot of the agent with this id, if the caller may see it.
     pub fn find_visible(&self, visibility: &Visibility, id: &str) -> Option<Slot> {
         self.find(id).filter(|&slot| {
-            listing_id_of(id) == id && visibility.sees(&self.agent(slot).summary().placement)
+            listing_id_of(id) == id && visibility.sees(&self.agent(slot).summary().card().placement)
         })
     }
 

@@ -5,15 +5,16 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::values::FilterValues;
 use crate::index::slots::{Slot, Slots};
 
 /// A value is common if one listing in this many has it.
-const COMMON_ONE_IN: usize = 50;
+const COMMON_ONE_IN: usize = 100;
 /// A smaller corpus is quick to count, however it is laid out.
 const FEWEST_ROWS_TO_LAY_OUT: usize = 256;
 
 /// Nearly every row is at most this long.
-const USUAL_ROW: usize = 32;
+const USUAL_ROW: usize = 16;
 /// So many values fit in the processor's nearest cache.
 const GATHERED: usize = 2048;
 
@@ -30,16 +31,17 @@ pub struct FacetTable {
 }
 
 impl FacetTable {
-    /// Lays out the rows of `count` agents. `uses` gives the number of agents for each value.
+    /// Lays out the rows of `count` agents.
     pub fn of<'a>(
         rows: impl Iterator<Item = (Slot, &'a [u32])>,
-        uses: &[u32],
+        values: &FilterValues,
         count: usize,
     ) -> Self {
-        let common = (0..).zip(uses).filter(|&(_, &uses)| uses as usize * COMMON_ONE_IN > count);
+        let common =
+            (0..).zip(values.uses()).filter(|&(_, &uses)| uses as usize * COMMON_ONE_IN > count);
         let common = common.map(|(number, _)| (number, Slots::default())).collect();
         let mut facet_table = Self { common, rows_laid_out: count, ..Self::default() };
-        rows.for_each(|(slot, values)| facet_table.insert(slot, values));
+        rows.for_each(|(slot, numbers)| facet_table.insert(slot, numbers, values));
         Self { rows_added: 0, rare_laid_out: facet_table.rare.len(), ..facet_table }
     }
 
@@ -52,12 +54,12 @@ impl FacetTable {
     }
 
     /// Adds an agent's values.
-    pub fn insert(&mut self, slot: Slot, values: &[u32]) {
+    pub fn insert(&mut self, slot: Slot, numbers: &[u32], values: &FilterValues) {
         let start = self.rare.len() as u32;
-        for number in values {
+        for number in numbers {
             match self.common.get_mut(number) {
                 Some(slots) => slots.insert(slot),
-                None => self.rare.push(*number),
+                None => self.rare.extend(values.filter(*number).has_facet().then_some(number)),
             }
         }
         self.rows.resize(self.rows.len().max(slot as usize + 1), 0..0);
@@ -75,7 +77,7 @@ impl FacetTable {
         self.common.get(&number)
     }
 
-    /// Returns, for each of `values` numbers, how many of the slots have it.
+    /// Returns, for each of `values` numbers that has a facet, how many of the slots have it.
     pub fn count(&self, slots: &Slots, values: usize) -> Vec<u32> {
         let (mut counts, mut gathered, mut end) = (vec![0; values], [0; GATHERED + USUAL_ROW], 0);
         let mut count = |numbers: &[u32]| numbers.iter().for_each(|&it| counts[it as usize] += 1);

@@ -1,6 +1,6 @@
 //! Counting matches by filter value. Each count is the number of results that choosing it gives.
 
-use std::cmp::Reverse;
+use std::iter::repeat;
 
 use strum::VariantArray;
 
@@ -94,18 +94,22 @@ impl Corpus {
 
     fn commonest(&self, counts: &[u32]) -> Commonest {
         let values = &self.values;
-        let mut tops = vec![TopK::of_at_least(1, VALUES_SHOWN); Filter::ALL.len()];
+        let least = |filter: &Filter| if filter.has_facet() { 1 } else { u32::MAX };
+        let mut tops =
+            Vec::from_iter(Filter::ALL.iter().map(|it| TopK::of_at_least(least(it), VALUES_SHOWN)));
         // Fingerprints settle ties at the cut, because comparing thousands of hosts as text is slow.
         for (number, (&count, (filter, fingerprint))) in (0..).zip(counts.iter().zip(values.all()))
         {
             tops[filter as usize].offer(rank(count, !(fingerprint >> 32) as u32), number);
         }
         let in_order = |top: TopK<u32>| {
-            let key =
-                |number: u32| (Reverse(counts[number as usize]), values.value(number), number);
+            let key = |number: u32| {
+                let value = values.value(number);
+                (order_key(counts[number as usize], value), value, number)
+            };
             let mut kept: Vec<_> = top.in_any_order().map(key).collect();
             kept.sort_unstable();
-            kept.into_iter().map(|(Reverse(count), _, number)| (number, count))
+            kept.into_iter().map(|(.., number)| (number, counts[number as usize]))
         };
         tops.into_iter().flat_map(in_order).collect()
     }
@@ -133,6 +137,13 @@ impl Corpus {
         }
         facets
     }
+}
+
+/// Returns a number that puts higher counts first, and then sorts as the start of the value does.
+/// Most values differ there, and numbers are quicker to compare than texts.
+fn order_key(count: u32, value: &str) -> u128 {
+    let start = value.bytes().chain(repeat(0)).take(size_of::<u128>() - size_of::<u32>());
+    start.fold((!count).into(), |key, byte| key << 8 | u128::from(byte))
 }
 
 /// Replaces the counts for which `count` gives another, and keeps the commonest first.

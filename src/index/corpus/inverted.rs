@@ -1,7 +1,7 @@
 //! The inverted index: for each term, the agents and the skills that have it.
 
-use super::agent::{IndexedAgent, Posting};
-use super::skill_table::place_of;
+use super::postings::{Posting, Postings};
+use super::skill_table::{BLOCK, place_of};
 use crate::index::slots::Slot;
 use crate::index::weights::WEIGHT_UNIT;
 
@@ -11,15 +11,17 @@ const HIGHEST_IMPACT: u32 = (u8::MAX / IMPACT_STEP + 1) as u32;
 /// Beside the impacts they have room for 112 blocks of skills, and leave 33 million slots.
 const MARK_BITS: u32 = 7;
 
-/// One agent's use of a term, in one block of its skills. It is packed, as a corpus has about a
+/// One agent's use of a term, in one block of its skills. It is small, as a corpus has about a
 /// hundred for each agent.
 #[derive(Clone, Copy)]
-#[repr(C, packed(2))]
 pub struct TermUse {
     /// The slot, and then a mark. For the first block that is the term's impact, and for a later one
     /// it is the block's number above the highest impact.
     slot_and_mark: u32,
     skills: u16,
+    /// The term's weights in the card, and in the first of the agent's skills that has it.
+    in_card: u8,
+    in_first_skill: u8,
 }
 
 impl TermUse {
@@ -49,9 +51,28 @@ impl TermUse {
 pub struct InvertedIndex(Vec<Vec<TermUse>>);
 
 impl InvertedIndex {
-    /// Makes an empty index with room for so many agents under each term.
-    pub(super) fn with_room(agents: &[u32]) -> Self {
-        Self(agents.iter().map(|&agents| Vec::with_capacity(agents as usize)).collect())
+    /// Makes an empty index with room for so many uses of each term.
+    pub(super) fn with_room(sizes: &[usize]) -> Self {
+        Self(sizes.iter().map(|&size| Vec::with_capacity(size)).collect())
+    }
+
+    /// Returns how many uses each term has.
+    pub(super) fn sizes(&self) -> Vec<usize> {
+        self.0.iter().map(Vec::len).collect()
+    }
+
+    /// Returns an agent's first posting of a term, and whether it has more.
+    pub(super) fn first_posting(&self, term: u32, slot: Slot) -> Option<(Posting, bool)> {
+        let uses = self.uses(term);
+        let own = uses[uses.partition_point(|it| it.slot() < slot)..].iter();
+        let mut own = own.take_while(|it| it.slot() == slot).peekable();
+        let TermUse { in_card, in_first_skill: in_skill, .. } = **own.peek()?;
+        let mut blocks = own.map(|it| it.skills()).filter(|&(_, skills)| skills != 0);
+        let (unit, has_more) = blocks.next().map_or((0, false), |(block, skills)| {
+            let unit = (block * BLOCK) as u16 + skills.trailing_zeros() as u16 + 1;
+            (unit, !skills.is_power_of_two() || blocks.next().is_some())
+        });
+        Some((Posting { term, unit, in_skill, in_card }, has_more))
     }
 
     /// Returns the uses of a term.
@@ -72,9 +93,9 @@ impl InvertedIndex {
         }
     }
 
-    pub(super) fn insert(&mut self, agent: &IndexedAgent, slot: Slot) {
+    pub(super) fn insert(&mut self, agent: &Postings, slot: Slot) {
         let mut own = Vec::new();
-        for postings in agent.terms() {
+        for postings in agent.by_term() {
             let term = postings[0].term as usize;
             if term >= self.0.len() {
                 self.0.resize_with(term + 1, Vec::new);
@@ -94,9 +115,9 @@ impl InvertedIndex {
         }
     }
 
-    pub(super) fn remove(&mut self, agent: &IndexedAgent, slot: Slot) {
-        for postings in agent.terms() {
-            let uses = &mut self.0[postings[0].term as usize];
+    pub(super) fn remove(&mut self, agent: &Postings, slot: Slot) {
+        for term in agent.terms() {
+            let uses = &mut self.0[term as usize];
             let start = uses.partition_point(|it| it.slot() < slot);
             let count = uses[start..].iter().take_while(|it| it.slot() == slot).count();
             uses.drain(start..start + count);
@@ -109,7 +130,13 @@ impl InvertedIndex {
 
 /// Replaces `uses` with those that an agent's postings of one term give.
 fn set_uses(uses: &mut Vec<TermUse>, postings: &[Posting], slot: Slot) {
-    let marked = |mark: u32| TermUse { slot_and_mark: slot << MARK_BITS | mark, skills: 0 };
+    let Posting { in_card, in_skill: in_first_skill, .. } = postings[0];
+    let marked = |mark: u32| TermUse {
+        slot_and_mark: slot << MARK_BITS | mark,
+        skills: 0,
+        in_card,
+        in_first_skill,
+    };
     let mean = postings.iter().map(|it| it.in_skill.midpoint(it.in_card)).max().unwrap_or(0);
     uses.clear();
     let mut current = marked((mean / IMPACT_STEP + 1).into());

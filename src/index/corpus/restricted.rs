@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::agent::IndexedAgent;
+use super::postings::Postings;
 use crate::index::slots::{Slot, Slots};
 use crate::model::{Audience, Visibility};
 
@@ -25,11 +25,17 @@ pub(super) struct Members {
 }
 
 impl Restricted {
-    pub(super) fn set(&mut self, agent: &IndexedAgent, slot: Slot, is_present: bool) {
-        if agent.audience == Audience::Everyone {
+    pub(super) fn set(
+        &mut self,
+        audience: &Audience,
+        postings: &Postings,
+        slot: Slot,
+        is_present: bool,
+    ) {
+        if *audience == Audience::Everyone {
             return;
         }
-        let members = self.by_audience.entry(agent.audience.clone()).or_default();
+        let members = self.by_audience.entry(audience.clone()).or_default();
         for (slots, count) in
             [(&mut self.slots, &mut self.count), (&mut members.slots, &mut members.count)]
         {
@@ -40,7 +46,7 @@ impl Restricted {
             }
             *count = if is_present { *count + 1 } else { *count - 1 };
         }
-        for term in agent.terms().map(|postings| postings[0].term) {
+        for term in postings.terms() {
             self.uses.resize(self.uses.len().max(term as usize + 1), 0);
             for uses in [&mut self.uses[term as usize], members.uses.entry(term).or_default()] {
                 *uses = if is_present { *uses + 1 } else { *uses - 1 };
@@ -50,7 +56,7 @@ impl Restricted {
             }
         }
         if members.count == 0 {
-            self.by_audience.remove(&agent.audience);
+            self.by_audience.remove(audience);
         }
     }
 

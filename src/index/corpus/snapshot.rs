@@ -1,7 +1,8 @@
 //! The corpus in a file, so that a restart need not analyse every card again.
 //!
-//! The file is a row of frames, each a length, a CRC-32 and a postcard value: the header, the
-//! terms, the filter values, then each agent.
+//! The file is a row of frames, each a length, a CRC-32 and some bytes. They hold the header, the
+//! terms, the number of each term's uses and the filter values, and then each agent and its record.
+//! All but the records are postcard values. Records are read from the file while the node runs.
 
 use std::fs::File;
 use std::io::{BufReader, BufWriter, Read, Write};
@@ -14,9 +15,15 @@ use serde::de::DeserializeOwned;
 
 use super::agent::IndexedAgent;
 use super::dictionary::Dictionary;
+use super::inverted::InvertedIndex;
+use super::postings::Postings;
 use super::tables::Corpus;
 use super::values::FilterValues;
 use crate::model::HealthStatus;
+
+const BUFFER_BYTES: usize = 1 << 18;
+/// The bytes of a frame's length and checksum.
+const FRAME_HEAD: usize = 8;
 
 type SavedAgent = (Arc<IndexedAgent>, HealthStatus);
 
@@ -24,6 +31,7 @@ type SavedAgent = (Arc<IndexedAgent>, HealthStatus);
 pub struct Snapshot {
     sequence: i64,
     terms: Vec<Arc<str>>,
+    term_uses: Vec<usize>,
     values: Vec<Arc<str>>,
     agents: Vec<SavedAgent>,
 }
@@ -35,42 +43,110 @@ impl Snapshot {
         Self {
             sequence: corpus.sequence,
             terms: corpus.terms.texts().to_vec(),
+            term_uses: corpus.inverted.sizes(),
             values: corpus.values.dictionary.texts().to_vec(),
             agents: corpus.live.iter().map(held).collect(),
         }
     }
 
-    /// Writes the file. `label` names the format and the database; a file with another is not read.
+    /// Writes the file, from which the agents then read their records. `label` names the format and
+    /// the database; a file with another is not read.
     pub fn write(&self, path: &Path, label: &str) -> anyhow::Result<()> {
         let draft = path.with_extension("new");
-        let mut file = BufWriter::new(File::create(&draft)?);
-        write_frame(&mut file, &(label, self.sequence, self.agents.len()))?;
-        write_frame(&mut file, &self.terms)?;
-        write_frame(&mut file, &self.values)?;
-        for agent in &self.agents {
-            write_frame(&mut file, agent)?;
+        // A new file, since writing over an old one would change what its readers get.
+        _ = std::fs::remove_file(&draft);
+        let file = Arc::new(File::create_new(&draft)?);
+        let mut frames = Frames::new(BufWriter::with_capacity(BUFFER_BYTES, &*file));
+        frames.write_value(&(label, self.sequence, self.agents.len()))?;
+        frames.write_value(&self.terms)?;
+        frames.write_value(&self.term_uses)?;
+        frames.write_value(&self.values)?;
+        let mut offsets = Vec::with_capacity(self.agents.len());
+        for saved in &self.agents {
+            frames.write_value(saved)?;
+            offsets.push(frames.write(&saved.0.record.all()?)?);
         }
         // No sync: a file torn by a power cut fails its checksums, and is derived again.
-        file.flush()?;
-        Ok(std::fs::rename(draft, path)?)
+        frames.file.flush()?;
+        std::fs::rename(draft, path)?;
+        for ((agent, _), offset) in self.agents.iter().zip(offsets) {
+            agent.record.move_to(&file, offset);
+        }
+        Ok(())
     }
 
     /// Reads the file, unless it is damaged, has another label, or is ahead of the database's
     /// `last_sequence`.
     pub fn read(path: &Path, label: &str, last_sequence: i64) -> anyhow::Result<Corpus> {
-        let mut file = BufReader::new(File::open(path)?);
-        let (written_for, sequence, count): (String, i64, usize) = read_frame(&mut file)?;
+        let file = Arc::new(File::open(path)?);
+        let mut frames = Frames::new(BufReader::with_capacity(BUFFER_BYTES, &*file));
+        let (written_for, sequence, count): (String, i64, usize) = frames.read_value()?;
         ensure!(written_for == label, "it belongs to another database or release");
         ensure!(sequence <= last_sequence, "it is newer than the database");
-        let terms = Dictionary::from_texts(read_frame(&mut file)?);
-        let values = FilterValues::from_texts(read_frame(&mut file)?);
-        let mut corpus = Corpus::with_dictionaries(sequence, terms, values);
+        let terms = Dictionary::from_texts(frames.read_value()?);
+        let inverted = InvertedIndex::with_room(&frames.read_value::<Vec<usize>>()?);
+        let values = FilterValues::from_texts(frames.read_value()?);
+        let mut corpus = Corpus::with_dictionaries(sequence, terms, values, inverted);
         for _ in 0..count {
-            let (agent, health): SavedAgent = read_frame(&mut file)?;
-            corpus.place(agent, health);
+            let (agent, health): SavedAgent = frames.read_value()?;
+            let (offset, record) = frames.read()?;
+            let postings = Postings::unpack(agent.record.part_in(agent.record.parts() - 1, record));
+            agent.record.move_to(&file, offset);
+            corpus.place(agent, &postings, health);
         }
         corpus.finish_loading();
         Ok(corpus)
+    }
+}
+
+/// A file that is read or written from its start, frame by frame.
+struct Frames<F> {
+    file: F,
+    position: u64,
+    /// The bytes of the frame that was read last.
+    bytes: Vec<u8>,
+}
+
+impl<F> Frames<F> {
+    fn new(file: F) -> Self {
+        Self { file, position: 0, bytes: Vec::new() }
+    }
+
+    /// Counts a frame, and returns the offset of its bytes.
+    fn pass(&mut self, length: usize) -> u64 {
+        self.position += (FRAME_HEAD + length) as u64;
+        self.position - length as u64
+    }
+}
+
+impl<F: Write> Frames<F> {
+    /// Returns the offset of the bytes.
+    fn write(&mut self, bytes: &[u8]) -> anyhow::Result<u64> {
+        self.file.write_all(&u32::try_from(bytes.len())?.to_le_bytes())?;
+        self.file.write_all(&checksum(bytes).to_le_bytes())?;
+        self.file.write_all(bytes)?;
+        Ok(self.pass(bytes.len()))
+    }
+
+    fn write_value(&mut self, value: &impl Serialize) -> anyhow::Result<()> {
+        self.write(&postcard::to_stdvec(value)?).map(drop)
+    }
+}
+
+impl<F: Read> Frames<F> {
+    /// Returns the offset of the bytes, and the bytes.
+    fn read(&mut self) -> anyhow::Result<(u64, &[u8])> {
+        let (mut length, mut sum) = ([0; 4], [0; 4]);
+        self.file.read_exact(&mut length)?;
+        self.file.read_exact(&mut sum)?;
+        self.bytes.clear();
+        self.file.by_ref().take(u32::from_le_bytes(length).into()).read_to_end(&mut self.bytes)?;
+        ensure!(checksum(&self.bytes) == u32::from_le_bytes(sum), "it is damaged");
+        Ok((self.pass(self.bytes.len()), &self.bytes))
+    }
+
+    fn read_value<T: DeserializeOwned>(&mut self) -> anyhow::Result<T> {
+        Ok(postcard::from_bytes(self.read()?.1)?)
     }
 }
 
@@ -78,20 +154,4 @@ fn checksum(bytes: &[u8]) -> u32 {
     let mut crc = flate2::Crc::new();
     crc.update(bytes);
     crc.sum()
-}
-
-fn write_frame(file: &mut impl Write, value: &impl Serialize) -> anyhow::Result<()> {
-    let bytes = postcard::to_stdvec(value)?;
-    file.write_all(&u32::try_from(bytes.len())?.to_le_bytes())?;
-    file.write_all(&checksum(&bytes).to_le_bytes())?;
-    Ok(file.write_all(&bytes)?)
-}
-
-fn read_frame<T: DeserializeOwned>(file: &mut impl Read) -> anyhow::Result<T> {
-    let (mut length, mut sum, mut bytes) = ([0; 4], [0; 4], Vec::new());
-    file.read_exact(&mut length)?;
-    file.read_exact(&mut sum)?;
-    file.take(u32::from_le_bytes(length).into()).read_to_end(&mut bytes)?;
-    ensure!(checksum(&bytes) == u32::from_le_bytes(sum), "it is damaged");
-    Ok(postcard::from_bytes(&bytes)?)
 }

@@ -7,13 +7,14 @@ use foldhash::HashMap;
 use quick_cache::sync::Cache;
 use strum::VariantArray;
 
-use super::agent::{IndexedAgent, Posting};
+use super::agent::IndexedAgent;
 use super::analysed::AnalysedDocument;
 use super::copies::CopyIndex;
 use super::dictionary::Dictionary;
 use super::facet_table::FacetTable;
 use super::inverted::InvertedIndex;
 use super::order::{Orders, SortKey};
+use super::postings::{Posting, Postings};
 use super::restricted::Restricted;
 use super::skill_table::SkillTable;
 use super::values::FilterValues;
@@ -107,23 +108,25 @@ impl Corpus {
 
     /// Returns the `count` slots with the highest scores, the highest first.
     pub fn highest(&self, scored: impl Iterator<Item = (Slot, f32)>, count: usize) -> Vec<Slot> {
-        self.at_places(scored, 0..count)
+        self.top(scored, count).in_order()
     }
 
-    /// Returns the slots that take some places when the highest score comes first.
-    pub fn at_places(
-        &self,
-        scored: impl Iterator<Item = (Slot, f32)>,
-        places: Range<usize>,
-    ) -> Vec<Slot> {
-        let mut top = TopK::new(places.end);
+    /// Returns those of some slots that take some places when the highest score comes first.
+    pub fn at_places(&self, among: &Slots, scores: &[f32], places: Range<usize>) -> Vec<Slot> {
+        let contenders = among.contenders(bytemuck::cast_slice(scores), places.end);
+        let scored = contenders.iter().map(|slot| (slot, scores[slot as usize]));
+        self.top(scored, places.end).in_order_from(places.start)
+    }
+
+    fn top(&self, scored: impl Iterator<Item = (Slot, f32)>, count: usize) -> TopK<Slot> {
+        let mut top = TopK::new(count);
         // The bits of a score that is not negative sort as the score does.
         scored.for_each(|(slot, score)| {
             if top.wants(score.to_bits()) {
                 top.offer(rank(score.to_bits(), self.tie(slot)), slot);
             }
         });
-        top.in_order_from(places.start)
+        top
     }
 
     /// Returns how many agents it holds.
@@ -150,6 +153,14 @@ impl Corpus {
     /// Returns the agent in an occupied slot.
     pub fn agent(&self, slot: Slot) -> &Arc<IndexedAgent> {
         self.agents[slot as usize].as_ref().expect("only live slots are passed around")
+    }
+
+    /// Returns an agent's postings of one term.
+    pub fn postings(&self, slot: Slot, term: u32) -> impl Iterator<Item = Posting> + Clone {
+        let (first, has_more) = self.inverted.first_posting(term, slot).unzip();
+        let later = if has_more == Some(true) { &*self.agent(slot).later_postings } else { &[] };
+        let later = later[later.partition_point(|it| it.term < term)..].iter().copied();
+        first.into_iter().chain(later.take_while(move |it| it.term == term))
     }
 
     /// Returns a number that orders equal scores alike on every node, which slots would not.
@@ -223,14 +234,15 @@ impl Corpus {
         let kept = self.find(&analysed.agent.id).filter(has_same_passages);
         let embedding = kept.and_then(|slot| self.vectors.remove(slot));
         self.remove_document(&analysed.agent.id);
-        let agent = Arc::new(self.number(analysed));
-        let slot = self.place(agent.clone(), health);
+        let (agent, postings) = analysed.numbered(&mut self.terms, &mut self.values);
+        let agent = Arc::new(agent);
+        let slot = self.place(agent.clone(), &postings, health);
         self.orders.set(&self.agents, slot, true);
-        self.inverted.insert(&agent, slot);
+        agent.all_skill_keys().for_each(|key| self.by_skill.set(key, slot, true));
         if let Some(embedding) = embedding {
             self.vectors.insert(slot, embedding);
         }
-        self.facet_table.insert(slot, &agent.values);
+        self.facet_table.insert(slot, &agent.values, &self.values);
         if self.facet_table.needs_rebuild() {
             self.rebuild_facet_table();
         }
@@ -241,22 +253,24 @@ impl Corpus {
         sequence: i64,
         terms: Dictionary,
         values: FilterValues,
+        inverted: InvertedIndex,
     ) -> Self {
-        Self { sequence, terms, values, ..Self::default() }
+        Self { sequence, terms, values, inverted, ..Self::default() }
     }
 
     /// Builds what [`Self::place`] leaves out, once a snapshot's agents are all placed.
     pub(super) fn finish_loading(&mut self) {
-        self.orders = Orders::of(&self.agents, &self.live);
-        let mut inverted = InvertedIndex::with_room(self.terms.uses());
-        self.live.iter().for_each(|slot| inverted.insert(self.agent(slot), slot));
-        self.inverted = inverted;
+        let keys = |slot| self.agent(slot).all_skill_keys().map(move |key| (key, slot));
+        (self.orders, self.by_skill) = rayon::join(
+            || Orders::of(&self.agents, &self.live),
+            || self.live.iter().flat_map(keys).collect(),
+        );
         self.rebuild_facet_table();
     }
 
     fn rebuild_facet_table(&mut self) {
         let rows = self.live.iter().map(|slot| (slot, &*self.agent(slot).values));
-        self.facet_table = FacetTable::of(rows, self.values.uses(), self.count());
+        self.facet_table = FacetTable::of(rows, &self.values, self.count());
     }
 
     /// Removes the agent with this id, if there is one.
@@ -274,54 +288,29 @@ impl Corpus {
     fn remove_document(&mut self, id: &str) {
         let Some(slot) = self.by_id.remove(&fingerprint(id)) else { return };
         let agent = self.agent(slot).clone();
+        let postings = agent.postings();
         self.orders.set(&self.agents, slot, false);
-        self.set_in_lookups(&agent, slot, false);
+        agent.all_skill_keys().for_each(|key| self.by_skill.set(key, slot, false));
+        self.set_in_lookups(&agent, &postings, slot, false);
         self.by_hash.remove(&agent.content_hash);
         self.vectors.remove(slot);
         self.categories.set(slot, &[]);
         let sets = [&mut self.live, &mut self.superseded].into_iter().chain(&mut self.by_health);
         sets.for_each(|slots| slots.remove(slot));
         self.facet_table.remove(slot);
-        self.inverted.remove(&agent, slot);
+        self.inverted.remove(&postings, slot);
         self.skills.remove(slot);
         self.agents[slot as usize] = None;
         self.vacant.push(slot);
     }
 
-    /// Gives the document's terms and values their numbers.
-    fn number(
+    /// Puts an agent everywhere but in the tables that are quicker to build for all agents at once.
+    pub(super) fn place(
         &mut self,
-        AnalysedDocument { agent, terms, values, .. }: AnalysedDocument,
-    ) -> IndexedAgent {
-        let mut postings = Vec::with_capacity(terms.iter().map(|it| it.skills.len().max(1)).sum());
-        for weights in terms {
-            let (term, in_card) = (self.terms.number(&weights.term), weights.card);
-            let skills = if weights.skills.is_empty() { &[(0, 0)] } else { &weights.skills[..] };
-            postings.extend(skills.iter().map(|&(unit, in_skill)| Posting {
-                term,
-                unit,
-                in_skill,
-                in_card,
-            }));
-        }
-        postings.sort_unstable_by_key(|posting| (posting.term, posting.unit));
-
-        let (mut numbers, mut unit_values) = (Vec::new(), Vec::new());
-        for (unit, filter, value) in values {
-            let number = self.values.number(filter, &value);
-            numbers.push(number);
-            unit_values.extend(filter.is_of_skills().then_some((unit, number)));
-        }
-        numbers.sort_unstable();
-        numbers.dedup();
-        unit_values.sort_unstable();
-        unit_values.dedup();
-        let (postings, unit_values) = (postings.into(), unit_values.as_slice().into());
-        IndexedAgent { postings, values: numbers.as_slice().into(), unit_values, ..agent }
-    }
-
-    /// Puts an agent everywhere but in the orders, the inverted index and the facet table.
-    pub(super) fn place(&mut self, agent: Arc<IndexedAgent>, health: HealthStatus) -> Slot {
+        agent: Arc<IndexedAgent>,
+        postings: &Postings,
+        health: HealthStatus,
+    ) -> Slot {
         let slot = self.vacant.pop().unwrap_or_else(|| {
             self.agents.push(None);
             self.ties.push(0);
@@ -329,7 +318,8 @@ impl Corpus {
             self.skill_counts.push(0);
             self.agents.len() as Slot - 1
         });
-        self.set_in_lookups(&agent, slot, true);
+        self.set_in_lookups(&agent, postings, slot, true);
+        self.inverted.insert(postings, slot);
         self.set_health(slot, health);
         self.categories.set(slot, &agent.category_words.categories(None));
         let id = fingerprint(&*agent.id);
@@ -347,13 +337,19 @@ impl Corpus {
         slot
     }
 
-    fn set_in_lookups(&mut self, agent: &IndexedAgent, slot: Slot, is_present: bool) {
+    fn set_in_lookups(
+        &mut self,
+        agent: &IndexedAgent,
+        postings: &Postings,
+        slot: Slot,
+        is_present: bool,
+    ) {
         self.revision += 1;
-        agent.terms().for_each(|postings| self.terms.count(postings[0].term, is_present));
+        postings.terms().for_each(|term| self.terms.count(term, is_present));
         agent.values.iter().for_each(|&number| self.values.set(number, slot, is_present));
         self.copies.set(agent, slot, is_present);
         self.by_replica.set(agent.replica_key, slot, is_present);
-        self.restricted.set(agent, slot, is_present);
+        self.restricted.set(&agent.audience, postings, slot, is_present);
         let namesakes = self.by_name.entry(agent.name_key.clone()).or_default();
         if is_present {
             namesakes.push(slot);
@@ -363,9 +359,7 @@ impl Corpus {
                 self.by_name.remove(&agent.name_key);
             }
         }
-        for key in (1..agent.units.len()).flat_map(|unit| agent.skill_keys(unit)) {
-            self.by_skill.set(key, slot, is_present);
-        }
+
         for &key in &agent.interfaces {
             let slots = self.by_interface.entry(key).or_default();
             if is_present {

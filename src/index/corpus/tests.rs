@@ -28,6 +28,11 @@ fn assert_agrees(corpus: &Corpus, listings: &BTreeMap<String, SearchDocument>) {
     let sorted = corpus.sorted(Sort::Newest, None).map(|slot| &*corpus.agent(slot).id);
     assert!(sorted.eq(by_age.iter().map(|listing| &*listing.id)));
 
+    for (id, listing) in listings {
+        let summary = corpus.agent(corpus.find(id).unwrap()).summary();
+        assert_eq!((&summary.card().id, &summary.skill(1).tags), (id, &listing.skills[0].tags));
+    }
+
     let having = |tags: &[&str]| {
         let has = |it: &SearchDocument, tag: &str| it.skills[0].tags.iter().any(|own| own == tag);
         listings.values().filter(|it| tags.iter().all(|tag| has(it, tag))).count()
@@ -60,8 +65,10 @@ fn orders_filters_and_facets_stay_true_through_changes_and_a_snapshot() {
             corpus.insert(AnalysedDocument::of(&listing));
             listings.insert(listing.id.clone(), listing);
         }
-        if step % 600 == 0 {
+        if step % 200 == 0 {
             Snapshot::of(&corpus).write(&path, "test").unwrap();
+        }
+        if step % 600 == 0 {
             corpus = Snapshot::read(&path, "test", 0).unwrap();
         }
         if step % 150 == 0 {
@@ -141,6 +148,9 @@ fn sets_of_skills_agree_with_each_agent_through_changes() {
         let tagged = admit(&corpus, &[(Filter::Tag, "maps")]);
         for slot in corpus.live.iter() {
             assert!(having.units(slot).eq(corpus.admitted_skills(&tagged, slot)));
+            for postings in corpus.agent(slot).postings().by_term() {
+                assert_eq!(Vec::from_iter(corpus.postings(slot, postings[0].term)), postings);
+            }
         }
 
         let facets = corpus.skill_facets(&having, &tagged);

@@ -12,17 +12,24 @@ use crate::index::top::{TopK, rank};
 const NEAR_SIGNS: u32 = 242;
 
 const SIGNS: usize = 8 * size_of::<Signs>();
+/// How many slots a [`SignBlock`] has.
+const BLOCK: usize = 8;
 
 /// The cosine that each number of agreeing signs suggests. A large corpus may have thousands near.
 static COSINES: LazyLock<[f32; SIGNS + 1]> =
     LazyLock::new(|| std::array::from_fn(|agreeing| -(PI * agreeing as f32 / SIGNS as f32).cos()));
 
+/// The signs of some slots in a row. The same word of each lies side by side, so that one vector
+/// instruction compares them all.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct SignBlock([[u64; BLOCK]; SIGNS / 64]);
+
 /// The vectors of every embedded agent.
 #[derive(Default)]
 pub struct VectorIndex {
-    /// Each slot's vectors and signs. The signs lie side by side, as a search reads them all.
     vectors: Vec<AgentVectors>,
-    signs: Vec<Signs>,
+    signs: Vec<SignBlock>,
     pub embedded: Slots,
     /// The agents that are mostly in another language than English.
     pub foreign: Slots,
@@ -41,13 +48,15 @@ impl VectorIndex {
         let at = slot as usize;
         if at >= self.vectors.len() {
             self.vectors.resize_with(at + 1, AgentVectors::default);
-            self.signs.resize(at + 1, Signs::default());
+            self.signs.resize(at / BLOCK + 1, SignBlock::default());
         }
         self.foreign.remove(slot);
         if embedding.is_mostly_foreign() {
             self.foreign.insert(slot);
         }
-        self.signs[at] = signs;
+        for (words, word) in self.signs[at / BLOCK].0.iter_mut().zip(signs) {
+            words[at % BLOCK] = word;
+        }
         self.vectors[at] = embedding;
         self.embedded.insert(slot);
     }
@@ -58,7 +67,9 @@ impl VectorIndex {
         for slots in [&mut self.embedded, &mut self.foreign, &mut self.rerankable] {
             slots.remove(slot);
         }
-        Some((std::mem::take(&mut self.vectors[slot as usize]), self.signs[slot as usize]))
+        let at = slot as usize;
+        let signs = self.signs[at / BLOCK].0.map(|words| words[at % BLOCK]);
+        Some((std::mem::take(&mut self.vectors[at]), signs))
     }
 
     /// Returns the `count` slots whose signs agree most with the query's, in that order, and brings their
@@ -71,28 +82,39 @@ impl VectorIndex {
         count: usize,
         tie: impl Fn(Slot) -> u32,
     ) -> (Vec<Slot>, Vec<(Slot, f32)>) {
-        let among = among.clone().and(&self.embedded);
-        let cosines = &*COSINES;
-        let (query, mut top, mut near) = (query.signs, TopK::new(count), Vec::new());
+        let (among, agreeing) = (among.clone().and(&self.embedded), self.agreeing(query.signs));
+        let (agreeing, mut top) = (agreeing.as_flattened(), TopK::new(count));
+        for slot in among.contenders(agreeing, count).iter() {
+            top.offer(rank(agreeing[slot as usize], tie(slot)), slot);
+        }
+        let nearest: Vec<Slot> = top.in_order();
+        nearest.iter().for_each(|&slot| self.vectors[slot as usize].prefetch());
+        let (near, cosines) = (Slots::reaching(agreeing, NEAR_SIGNS).and(&among), &*COSINES);
+        (
+            nearest,
+            near.iter().map(|slot| (slot, cosines[agreeing[slot as usize] as usize])).collect(),
+        )
+    }
+
+    /// Returns for each slot how many of its signs agree with these.
+    fn agreeing(&self, query: Signs) -> Vec<[u32; BLOCK]> {
+        let mut agreeing = vec![[0; BLOCK]; self.signs.len()];
         vectorized(
             #[inline(always)]
             || {
-                for (slot, signs) in (0..).zip(&self.signs) {
-                    let agreeing = signs.iter().zip(&query).map(|(a, b)| (a ^ b).count_zeros());
-                    let agreeing: u32 = agreeing.sum();
-                    if (agreeing >= NEAR_SIGNS || top.wants(agreeing)) && among.contains(slot) {
-                        if top.wants(agreeing) {
-                            top.offer(rank(agreeing, tie(slot)), slot);
-                        }
-                        if agreeing >= NEAR_SIGNS {
-                            near.push((slot, cosines[agreeing as usize]));
+                for (agreeing, block) in agreeing.iter_mut().zip(&self.signs) {
+                    let mut differing = [0u64; BLOCK];
+                    for (words, word) in block.0.iter().zip(query) {
+                        for at in 0..BLOCK {
+                            differing[at] += u64::from((words[at] ^ word).count_ones());
                         }
                     }
+                    *agreeing = differing.map(|count| SIGNS as u32 - count as u32);
+                    // Left alone, the compiler gathers one word from each of several blocks.
+                    std::hint::black_box(());
                 }
             },
         );
-        let nearest: Vec<Slot> = top.in_order();
-        nearest.iter().for_each(|&slot| self.vectors[slot as usize].prefetch());
-        (nearest, near)
+        agreeing
     }
 }

@@ -7,7 +7,9 @@ use super::successors::{successors_of, with_successors};
 use crate::index::corpus::{Admitted, Corpus, IndexedAgent};
 use crate::index::rank::Ranking;
 use crate::index::slots::{Slot, Slots};
-use crate::model::search::{Alternative, Candidate, Filter, Filters, HealthSummary};
+use crate::model::search::{
+    AgentSummary, Alternative, Candidate, Filter, Filters, HealthSummary, SkillSummary,
+};
 use crate::model::{HealthStatus, Interface, SignatureStatus};
 
 /// Some of the best turn out to be copies, or to have no one skill that meets every filter.
@@ -29,8 +31,18 @@ pub struct Shortlisted {
     pub has_vectors: bool,
     /// The replica keys of the agents that replace it, the next one first.
     pub successors: Vec<u64>,
-    /// The corpus's number for each of the query's terms.
-    pub terms: Vec<Option<u32>>,
+    /// For each of the query's terms, whether its likeliest unit has it, or its card and no skill.
+    pub has_terms: Vec<bool>,
+    /// What its card says of it.
+    pub name: String,
+    pub description: String,
+}
+
+impl Shortlisted {
+    /// Returns the skill that is this unit, unless the unit is the card.
+    pub fn skill(&self, unit: usize) -> Option<SkillSummary> {
+        (unit > 0).then(|| self.agent.summary().skill(unit))
+    }
 }
 
 /// Picks the `limit` likeliest agents for a task. It also returns whether some may be missing,
@@ -80,47 +92,62 @@ pub fn callable(corpus: &Corpus, mut admitted: Admitted, exclude: &[String]) -> 
 }
 
 fn shortlisted(ranking: &Ranking, slot: Slot, filters: &Filters) -> Option<Shortlisted> {
-    let candidate = candidate(ranking, &in_calling_order(ranking, slot), filters)?;
+    let (corpus, card) = (ranking.corpus, ranking.corpus.agent(slot).summary().card());
+    let (name, description) = (card.name.clone(), card.description.clone());
+    let candidate = candidate(ranking, (slot, card), filters)?;
     let skills = ranking.skills(slot).into_iter().take(SKILLS_JUDGED);
     let mut units: Vec<usize> = skills.map(|skill| skill.unit).collect();
     units.extend(units.is_empty().then_some(0));
-    let successors = successors_of(ranking.corpus, slot);
+    let has_term =
+        |term: u32| corpus.postings(slot, term).any(|it| [0, units[0]].contains(&it.unit.into()));
+    let has_terms = ranking.terms.iter().map(|term| term.is_some_and(has_term)).collect();
+    let successors = successors_of(corpus, slot);
     Some(ranking.with_scores(slot, |scores| Shortlisted {
-        agent: ranking.corpus.agent(slot).clone(),
+        agent: corpus.agent(slot).clone(),
         candidate,
         units: units.into_iter().map(|unit| (unit, scores.of_unit(unit))).collect(),
         strength: scores.strength(),
         has_vectors: scores.has_vectors,
-        successors: successors.map(|it| ranking.corpus.agent(it).replica_key).collect(),
-        terms: ranking.terms.clone(),
+        successors: successors.map(|it| corpus.agent(it).replica_key).collect(),
+        has_terms,
+        name,
+        description,
     }))
 }
 
-/// Makes the candidate for an agent and its replicas, of which the first is the one to call.
-fn candidate(ranking: &Ranking, replicas: &[Slot], filters: &Filters) -> Option<Candidate> {
-    let mut callable = replicas.iter().filter_map(|&replica| {
-        let summary = ranking.corpus.agent(replica).summary();
-        let interface = summary.interfaces().find(|interface| suits(interface, filters))?;
-        Some((replica, summary, interface))
+/// Makes the candidate for an agent, given with its card. The one to call may be a replica.
+fn candidate(
+    ranking: &Ranking,
+    (slot, card): (Slot, AgentSummary),
+    filters: &Filters,
+) -> Option<Candidate> {
+    let corpus = ranking.corpus;
+    let mut callable = in_calling_order(ranking, slot).into_iter().filter_map(|replica| {
+        let details = corpus.agent(replica).summary().details();
+        let interface = details.interfaces.iter().find(|it| suits(it, filters))?.clone();
+        Some((replica, details, interface))
     });
-    let (first, summary, interface) = callable.next()?;
-    let alternatives = callable
-        .map(|(_, summary, interface)| Alternative { agent_id: summary.id.to_owned(), interface });
+    let (first, details, interface) = callable.next()?;
+    let card = if first == slot { card } else { corpus.agent(first).summary().card() };
+    let alternatives = callable.map(|(replica, _, interface)| Alternative {
+        agent_id: corpus.agent(replica).listing_id().to_owned(),
+        interface,
+    });
     Some(Candidate {
-        agent_id: summary.id.to_owned(),
-        name: summary.name.to_owned(),
-        version: summary.version.to_owned(),
-        card_url: summary.card_url.to_owned(),
-        digest: summary.digest.to_owned(),
+        agent_id: card.id,
+        name: card.name,
+        version: card.version,
+        card_url: card.card_url,
+        digest: details.digest,
         interface,
         alternatives: alternatives.take(MAX_ALTERNATIVES).collect(),
-        auth: summary.auth.clone(),
-        deprecation: summary.deprecation.clone(),
-        required_extensions: summary.required_extensions.iter().map(|&uri| uri.into()).collect(),
-        verified: summary.is_verified_to_call(),
-        standing: summary.standing.clone(),
-        placement: summary.placement.clone(),
-        health: HealthSummary { status: ranking.corpus.health(first) },
+        auth: card.auth,
+        deprecation: card.deprecation,
+        required_extensions: details.required_extensions,
+        verified: details.is_verified_to_call,
+        standing: card.standing,
+        placement: card.placement,
+        health: HealthSummary { status: corpus.health(first) },
         ..Candidate::default()
     })
 }

@@ -7,7 +7,6 @@ use super::hit::Hit;
 use crate::index::corpus::{Admitted, Corpus, SkillSet};
 use crate::index::error::Result;
 use crate::index::rank::Ranking;
-
 use crate::index::top::{TopK, rank};
 use crate::model::search::{Results, SearchQuery, Sort};
 

@@ -39,7 +39,7 @@ pub fn checked_suggestions(
     let check = |found: &NameMatch| {
         let slot = corpus.find_visible(visibility, &found.agent_id)?;
         let unit = match &found.skill_id {
-            Some(id) => corpus.agent(slot).summary().unit_of(id)?,
+            Some(id) => corpus.agent(slot).unit_of(id)?,
             None => 0,
         };
         Some(name_of(corpus, slot, unit))
@@ -71,12 +71,12 @@ fn mix(
 
 /// Returns the name of an agent, or with a unit above 0 that of its skill.
 fn name_of(corpus: &Corpus, slot: Slot, unit: usize) -> Suggestion {
-    let summary = corpus.agent(slot).summary();
+    let agent = corpus.agent(slot);
     let (kind, text) = match unit {
-        0 => (SuggestionKind::Agent, summary.name),
-        _ => (SuggestionKind::Skill, summary.skill(unit).name),
+        0 => (SuggestionKind::Agent, agent.summary().card().name),
+        _ => (SuggestionKind::Skill, agent.summary().skill(unit).name),
     };
-    Suggestion { kind, text: text.to_owned(), agent_id: Some(summary.id.to_owned()) }
+    Suggestion { kind, text, agent_id: Some(agent.listing_id().to_owned()) }
 }
 
 /// Returns the commonest tags that start with what was typed.

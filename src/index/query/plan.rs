@@ -148,7 +148,7 @@ impl QueryPlan {
             let weight = weight_of(listings, vocabulary) * f32::from(postings[0].in_card);
             (listings > 1).then(|| (corpus.terms.text(postings[0].term).to_string(), weight))
         };
-        let mut terms: Vec<_> = corpus.agent(slot).terms().filter_map(weigh).collect();
+        let mut terms: Vec<_> = corpus.agent(slot).postings().by_term().filter_map(weigh).collect();
         terms.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         let terms: Vec<String> = terms.into_iter().take(12).map(|(term, _)| term).collect();
         let weights = terms.iter().map(|term| weight_of(vocabulary.uses_of(term), vocabulary));
@@ -182,7 +182,7 @@ impl QueryPlan {
         }
         for (at, slot) in corpus.named(&key).filter(is_visible).enumerate() {
             // "C# Helper" and "C++ Helper" share a key.
-            let is_as_typed = at < 100 && corpus.agent(slot).summary().name == self.text;
+            let is_as_typed = at < 100 && corpus.agent(slot).summary().card().name == self.text;
             named.push((slot, EXACT_NAME_BONUS + if is_as_typed { 1.0 } else { 0.0 }));
         }
         if !self.text.contains(' ') && self.text.contains(['.', ':']) {

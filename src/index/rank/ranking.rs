@@ -10,6 +10,7 @@ use crate::index::embedding::QueryVector;
 use crate::index::matching::Matches;
 use crate::index::near::NearMatches;
 use crate::index::query::{QueryPart, QueryPlan};
+use crate::index::simd::vectorized;
 use crate::index::slots::{Slot, Slots};
 
 /// The share of a score that comes from the listing's best sentence; the rest is the whole query's.
@@ -52,7 +53,6 @@ impl<'a> Ranking<'a> {
             plan,
             admitted,
             terms: found.terms,
-
             feedback: found.feedback,
             matches: found.near.agents.clone().and(&admitted.slots).or(&found.keyword_hits),
             scores: found.rough_scores,
@@ -89,7 +89,10 @@ impl<'a> Ranking<'a> {
         let highest_rough =
             self.plan.parts[0].weights.iter().map(|it| it.1).sum::<f32>() * HIGHEST_WEIGHT;
         let scale = lowest / highest_rough.max(1e-6);
-        self.scores.iter_mut().for_each(|score| *score *= scale);
+        vectorized(
+            #[inline(always)]
+            || self.scores.iter_mut().for_each(|score| *score *= scale),
+        );
         for &(slot, nearness) in &self.near.nearness {
             let score = &mut self.scores[slot as usize];
             *score = score.max(lowest * nearness.min(0.99));
@@ -132,7 +135,7 @@ impl<'a> Ranking<'a> {
 
     /// Returns the matches that take some places, the best first.
     pub fn at_places(&self, places: Range<usize>) -> Vec<Slot> {
-        self.corpus.at_places(self.matches.iter().map(|slot| (slot, self.score(slot))), places)
+        self.corpus.at_places(&self.matches, &self.scores, places)
     }
 }
 

@@ -38,16 +38,15 @@ impl AgentScores {
     ) -> Self {
         let agent = corpus.agent(slot);
         let units = agent.units.len();
-        let postings: Vec<_> =
-            terms.iter().map(|term| term.map_or(&[][..], |it| agent.postings_of(it))).collect();
+        let postings = Vec::from_iter(terms.iter().map(|&term| Some(corpus.postings(slot, term?))));
         let mut scored =
             Self { units, scores: vec![0.0; units * plan.parts.len()], has_vectors: false };
         let vectors = corpus.vectors.get(slot);
         for (part, scores) in plan.parts.iter().zip(scored.scores.chunks_mut(units)) {
             for &(term, weight) in &part.weights {
-                let (postings, weight) = (postings[term], weight / WEIGHT_UNIT);
-                scores[0] += postings.first().map_or(0.0, |it| weight * f32::from(it.in_card));
-                for posting in postings {
+                let weight = weight / WEIGHT_UNIT;
+                for (at, posting) in postings[term].clone().into_iter().flatten().enumerate() {
+                    scores[0] += if at == 0 { weight * f32::from(posting.in_card) } else { 0.0 };
                     scores[usize::from(posting.unit)] += weight * f32::from(posting.in_skill);
                 }
             }

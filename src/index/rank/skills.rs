@@ -34,7 +34,8 @@ impl Ranking<'_> {
     /// Returns the skills of an agent that have one of the terms or are near in meaning, the best first.
     pub fn matched_skills(&self, slot: Slot) -> Vec<SkillScore> {
         let (agent, mut skills) = (self.corpus.agent(slot), self.skills(slot));
-        let postings = self.terms.iter().flatten().flat_map(|&term| agent.postings_of(term));
+        let postings =
+            self.terms.iter().flatten().flat_map(|&term| self.corpus.postings(slot, term));
         let mut is_match = vec![false; agent.units.len()];
         for unit in postings.map(|it| it.unit.into()).chain(self.near.skills_of(slot)) {
             is_match[unit] = true;

@@ -16,20 +16,18 @@ pub struct Backing {
 }
 
 impl Backing {
-    /// Looks for the task's words in an agent's card and in one of its units.
-    pub fn of(entry: &Shortlisted, unit: usize, plan: &QueryPlan) -> Self {
-        let summary = entry.agent.summary();
-        let mut describing = summary.description.to_owned();
-        if let Some(skill) = (unit > 0).then(|| summary.skill(unit)) {
-            let is_named_apart = name_key(skill.name) != name_key(summary.name);
-            describing.extend([" ", skill.description, " "]);
+    /// Looks for the task's words in an agent's card and in its likeliest unit.
+    pub fn of(entry: &Shortlisted, plan: &QueryPlan) -> Self {
+        let mut describing = entry.description.clone();
+        if let Some(skill) = entry.skill(entry.units[0].0) {
+            let is_named_apart = name_key(&skill.name) != name_key(&entry.name);
+            describing.extend([" ", &skill.description, " "]);
             describing.extend(is_named_apart.then_some(skill.name));
         }
-        let [described, named] = [&*describing, summary.name].map(|it| terms_in(&plan.terms, it));
+        let [described, named] = [&describing, &entry.name].map(|it| terms_in(&plan.terms, it));
         let (mut matched, mut backed, mut is_beyond_name) = (0.0, 0.0, false);
         for &(at, weight) in &plan.parts[0].weights {
-            let postings = entry.terms[at].map_or(&[][..], |term| entry.agent.postings_of(term));
-            let is_in_unit = postings.iter().any(|it| [0, unit].contains(&it.unit.into()));
+            let is_in_unit = entry.has_terms[at];
             matched += if is_in_unit || described[at] || named[at] { weight } else { 0.0 };
             backed += if described[at] { weight } else { 0.0 };
             is_beyond_name |= described[at] || is_in_unit && !named[at];

@@ -145,7 +145,7 @@ impl Shortlist {
     ) -> Result<Scored> {
         let ((unit, _), strength) = (entry.units[0], entry.strength);
         let calibration = if entry.has_vectors { Calibration::SMALL } else { Calibration::WORDS };
-        let backing = Backing::of(&entry, unit, &self.plan);
+        let backing = Backing::of(&entry, &self.plan);
         let mut allowed = strength * backing.share;
         if !entry.has_vectors || self.plan.is_jargon {
             // Words cannot tell an honest tag from a stuffed one, so it is offered, but last.
@@ -165,10 +165,10 @@ impl Shortlist {
         unit: usize,
         embedder: &Embedder,
     ) -> Result<f32> {
-        let (summary, mut highest) = (entry.agent.summary(), 0.0f32);
-        let skill = (unit > 0).then(|| summary.skill(unit));
-        let skill = skill.map(|it| skill_description(summary.name, it.name, it.description));
-        for text in skill.into_iter().chain([summary.description]) {
+        let (skill, mut highest) = (entry.skill(unit), 0.0f32);
+        let skill =
+            skill.as_ref().map(|it| skill_description(&entry.name, &it.name, &it.description));
+        for text in skill.into_iter().chain([&*entry.description]) {
             let models = embedder.models();
             let is_foreign = models.is_some_and(|it| it.is_foreign(text, |_| Familiarity::Unknown));
             let tokens = DESCRIPTION_TOKENS / if self.is_step { 2 } else { 1 };
@@ -245,9 +245,9 @@ impl Scored {
 
     fn judged(self, lead: f32) -> Judged {
         let is_fitting = self.fits();
-        let Self { entry: Shortlisted { agent, candidate, .. }, unit, score, calibration } = self;
-        let summary = agent.summary();
-        let skill = (unit > 0).then(|| summary.skill(unit).summary());
+        let skill = self.entry.skill(self.unit);
+        let Self { entry: Shortlisted { candidate, description, .. }, score, calibration, .. } =
+            self;
         Judged {
             candidate: Candidate {
                 skill_id: skill.as_ref().map(|skill| skill.id.clone()),
@@ -256,7 +256,7 @@ impl Scored {
                 confidence: calibration.confidence(score, lead),
                 ..candidate
             },
-            description: summary.description.to_owned(),
+            description,
             skill,
             is_fitting,
         }

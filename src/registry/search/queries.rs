@@ -14,10 +14,9 @@ use super::models::{ModelLoader, ModelSettings};
 use super::progress::{MAX_LAG, Progress};
 use super::router::{Router, RouterSettings};
 use super::routing::Routing;
-use crate::index::{Embedder, Index, MeiliSettings, SearchError};
+use crate::index::{Embedder, Hit, Index, MeiliSettings, SearchError};
 use crate::model::search::{
-    AgentResult, Filter, Results, RouteAnswer, RouteRequest, SearchQuery, SkillResult, Stats,
-    Suggestion,
+    AgentResult, Filter, Results, RouteAnswer, RouteRequest, SearchQuery, Stats, Suggestion,
 };
 use crate::model::{Principal, Time, Visibility};
 use crate::registry::{Error, Permissions, Result};
@@ -101,7 +100,13 @@ impl Search {
         principal: &Principal,
         query: &SearchQuery,
     ) -> Result<Results<AgentResult>> {
-        Ok(self.index.agents(&self.admit(principal, query).await?, query).await?)
+        let hits = self.index.agents(&self.admit(principal, query).await?, query).await?;
+        Ok(hits.map(Hit::into_agent))
+    }
+
+    /// Returns the same as JSON, which costs far less than building each result.
+    pub async fn agents_json(&self, principal: &Principal, query: &SearchQuery) -> Result<Vec<u8>> {
+        Ok(Hit::agents_json(self.index.agents(&self.admit(principal, query).await?, query).await?))
     }
 
     /// Searches agents in an order other than relevance, which would mix loose matches in with the
@@ -124,13 +129,9 @@ impl Search {
         Ok(self.index.established(&self.admit(principal, query).await?, query, unchanged_since)?)
     }
 
-    /// Searches skills, or lists them when the query has no text.
-    pub async fn search_skills(
-        &self,
-        principal: &Principal,
-        query: &SearchQuery,
-    ) -> Result<Results<SkillResult>> {
-        Ok(self.index.skills(&self.admit(principal, query).await?, query).await?)
+    /// Searches skills, or lists them when the query has no text. The page comes as JSON.
+    pub async fn skills_json(&self, principal: &Principal, query: &SearchQuery) -> Result<Vec<u8>> {
+        Ok(Hit::skills_json(self.index.skills(&self.admit(principal, query).await?, query).await?))
     }
 
     /// Completes what someone has typed. Meilisearch finds the names when it is there and current
@@ -224,11 +225,10 @@ impl Search {
         Ok(Stats { backlog, settled: stats.settled && backlog == 0, ..stats })
     }
 
-    /// Waits until every change committed so far is searchable .
+    /// Waits until every change committed so far is searchable.
     pub async fn sync_index(&self) -> Result<()> {
         let committed = self.store.last_sequence().await?;
         self.wait_until(|it| it.indexed >= committed && it.current_at.is_some()).await;
-
         Ok(())
     }
 

@@ -1,7 +1,8 @@
 //! Searching agents and skills, suggestions, similar agents, routing and the catalog's figures.
 
+use actix_web::http::header::ContentType;
 use actix_web::web::{self, Data, Path};
-use actix_web::{HttpRequest, get, post};
+use actix_web::{HttpRequest, HttpResponse, get, post};
 use serde::{Deserialize, Serialize};
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{ArrayBuilder, ObjectBuilder, Required, Type};
@@ -76,9 +77,9 @@ async fn search_agents(
     search: Data<Search>,
     principal: Principal,
     request: HttpRequest,
-) -> Result<web::Json<Results<AgentResult>>> {
+) -> Result<HttpResponse> {
     let query = SearchQuery::from_query_string(request.query_string())?;
-    search.search_agents(&principal, &query).await.map(web::Json)
+    search.agents_json(&principal, &query).await.map(json_response)
 }
 
 /// Search skills
@@ -92,9 +93,13 @@ async fn search_skills(
     search: Data<Search>,
     principal: Principal,
     request: HttpRequest,
-) -> Result<web::Json<Results<SkillResult>>> {
+) -> Result<HttpResponse> {
     let query = SearchQuery::from_query_string(request.query_string())?;
-    search.search_skills(&principal, &query).await.map(web::Json)
+    search.skills_json(&principal, &query).await.map(json_response)
+}
+
+fn json_response(json: Vec<u8>) -> HttpResponse {
+    HttpResponse::Ok().content_type(ContentType::json()).body(json)
 }
 
 #[derive(Deserialize, IntoParams)]
