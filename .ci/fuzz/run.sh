@@ -10,5 +10,5 @@ if [ "$1" = documents ]; then
     jq --compact-output '.card_text | fromjson' tests/vectors/signatures.jsonl | split --lines 1 - "$corpus/vector-"
 fi
 # The sanitizers need a nightly compiler, and agentdex has no unsafe code for them to watch.
-cargo fuzz run --fuzz-dir .ci/fuzz --sanitizer none "$1" -- \
+cargo fuzz run --fuzz-dir .ci/fuzz --sanitizer none --codegen-units 16 "$1" -- \
     -max_total_time="${2:-600}" -max_len=8192 -timeout=10 -rss_limit_mb=1024
