@@ -58,5 +58,5 @@ async fn stored(
         VectorKind::Index => store.vectors(ids).await?,
         VectorKind::Reranker => store.reranker_vectors(ids).await?,
     };
-    Ok(rows.into_iter().map(|(_, bytes)| StoredVectors::decode(bytes, kind)).collect())
+    Ok(rows.into_iter().map(|(_, bytes, _)| StoredVectors::decode(bytes, kind)).collect())
 }

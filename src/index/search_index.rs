@@ -1,10 +1,10 @@
 //! The index of one node, and every write to it.
 
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use parking_lot::{Mutex, RwLock};
 
@@ -12,6 +12,8 @@ use super::categories::Topics;
 use super::corpus::{AnalysedDocument, Corpus, MANY_SKILLS, Snapshot};
 use super::embedding::{Embedder, StoredVectors, VectorKind};
 use super::hash::{FORMAT, content_hash};
+use super::slots::Slot;
+use super::top::{TopK, rank};
 use crate::model::search::SearchDocument;
 
 /// Every listed agent, ready to be searched. Its writes block, so call them off the async threads.
@@ -75,7 +77,7 @@ impl Index {
     pub fn refresh(&self, document: &SearchDocument) -> bool {
         let hash = content_hash(document);
         let corpus = &mut self.corpus.write();
-        let slot = corpus.by_hash.get(&hash).copied();
+        let slot = corpus.find(&document.id).filter(|&it| corpus.agent(it).content_hash == hash);
         slot.map(|slot| corpus.set_health(slot, document.health)).is_some()
     }
 
@@ -93,32 +95,33 @@ impl Index {
     /// Returns the ids of some agents that lack vectors of a kind. Sites take turns, in a random
     /// order, and within a site large agents come last.
     pub fn next_to_embed(&self, kind: VectorKind, limit: usize) -> Vec<String> {
-        let mut waiting: Vec<_> = {
-            let corpus = &self.corpus.read();
-            let slots = match kind {
-                VectorKind::Index => corpus.live.clone().without(&corpus.vectors.embedded),
-                VectorKind::Reranker => {
-                    corpus.vectors.embedded.clone().without(&corpus.vectors.rerankable)
-                }
-            };
-            let describe = |slot| {
-                let agent = corpus.agent(slot);
-                let order = self.embedding_order.hash_one(agent.content_hash);
-                (agent.skill_count() > MANY_SKILLS, order, agent.site, agent.content_hash)
-            };
-            slots.iter().map(describe).collect()
-        };
-        waiting.sort_unstable();
-        let (mut taken, site_order) = (HashMap::<u64, usize>::default(), RandomState::default());
-        let turns = waiting.into_iter().map(|(_, _, site, hash)| {
-            let round = taken.entry(site).and_modify(|round| *round += 1).or_default();
-            (*round, site_order.hash_one(site), hash)
-        });
-        let mut turns: Vec<_> = turns.filter(|&(round, ..)| round < limit).collect();
-        turns.sort_unstable();
         let corpus = &self.corpus.read();
-        let slots = turns.iter().filter_map(|(_, _, hash)| corpus.by_hash.get(hash));
-        slots.take(limit).map(|&slot| corpus.agent(slot).id.to_string()).collect()
+        let waiting = match kind {
+            VectorKind::Index => corpus.live.clone().without(&corpus.vectors.embedded),
+            VectorKind::Reranker => {
+                corpus.vectors.embedded.clone().without(&corpus.vectors.rerankable)
+            }
+        };
+        // Only the first `limit` sites can get a turn, so the others' agents are passed over.
+        let (mut sites, site_order) = (BTreeMap::<u64, TopK<Slot>>::new(), RandomState::default());
+        let mut last_site = u64::MAX;
+        for slot in waiting.iter() {
+            let site = site_order.hash_one(corpus.site(slot));
+            if site < last_site {
+                let is_small = corpus.skill_count(slot) <= MANY_SKILLS;
+                let order = self.embedding_order.hash_one(corpus.tie(slot)) as u32;
+                let agents = sites.entry(site).or_insert_with(|| TopK::new(limit));
+                agents.offer(rank(is_small.into(), order), slot);
+                if sites.len() > limit {
+                    last_site = sites.pop_last().map_or(0, |(site, _)| site);
+                }
+            }
+        }
+        let turns =
+            sites.into_values().flat_map(|agents| agents.in_order().into_iter().enumerate());
+        let mut turns = Vec::from_iter(turns);
+        turns.sort_by_key(|&(round, _)| round);
+        turns.iter().take(limit).map(|&(_, slot)| corpus.agent(slot).id.to_string()).collect()
     }
 
     /// Takes an agent's vectors if they were made from the text that it has now, and says whether so.
@@ -130,6 +133,15 @@ impl Index {
         corpus.vectors.insert(slot, vectors);
         corpus.categories.by_meaning.remove(slot);
         true
+    }
+
+    /// Takes vectors as the database has them: each id, with the index's vectors and the stamp of the
+    /// reranker's.
+    pub fn restore(&self, rows: Vec<(String, Vec<u8>, Option<i64>)>) {
+        for (id, bytes, stamp) in rows {
+            self.attach(&id, &StoredVectors::decode(bytes, VectorKind::Index));
+            stamp.map(|stamp| self.mark_rerankable(&id, stamp));
+        }
     }
 
     /// Files up to `limit` agents by their new vectors, and returns whether there were any.

@@ -58,3 +58,4 @@ pub use labelled::LabelledListing;
 pub use reports::REPORTS_PER_LISTING;
 pub use save::{Merged, Save, Saved};
 pub use subscriptions::NewSubscription;
+pub use vectors::VectorRow;

@@ -10,14 +10,13 @@ use crate::model::search::{EXTENDED_SUFFIX, listing_id_of};
 const BYTES_PER_PAGE: i64 = 4 << 20;
 const DELETES_PER_WRITE: i64 = 256;
 
+/// An id, its vectors of one kind, and the stamp of the reranker's if it has those.
+pub type VectorRow = (String, Vec<u8>, Option<i64>);
+
 impl Store {
-    /// Returns the next page of listings' ids with their vectors and the stamp of the reranker's, in
-    /// the order of the ids. A page has at most `limit` rows and about 4 MiB.
-    pub async fn vectors_after(
-        &self,
-        id: &str,
-        limit: i64,
-    ) -> Result<Vec<(String, Vec<u8>, Option<i64>)>> {
+    /// Returns the next page of the index's vectors, in the order of the ids. A page has at most
+    /// `limit` rows and about 4 MiB.
+    pub async fn vectors_after(&self, id: &str, limit: i64) -> Result<Vec<VectorRow>> {
         let sql = "SELECT listing_id, CAST(LENGTH(vectors) AS BIGINT) FROM vectors \
             WHERE listing_id > $1 ORDER BY listing_id LIMIT $2";
         let sizes: Vec<(String, i64)> =
@@ -35,13 +34,13 @@ impl Store {
         Ok(sqlx::query_as(sql).bind(id).bind(last).fetch_all(&self.readers).await?)
     }
 
-    /// Returns the vectors of a few listings, each with its id.
-    pub async fn vectors(&self, ids: &[String]) -> Result<Vec<(String, Vec<u8>)>> {
+    /// Returns the index's vectors of a few listings.
+    pub async fn vectors(&self, ids: &[String]) -> Result<Vec<VectorRow>> {
         self.vector_column("vectors", ids).await
     }
 
     /// Returns the reranker's vectors of those of these listings that have any.
-    pub async fn reranker_vectors(&self, ids: &[String]) -> Result<Vec<(String, Vec<u8>)>> {
+    pub async fn reranker_vectors(&self, ids: &[String]) -> Result<Vec<VectorRow>> {
         self.vector_column("reranker_vectors", ids).await
     }
 
@@ -52,13 +51,13 @@ impl Store {
         self.write(sqlx::query(sql).bind(id).bind(stamp).bind(vectors)).await.map(drop)
     }
 
-    async fn vector_column(&self, column: &str, ids: &[String]) -> Result<Vec<(String, Vec<u8>)>> {
+    async fn vector_column(&self, column: &str, ids: &[String]) -> Result<Vec<VectorRow>> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
         let list = placeholders(1, ids.len());
         let sql = format!(
-            "SELECT listing_id, {column} FROM vectors \
+            "SELECT listing_id, {column}, reranker_stamp FROM vectors \
              WHERE listing_id IN ({list}) AND {column} IS NOT NULL"
         );
         let select =

@@ -64,9 +64,6 @@ pub struct Corpus {
     orders: Orders,
     /// Slots by the fingerprint of the id.
     by_id: HashMap<u64, Slot>,
-    pub by_hash: HashMap<u64, Slot>,
-    /// Slots by name. It is a hash map, since looking for a mistyped name tries a thousand keys.
-    by_name: HashMap<Box<str>, Vec<Slot>>,
     pub by_replica: KeyedSlots,
     pub(super) by_skill: KeyedSlots,
     pub(super) by_interface: HashMap<u64, Slots>,
@@ -203,8 +200,8 @@ impl Corpus {
     }
 
     /// Returns the agents with this name key.
-    pub fn named(&self, key: &str) -> impl Iterator<Item = Slot> + use<'_> {
-        self.by_name.get(key).into_iter().flatten().copied()
+    pub fn named(&self, key: &str) -> Vec<Slot> {
+        self.orders.named(&self.agents, key)
     }
 
     /// Returns the agents in one state of health.
@@ -292,7 +289,6 @@ impl Corpus {
         self.orders.set(&self.agents, slot, false);
         agent.all_skill_keys().for_each(|key| self.by_skill.set(key, slot, false));
         self.set_in_lookups(&agent, &postings, slot, false);
-        self.by_hash.remove(&agent.content_hash);
         self.vectors.remove(slot);
         self.categories.set(slot, &[]);
         let sets = [&mut self.live, &mut self.superseded].into_iter().chain(&mut self.by_health);
@@ -324,7 +320,6 @@ impl Corpus {
         self.categories.set(slot, &agent.category_words.categories(None));
         let id = fingerprint(&*agent.id);
         self.by_id.insert(id, slot);
-        self.by_hash.insert(agent.content_hash, slot);
         self.live.insert(slot);
         if agent.is_superseded {
             self.superseded.insert(slot);
@@ -350,16 +345,6 @@ impl Corpus {
         self.copies.set(agent, slot, is_present);
         self.by_replica.set(agent.replica_key, slot, is_present);
         self.restricted.set(&agent.audience, postings, slot, is_present);
-        let namesakes = self.by_name.entry(agent.name_key.clone()).or_default();
-        if is_present {
-            namesakes.push(slot);
-        } else {
-            namesakes.retain(|&other| other != slot);
-            if namesakes.is_empty() {
-                self.by_name.remove(&agent.name_key);
-            }
-        }
-
         for &key in &agent.interfaces {
             let slots = self.by_interface.entry(key).or_default();
             if is_present {

@@ -12,6 +12,12 @@ use crate::model::{HealthStatus, Visibility};
 fn random_listing(random: &mut StdRng) -> SearchDocument {
     let mut listing = SearchDocument {
         id: format!("agent-{}", random.random_range(0..400)),
+        // Some names differ only past the part that orders them.
+        name: format!(
+            "{}{}",
+            "n".repeat(random.random_range(198..201)),
+            random.random_range(0..90)
+        ),
         created_at: random.random_range(0..50),
         ..SearchDocument::default()
     };
@@ -31,6 +37,8 @@ fn assert_agrees(corpus: &Corpus, listings: &BTreeMap<String, SearchDocument>) {
     for (id, listing) in listings {
         let summary = corpus.agent(corpus.find(id).unwrap()).summary();
         assert_eq!((&summary.card().id, &summary.skill(1).tags), (id, &listing.skills[0].tags));
+        let named = corpus.named(&corpus.agent(corpus.find(id).unwrap()).name_key);
+        assert_eq!(named.len(), listings.values().filter(|it| it.name == listing.name).count());
     }
 
     let having = |tags: &[&str]| {

@@ -180,7 +180,7 @@ impl QueryPlan {
         if key.is_empty() {
             return named;
         }
-        for (at, slot) in corpus.named(&key).filter(is_visible).enumerate() {
+        for (at, slot) in corpus.named(&key).into_iter().filter(is_visible).enumerate() {
             // "C# Helper" and "C++ Helper" share a key.
             let is_as_typed = at < 100 && corpus.agent(slot).summary().card().name == self.text;
             named.push((slot, EXACT_NAME_BONUS + if is_as_typed { 1.0 } else { 0.0 }));
@@ -193,7 +193,8 @@ impl QueryPlan {
         let is_guessable = key.len() <= MAX_NAME_BYTES_TO_GUESS && key.chars().count() > 2;
         if named.is_empty() && self.may_misspell_name && is_guessable {
             for_each_edit(&key, |key| {
-                named.extend(corpus.named(key).filter(is_visible).map(|it| (it, NEAR_NAME_BONUS)))
+                let near = corpus.named(key).into_iter().filter(is_visible);
+                named.extend(near.map(|slot| (slot, NEAR_NAME_BONUS)));
             });
         }
         named.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));

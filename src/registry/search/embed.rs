@@ -13,7 +13,7 @@ use super::queries::Search;
 use crate::index::{Index, ModelPool, StoredVectors, Topics, VectorKind};
 use crate::model::search::{ModelSet, SearchDocument, listing_id_of};
 use crate::registry::Result;
-use crate::store::Store;
+use crate::store::{Store, VectorRow};
 
 const LISTINGS_PER_BATCH: usize = 16;
 /// A passage is the text of an agent or of one skill. A card with more new ones than this takes
@@ -83,13 +83,7 @@ impl CardEmbedder {
     async fn restore_vectors(&self, after: &str) -> Result<()> {
         let rows = self.store.vectors_after(after, VECTORS_PER_READ).await?;
         *self.restored_through.lock() = rows.last().map(|(id, ..)| id.clone());
-        let restore = move |index: &Index| {
-            for (id, bytes, stamp) in rows {
-                index.attach(&id, &StoredVectors::decode(bytes, VectorKind::Index));
-                stamp.map(|stamp| index.mark_rerankable(&id, stamp));
-            }
-        };
-        with_index(&self.index, restore).await;
+        with_index(&self.index, move |index| index.restore(rows)).await;
         Ok(())
     }
 
@@ -184,6 +178,6 @@ async fn take_turn(
     Ok(work.await.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
 }
 
-fn first_of(rows: Vec<(String, Vec<u8>)>) -> Vec<u8> {
+fn first_of(rows: Vec<VectorRow>) -> Vec<u8> {
     rows.into_iter().next().unwrap_or_default().1
 }

@@ -15,10 +15,10 @@ use super::backlog::Backlog;
 use super::blocking::with_index;
 use super::progress::Progress;
 use super::queries::Search;
-use crate::index::{AnalysedDocument, Index, StoredVectors, VectorKind};
+use crate::index::{AnalysedDocument, Index};
 use crate::model::search::{SearchDocument, listing_id_of};
 use crate::registry::{Error, Result};
-use crate::store::{IndexChange, Store};
+use crate::store::{IndexChange, Store, VectorRow};
 
 const CHANGES_PER_READ: usize = 1000;
 /// A connection to a database that has become unreachable may never fail by itself.
@@ -140,7 +140,7 @@ impl Indexer {
         &self,
         batch: &[(String, i64)],
         documents: &[SearchDocument],
-        vectors: Vec<(String, Vec<u8>)>,
+        vectors: Vec<VectorRow>,
     ) -> bool {
         let mut last_insert = 0;
         for (id, sequence) in batch {
@@ -157,9 +157,7 @@ impl Indexer {
                 _ => {}
             }
         }
-        for (id, bytes) in vectors {
-            self.index.attach(&id, &StoredVectors::decode(bytes, VectorKind::Index));
-        }
+        self.index.restore(vectors);
         let backlog = self.backlog.lock();
         self.publish(&backlog, |it| it.last_insert = it.last_insert.max(last_insert));
         if last_insert > 0 {

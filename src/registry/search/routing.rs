@@ -92,7 +92,7 @@ impl Routing {
                 None => missing.push(id.to_owned()),
             }
         }
-        for (_, bytes) in self.store.reranker_vectors(&missing).await? {
+        for (_, bytes, _) in self.store.reranker_vectors(&missing).await? {
             let vectors = Arc::new(StoredVectors::decode(bytes, VectorKind::Reranker));
             let digest = vectors.digest();
             if shortlist.wanted_vectors().any(|(_, wanted)| wanted == digest) {

@@ -66,7 +66,10 @@ async fn any_language_finds_any_other_also_among_cards_that_the_small_model_embe
         assert_eq!(route(&app, json!({"task": task})).await, json!([]), "{task}");
     }
     assert!(app.found("q=asdfgh+qwrtzp").await.is_empty());
-    assert!(app.store().await.vectors_after("", 10).await.unwrap().iter().all(|it| it.2.is_some()));
+    let rows = app.store().await.vectors_after("", 10).await.unwrap();
+    assert!(rows.iter().all(|it| it.2.is_some()));
+    // A rebuilt index reads these, and without the stamp would go over every agent again.
+    assert_eq!(app.store().await.vectors(&[rows[0].0.clone()]).await.unwrap(), rows[..1]);
 }
 
 #[tokio::test]
