@@ -45,7 +45,7 @@ impl JsonShape {
 
     /// Marks what a result is: by `kind` in 0.3, and by a wrapping member in the protobuf shapes.
     pub fn wrap(self, member: &str, body: Value) -> Value {
-        if self.is_proto() { json!({member: body}) } else { body }
+        if self.is_proto() { Value::from_iter([(member, body)]) } else { body }
     }
 
     /// Writes a task with its status and artifacts.
@@ -103,14 +103,16 @@ impl JsonShape {
             return json!({"role": role, "parts": parts});
         }
         let member = if self == Self::V0_3Proto { "content" } else { "parts" };
-        without_nulls(json!({
+        let mut body = without_nulls(json!({
             "kind": self.only_0_3("message"),
             "messageId": new_id(),
             "taskId": message.task_id,
             "contextId": message.context_id,
             "role": role,
-            member: parts,
-        }))
+        }));
+        // The macro would copy them, and they can be large.
+        body[member] = parts;
+        body
     }
 
     fn artifact(self, artifact: &Artifact) -> Value {

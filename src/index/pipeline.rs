@@ -24,11 +24,13 @@ use crate::model::search::{
 };
 use crate::model::{AuthKind, HealthStatus, Time, Visibility};
 
-/// How many agents are judged for a task, unless the caller wants more.
+/// How many agents are judged for a step, and for a task unless the caller wants more.
 const JUDGED: usize = 20;
-/// How many tokens the model reads of a query, and of all steps of a task together.
+/// How many tokens the model reads of a query.
 const QUERY_TOKENS: usize = 288;
-const STEP_TOKENS: usize = 288;
+/// The same of a task that has several steps, and of all its steps together.
+const SPLIT_TASK_TOKENS: usize = 128;
+const STEP_TOKENS: usize = 192;
 
 impl Index {
     /// Searches agents, or lists them when the query has no text.
@@ -129,8 +131,6 @@ impl Index {
             page::callable(corpus, admitted, &request.exclude).searched_alone()
         };
         let able = |it: &Corpus| page::with_fitting_skill(it, callable(it)).searched_alone();
-        let pick =
-            |ranking: &Ranking| page::shortlist(ranking, request.limit.max(JUDGED), &filters);
 
         let (steps, mut shortlists) = (steps(&request.task), Vec::new());
         for text in
@@ -138,7 +138,10 @@ impl Index {
         {
             let order = order_before_text(text).unwrap_or(text);
             let is_step = !shortlists.is_empty();
-            let intent = if is_step { Intent::Step(steps.len()) } else { Intent::Route };
+            let intent =
+                if is_step { Intent::Step(steps.len()) } else { Intent::Route(steps.len()) };
+            let judged = if is_step { JUDGED } else { request.limit.max(JUDGED) };
+            let pick = |ranking: &Ranking| page::shortlist(ranking, judged, &filters);
             let plan = self.analyse(visibility, order, intent, Mode::Hybrid).await?;
             let (mut entries, is_crowded_out) = self.rank(&plan, callable, pick);
             // Looking at every agent's skills is too slow to do first.
@@ -291,8 +294,11 @@ impl Index {
         if mode == Mode::Keyword {
             plan.is_jargon = false;
         } else if models.is_some() && !plan.is_jargon {
-            let tokens =
-                if let Intent::Step(steps) = intent { STEP_TOKENS / steps } else { QUERY_TOKENS };
+            let tokens = match intent {
+                Intent::Step(steps) => STEP_TOKENS / steps,
+                Intent::Route(2..) => SPLIT_TASK_TOKENS,
+                _ => QUERY_TOKENS,
+            };
             let embeddings =
                 self.embedder.embed(plan.sentences.clone(), plan.is_foreign, tokens).await?;
             plan.set_embeddings(&embeddings);

@@ -207,6 +207,20 @@ async fn each_protocol_gives_a_working_interface_and_all_that_a_call_needs() {
 }
 
 #[tokio::test]
+async fn candidates_end_before_their_cards_pass_a_mebibyte() {
+    let (app, site) = (TestApp::start().await, Publisher::start());
+    for name in ["Sky", "Sun", "Fog"] {
+        let mut card = site.card(name);
+        let extension = json!({"uri": "urn:large", "params": {"text": "a".repeat(400_000)}});
+        card["capabilities"]["extensions"] = json!([extension]);
+        app.register(&site.serve(&format!("/{name}/card"), Reply::json(&card))).await;
+    }
+    assert_eq!(app.found("").await.len(), 3);
+    assert_eq!(route(&app, json!({})).await.len(), 3);
+    assert_eq!(route(&app, json!({"includeCard": true})).await.len(), 2);
+}
+
+#[tokio::test]
 async fn a_stale_card_shows_in_results_and_can_be_filtered() {
     let (app, site) = (TestApp::start().await, Publisher::with_agent("Sky"));
     app.register(&site.url(CARD_PATH)).await;

@@ -44,10 +44,11 @@ impl Dictionary {
     }
 
     /// Returns the texts that start with a prefix and their numbers, in alphabetical order.
-    pub fn starting_with(&self, prefix: &str) -> impl Iterator<Item = (&str, u32)> {
-        let from = self.numbers.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+    pub fn starting_with(&self, prefix: impl AsRef<str>) -> impl Iterator<Item = (&str, u32)> {
+        let start = Bound::Included(prefix.as_ref());
+        let from = self.numbers.range::<str, _>((start, Bound::Unbounded));
         from.map(|(text, &number)| (&**text, number))
-            .take_while(move |(text, _)| text.starts_with(prefix))
+            .take_while(move |(text, _)| text.starts_with(prefix.as_ref()))
     }
 
     /// Returns the number of a text, and gives it one if it has none.

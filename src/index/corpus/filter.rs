@@ -122,9 +122,9 @@ impl Corpus {
         let find = |value: &str| self.values.find(filter, value);
         match (filter, value.split_once('/')) {
             (Filter::Input | Filter::Output, Some((kind, subtype))) => {
-                let mut numbers = match (kind, subtype) {
-                    ("*", _) => self.values.starting_with(filter, ""),
-                    (_, "*") => self.values.starting_with(filter, &format!("{kind}/")),
+                let mut numbers: Vec<u32> = match (kind, subtype) {
+                    ("*", _) => self.values.starting_with(filter, "").collect(),
+                    (_, "*") => self.values.starting_with(filter, &format!("{kind}/")).collect(),
                     _ => find(value).into_iter().chain(find(&format!("{kind}/*"))).collect(),
                 };
                 numbers.extend(find("*/*"));

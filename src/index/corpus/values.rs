@@ -64,8 +64,12 @@ impl FilterValues {
     }
 
     /// Returns the numbers of a filter's values that start with a prefix, in alphabetical order.
-    pub fn starting_with(&self, filter: Filter, prefix: &str) -> Vec<u32> {
-        self.dictionary.starting_with(&text_of(filter, prefix)).map(|(_, number)| number).collect()
+    pub fn starting_with(
+        &self,
+        filter: Filter,
+        prefix: &str,
+    ) -> impl Iterator<Item = u32> + use<'_> {
+        self.dictionary.starting_with(text_of(filter, prefix)).map(|(_, number)| number)
     }
 
     /// Returns the filter that a number belongs to.

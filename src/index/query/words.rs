@@ -18,8 +18,8 @@ const GUESS_SHARE: f32 = 0.7;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Intent {
     Search,
-    /// Finding the likeliest agents for a task.
-    Route,
+    /// Finding the likeliest agents for a task of so many steps.
+    Route(usize),
     /// The same for one of so many steps of a task.
     Step(usize),
     /// The last word is still being typed.

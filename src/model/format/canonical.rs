@@ -1,7 +1,5 @@
 //! The canonical forms of JSON over which signatures are made.
 
-use std::fmt::Write;
-
 use super::Json;
 
 /// A canonical form of JSON.
@@ -39,7 +37,7 @@ fn write_value(value: &Json, style: Style, out: &mut String) {
         Json::Object(members) => {
             let mut sorted: Vec<_> = members.iter().collect();
             sorted.sort_unstable_by(|(left, _), (right, _)| match style {
-                Style::Jcs => left.encode_utf16().cmp(right.encode_utf16()),
+                Style::Jcs => left.bytes().map(utf16_rank).cmp(right.bytes().map(utf16_rank)),
                 Style::Python | Style::PythonFloats => left.cmp(right),
             });
             out.push('{');
@@ -52,6 +50,12 @@ fn write_value(value: &Json, style: Style, out: &mut String) {
             out.push('}');
         }
     }
+}
+
+/// Returns a number by which a byte of UTF-8 sorts as its text does in UTF-16. There U+E000 to U+FFFF,
+/// which these two bytes begin, come last.
+fn utf16_rank(byte: u8) -> u8 {
+    if matches!(byte, 0xee | 0xef) { byte + 0x10 } else { byte }
 }
 
 fn write_string(mut text: &str, style: Style, out: &mut String) {
@@ -71,7 +75,9 @@ fn write_string(mut text: &str, style: Style, out: &mut String) {
             '\t' => out.push_str("\\t"),
             other => {
                 for unit in other.encode_utf16(&mut [0; 2]) {
-                    write!(out, "\\u{unit:04x}").expect("a string takes any text");
+                    let digit = |shift: u16| char::from_digit((*unit >> shift & 15).into(), 16);
+                    out.push_str("\\u");
+                    out.extend([12, 8, 4, 0].into_iter().filter_map(digit));
                 }
             }
         }
@@ -95,11 +101,15 @@ fn write_number(literal: &str, style: Style, out: &mut String) {
     }
     let number: f64 = literal.parse().expect("the parser checked the literal");
     // Rust's own formatting breaks ties between equally short digits unlike both languages.
-    let shortest = serde_jcs::to_string(&number.abs()).expect("the number is finite");
+    let mut buffer = ryu_js::Buffer::new();
+    let shortest = buffer.format_finite(number.abs());
     if number.is_sign_negative() && (number != 0.0 || style != Style::Jcs) {
         out.push('-');
     }
-    out.push_str(&if style == Style::Jcs { shortest } else { python_float(&shortest) });
+    match style {
+        Style::Jcs => out.push_str(shortest),
+        Style::Python | Style::PythonFloats => out.push_str(&python_float(shortest)),
+    }
 }
 
 /// Respells JavaScript's form of a non-negative number as Python's `repr` does.

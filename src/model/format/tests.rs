@@ -62,6 +62,15 @@ fn python_and_jcs_differ_in_order_escapes_and_numbers() {
     );
 }
 
+#[test]
+fn names_are_ordered_as_in_utf_16() {
+    let names = ["z", "\u{d7ff}", "\u{1f600}", "\u{10ffff}", "\u{e000}", "\u{fb33}"];
+    let object = |names: &[&str]| Value::from_iter(names.iter().map(|&name| (name, 1))).to_string();
+    let mut by_code_point = names;
+    by_code_point.sort_unstable();
+    assert_eq!(canonical(&object(&by_code_point), Style::Jcs), object(&names));
+}
+
 fn any_json() -> impl Strategy<Value = Value> {
     let leaf = prop_oneof![
         Just(Value::Null),

@@ -2,12 +2,12 @@
 
 use crate::a2a::current_card;
 use crate::model::search::Candidate;
-use crate::model::{Listing, ListingState, Visibility};
+use crate::model::{ListingState, Visibility};
 use crate::registry::Result;
 use crate::store::Store;
 
-/// No candidate is added to an answer whose cards have reached this size.
-const MAX_BYTES: usize = 4 << 20;
+/// Once an answer's cards pass this size, each of its lists gets no candidate but its first.
+const MAX_BYTES: usize = 1 << 20;
 
 /// Reads the cards for one answer.
 pub(super) struct CandidateCards<'a> {
@@ -26,27 +26,31 @@ impl<'a> CandidateCards<'a> {
     /// left since the index read it.
     pub async fn attach(&mut self, candidates: &mut Vec<Candidate>) -> Result<()> {
         for mut candidate in std::mem::take(candidates) {
-            if self.bytes >= MAX_BYTES && !candidates.is_empty() {
+            if self.is_full() && !candidates.is_empty() {
                 break;
             }
-            let listing = self
-                .store
-                .listing(self.visibility, &candidate.agent_id)
-                .await?
-                .ok()
-                .map(Listing::for_programs);
+            let listing = self.store.listing(self.visibility, &candidate.agent_id).await?.ok();
             let Some(listing) = listing.filter(|it| it.state == ListingState::Listed) else {
                 continue;
             };
             let extended = self.store.extended_card(self.visibility, &listing).await?;
-            let listing = listing.extended_by(extended);
+            // Text that is withheld counts too, as it costs the most.
+            let size = serde_json::to_vec(&(&listing.card, &extended));
+            self.bytes += size.map_err(anyhow::Error::from)?.len();
+            if self.is_full() && !candidates.is_empty() {
+                break;
+            }
+            let listing = listing.for_programs().extended_by(extended);
             let mut card = current_card(listing.health.usable_card(&listing.card));
             // An SDK calls the first interface that it can speak.
             card.supported_interfaces.sort_by_key(|interface| *interface != candidate.interface);
-            self.bytes += serde_json::to_vec(&card).map_err(anyhow::Error::from)?.len();
             (candidate.digest, candidate.card) = (listing.digest, Some(card));
             candidates.push(candidate);
         }
         Ok(())
+    }
+
+    fn is_full(&self) -> bool {
+        self.bytes > MAX_BYTES
     }
 }

@@ -98,10 +98,13 @@ pub async fn compare(
     let mut location = SearchLocation::of(&context, "/compare")?;
     let (mut columns, mut missing, mut is_cut) = (Vec::new(), Vec::new(), false);
     for id in std::mem::take(&mut location.picks) {
+        if columns.len() == MOST_COMPARED {
+            is_cut = true;
+            break;
+        }
         match listings.get(principal, &id).await {
             // A saved comparison outlives one of its agents.
             Err(Error::NotFound | Error::Gone(_)) => missing.push(id),
-            Ok(_) if columns.len() == MOST_COMPARED => is_cut = true,
             listing => {
                 let listing = listing?;
                 let (task, is_weak) =
