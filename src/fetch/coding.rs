@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 
+use brotli_decompressor::BrotliDecoderParameter::BROTLI_DECODER_PARAM_LARGE_WINDOW;
 use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 use hyper::header::HeaderValue;
 use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
@@ -45,7 +46,12 @@ impl Coding {
             }
             // Some servers leave the zlib wrapper out.
             (Self::Deflate, _) => Box::new(DeflateDecoder::new(encoded)),
-            (Self::Br, _) => Box::new(brotli_decompressor::Decompressor::new(encoded, 4096)),
+            (Self::Br, _) => {
+                let mut reader = brotli_decompressor::Decompressor::new(encoded, 4096);
+                // RFC 7932 allows a window of 16 MiB, and the library's extension one of 1 GiB.
+                reader.set_parameter(BROTLI_DECODER_PARAM_LARGE_WINDOW, 0);
+                Box::new(reader)
+            }
             (Self::Zstd, _) => {
                 let mut frame = FrameDecoder::new();
                 frame.set_max_window_size(MAX_ZSTD_WINDOW);
@@ -79,4 +85,16 @@ pub(super) fn decode(
         body = decoded;
     }
     Ok(body)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brotli_may_not_ask_for_a_large_window() {
+        assert_eq!(decode(vec![0x3b], &[Coding::Br], 10).unwrap(), b"");
+        let empty_with_1_gib = vec![0x11, 0xde];
+        assert!(decode(empty_with_1_gib, &[Coding::Br], 10).is_err());
+    }
 }

@@ -12,7 +12,7 @@ use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::CertifiedKey;
-use rustls::{ClientConfig, SignatureScheme};
+use rustls::{CipherSuite, ClientConfig, SignatureScheme};
 use rustls_platform_verifier::Verifier;
 
 use super::FetchError;
@@ -51,7 +51,10 @@ pub(super) fn client_config(
     identity: Option<&str>,
 ) -> anyhow::Result<ClientConfig> {
     let identity = ClientIdentity(identity.map(certified_key).transpose()?.map(Arc::new));
-    let builder = ClientConfig::builder_with_provider(Arc::new(default_provider()))
+    // As browsers do. A handshake with SHA-256 costs less than one with SHA-384.
+    let mut provider = default_provider();
+    provider.cipher_suites.sort_by_key(|it| it.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
+    let builder = ClientConfig::builder_with_provider(Arc::new(provider))
         .with_safe_default_protocol_versions()?
         .dangerous()
         .with_custom_certificate_verifier(verifier);
