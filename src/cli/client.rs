@@ -8,8 +8,9 @@ use clap::Args;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, RequestBuilder, Response, redirect};
 use serde_json::Value;
-use url::{Host, Url};
+use url::Url;
 
+use crate::config::is_loopback;
 use crate::fetch::trusted_client;
 
 /// Registering can take a fetch of 15 s for the card and another for its keys.
@@ -37,7 +38,7 @@ pub fn parse_server(typed: &str) -> Result<Url, String> {
     let parse = |scheme| Url::parse(&format!("{scheme}{typed}")).map_err(|error| error.to_string());
     let url = if typed.contains("://") {
         parse("")?
-    } else if is_local(&parse("http://")?) {
+    } else if is_loopback(&parse("http://")?) {
         parse("http://")?
     } else {
         parse("https://")?
@@ -47,15 +48,6 @@ pub fn parse_server(typed: &str) -> Result<Url, String> {
     } else {
         Err("it must be an http or https URL".to_owned())
     }
-}
-
-/// Returns whether a URL names this machine.
-pub fn is_local(url: &Url) -> bool {
-    url.host().is_some_and(|host| match host {
-        Host::Domain(name) => name == "localhost",
-        Host::Ipv4(address) => address.is_loopback(),
-        Host::Ipv6(address) => address.is_loopback(),
-    })
 }
 
 /// Returns the API's path of the listing with an id, as someone typed it.
@@ -103,7 +95,7 @@ impl RegistryClient {
         }
         let mut token = args.token;
         // The operator's variable is for the registry on this machine: no other gets it, nor a proxy.
-        if is_local(&args.server) {
+        if is_loopback(&args.server) {
             http = http.no_proxy();
             token = token.or(std::env::var("AGENTDEX_ADMIN_TOKEN").ok());
         }

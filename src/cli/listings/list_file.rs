@@ -55,8 +55,10 @@ fn addresses_in(bytes: &[u8]) -> Result<Vec<AddressLine>, String> {
         }
         let first_option = words.iter().position(|word| word.starts_with("--"));
         let (address, options) = words.split_at(first_option.unwrap_or(words.len()));
+        // In an address, what follows a `#` is a fragment or a comment, and neither counts.
+        let url = bare(address.join(" ").split('#').next().unwrap_or_default());
         let options = options_in(options).map_err(|fault| format!("line {number}: {fault}"))?;
-        lines.push(AddressLine { number: Some(number), url: bare(&address.join(" ")), options });
+        lines.push(AddressLine { number: Some(number), url, options });
     }
     Ok(lines)
 }
@@ -98,6 +100,13 @@ mod tests {
             lines[0].options,
             options_in(&["--label=lang:c#", "--visibility=team"]).unwrap()
         );
+    }
+
+    #[test]
+    fn a_comment_may_touch_its_address_and_hides_no_option() {
+        let lines = addresses_in(b"a.example#our main one\nb.example#x --visibility team").unwrap();
+        assert_eq!([&lines[0].url, &lines[1].url], ["a.example", "b.example"]);
+        assert_eq!(lines[1].options, options_in(&["--visibility=team"]).unwrap());
     }
 
     #[test]

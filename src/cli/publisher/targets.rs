@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use bytes::Bytes;
 
-use crate::cli::client::is_local;
 use crate::cli::network::NetworkArgs;
+use crate::config::is_loopback;
 use crate::fetch::{Fetcher, SystemDns};
 use crate::judge::{Address, Inspector, Judge};
 use crate::model::{Clock, PinnedKeys, Reach, Report};
@@ -26,7 +26,7 @@ pub async fn inspect(
         Ok(address) => address,
         Err(report) => return Ok((*report, Bytes::new())),
     };
-    let fetcher = match is_local(&address.url) {
+    let fetcher = match is_loopback(&address.url) {
         true => fetcher(&network.clone().with_loopback())?,
         false => fetcher(network)?,
     };
