@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
 
-use super::rows::placeholders;
+use super::rows::{padded, placeholders};
 use super::transaction::WriteTransaction;
 use super::{Result, Store, StoreError};
 use crate::model::search::Seniority;
@@ -44,9 +44,8 @@ impl Store {
         );
         let mut found = HashMap::new();
         for chunk in ids.chunks(IDS_PER_QUERY) {
-            let padded = chunk.iter().cycle().take(IDS_PER_QUERY);
-            let select =
-                padded.fold(sqlx::query(AssertSqlSafe(sql.as_str())), |it, id| it.bind(id));
+            let select = sqlx::query(AssertSqlSafe(sql.as_str()));
+            let select = padded(chunk, IDS_PER_QUERY).fold(select, |it, id| it.bind(id));
             for row in select.fetch_all(&self.readers).await? {
                 found.insert(row.try_get("id")?, seniority_from(&row)?);
             }

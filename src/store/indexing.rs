@@ -8,7 +8,7 @@ use sqlx::{AssertSqlSafe, Row};
 
 use super::manifest_queries::queries_from;
 use super::record::{placement_from, standing_from};
-use super::rows::{Columns, placeholders, unless_damaged};
+use super::rows::{Columns, padded, placeholders, unless_damaged};
 use super::{Result, Store, StoreError};
 use crate::model::search::{CAPABILITIES, SearchDocument, SignatureSummary, SkillDocument};
 use crate::model::{AgentCard, AuthKind, CrawlStatus, HealthStatus, Interface, Provider, Verdict};
@@ -63,10 +63,8 @@ impl Store {
         );
         let mut documents = Vec::with_capacity(ids.len());
         for chunk in ids.chunks(DOCUMENTS_PER_QUERY) {
-            // A short list repeats its last id, so that one prepared statement serves every length.
-            let padded = chunk.iter().chain(chunk.last().into_iter().cycle()).map(AsRef::as_ref);
             let select = sqlx::query(AssertSqlSafe(sql.as_str()));
-            let select = padded.take(DOCUMENTS_PER_QUERY).fold(select, |it, id| it.bind(id));
+            let select = padded(chunk, DOCUMENTS_PER_QUERY).fold(select, |it, id| it.bind(id));
             let mut rows = select.fetch(&self.readers);
             while let Some(row) = rows.try_next().await? {
                 let id = row.try_get::<&str, _>("id")?;

@@ -6,7 +6,9 @@ use sqlx::{AssertSqlSafe, Row};
 
 use super::database::Statement;
 use super::record::{pins_from, placement_from, standing_from};
-use super::rows::{Columns, placeholders, readable, rows_that_fit, unless_damaged, uptime_from};
+use super::rows::{
+    Columns, padded, placeholders, readable, rows_that_fit, unless_damaged, uptime_from,
+};
 use super::{ROWS_PER_PAGE, Result, Store};
 use crate::model::{
     AgentCard, CrawlStatus, ExtendedCard, JsonListing, Listing, ListingPage, ListingState, Team,
@@ -39,7 +41,6 @@ macro_rules! select_page {
 }
 
 const ONE_LISTING: &str = select_listings!("WHERE id = CAST($1 AS TEXT)");
-/// Ids in one statement. A fixed count keeps it prepared; a short list repeats its last id.
 const IDS_PER_QUERY: usize = 64;
 const DUPLICATES_PER_PAGE: i64 = 10;
 const DUPLICATES_READ_AHEAD: i64 = 500;
@@ -109,9 +110,8 @@ impl Store {
         let sql = format!(select_listings!("WHERE id IN ({})"), placeholders(1, IDS_PER_QUERY));
         let mut listings = Vec::with_capacity(ids.len());
         for chunk in ids.chunks(IDS_PER_QUERY) {
-            let padded = (0..IDS_PER_QUERY).map(|at| chunk[at.min(chunk.len() - 1)].as_ref());
-            let select =
-                padded.fold(sqlx::query(AssertSqlSafe(sql.as_str())), |query, id| query.bind(id));
+            let select = sqlx::query(AssertSqlSafe(sql.as_str()));
+            let select = padded(chunk, IDS_PER_QUERY).fold(select, |it, id| it.bind(id));
             let read = |row: &AnyRow| {
                 admits(visibility, row)?.ok().map(|()| listing_from(row)).transpose()
             };

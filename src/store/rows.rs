@@ -84,6 +84,11 @@ pub(super) fn placeholders(first: usize, count: usize) -> String {
     (first..first + count).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
 }
 
+/// Returns `count` ids, the given ones over and over, so that one prepared statement serves every length.
+pub(super) fn padded(ids: &[impl AsRef<str>], count: usize) -> impl Iterator<Item = &str> {
+    ids.iter().map(AsRef::as_ref).cycle().take(count)
+}
+
 /// Returns a value that could be read, and reports one that could not.
 pub(super) fn unless_damaged<T>(id: &str, value: Result<T>) -> Option<T> {
     value.inspect_err(|error| tracing::error!(id, "{error}; it will be rebuilt")).ok()
