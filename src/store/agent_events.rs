@@ -52,9 +52,14 @@ impl Store {
             }
             (ids, _) => (format!("AND subject IN ({})", placeholders(4, ids.len())), ids.to_vec()),
         };
+        // SQLite reaches a listing's placement only by reading past its card, which may be large. While
+        // it is listed, its change row has the same.
         let select = sqlx::query(AssertSqlSafe(format!(
-            "SELECT events.id, type, occurred_at, subject, data, state, origin, placement \
+            "SELECT events.id, type, occurred_at, subject, data, state, origin, \
+             CASE WHEN state = 'listed' AND changes.card_url IS NOT NULL \
+             THEN changes.placement ELSE listings.placement END AS placement \
              FROM events LEFT JOIN listings ON listings.id = subject \
+             LEFT JOIN changes ON changes.listing_id = subject \
              WHERE events.id > $1 AND events.id <= $2 AND type IN ({}) {condition} \
              ORDER BY events.id LIMIT CAST($3 AS BIGINT)",
             types.join(", ")

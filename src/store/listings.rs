@@ -130,13 +130,14 @@ impl Store {
         id: &str,
         offset: u32,
     ) -> Result<ListingPage> {
+        // SQLite knows a value's length without reading past the card before it.
         let sql = select_page!(
             "WHERE id IN (SELECT id FROM listings WHERE endpoint = (SELECT endpoint FROM listings WHERE id = $1) \
              UNION SELECT id FROM listings WHERE copy_of = $1 UNION SELECT id FROM listings WHERE namesake_of = $1 \
              UNION SELECT copy_of FROM listings WHERE id = $1 UNION SELECT namesake_of FROM listings WHERE id = $1) \
              AND id <> $1 AND state = 'listed' \
-             ORDER BY copy_of IS NOT NULL, namesake_of IS NOT NULL, endpoint_elsewhere, created_at, id \
-             LIMIT $2"
+             ORDER BY OCTET_LENGTH(copy_of) IS NOT NULL, OCTET_LENGTH(namesake_of) IS NOT NULL, \
+             endpoint_elsewhere, created_at, id LIMIT $2"
         );
         let select = sqlx::query(sql).bind(id).bind(i64::from(offset) + DUPLICATES_READ_AHEAD);
         // Those that the reader may not see take no place on a page.
