@@ -1,7 +1,5 @@
 //! Counting matches by filter value. Each count is the number of results that choosing it gives.
 
-use std::iter::repeat;
-
 use strum::VariantArray;
 
 use super::filter::Admitted;
@@ -142,8 +140,10 @@ impl Corpus {
 /// Returns a number that puts higher counts first, and then sorts as the start of the value does.
 /// Most values differ there, and numbers are quicker to compare than texts.
 fn order_key(count: u32, value: &str) -> u128 {
-    let start = value.bytes().chain(repeat(0)).take(size_of::<u128>() - size_of::<u32>());
-    start.fold((!count).into(), |key, byte| key << 8 | u128::from(byte))
+    let (mut key, start) = ([0; 16], &value.as_bytes()[..value.len().min(12)]);
+    key[..4].copy_from_slice(&(!count).to_be_bytes());
+    key[4..][..start.len()].copy_from_slice(start);
+    u128::from_be_bytes(key)
 }
 
 /// Replaces the counts for which `count` gives another, and keeps the commonest first.

@@ -70,7 +70,9 @@ pub struct Corpus {
     by_health: [Slots; HealthStatus::VARIANTS.len()],
     pub(super) facet_table: FacetTable,
     pub(super) facet_cache: FacetCache,
-    /// Each slot's tie-breaker, site and number of skills, for walks that need nothing else of an agent.
+    /// Each slot's fingerprint of its listing's id, tie-breaker, site and number of skills, for walks
+    /// that need nothing else of an agent.
+    listing_keys: Vec<u64>,
     ties: Vec<u32>,
     sites: Vec<u32>,
     skill_counts: Vec<u16>,
@@ -172,12 +174,19 @@ impl Corpus {
 
     /// Returns the agent that this one is a copy of, in each of its documents.
     pub fn original_of(&self, slot: Slot) -> impl Iterator<Item = Slot> {
-        self.with_fingerprint(self.agent(slot).copy_of)
+        let is_copy = self.copies.copies.contains(slot);
+        self.with_fingerprint(is_copy.then(|| self.agent(slot).copy_of).flatten())
     }
 
     /// Returns the agent that had this one's name first, in each of its documents.
     pub fn namesake_of(&self, slot: Slot) -> impl Iterator<Item = Slot> {
-        self.with_fingerprint(self.agent(slot).namesake_of)
+        let is_namesake = self.copies.namesakes.contains(slot);
+        self.with_fingerprint(is_namesake.then(|| self.agent(slot).namesake_of).flatten())
+    }
+
+    /// Returns the agents that took this one's name after it.
+    pub fn namesakes_after(&self, slot: Slot) -> impl Iterator<Item = Slot> {
+        self.copies.by_earlier_listing.get(self.listing_keys[slot as usize])
     }
 
     /// Returns the slots of a listing's documents.
@@ -309,6 +318,7 @@ impl Corpus {
     ) -> Slot {
         let slot = self.vacant.pop().unwrap_or_else(|| {
             self.agents.push(None);
+            self.listing_keys.push(0);
             self.ties.push(0);
             self.sites.push(0);
             self.skill_counts.push(0);
@@ -326,6 +336,7 @@ impl Corpus {
         }
         self.skills.insert(slot, &agent, &self.values);
         self.skill_counts[slot as usize] = agent.skill_count() as u16;
+        self.listing_keys[slot as usize] = fingerprint(agent.listing_id());
         self.ties[slot as usize] = id as u32;
         self.sites[slot as usize] = agent.site as u32;
         self.agents[slot as usize] = Some(agent);

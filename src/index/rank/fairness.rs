@@ -4,7 +4,6 @@
 use foldhash::HashMap;
 
 use super::ranking::Ranking;
-use crate::index::hash::fingerprint;
 use crate::index::slots::Slot;
 
 /// How many places one site takes before other sites' good matches get theirs.
@@ -15,12 +14,13 @@ pub const NAMESAKE_SHARE: f32 = 0.9;
 impl Ranking<'_> {
     /// Puts each namesake below the earlier listing of its name, where that one fits the query.
     pub(super) fn demote_namesakes(&mut self) {
-        let fits = |slot: &Slot| self.matches.contains(*slot) && self.is_near(*slot);
+        let fits = |slot: Slot| self.matches.contains(slot) && self.is_near(slot);
         let mut limits = Vec::new();
-        for earlier in self.full_scores.keys().copied().filter(fits) {
-            let id = fingerprint(self.corpus.agent(earlier).listing_id());
-            let namesakes = self.corpus.copies.by_earlier_listing.get(id);
-            limits.extend(namesakes.map(|slot| (slot, self.score(earlier) * NAMESAKE_SHARE)));
+        for &earlier in self.full_scores.keys() {
+            let mut namesakes = self.corpus.namesakes_after(earlier).peekable();
+            if namesakes.peek().is_some() && fits(earlier) {
+                limits.extend(namesakes.map(|slot| (slot, self.score(earlier) * NAMESAKE_SHARE)));
+            }
         }
         for (slot, limit) in limits {
             self.scores[slot as usize] = self.score(slot).min(limit);
