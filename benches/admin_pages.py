@@ -6,19 +6,18 @@ Usage: python3 benches/admin_pages.py target/release/agentdex
 import json
 import random
 import sqlite3
-import subprocess
 import sys
 import tempfile
 import threading
 import time
-import urllib.request
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-TOKEN = "a-token-for-this-benchmark-only"
+from support.server import ask, cpu_ms, registry, wait_until_idle
+
+FLAGS = "--require-approval"
 LISTINGS = 107_000
 REQUESTS = 20
 PAGES = """/ /pending /pending?cursor=4975 /pending?q=site42 /pending/{waiting} /review /review?q=site4 /failing
@@ -54,26 +53,6 @@ class Publisher(BaseHTTPRequestHandler):
 
     def log_message(self, *_: object) -> None:
         pass
-
-
-@contextmanager
-def registry(program: str, folder: str) -> Iterator[tuple[str, int]]:
-    """Runs a registry that reaches only loopback, and yields its address and process id."""
-    flags = "--listen=127.0.0.1:0 --no-semantic --only-allowed --allow=127.0.0.0/8 --require-approval --log=error"
-    command = [program, "serve", *flags.split(), "--admin-token", TOKEN, "--data-dir", folder]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            assert process.stdout
-            words = process.stdout.readline().split()
-            yield next(word for word in words if word.startswith("http")).rstrip("/"), process.pid
-        finally:
-            process.terminate()
-
-
-def ask(url: str, body: Row | None = None) -> bytes:
-    data = None if body is None else json.dumps(body).encode()
-    with urllib.request.urlopen(urllib.request.Request(url, data, {"authorization": f"Bearer {TOKEN}"})) as answer:
-        return bytes(answer.read())
 
 
 def register_originals(base: str) -> None:
@@ -138,25 +117,13 @@ def fill(database: sqlite3.Connection) -> str:
     return str(originals["waiting"]["id"])
 
 
-def cpu_ms(pid: int) -> float:
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e6
-
-
-def wait_until_idle(pid: int) -> None:
-    """Waits for the work that follows a start, which would count against the first pages."""
-    before = 0.0
-    while (now := cpu_ms(pid)) - before > 50:
-        before = now
-        time.sleep(2)
-
-
 def main(program: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        with registry(program, folder) as (base, _):
+        with registry(program, folder, FLAGS) as (base, _):
             register_originals(base)
         with closing(sqlite3.connect(next(Path(folder).glob("*.db")))) as database:
             waiting = fill(database)
-        with registry(program, folder) as (base, pid):
+        with registry(program, folder, FLAGS) as (base, pid):
             wait_until_idle(pid)
             for page in PAGES:
                 path = f"/admin{page.format(waiting=waiting)}".rstrip("/")

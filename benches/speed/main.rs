@@ -46,11 +46,11 @@ struct Arguments {
     /// Distinct queries for those cards, one a line. The first fifth warms up.
     #[arg(long, requires = "cards")]
     queries: Option<PathBuf>,
-    /// The Meilisearch binary.
-    #[arg(long, default_value = "meilisearch")]
-    meilisearch: PathBuf,
+    /// The Meilisearch binary. With none, there is no row to compare with.
+    #[arg(long)]
+    meilisearch: Option<PathBuf>,
     /// Run agentdex on this empty PostgreSQL and on Meilisearch, and count their CPU as its own.
-    #[arg(long, requires = "real_vectors")]
+    #[arg(long, requires_all = ["real_vectors", "meilisearch"])]
     database_url: Option<String>,
     #[arg(long, default_value = concat!(env!("CARGO_TARGET_TMPDIR"), "/speed"))]
     data: PathBuf,
@@ -84,9 +84,10 @@ async fn measure(
     cards: &[String],
     folder: &Path,
 ) -> anyhow::Result<()> {
-    let peer = Meilisearch::start(&arguments.meilisearch, &folder.join("meilisearch")).await?;
-
-    peer.load(cards).await?;
+    let peer = match &arguments.meilisearch {
+        Some(binary) => Some(Meilisearch::start(binary, &folder.join("meilisearch"), cards).await?),
+        None => None,
+    };
     let mut setup = Setup {
         models: arguments.models,
         model_dir: arguments.model_dir.clone().unwrap_or_else(|| arguments.data.join("model")),
@@ -94,19 +95,20 @@ async fn measure(
         flags: Vec::new(),
     };
     let mut name = if arguments.real_vectors { "real-vectors" } else { "agentdex" };
-    if let Some(url) = &arguments.database_url {
+    let mirror = arguments.database_url.as_ref().zip(peer.as_ref());
+    if let Some((url, peer)) = mirror {
         setup.flags =
             vec![format!("--database-url={url}"), format!("--meili-url={}", peer.process.base)];
         name = "node";
     }
     let registry = setup.start(&folder.join(name), cards, |_| json!({})).await?;
-    peer.process.settle().await;
-    let (size, truth) = (
-        cards.len(),
-        &truth::Truth::of(cards, setup.donors.is_some() && setup.models != Models::None),
-    );
-    let cpu = || match arguments.database_url {
-        Some(_) => registry.process.cpu() + peer.process.cpu() + cpu_of_all("postgres"),
+    if let Some(peer) = &peer {
+        peer.process.settle().await;
+    }
+    let has_stand_ins = setup.donors.is_some() && setup.models != Models::None;
+    let (size, truth) = (cards.len(), &truth::Truth::of(cards, has_stand_ins));
+    let cpu = || match mirror {
+        Some((_, peer)) => registry.process.cpu() + peer.process.cpu() + cpu_of_all("postgres"),
         None => registry.process.cpu(),
     };
     println!(
@@ -114,7 +116,7 @@ async fn measure(
     );
     let bench = work::Bench {
         registry: &registry,
-        peer: &peer,
+        peer: peer.as_ref(),
         cpu: &cpu,
         generator,
         truth,
@@ -128,19 +130,18 @@ async fn measure(
         return bench.compare("The given queries", queries).await;
     }
     bench.run().await?;
-    let resident = [&registry.process, &peer.process].map(|it| it.resident_mb());
+    println!(
+        "\nSearchable {:.1} s after a restart, and by meaning after {:.1} s. Resident: {} MB.",
+        registry.process.start_time.as_secs_f64(),
+        registry.settled_after.as_secs_f64(),
+        registry.process.resident_mb(),
+    );
+    peer.iter().for_each(|it| println!("Meilisearch: {} MB.", it.process.resident_mb()));
     if arguments.teams {
         let with_teams =
             setup.start(&folder.join(format!("{name}-teams")), cards, teams::placement).await?;
         let queries = Generator::new(arguments.seed + 1).english_queries(arguments.requests);
         teams::compare([&registry, &with_teams], &queries, truth).await?;
     }
-    println!(
-        "\nSearchable {:.1} s after a restart, and by meaning after {:.1} s. Resident: {} MB; Meilisearch {} MB.",
-        registry.process.start_time.as_secs_f64(),
-        registry.settled_after.as_secs_f64(),
-        resident[0],
-        resident[1],
-    );
     Ok(())
 }

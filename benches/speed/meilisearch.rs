@@ -34,15 +34,18 @@ pub struct Meilisearch {
 }
 
 impl Meilisearch {
-    pub async fn start(binary: &Path, folder: &Path) -> anyhow::Result<Self> {
+    /// Starts a server that holds the cards.
+    pub async fn start(binary: &Path, folder: &Path, cards: &[String]) -> anyhow::Result<Self> {
         let mut command = Command::new(binary);
         command.args(["--no-analytics", "--log-level=ERROR"]).stderr(Stdio::null());
         command.arg("--db-path").arg(folder.join("db")).arg("--dump-dir").arg(folder.join("dumps"));
-        Ok(Self { process: Process::start(command, "--http-addr", "/health").await? })
+        let server = Self { process: Process::start(command, "--http-addr", "/health").await? };
+        server.load(cards).await?;
+        Ok(server)
     }
 
     /// Loads the cards, unless an earlier run left them there.
-    pub async fn load(&self, cards: &[String]) -> anyhow::Result<()> {
+    async fn load(&self, cards: &[String]) -> anyhow::Result<()> {
         let stats = fetch_json(CLIENT.get(self.process.url("/stats"))).await?;
         if stats["indexes"]["bare"]["numberOfDocuments"] == cards.len() {
             return Ok(());

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use agentdex::model::search::Mode;
 use serde_json::Value;
 
 /// Stemming and typo tolerance leave this much of a word as it is.
@@ -11,18 +12,15 @@ pub struct Truth<'a> {
     cards: &'a [String],
     /// Those of the agents' and skills' descriptions, which every interface searches.
     words: HashSet<String>,
-    /// How many of the first results are looked at.
-    places: usize,
+    has_stand_ins: bool,
 }
 
 impl<'a> Truth<'a> {
-    /// Stand-in vectors lift unrelated cards, so with them a right one may be further down the page.
     pub fn of(cards: &'a [String], has_stand_ins: bool) -> Self {
         let descriptions = cards.iter().flat_map(|card| card.split(r#""description":""#).skip(1));
         let words = descriptions.filter_map(|rest| rest.split('"').next());
         let words: HashSet<&str> = words.flat_map(|text| text.split([' ', '.'])).collect();
-        let places = if has_stand_ins { 10 } else { 3 };
-        Self { cards, places, words: words.into_iter().map(str::to_owned).collect() }
+        Self { cards, has_stand_ins, words: words.into_iter().map(str::to_owned).collect() }
     }
 
     /// A rare word is in no card of a small catalog, and Meilisearch insists on the first.
@@ -31,13 +29,15 @@ impl<'a> Truth<'a> {
     }
 
     /// Whether one of the first cards found has a word of the query, if any card does.
-    pub fn is_answered(&self, query: &str, found: impl Iterator<Item = u64>) -> bool {
+    pub fn is_answered(&self, query: &str, mode: Mode, found: impl Iterator<Item = u64>) -> bool {
         let has_a_word = |number: u64| {
             let mut stems = query.split(' ').map(|word| &word[..word.len().min(STEM_LETTERS)]);
             let card = self.cards[number as usize].to_lowercase();
             stems.any(|stem| card.contains(stem))
         };
-        !self.can_answer(query) || found.take(self.places).any(has_a_word)
+        // Stand-in vectors lift unrelated cards, so with them a right one may be further down the page.
+        let places = if self.has_stand_ins && mode == Mode::Hybrid { 10 } else { 3 };
+        !self.can_answer(query) || found.take(places).any(has_a_word)
     }
 }
 

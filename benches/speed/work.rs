@@ -3,6 +3,7 @@
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use agentdex::model::search::Mode;
 use anyhow::ensure;
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
@@ -15,14 +16,18 @@ use crate::support::process::cpu_of;
 use crate::support::registry::{BINARY, Registry, TOKEN};
 use crate::truth::{Truth, card_numbers};
 
-pub const HYBRID: &str = "/api/v1/agents?facets=true";
-pub const KEYWORD: &str = "/api/v1/agents?facets=true&mode=keyword";
+const KEYWORD: &str = "/api/v1/agents?facets=true&mode=keyword";
+/// Each mode of search, with its name in the table and its path.
+pub const MODES: [(Mode, &str, &str); 2] = [
+    (Mode::Keyword, "`mode=keyword`", KEYWORD),
+    (Mode::Hybrid, "hybrid", "/api/v1/agents?facets=true"),
+];
 
 type Search<'a> = &'a dyn Fn(&String) -> RequestBuilder;
 
 pub struct Bench<'a> {
     pub registry: &'a Registry,
-    pub peer: &'a Meilisearch,
+    pub peer: Option<&'a Meilisearch>,
     pub cpu: &'a dyn Fn() -> Duration,
     pub generator: &'a Generator,
     pub truth: &'a Truth<'a>,
@@ -58,28 +63,32 @@ impl Bench<'_> {
     }
 
     pub async fn warm_up(&self, queries: &[String]) -> anyhow::Result<()> {
-        let both = |q: &String| [self.search(KEYWORD, q), self.peer.search(q, &FACETS[..2])];
-        send_all(queries.iter().flat_map(both), 1, |_, _| {}).await.map(drop)
+        let own = queries.iter().map(|q| self.search(KEYWORD, q));
+        let peers = queries.iter().filter_map(|q| Some(self.peer?.search(q, &FACETS[..2])));
+        send_all(own.chain(peers), 1, |_, _| {}).await.map(drop)
     }
 
     pub async fn compare(&self, work: &str, queries: &[String]) -> anyhow::Result<()> {
-        let mut meter = Meter { cpu: &|| self.peer.process.cpu(), peer_ms: None };
-        let has_hit = |at: usize, body: &Value| {
-            let hits = body["hits"].as_array().into_iter().flatten();
-            self.truth.is_answered(&queries[at], hits.filter_map(|hit| hit["id"].as_u64()))
-        };
-        let searches = |facets| queries.iter().map(move |q| self.peer.search(q, facets));
-        let bare = format!("{work}, Meilisearch with 2 facets");
-        meter.peer_ms = Some(meter.row(&bare, searches(&FACETS[..2]), has_hit).await?);
-
-        meter.cpu = self.cpu;
-        let has_result = |at: usize, body: &Value| {
-            body["facets"].as_object().is_some_and(|facets| facets.len() >= FACETS.len())
-                && self.truth.is_answered(&queries[at], card_numbers(&body["results"], "/cardUrl"))
-        };
-        for (mode, path) in [("`mode=keyword`", KEYWORD), ("hybrid", HYBRID)] {
+        let mut meter = self.meter();
+        if let Some(peer) = self.peer {
+            let has_hit = |at: usize, body: &Value| {
+                let hits = body["hits"].as_array().into_iter().flatten();
+                let found = hits.filter_map(|hit| hit["id"].as_u64());
+                self.truth.is_answered(&queries[at], Mode::Keyword, found)
+            };
+            let searches = queries.iter().map(|q| peer.search(q, &FACETS[..2]));
+            let bare = Meter { cpu: &|| peer.process.cpu(), peer_ms: None };
+            let work = format!("{work}, Meilisearch with 2 facets");
+            meter.peer_ms = Some(bare.row(&work, searches, has_hit).await?);
+        }
+        for (mode, name, path) in MODES {
+            let has_result = |at: usize, body: &Value| {
+                let found = card_numbers(&body["results"], "/cardUrl");
+                body["facets"].as_object().is_some_and(|facets| facets.len() >= FACETS.len())
+                    && self.truth.is_answered(&queries[at], mode, found)
+            };
             let searches = queries.iter().map(|q| self.search(path, q));
-            meter.row(&format!("{work}, {mode}"), searches, has_result).await?;
+            meter.row(&format!("{work}, {name}"), searches, has_result).await?;
         }
         Ok(())
     }
@@ -100,10 +109,7 @@ impl Bench<'_> {
         for ((through, request), queries) in protocols.into_iter().zip(queries) {
             // Every id holds the slug of a name that ends in "Agent".
             let names_agents = |at: usize, body: &Value| {
-                let body = body.to_string();
-                // A2A answers as `route` does, which offers no agent that fits badly.
-                let is_declined = body.contains(r#""candidates":[]"#);
-                !self.truth.can_answer(&queries[at]) || body.contains("-agent-") || is_declined
+                !self.truth.can_answer(&queries[at]) || body.to_string().contains("-agent-")
             };
             let work = format!("1 to 3 words {through}");
             self.meter().row(&work, queries.iter().map(request), names_agents).await?;
@@ -114,7 +120,8 @@ impl Bench<'_> {
     async fn skills_and_tasks(&self, queries: &[String]) -> anyhow::Result<()> {
         let searches = queries.iter().map(|q| self.search("/api/v1/skills", q));
         let has_skill = |at: usize, body: &Value| {
-            self.truth.is_answered(&queries[at], card_numbers(&body["results"], "/agent/cardUrl"))
+            let found = card_numbers(&body["results"], "/agent/cardUrl");
+            self.truth.is_answered(&queries[at], Mode::Hybrid, found)
         };
         self.meter().row("1 to 3 words, one result a skill", searches, has_skill).await?;
 
@@ -133,8 +140,9 @@ impl Bench<'_> {
         let route = |task| self.registry.post("/api/v1/route", &json!({"task": task}));
         // Random words may be near no agent, and then no candidate is the right answer.
         let fits = |at: usize, body: &Value| {
+            let found = card_numbers(&body["candidates"], "/cardUrl");
             body["candidates"] == json!([])
-                || self.truth.is_answered(&tasks[at], card_numbers(&body["candidates"], "/cardUrl"))
+                || self.truth.is_answered(&tasks[at], Mode::Hybrid, found)
         };
         self.meter().row("A task sentence through `route`", tasks.iter().map(route), fits).await?;
         Ok(())
@@ -222,6 +230,8 @@ pub fn mcp_search(query: &str) -> Value {
     json!({"name": "search_agents", "arguments": {"query": query, "limit": 20}})
 }
 
+/// It asks for weak candidates too, so that the answer must name an agent.
 pub fn a2a_message(text: &str) -> Value {
-    json!({"message": {"messageId": "1", "role": "ROLE_USER", "parts": [{"text": text}]}})
+    let parts = json!([{"text": text}, {"data": {"includeWeak": true}}]);
+    json!({"message": {"messageId": "1", "role": "ROLE_USER", "parts": parts}})
 }
