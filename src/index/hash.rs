@@ -7,12 +7,19 @@ use crate::model::search::{Filter, SearchDocument};
 
 /// The version of the index's files. Change the number with analysis, weights or the layout of an
 /// indexed agent: every node then rebuilds its index.
-pub const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/12");
+pub const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/13");
 
 /// Returns the first 64 bits of a SHA-256 digest.
 pub fn fingerprint(bytes: impl AsRef<[u8]>) -> u64 {
     let digest = Sha256::digest(bytes);
     u64::from_le_bytes(std::array::from_fn(|at| digest[at]))
+}
+
+/// Returns a CRC-32.
+pub fn checksum(bytes: &[u8]) -> u32 {
+    let mut crc = flate2::Crc::new();
+    crc.update(bytes);
+    crc.sum()
 }
 
 /// Returns the fingerprint of a value's JSON.

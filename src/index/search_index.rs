@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Context;
 use foldhash::fast::RandomState;
@@ -12,6 +13,7 @@ use super::categories::Topics;
 use super::corpus::{AnalysedDocument, Corpus, MANY_SKILLS, Snapshot};
 use super::embedding::{Embedder, StoredVectors, VectorKind};
 use super::hash::{FORMAT, content_hash};
+use super::record::RecordFile;
 use super::slots::Slot;
 use super::top::{TopK, rank};
 use crate::model::search::SearchDocument;
@@ -32,6 +34,8 @@ struct SnapshotFile {
     label: String,
     /// The corpus's sequence number and revision when it was last saved.
     saved: (i64, u64),
+    /// The file from which agents read their records.
+    records: Option<Arc<RecordFile>>,
 }
 
 impl Index {
@@ -43,22 +47,22 @@ impl Index {
         last_sequence: i64,
         embedder: Embedder,
     ) -> anyhow::Result<Self> {
-        std::fs::create_dir_all(folder)
-            .with_context(|| format!("cannot create the index folder {}", folder.display()))?;
+        create_folder(folder)?;
         let (path, label) = (folder.join("catalog"), format!("{FORMAT} {catalog_id}"));
-        let corpus = Snapshot::read(&path, &label, last_sequence).unwrap_or_else(|error| {
+        let read = Snapshot::read(&path, &label, last_sequence).inspect_err(|error| {
             if path.exists() {
                 tracing::warn!("rebuilding the index, as its snapshot cannot be used: {error:#}");
             }
-            Corpus::default()
         });
+        let (corpus, records) = read.ok().unzip();
+        let corpus = corpus.unwrap_or_default();
         // Release 0.1.0 kept the words in files.
         _ = std::fs::remove_dir_all(folder.join("text"));
         let saved = (corpus.sequence, corpus.revision);
         Ok(Self {
             corpus: RwLock::new(corpus),
             embedder,
-            snapshot: Mutex::new(SnapshotFile { path, label, saved }),
+            snapshot: Mutex::new(SnapshotFile { path, label, saved, records }),
             embedding_order: RandomState::default(),
         })
     }
@@ -185,8 +189,62 @@ impl Index {
             }
             (Snapshot::of(corpus), current)
         };
-        snapshot.write(&file.path, &file.label)?;
-        file.saved = current;
+        file.path.parent().map(create_folder).transpose()?;
+        let written = snapshot.write(&file.path, &file.label);
+        let records = written.with_context(|| format!("cannot write {}", file.path.display()))?;
+        (file.saved, file.records) = (current, Some(records));
         Ok(())
+    }
+
+    /// Returns whether something has changed the snapshot since it was written. The index then lacks
+    /// the text of some agents, and must be opened again.
+    pub fn is_damaged(&self) -> bool {
+        self.snapshot.lock().records.as_ref().is_some_and(|records| records.is_damaged())
+    }
+}
+
+fn create_folder(folder: &Path) -> anyhow::Result<()> {
+    std::fs::create_dir_all(folder)
+        .with_context(|| format!("cannot create the index folder {}", folder.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn add(index: &Index, id: &str) {
+        let document = SearchDocument { id: id.into(), name: "Weather".into(), ..<_>::default() };
+        index.insert([AnalysedDocument::of(&document)]);
+    }
+
+    #[test]
+    fn damage_to_a_snapshot_in_use_is_noticed_and_never_copied() {
+        let folder = tempfile::tempdir().unwrap();
+        let open = || Index::open(folder.path(), "test", 0, Embedder::new(None)).unwrap();
+        let (index, path) = (open(), folder.path().join("catalog"));
+        add(&index, "sky");
+        index.save(0.0).unwrap();
+        let mut bytes = std::fs::read(&path).unwrap();
+        let at = bytes.windows(7).rposition(|it| it == b"Weather").unwrap();
+        bytes[at] = b'X';
+        std::fs::write(&path, bytes).unwrap();
+
+        add(&index, "sun");
+        assert!(index.save(0.0).is_err() && index.is_damaged());
+        assert!(!path.with_extension("new").exists());
+        assert_eq!(open().corpus.read().count(), 0);
+    }
+
+    #[test]
+    fn a_deleted_folder_is_made_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let open = || Index::open(&folder.path().join("index"), "test", 0, Embedder::new(None));
+        let index = open().unwrap();
+        for id in ["sky", "sun"] {
+            add(&index, id);
+            std::fs::remove_dir_all(folder.path().join("index")).unwrap();
+            index.save(0.0).unwrap();
+        }
+        assert_eq!(open().unwrap().corpus.read().count(), 2);
     }
 }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use anyhow::ensure;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tempfile::TempPath;
 
 use super::agent::IndexedAgent;
 use super::dictionary::Dictionary;
@@ -19,6 +20,8 @@ use super::inverted::InvertedIndex;
 use super::postings::Postings;
 use super::tables::Corpus;
 use super::values::FilterValues;
+use crate::index::hash::checksum;
+use crate::index::record::RecordFile;
 use crate::model::HealthStatus;
 
 const BUFFER_BYTES: usize = 1 << 18;
@@ -51,12 +54,13 @@ impl Snapshot {
 
     /// Writes the file, from which the agents then read their records. `label` names the format and
     /// the database; a file with another is not read.
-    pub fn write(&self, path: &Path, label: &str) -> anyhow::Result<()> {
-        let draft = path.with_extension("new");
+    pub fn write(&self, path: &Path, label: &str) -> anyhow::Result<Arc<RecordFile>> {
+        // Dropping it deletes the draft, which after a failure would take the database's room.
+        let draft = TempPath::try_from_path(path.with_extension("new"))?;
         // A new file, since writing over an old one would change what its readers get.
         _ = std::fs::remove_file(&draft);
-        let file = Arc::new(File::create_new(&draft)?);
-        let mut frames = Frames::new(BufWriter::with_capacity(BUFFER_BYTES, &*file));
+        let records = RecordFile::new(File::create_new(&draft)?);
+        let mut frames = Frames::new(BufWriter::with_capacity(BUFFER_BYTES, &records.file));
         frames.write_value(&(label, self.sequence, self.agents.len()))?;
         frames.write_value(&self.terms)?;
         frames.write_value(&self.term_uses)?;
@@ -68,18 +72,22 @@ impl Snapshot {
         }
         // No sync: a file torn by a power cut fails its checksums, and is derived again.
         frames.file.flush()?;
-        std::fs::rename(draft, path)?;
+        draft.persist(path)?;
         for ((agent, _), offset) in self.agents.iter().zip(offsets) {
-            agent.record.move_to(&file, offset);
+            agent.record.move_to(&records, offset);
         }
-        Ok(())
+        Ok(records.clone())
     }
 
     /// Reads the file, unless it is damaged, has another label, or is ahead of the database's
     /// `last_sequence`.
-    pub fn read(path: &Path, label: &str, last_sequence: i64) -> anyhow::Result<Corpus> {
-        let file = Arc::new(File::open(path)?);
-        let mut frames = Frames::new(BufReader::with_capacity(BUFFER_BYTES, &*file));
+    pub fn read(
+        path: &Path,
+        label: &str,
+        last_sequence: i64,
+    ) -> anyhow::Result<(Corpus, Arc<RecordFile>)> {
+        let records = RecordFile::new(File::open(path)?);
+        let mut frames = Frames::new(BufReader::with_capacity(BUFFER_BYTES, &records.file));
         let (written_for, sequence, count): (String, i64, usize) = frames.read_value()?;
         ensure!(written_for == label, "it belongs to another database or release");
         ensure!(sequence <= last_sequence, "it is newer than the database");
@@ -91,11 +99,11 @@ impl Snapshot {
             let (agent, health): SavedAgent = frames.read_value()?;
             let (offset, record) = frames.read()?;
             let postings = Postings::unpack(agent.record.part_in(agent.record.parts() - 1, record));
-            agent.record.move_to(&file, offset);
+            agent.record.move_to(&records, offset);
             corpus.place(agent, &postings, health);
         }
         corpus.finish_loading();
-        Ok(corpus)
+        Ok((corpus, records.clone()))
     }
 }
 
@@ -148,10 +156,4 @@ impl<F: Read> Frames<F> {
     fn read_value<T: DeserializeOwned>(&mut self) -> anyhow::Result<T> {
         Ok(postcard::from_bytes(self.read()?.1)?)
     }
-}
-
-fn checksum(bytes: &[u8]) -> u32 {
-    let mut crc = flate2::Crc::new();
-    crc.update(bytes);
-    crc.sum()
 }

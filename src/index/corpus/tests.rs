@@ -77,7 +77,7 @@ fn orders_filters_and_facets_stay_true_through_changes_and_a_snapshot() {
             Snapshot::of(&corpus).write(&path, "test").unwrap();
         }
         if step % 600 == 0 {
-            corpus = Snapshot::read(&path, "test", 0).unwrap();
+            corpus = Snapshot::read(&path, "test", 0).unwrap().0;
         }
         if step % 150 == 0 {
             assert_agrees(&corpus, &listings);

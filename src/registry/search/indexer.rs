@@ -39,6 +39,8 @@ pub struct Indexer {
     inserted: watch::Sender<i64>,
     may_have_unlisted_vectors: AtomicBool,
     snapshot_due: Mutex<Instant>,
+    /// The next try then waits until one is due, as each may fill the disk for a moment.
+    has_save_failed: AtomicBool,
 }
 
 impl Indexer {
@@ -53,6 +55,7 @@ impl Indexer {
             inserted: watch::Sender::default(),
             may_have_unlisted_vectors: AtomicBool::new(true),
             snapshot_due: Mutex::new(Instant::now() + UNSAVED_TIME),
+            has_save_failed: AtomicBool::new(false),
         }
     }
 
@@ -177,14 +180,20 @@ impl Indexer {
         self.index.set_sequence(indexed);
     }
 
-    /// Saves the snapshot that makes the next start quick, if enough has changed.
+    /// Saves the snapshot that makes the next start quick, if enough has changed. It panics, which
+    /// ends the node, if the snapshot in use is damaged.
     pub async fn save_snapshot(self: Arc<Self>) -> Result<bool> {
+        let is_damaged = with_index(&self.index, Index::is_damaged).await;
+        assert!(!is_damaged, "the index's snapshot is damaged; the next start rebuilds the index");
         let (now, mut tolerated) = (Instant::now(), UNSAVED_SHARE);
         if now >= *self.snapshot_due.lock() {
             (tolerated, *self.snapshot_due.lock()) = (0.0, now + UNSAVED_TIME);
+        } else if self.has_save_failed.load(Ordering::Relaxed) {
+            return Ok(false);
         }
-        with_index(&self.index, move |index| index.save(tolerated)).await?;
-        Ok(false)
+        let saved = with_index(&self.index, move |index| index.save(tolerated)).await;
+        self.has_save_failed.store(saved.is_err(), Ordering::Relaxed);
+        Ok(saved.map(|()| false)?)
     }
 
     /// Deletes stored vectors of listings that have left, if any may have since the last time.
