@@ -87,6 +87,12 @@ impl Store {
         Ok(row.and_then(read).filter(|it: &ExtendedCard| Some(&it.team) == team))
     }
 
+    /// Returns the bytes of a listing's normalised card without reading it, or 0 if there is none.
+    pub async fn card_size(&self, id: &str) -> Result<usize> {
+        let sql = "SELECT CAST(OCTET_LENGTH(card) AS BIGINT) AS bytes FROM listings WHERE id = $1";
+        self.look_up(sqlx::query(sql).bind(id)).await?.map_or(Ok(0), |row| row.size("bytes"))
+    }
+
     /// Returns a listing's state.
     pub async fn state(&self, visibility: &Visibility, id: &str) -> Result<Seen<ListingState>> {
         let sql = "SELECT state, origin, placement FROM listings WHERE id = $1";

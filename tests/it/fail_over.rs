@@ -207,17 +207,24 @@ async fn each_protocol_gives_a_working_interface_and_all_that_a_call_needs() {
 }
 
 #[tokio::test]
-async fn candidates_end_before_their_cards_pass_a_mebibyte() {
+async fn large_cards_have_limited_room_in_a_route_and_take_none_from_others() {
     let (app, site) = (TestApp::start().await, Publisher::start());
-    for name in ["Sky", "Sun", "Fog"] {
+    for (name, bytes) in [("Sky", 1_040_000), ("Sun", 1_040_000), ("Fog", 20_000), ("Dew", 20_000)]
+    {
         let mut card = site.card(name);
-        let extension = json!({"uri": "urn:large", "params": {"text": "a".repeat(400_000)}});
+        let extension = json!({"uri": "urn:large", "params": {"text": "a".repeat(bytes)}});
         card["capabilities"]["extensions"] = json!([extension]);
         app.register(&site.serve(&format!("/{name}/card"), Reply::json(&card))).await;
     }
-    assert_eq!(app.found("").await.len(), 3);
-    assert_eq!(route(&app, json!({})).await.len(), 3);
-    assert_eq!(route(&app, json!({"includeCard": true})).await.len(), 2);
+    app.node.registry.search.sync_index().await.unwrap();
+    assert_eq!(app.found("").await.len(), 4);
+    let names = async |request| {
+        Vec::from_iter(route(&app, request).await.iter().map(|it| it["name"].clone()))
+    };
+    let mut expected = names(json!({})).await;
+    assert_eq!(expected.len(), 4);
+    expected.remove(expected.iter().rposition(|name| name == "Sky" || name == "Sun").unwrap());
+    assert_eq!(names(json!({"includeCard": true})).await, expected);
 }
 
 #[tokio::test]

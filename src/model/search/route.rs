@@ -27,7 +27,8 @@ pub struct RouteRequest {
     /// The ids of agents to leave out, such as those that a caller has already tried.
     #[schema(required = false, max_items = 1000)]
     pub exclude: Vec<String>,
-    /// Gives each candidate its `card`. The list ends early when the cards pass 4 MiB together.
+    /// Gives each candidate its `card`. An answer has room for 1 MiB of cards up to 32 KiB, and
+    /// 1 MiB of larger ones. A candidate whose card has no room is left out, unless it is the first.
     #[schema(required = false)]
     pub include_card: bool,
     /// Adds the shortlisted agents that fit too poorly to be offered, after those that fit.
