@@ -13,9 +13,9 @@ use crate::model::format::Json;
 
 /// The work that one card may cause, in bytes hashed. Its publisher chooses the number of
 /// signatures, keys and distinct payloads, whose product would otherwise cost seconds.
-const MAX_WORK: usize = 24 << 20;
+const MAX_WORK: usize = 100 << 20;
 /// What a public-key operation costs, on the same scale.
-const WORK_PER_CHECK: usize = 160 << 10;
+const WORK_PER_CHECK: usize = 512 << 10;
 
 type PerProfile<T> = [OnceCell<T>; Profile::VARIANTS.len()];
 
