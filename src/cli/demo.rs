@@ -40,6 +40,8 @@ impl DemoArgs {
 
 async fn start(config: Config, urls: &[Url]) -> anyhow::Result<Node> {
     let mut node = Node::start(config).await?;
+    // Done later, it would go over the new listings and void their first probes.
+    node.registry.maintenance.rejudge_after_upgrade().await?;
     for url in urls {
         let (operator, placement) = (Principal::operator(), PlacementRequest::default());
         let listed = node.registry.submissions.register(&operator, url.as_str(), &placement).await;
