@@ -53,10 +53,17 @@ fn addresses_in(bytes: &[u8]) -> Result<Vec<AddressLine>, String> {
         if words.is_empty() {
             continue;
         }
-        let first_option = words.iter().position(|word| word.starts_with("--"));
+        let first_option = words.iter().position(|word| word.len() > 2 && word.starts_with("--"));
         let (address, options) = words.split_at(first_option.unwrap_or(words.len()));
+        let address = address.join(" ");
         // In an address, what follows a `#` is a fragment or a comment, and neither counts.
-        let url = bare(address.join(" ").split('#').next().unwrap_or_default());
+        let url = match address.split_once('#') {
+            Some(_) if !options.is_empty() => {
+                let advice = "put a space before the `#` of a comment, or remove a fragment";
+                return Err(format!("line {number}: options follow a `#`; {advice}"));
+            }
+            split => bare(split.map_or(&address, |(url, _)| url)),
+        };
         let options = options_in(options).map_err(|fault| format!("line {number}: {fault}"))?;
         lines.push(AddressLine { number: Some(number), url, options });
     }
@@ -104,9 +111,9 @@ mod tests {
 
     #[test]
     fn a_comment_may_touch_its_address_and_hides_no_option() {
-        let lines = addresses_in(b"a.example#our main one\nb.example#x --visibility team").unwrap();
-        assert_eq!([&lines[0].url, &lines[1].url], ["a.example", "b.example"]);
-        assert_eq!(lines[1].options, options_in(&["--visibility=team"]).unwrap());
+        assert_eq!(addresses_in(b"a.example#old -- keep it").unwrap()[0].url, "a.example");
+        let fault = addresses_in(b"a.example#x --visibility team").unwrap_err();
+        assert!(fault.starts_with("line 1: options follow a `#`"), "{fault}");
     }
 
     #[test]
