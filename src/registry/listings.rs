@@ -57,6 +57,11 @@ impl Listings {
         Ok(self.mark_overdue(listing.extended_by(extended)))
     }
 
+    /// Returns the state of what `get` would, without reading its card.
+    pub async fn state(&self, principal: &Principal, id: &str) -> Result<ListingState> {
+        Ok(self.store.state(&self.visibility(principal)?, id).await??)
+    }
+
     /// Returns a listing's state for its badge, which a README shows while it is delisted or pending too.
     pub async fn badge_state(&self, principal: &Principal, id: &str) -> Result<ListingState> {
         match self.store.state(&self.visibility(principal)?, id).await? {

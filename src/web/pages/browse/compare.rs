@@ -98,15 +98,13 @@ pub async fn compare(
     let mut location = SearchLocation::of(&context, "/compare")?;
     let (mut columns, mut missing, mut is_cut) = (Vec::new(), Vec::new(), false);
     for id in std::mem::take(&mut location.picks) {
-        if columns.len() == MOST_COMPARED {
-            is_cut = true;
-            break;
-        }
-        match listings.get(principal, &id).await {
+        match listings.state(principal, &id).await {
             // A saved comparison outlives one of its agents.
             Err(Error::NotFound | Error::Gone(_)) => missing.push(id),
-            listing => {
-                let listing = listing?;
+            Err(error) => return Err(error.into()),
+            Ok(_) if columns.len() == MOST_COMPARED => is_cut = true,
+            Ok(_) => {
+                let listing = listings.get(principal, &id).await?;
                 let (task, is_weak) =
                     task_for(&listing, &location.query, principal, &search).await?;
                 columns.push(Column {
