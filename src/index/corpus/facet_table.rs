@@ -6,6 +6,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::values::FilterValues;
+use crate::index::simd::vectorized;
 use crate::index::slots::{Slot, Slots};
 
 /// A value is common if one listing in this many has it.
@@ -82,21 +83,26 @@ impl FacetTable {
         let (mut counts, mut gathered, mut end) = (vec![0; values], [0; GATHERED + USUAL_ROW], 0);
         let mut count = |numbers: &[u32]| numbers.iter().for_each(|&it| counts[it as usize] += 1);
         // Gathering first keeps the reads independent, so that their cache misses overlap.
-        for slot in slots.iter() {
-            let row = &self.rows[slot as usize];
-            let from = &self.rare[row.start as usize..];
-            // A copy of fixed length has no branch to mispredict.
-            match from.first_chunk::<USUAL_ROW>().zip(gathered[end..].first_chunk_mut()) {
-                Some((row_and_more, room)) if row.len() <= USUAL_ROW => {
-                    *room = *row_and_more;
-                    end += row.len();
+        vectorized(
+            #[inline(always)]
+            || {
+                for slot in slots.iter() {
+                    let row = &self.rows[slot as usize];
+                    let from = &self.rare[row.start as usize..];
+                    // A copy of fixed length has no branch to mispredict.
+                    match from.first_chunk::<USUAL_ROW>().zip(gathered[end..].first_chunk_mut()) {
+                        Some((row_and_more, room)) if row.len() <= USUAL_ROW => {
+                            *room = *row_and_more;
+                            end += row.len();
+                        }
+                        _ => count(&from[..row.len()]),
+                    }
+                    if end >= GATHERED {
+                        count(&gathered[..std::mem::take(&mut end)]);
+                    }
                 }
-                _ => count(&from[..row.len()]),
-            }
-            if end >= GATHERED {
-                count(&gathered[..std::mem::take(&mut end)]);
-            }
-        }
+            },
+        );
         count(&gathered[..end]);
         for (&number, members) in &self.common {
             counts[number as usize] = members.count_shared(slots) as u32;

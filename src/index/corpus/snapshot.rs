@@ -25,6 +25,8 @@ use crate::index::record::RecordFile;
 use crate::model::HealthStatus;
 
 const BUFFER_BYTES: usize = 1 << 18;
+const AGENTS_PER_BATCH: usize = 128;
+const BATCHES_AHEAD: usize = 4;
 /// The bytes of a frame's length and checksum.
 const FRAME_HEAD: usize = 8;
 
@@ -95,13 +97,30 @@ impl Snapshot {
         let inverted = InvertedIndex::with_room(&frames.read_value::<Vec<usize>>()?);
         let values = FilterValues::from_texts(frames.read_value()?);
         let mut corpus = Corpus::with_dictionaries(sequence, terms, values, inverted);
-        for _ in 0..count {
+        let read_agent = |_| {
             let (agent, health): SavedAgent = frames.read_value()?;
             let (offset, record) = frames.read()?;
             let postings = Postings::unpack(agent.record.part_in(agent.record.parts() - 1, record));
             agent.record.move_to(&records, offset);
-            corpus.place(agent, &postings, health);
-        }
+            anyhow::Ok((agent, postings, health))
+        };
+        let mut agents = (0..count).map(read_agent);
+        // One thread reads while this one places, which shortens a start.
+        std::thread::scope(|scope| {
+            let (sender, batches) = flume::bounded::<anyhow::Result<Vec<_>>>(BATCHES_AHEAD);
+            scope.spawn(move || {
+                while agents.len() > 0
+                    && sender.send(agents.by_ref().take(AGENTS_PER_BATCH).collect()).is_ok()
+                {
+                }
+            });
+            for batch in batches {
+                for (agent, postings, health) in batch? {
+                    corpus.place(agent, &postings, health);
+                }
+            }
+            anyhow::Ok(())
+        })?;
         corpus.finish_loading();
         Ok((corpus, records.clone()))
     }
