@@ -22,6 +22,7 @@ use super::tables::Corpus;
 use super::values::FilterValues;
 use crate::index::hash::checksum;
 use crate::index::record::RecordFile;
+use crate::index::slots::Slot;
 use crate::model::HealthStatus;
 
 const BUFFER_BYTES: usize = 1 << 18;
@@ -94,18 +95,19 @@ impl Snapshot {
         ensure!(written_for == label, "it belongs to another database or release");
         ensure!(sequence <= last_sequence, "it is newer than the database");
         let terms = Dictionary::from_texts(frames.read_value()?);
-        let inverted = InvertedIndex::with_room(&frames.read_value::<Vec<usize>>()?);
+        let mut inverted = InvertedIndex::with_room(&frames.read_value::<Vec<usize>>()?);
         let values = FilterValues::from_texts(frames.read_value()?);
-        let mut corpus = Corpus::with_dictionaries(sequence, terms, values, inverted);
-        let read_agent = |_| {
+        let mut corpus = Corpus::with_dictionaries(sequence, terms, values);
+        let read_agent = |slot: usize| {
             let (agent, health): SavedAgent = frames.read_value()?;
             let (offset, record) = frames.read()?;
             let postings = Postings::unpack(agent.record.part_in(agent.record.parts() - 1, record));
             agent.record.move_to(&records, offset);
+            inverted.insert(&postings, slot as Slot);
             anyhow::Ok((agent, postings, health))
         };
         let mut agents = (0..count).map(read_agent);
-        // One thread reads while this one places, which shortens a start.
+        // One thread reads and inverts while this one places. The halves take about as long.
         std::thread::scope(|scope| {
             let (sender, batches) = flume::bounded::<anyhow::Result<Vec<_>>>(BATCHES_AHEAD);
             scope.spawn(move || {
@@ -121,7 +123,7 @@ impl Snapshot {
             }
             anyhow::Ok(())
         })?;
-        corpus.finish_loading();
+        corpus.finish_loading(inverted);
         Ok((corpus, records.clone()))
     }
 }

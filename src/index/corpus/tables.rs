@@ -243,6 +243,7 @@ impl Corpus {
         let (agent, postings) = analysed.numbered(&mut self.terms, &mut self.values);
         let agent = Arc::new(agent);
         let slot = self.place(agent.clone(), &postings, health);
+        self.inverted.insert(&postings, slot);
         self.orders.set(&self.agents, slot, true);
         agent.all_skill_keys().for_each(|key| self.by_skill.set(key, slot, true));
         if let Some(embedding) = embedding {
@@ -259,13 +260,13 @@ impl Corpus {
         sequence: i64,
         terms: Dictionary,
         values: FilterValues,
-        inverted: InvertedIndex,
     ) -> Self {
-        Self { sequence, terms, values, inverted, ..Self::default() }
+        Self { sequence, terms, values, ..Self::default() }
     }
 
-    /// Builds what [`Self::place`] leaves out, once a snapshot's agents are all placed.
-    pub(super) fn finish_loading(&mut self) {
+    /// Adds what [`Self::place`] leaves out, once a snapshot's agents are all placed.
+    pub(super) fn finish_loading(&mut self, inverted: InvertedIndex) {
+        self.inverted = inverted;
         let keys = |slot| self.agent(slot).all_skill_keys().map(move |key| (key, slot));
         (self.orders, self.by_skill) = rayon::join(
             || Orders::of(&self.agents, &self.live),
@@ -310,6 +311,7 @@ impl Corpus {
     }
 
     /// Puts an agent everywhere but in the tables that are quicker to build for all agents at once.
+    /// While none has left, slots are given out in order.
     pub(super) fn place(
         &mut self,
         agent: Arc<IndexedAgent>,
@@ -325,7 +327,6 @@ impl Corpus {
             self.agents.len() as Slot - 1
         });
         self.set_in_lookups(&agent, postings, slot, true);
-        self.inverted.insert(postings, slot);
         self.set_health(slot, health);
         self.categories.set(slot, &agent.category_words.categories(None));
         let id = fingerprint(&*agent.id);
