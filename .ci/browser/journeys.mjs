@@ -186,6 +186,10 @@ test("report a listing, which the operator hides and restores", () => visit(DEMO
   await see(page, "Restored “Skyward Weather”. It is listed.");
   await follow(page, "Blocked domains");
   await audit(page, "admin-blocks");
+  for (const queue of ["retired", "delisted"]) {
+    await page.goto(`/admin/${queue}`);
+    await audit(page, `admin-${queue}`);
+  }
   await press(page, "Sign out");
   await page.getByRole("link", { name: "Sign in" }).waitFor();
 }, REFUSED));

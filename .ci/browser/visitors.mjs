@@ -133,6 +133,7 @@ test("the directory has its own name, pages, categories and charts", () => visit
   await audit(page, "terms");
   await follow(page, "how we treat your data");
   await page.waitForURL("/privacy");
+  await audit(page, "privacy");
   await follow(page, "Statistics");
   await page.getByText("Growth as a table").click();
   await page.getByRole("row", { name: /^Unsigned 4 100%/ }).waitFor();
