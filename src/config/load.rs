@@ -31,6 +31,7 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T, ConfigError> {
 fn explained(message: &str, at: &str) -> String {
     let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
     let starts = |words| message.starts_with(words);
+    let is_of_value = starts("invalid type") || starts("invalid value");
     match &quoted[..] {
         [typed] if starts("unknown field") => format!("unknown setting `{typed}`"),
         [typed, known @ ..] if starts("unknown field") => format!(
@@ -53,7 +54,15 @@ fn explained(message: &str, at: &str) -> String {
         _ if at.starts_with("[[") && starts("invalid") => {
             "this table cannot repeat, so its name takes single brackets, as in [name]".to_owned()
         }
-        _ => message.replace("a sequence", "a list in [brackets]"),
+        // Serde's words would repeat the value.
+        _ => match message.rsplit_once(", expected ").filter(|_| is_of_value) {
+            Some((_, "a sequence")) => "this must be a list in [brackets]".to_owned(),
+            Some((_, kind)) if kind.starts_with("struct ") || kind == "a map" => {
+                "this must be a table, as in { setting = \"value\" }".to_owned()
+            }
+            Some((_, kind)) => format!("this must be {kind}"),
+            None => message.to_owned(),
+        },
     }
 }
 
@@ -117,6 +126,9 @@ mod tests {
             ("\n\n[single]", "line 3: this table needs `audience`"),
             ("[tables]\naudience = 'a'", "line 1: this table can repeat"),
             ("[[single]]\naudience = 'a'", "line 1: this table cannot repeat"),
+            ("single = 'id:hunter2'", "line 1: this must be a table"),
+            ("tables = 'hunter2'", "line 1: this must be a list in [brackets]"),
+            ("[single]\naudience = ['hunter2']", "line 2: this must be a string"),
             ("[single]\naudience = “a”", "line 2: use straight quotes"),
         ] {
             let message = loaded(text).0.unwrap_err().to_string();
