@@ -10,6 +10,7 @@ use hyper::header::{
     ACCEPT, ACCEPT_ENCODING, CONTENT_ENCODING, HeaderName, HeaderValue, USER_AGENT,
 };
 use hyper::http::response::Parts;
+use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
@@ -128,7 +129,7 @@ impl FetchResponse {
         Self { secrets, ..self }
     }
 
-    /// JSON may escape any character, as PHP does each `/`, so escapes are looked through too.
+    /// JSON may escape any character, as PHP does each `/`, and so may a URL. Both are looked through.
     fn has_secret(&self, bytes: &[u8]) -> bool {
         static ESCAPE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"\\(u00[0-7][[:xdigit:]]|["\\/])"#).expect("valid"));
@@ -137,8 +138,9 @@ impl FetchResponse {
         };
         self.secrets.iter().any(|secret| {
             let text = String::from_utf8_lossy(bytes);
-            text.contains(secret.expose())
-                || ESCAPE.replace_all(&text, unescape).contains(secret.expose())
+            let unescaped = ESCAPE.replace_all(&text, unescape);
+            let decoded = percent_decode_str(&unescaped).decode_utf8_lossy();
+            [&text, &unescaped, &decoded].iter().any(|form| form.contains(secret.expose()))
         })
     }
 
