@@ -1,6 +1,6 @@
 //! The one rule of who may see which listing.
 
-use super::{Audience, ListingState, Placement, Principal, Rights, Scope, Team, origin_of};
+use super::{Audience, ListingState, Owner, Placement, Principal, Rights, Scope, Team, origin_of};
 
 /// Which listings a read may return. Every read of listings, in the store or the index, takes one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,9 +18,16 @@ pub enum Visibility {
 impl Visibility {
     /// Returns what a principal who may read at all may see.
     pub fn of(principal: &Principal) -> Self {
-        let owner = principal.owner().filter(|owner| !owner.is_suspended);
-        match (principal.rights().cloned(), owner.map(|owner| origin_of(&owner.origin))) {
-            _ if principal.has(Scope::Admin) => Self::Everything,
+        match principal.has(Scope::Admin) {
+            true => Self::Everything,
+            false => Self::of_holder(principal.rights().cloned(), principal.owner()),
+        }
+    }
+
+    /// Returns what someone other than the operator may see with these rights and this owner's token.
+    pub fn of_holder(rights: Option<Rights>, owner: Option<&Owner>) -> Self {
+        let owner = owner.filter(|owner| !owner.is_suspended);
+        match (rights, owner.map(|owner| origin_of(&owner.origin))) {
             (None, None) => Self::Public,
             (rights, owned_origin) => Self::Caller { rights, owned_origin },
         }

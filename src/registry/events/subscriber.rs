@@ -1,14 +1,15 @@
 //! What the maker of a subscription may see when its events are sent.
 
+use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
-use crate::model::{Credential, Principal, Subscriber, Time, Visibility};
+use crate::model::{Credential, Principal, Rights, Scope, Subscriber, Time, Visibility};
 use crate::registry::{Result, Settings};
 use crate::sso::LAPSE_TIME;
 use crate::store::Store;
 
 /// Returns what a subscriber may see now, or why it may no longer read. With an owner token it sees
-/// what that token does, and a key or an account beside it only lets it in.
+/// what that token does. A key or an account beside it lets it in, and its labels still confine it.
 pub(super) async fn visibility_of(
     subscriber: &Subscriber,
     store: &Store,
@@ -41,9 +42,9 @@ pub(super) async fn visibility_of(
         let reason = "The registry is private, and this subscription was made without a key.";
         return Ok(Err(reason.to_owned()));
     }
-    if let Some(proof) = &subscriber.owner_proof {
-        let owner = store.owner_with_proof(proof).await?;
-        principal.credentials = Vec::from_iter(owner.map(Box::new).map(Credential::OwnerToken));
-    }
-    Ok(Ok(Visibility::of(&principal)))
+    let Some(proof) = &subscriber.owner_proof else { return Ok(Ok(Visibility::of(&principal))) };
+    let confining =
+        principal.rights().filter(|it| it.scope != Scope::Admin && !it.labels.is_empty());
+    let rights = confining.map(|it| Rights { teams: BTreeMap::new(), ..it.clone() });
+    Ok(Ok(Visibility::of_holder(rights, store.owner_with_proof(proof).await?.as_ref())))
 }
