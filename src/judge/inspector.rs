@@ -35,6 +35,13 @@ impl Inspection {
         hop.url.parse().ok().filter(|_| matches!(self.error, Some(FetchError::Timeout(_))))
     }
 
+    /// Returns the URL of the document in the report, if a stored credential fetched it.
+    pub fn protected_url(&self) -> Option<Url> {
+        // The page of such a document is kept only if it is listable.
+        let is_protected = self.page.as_ref().is_none_or(|page| page.credential.is_some());
+        self.report.card_url.as_ref().filter(|_| is_protected)?.parse().ok()
+    }
+
     /// Returns whether a credential could make a difference, as it cannot while the host is failing.
     fn may_need_credential(&self) -> bool {
         let status = self.report.hops.first().and_then(|hop| hop.status);

@@ -42,6 +42,13 @@ pub enum Error {
     Internal(#[from] anyhow::Error),
 }
 
+impl Error {
+    /// Refuses an agent whose listing the caller may not see, in words that do not say why.
+    pub fn not_listable_here() -> Self {
+        Self::Forbidden("This agent cannot be listed here.".to_owned())
+    }
+}
+
 impl From<QueryError> for Error {
     fn from(error: QueryError) -> Self {
         Self::Invalid(error.0)

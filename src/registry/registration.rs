@@ -63,16 +63,14 @@ impl Submitter<'_> {
         let is_of_own_team = principal
             .zip(record.placement.team.as_ref())
             .is_some_and(|(it, team)| it.acts_for(team));
-        let refusal = match record.state {
-            state if !is_seen || state == ListingState::Hidden => {
-                "This agent cannot be listed here."
-            }
-            ListingState::Delisted if !is_of_own_team => {
+        match record.state {
+            state if !is_seen || state == ListingState::Hidden => Err(Error::not_listable_here()),
+            ListingState::Delisted if !is_of_own_team => Err(Error::Forbidden(
                 "This agent has been delisted, and only whoever manages it can list it again."
-            }
-            _ => return Ok(()),
-        };
-        Err(Error::Forbidden(refusal.to_owned()))
+                    .to_owned(),
+            )),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -210,11 +208,13 @@ impl Registrar {
             edit.action = Some(Action::Relist);
         }
         edit.place(placement, &self.store).await?;
-        if !should_adopt(&edit, served) {
+        let is_adoptable =
+            |edit: &ListingEdit| should_adopt(edit, served) && edit.may_take_protection_of(page);
+        if !is_adoptable(&edit) {
             // The listing is what its own URL serves, unless that turns out to have stopped working.
             edit = self.refresher.refetch(edit).await?;
         }
-        if should_adopt(&edit, served) {
+        if is_adoptable(&edit) {
             let served = self.refresher.judge_for(&edit, page, Some(&served.report)).await;
             if !served.report.listable {
                 return Err(Error::Unlistable(Box::new(served.report)));

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use super::edit::Quotas;
+use super::edit::{Quotas, refuse_other_teams_card};
 use super::fetch_limits::FetchLimits;
 use super::placing::{RequestedPlacement, refuse_service_label};
 use super::registration::{Prospect, Registrar, Submitter};
 use super::search::Search;
 use super::{Discovery, Error, Permissions, Result, Submitted};
 use crate::fetch::FetchError;
-use crate::judge::{Address, CardSource, Inspector};
+use crate::judge::{Address, CardSource, Inspection, Inspector};
 use crate::model::{
-    Action, Actor, MAX_CARD_BYTES, PinnedKeys, Placement, PlacementRequest, Principal, Report,
+    Action, Actor, MAX_CARD_BYTES, PinnedKeys, Placement, PlacementRequest, Principal, Report, Team,
 };
 
 /// Takes the addresses and cards that callers submit.
@@ -53,8 +53,7 @@ impl Submissions {
         // What is listed in the background is for everyone, and has no team or label.
         let may_discover = caller.first.is_default();
         self.registrar.refuse_blocked(&address.url).await?;
-        let inspector = self.inspector.for_caller(principal, caller.first.team.as_ref());
-        let inspection = inspector.inspect(address, principal.reach(), PinnedKeys::None).await;
+        let inspection = self.inspect(principal, address, caller.first.team.as_ref()).await?;
         self.registrar.refresh_moved_or_gone(&inspection.report.hops).await?;
         if let Some(url) = inspection.unanswered_url().filter(|_| may_discover) {
             return self.discovery.retry_submission(principal, url, inspection.report).await;
@@ -70,9 +69,27 @@ impl Submissions {
         Ok(submitted)
     }
 
-    /// Returns the report on the card at an address.
-    pub async fn check_url(&self, principal: &Principal, typed: &str) -> Result<Report> {
-        Ok(self.preview(principal, typed).await?.0)
+    async fn inspect(
+        &self,
+        principal: &Principal,
+        address: &Address,
+        team: Option<&Team>,
+    ) -> Result<Inspection> {
+        let inspector = self.inspector.for_caller(principal, team);
+        let inspection = inspector.inspect(address, principal.reach(), PinnedKeys::None).await;
+        refuse_other_teams_card(&self.registrar.store, principal, &inspection).await?;
+        Ok(inspection)
+    }
+
+    /// Returns the report on the card at an address. With a team that the caller publishes for, the
+    /// card is fetched with that team's profiles.
+    pub async fn check_url(
+        &self,
+        principal: &Principal,
+        typed: &str,
+        team: Option<&Team>,
+    ) -> Result<Report> {
+        Ok(self.preview(principal, typed, team).await?.0)
     }
 
     /// Returns the same and, if the card is listable, what registering it would come to.
@@ -80,16 +97,16 @@ impl Submissions {
         &self,
         principal: &Principal,
         typed: &str,
+        team: Option<&Team>,
     ) -> Result<(Report, Option<Prospect>)> {
         self.permissions.require_reader(principal)?;
         let address = match Address::parse(typed) {
             Ok(address) => address,
             Err(report) => return Ok((*report, None)),
         };
-        let (inspector, request) =
-            (self.inspector.for_caller(principal, None), PlacementRequest::default());
+        let request = PlacementRequest::default();
         let check = Box::pin(async {
-            let inspection = inspector.inspect(&address, principal.reach(), PinnedKeys::None).await;
+            let inspection = self.inspect(principal, &address, team).await?;
             let caller = RequestedPlacement::new(principal, &request)?;
             self.registrar.preview(inspection, &submitter(caller)).await
         });

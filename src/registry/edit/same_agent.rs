@@ -4,7 +4,9 @@ use url::Url;
 
 use super::served::Redirect;
 use super::{ListingEdit, ServedCard};
-use crate::model::{ListingRecord, StoredListing, Visibility, WELL_KNOWN_PATHS, base_path};
+use crate::model::{
+    AgentCard, ListingRecord, StoredListing, Visibility, WELL_KNOWN_PATHS, base_path,
+};
 use crate::registry::Result;
 use crate::store::Store;
 
@@ -44,12 +46,7 @@ fn is_same_agent(listed: &ListingRecord, served: &ServedCard, new: &Url) -> bool
         return true;
     }
     let same_name = card.name == listed.card.name;
-    let endpoints = &listed.card.supported_interfaces;
-    let same_endpoint = card.supported_interfaces.iter().take(16).any(|interface| {
-        endpoints
-            .iter()
-            .any(|known| (&known.url, &known.tenant) == (&interface.url, &interface.tenant))
-    });
+    let same_endpoint = shares_endpoint(card, &listed.card);
     if listed.state.is_withdrawn() && same_name && same_endpoint {
         return true;
     }
@@ -61,6 +58,14 @@ fn is_same_agent(listed: &ListingRecord, served: &ServedCard, new: &Url) -> bool
         same_name && same_endpoint && card.skills == listed.card.skills
     };
     is_alike && base_path(old) == base_path(new)
+}
+
+/// Returns whether a card sends callers to one of a listed card's endpoints.
+pub(super) fn shares_endpoint(card: &AgentCard, listed: &AgentCard) -> bool {
+    card.supported_interfaces.iter().take(16).any(|interface| {
+        let mut endpoints = listed.supported_interfaces.iter();
+        endpoints.any(|known| (&known.url, &known.tenant) == (&interface.url, &interface.tenant))
+    })
 }
 
 /// Returns whether the listing should be fetched from where this card was found, from now on.

@@ -12,7 +12,9 @@ use crate::model::{
     PinnedKeys, Principal, Reach, Scope, StoredListing, Visibility, origin_of, site_of,
 };
 use crate::registry::crawl::{note_fetched, schedule_probe_now};
-use crate::registry::edit::{Editor, ListingEdit, ServedCard, find_same_agent};
+use crate::registry::edit::{
+    Editor, ListingEdit, ServedCard, find_same_agent, refuse_other_teams_card,
+};
 use crate::registry::fetch_limits::FetchLimits;
 use crate::registry::search::Search;
 use crate::registry::{Error, Result, Settings};
@@ -86,9 +88,10 @@ impl Moves {
         let is_inside =
             principal.has(Scope::Publish) || new_owner.is_some_and(|owner| owner.internal);
         let inspector = self.inspector.for_caller(principal, old.placement.team.as_ref());
-        let (page, served) = ServedCard::found(
-            inspector.inspect(address, Reach::following(is_inside), PinnedKeys::None).await,
-        )?;
+        let inspection =
+            inspector.inspect(address, Reach::following(is_inside), PinnedKeys::None).await;
+        refuse_other_teams_card(&self.store, principal, &inspection).await?;
+        let (page, served) = ServedCard::found(inspection)?;
         let is_proved = new_owner.is_some_and(|owner| owner.owns(&page.url));
         if !is_proved && needs_proof {
             return Err(Error::Forbidden(format!(

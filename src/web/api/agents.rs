@@ -90,6 +90,8 @@ struct CheckRequest {
     url: Option<String>,
     /// The card's JSON, as text.
     card_text: Option<String>,
+    /// The team whose fetch profiles serve `url`, if the caller publishes for it. By default, all such teams.
+    team: Option<Team>,
 }
 
 /// Check a card without listing it
@@ -101,7 +103,9 @@ async fn check_card(
     Json(body): Json<CheckRequest>,
 ) -> Result<web::Json<Report>> {
     match (body.url, body.card_text) {
-        (Some(url), None) => submissions.check_url(&principal, &url).await.map(web::Json),
+        (Some(url), None) => {
+            submissions.check_url(&principal, &url, body.team.as_ref()).await.map(web::Json)
+        }
         (None, Some(text)) => submissions.check_text(&principal, &text).await.map(web::Json),
         _ => Err(Error::Invalid("Give either `url` or `cardText`.".to_owned())),
     }

@@ -73,6 +73,11 @@ async fn a_teams_profile_serves_only_that_teams_callers_and_listings() {
     assert_eq!(credentials_at(&site, CARD_PATH).0, 0);
 
     assert_eq!(payments.post("/api/v1/check", url).await.expect(200)["listable"], true);
+    let for_team = json!({"url": site.url(CARD_PATH), "team": "payments"});
+    for (user, is_listable) in [(&app.admin, true), (&sales, false)] {
+        let report = user.post("/api/v1/check", for_team.clone()).await.expect(200);
+        assert_eq!(report["listable"], is_listable);
+    }
     let own = json!({"url": site.url(""), "team": "payments"});
     let path = path_of(&payments.post("/api/v1/agents", own).await.expect(201));
     payments.submit(&site.url("")).await.expect(200);
@@ -232,8 +237,17 @@ async fn a_token_that_an_answer_repeats_with_escapes_is_not_kept() {
     let app = Company::with_token_for(&[&site], "").await;
     app.save_token(token);
     let card = site.card(token).to_string().replace('/', r"\/").replace("d+t", r"d\u002Bt");
-    let url = site.serve(CARD_PATH, behind(token, Reply::bytes(card)));
-    assert!(app.admin.submit(&url).await.text.contains("repeats the stored credential"));
+    let encoded = "a%2Fstored%2btoken%2F0123456789";
+    for card in [card, site.card(encoded).to_string()] {
+        let url = site.serve(CARD_PATH, behind(token, Reply::bytes(card)));
+        assert!(app.admin.submit(&url).await.text.contains("repeats the stored credential"));
+    }
+
+    let other = Publisher::start();
+    let login = Reply::redirect(&other.url(&format!("/login?token={encoded}")));
+    let refusal = app.admin.submit(&site.serve(CARD_PATH, behind(token, login))).await;
+    assert!(refusal.status == 422 && !refusal.text.contains("0123456789"), "{refusal:?}");
+    assert!(other.requests("/login").is_empty());
 }
 
 #[tokio::test]
@@ -247,11 +261,51 @@ async fn a_redirect_behind_a_credential_does_not_hide_the_public_listing_that_it
 }
 
 #[tokio::test]
+async fn only_its_own_url_makes_a_public_listing_protected() {
+    let (site, stranger) = (Publisher::start(), Publisher::start());
+    let app = Company::with_token_for(&[&site, &stranger], "").await;
+    let (card, member) = (Reply::json(&site.card("Weather")), app.member_of("pay").await);
+    let old = site.serve("/.well-known/agent.json", card.clone());
+    let path = format!("/api/v1/agents/{}", app.register(&old).await);
+
+    let new = site.serve(CARD_PATH, card.clone());
+    let detour = stranger.serve(CARD_PATH, behind(TOKEN, Reply::moved(&new)));
+    member.submit(&detour).await.expect(200);
+    app.get(&path).await.expect(200);
+    member.submit(&site.serve(CARD_PATH, behind(TOKEN, card))).await.expect(200);
+    assert_eq!(app.get(&path).await.expect(200)["cardUrl"], old);
+
+    site.serve("/.well-known/agent.json", Reply::status(404));
+    let listing = member.submit(&new).await.expect(200);
+    assert_eq!((&listing["cardUrl"], &listing["protected"]), (&json!(new), &json!(true)));
+}
+
+#[tokio::test]
 async fn a_check_does_not_read_out_another_teams_protected_card() {
     let site = protected_agent("Ledger");
     let (app, url) = (Company::with_token_for(&[&site], "").await, site.url(CARD_PATH));
     let (team, check) = (app.member_of("pay").await, json!({"url": url}));
     team.post("/api/v1/agents", json!({"url": url, "visibility": "team"})).await.expect(201);
-    app.member_of("ops").await.post("/api/v1/check", check.clone()).await.expect(403);
+    let other = app.member_of("ops").await;
+    other.post("/api/v1/check", check.clone()).await.expect(403);
     assert_eq!(team.post("/api/v1/check", check).await.expect(200)["card"]["name"], "Ledger");
+
+    // Nor under another query, when a deploy has changed the card or broken it.
+    let own = Publisher::with_agent("Ledger");
+    let moves = path_of(&other.submit(&own.url(CARD_PATH)).await.expect(201)) + "/move";
+    let (mut changed, mut broken) = (site.card("Ledger"), site.card("Ledger"));
+    changed["skills"][0]["id"] = "new".into();
+    broken.as_object_mut().unwrap().retain(|name, _| name == "name" || name == "skills");
+    for card in [changed, broken] {
+        site.serve(CARD_PATH, behind(TOKEN, Reply::json(&card)));
+        for url in [url.clone(), format!("{url}?x=1")] {
+            for path in ["/api/v1/check", "/api/v1/agents", &moves] {
+                other.post(path, json!({"url": url})).await.expect(403);
+            }
+        }
+    }
+
+    // Another tenant of the same address is no business of that listing's.
+    site.serve(CARD_PATH, behind(TOKEN, Reply::json(&card("Pager", &site.url("/pager")))));
+    other.submit(&format!("{url}?tenant=ops")).await.expect(201);
 }

@@ -134,7 +134,7 @@ async fn judge(
             Judged::registered(submissions.register(principal, url, &placement).await?)
         }
         (Some(url), _) => {
-            let (report, prospect) = submissions.preview(principal, url).await?;
+            let (report, prospect) = submissions.preview(principal, url, None).await?;
             Judged { prospect, ..Judged::checked(report, false) }
         }
         (None, Some(card)) => Judged::checked(submissions.check_text(principal, card).await?, true),

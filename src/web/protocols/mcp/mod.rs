@@ -184,7 +184,7 @@ impl Tools {
     ) -> Result<Json<CardCheck>, String> {
         let principal = principal(&extensions)?;
         match (given(url), given(card_text)) {
-            (Some(url), None) => shown(self.submissions.check_url(principal, &url).await),
+            (Some(url), None) => shown(self.submissions.check_url(principal, &url, None).await),
             (None, Some(text)) => shown(self.submissions.check_text(principal, &text).await),
             _ => Err("Give either `url` or `cardText`.".to_owned()),
         }
