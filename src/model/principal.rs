@@ -5,6 +5,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Account, Labels, Owner, Team, word_enum};
 
@@ -14,7 +15,7 @@ word_enum! {
 }
 
 /// What a key, a person or a job may do and see.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Rights {
     /// What it may do on the registry as a whole.
     pub scope: Scope,

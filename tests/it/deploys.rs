@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use crate::support::{ADMIN_TOKEN, CARD_PATH, Publisher, Reply, TestApp, agentdex};
+use crate::support::{ADMIN_TOKEN, CARD_PATH, Publisher, Reply, TestApp, agentdex, card};
 
 /// The command line, with one credential for one registry.
 struct Pipeline {
@@ -13,7 +13,10 @@ struct Pipeline {
 
 impl Pipeline {
     async fn of(app: &TestApp, teams: &[&str]) -> Self {
-        let key = json!({"name": "ci", "scope": "publish", "teams": teams});
+        Self::with_key(app, json!({"name": "ci", "scope": "publish", "teams": teams})).await
+    }
+
+    async fn with_key(app: &TestApp, key: Value) -> Self {
         let key = app.admin.post("/api/v1/admin/keys", key).await.expect(200);
         Self { server: app.base.clone(), token: key["token"].as_str().unwrap().to_owned() }
     }
@@ -175,4 +178,40 @@ async fn a_file_takes_no_listing_from_another_environment_or_team() {
         assert_says(other.sync(1, &[&a], options).await, "The team pay manages");
     }
     assert_says(team.run(1, &["add", &a, "--label=agentdex/service:pay/a"]).await, "Kubernetes");
+}
+
+#[tokio::test]
+async fn a_line_does_not_give_its_options_to_another_lines_listing() {
+    let (app, gateway) = (TestApp::start().await, Publisher::start());
+    let (team, root) = (Pipeline::of(&app, &["pay"]).await, gateway.url("/"));
+    let payroll = gateway.serve("/pay/card.json", Reply::json(&card("Payroll", &root)));
+    let alias = gateway.serve("/alias", Reply::moved(&payroll));
+    let hidden = format!("{payroll} --visibility team");
+    team.sync(0, &[&hidden], &[]).await;
+
+    let [front, alias] = [&root, &alias].map(|url| format!("{url} --visibility everyone"));
+    gateway.serve(CARD_PATH, Reply::status(500));
+    assert_says(team.sync(1, &[&hidden, &front], &[]).await, "1 refused, 1 unchanged");
+    assert_says(team.sync(1, &[&hidden, &alias], &[]).await, "also on line 1");
+    gateway.serve(CARD_PATH, Reply::json(&card("Front", &root)));
+    assert_says(team.sync(0, &[&hidden, &front], &[]).await, "1 added, 1 unchanged");
+    assert_eq!(named(&app, "Payroll").await["visibility"], "team");
+}
+
+#[tokio::test]
+async fn a_dry_run_says_what_the_run_does_with_a_confined_key_and_for_the_operator() {
+    let app = TestApp::start().await;
+    let key =
+        json!({"name": "ci", "scope": "publish", "teams": ["pay"], "labels": {"env": "prod"}});
+    let confined = Pipeline::with_key(&app, key).await;
+    let operator = Pipeline { server: app.base.clone(), token: ADMIN_TOKEN.to_owned() };
+    let (_sites, [ours, nobodys]) = agents(["Ours", "Nobodys"]);
+    confined.sync(0, &[&ours], &[]).await;
+    app.register(&nobodys).await;
+    app.found("").await;
+    for dry in [&["--dry-run"][..], &[]] {
+        assert_says(confined.sync(0, &[&ours], dry).await, "pay: 1 unchanged");
+        let options = [dry, &["--team=hr"]].concat();
+        assert_says(operator.sync(0, &[&nobodys], &options).await, "hr: 1 changed");
+    }
 }

@@ -46,25 +46,34 @@ pub fn service_of(listing: &Listing) -> Option<&str> {
     listing.placement.labels.get(SERVICE_LABEL)
 }
 
-/// Returns what all spellings of one address share.
-pub fn identity_of(url: &Url) -> (String, Option<String>) {
+/// What all spellings of one address share: its place and its query.
+pub type Identity = (String, Option<String>);
+
+/// Returns an address's identity.
+pub fn identity_of(url: &Url) -> Identity {
     (place_of(url), url.query().map(str::to_owned))
+}
+
+/// Returns the identity of each address that a listing's card is fetched from.
+pub fn card_identities(listing: &Listing) -> impl Iterator<Item = Identity> {
+    let places = [&listing.card_url].into_iter().chain(&listing.redirected_from);
+    places.filter_map(|place| place.parse().ok()).map(|url| identity_of(&url))
+}
+
+fn with_card_at<'a>(listings: &'a [Listing], wanted: &Identity) -> Vec<&'a Listing> {
+    listings.iter().filter(|listing| card_identities(listing).any(|it| it == *wanted)).collect()
 }
 
 /// Returns the listings whose card is at a URL, or else those on its host whose endpoint is.
 pub fn listings_at<'a>(listings: &'a [Listing], url: &Url) -> Vec<&'a Listing> {
     let wanted = identity_of(url);
     let is_there = |other: Url| identity_of(&other) == wanted;
-    let has_card_there = |listing: &&Listing| {
-        let places = [&listing.card_url].into_iter().chain(&listing.redirected_from);
-        places.filter_map(|place| place.parse().ok()).any(is_there)
-    };
     let has_endpoint_there = |listing: &&Listing| {
         let mut endpoints =
             listing.card.supported_interfaces.iter().filter_map(Interface::http_url);
         url.host_str() == Some(&listing.host) && endpoints.any(is_there)
     };
-    match Vec::from_iter(listings.iter().filter(has_card_there)) {
+    match with_card_at(listings, &wanted) {
         none if none.is_empty() => listings.iter().filter(has_endpoint_there).collect(),
         found => found,
     }
@@ -78,8 +87,12 @@ pub struct CurrentCard {
 
 impl CurrentCard {
     /// Has the registry fetch it, and store nothing. The inner error says why there is no card.
-    pub async fn at(client: &RegistryClient, typed: &str) -> anyhow::Result<Result<Self, String>> {
-        let answer = client.post("/api/v1/check", &json!({"url": typed})).await?;
+    pub async fn at(
+        client: &RegistryClient,
+        typed: &str,
+        team: Option<&Team>,
+    ) -> anyhow::Result<Result<Self, String>> {
+        let answer = client.post("/api/v1/check", &json!({"url": typed, "team": team})).await?;
         if answer.status >= 300 {
             return Ok(Err(answer.detail().to_owned()));
         }
@@ -113,7 +126,7 @@ impl CurrentCard {
         let is_at_same_place = |url: Url| place_of(&url) == place_of(&self.url);
         let has_same_card =
             |it: &&Listing| it.card == self.card && it.card_url.parse().is_ok_and(is_at_same_place);
-        match listings_at(listings, &self.url) {
+        match with_card_at(listings, &identity_of(&self.url)) {
             none if none.is_empty() => listings.iter().filter(has_same_card).collect(),
             found => found,
         }

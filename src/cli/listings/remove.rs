@@ -83,7 +83,7 @@ async fn find(client: &RegistryClient, typed: &str) -> anyhow::Result<Vec<Listin
     let mut found = listings_at(&known, &url);
     // An id that is unknown is no address to fetch.
     if found.is_empty() && typed.contains(['.', ':']) {
-        let card = CurrentCard::at(client, typed).await?;
+        let card = CurrentCard::at(client, typed, None).await?;
         found = card.map(|card| card.listings(&known)).unwrap_or_default();
     }
     let mut found: Vec<Listing> = found.into_iter().cloned().collect();

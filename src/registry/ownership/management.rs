@@ -11,7 +11,7 @@ use super::managers::{
 };
 use crate::model::{
     Action, Actor, Clock, Listing, ListingPage, ListingState, Placement, PlacementRequest,
-    Principal, Scope, SeenBy, Team, Visibility, origin_of, site_of,
+    Principal, Rights, Scope, SeenBy, Team, Visibility, origin_of, site_of,
 };
 use crate::registry::crawl::{Refresher, schedule_probe_now};
 use crate::registry::edit::{Editor, ListingEdit};
@@ -64,6 +64,14 @@ impl Management {
         let others =
             if principal.has(Scope::Admin) { self.store.teams().await? } else { Vec::new() };
         Ok(principal.teams(Scope::Read).cloned().chain(others).collect())
+    }
+
+    /// Returns what the caller's credential may do and see.
+    pub fn rights(&self, principal: &Principal) -> Result<Rights> {
+        require_scope(principal, Scope::Read)?;
+        let rights = principal.rights().filter(|_| !principal.has(Scope::Admin)).cloned();
+        let (teams, labels) = Default::default();
+        Ok(rights.unwrap_or(Rights { scope: Scope::Admin, teams, labels }))
     }
 
     /// Returns a page of the listings of one of the caller's teams, delisted and pending included.

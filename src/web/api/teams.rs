@@ -8,13 +8,13 @@ use utoipa_actix_web::service_config::ServiceConfig;
 
 use super::manager::{Manager, OwnerHeader};
 use super::paging::CursorQuery;
-use crate::model::{Listing, ListingPage, PlacementRequest, Principal, Team};
+use crate::model::{Listing, ListingPage, PlacementRequest, Principal, Rights, Team};
 use crate::registry::{Error, Management, Result};
 use crate::web::input::{Json, LenientQuery};
 
 /// Registers the routes for teams.
 pub fn routes(config: &mut ServiceConfig) {
-    config.service(place_agent).service(list_teams).service(list_team_agents);
+    config.service(place_agent).service(get_rights).service(list_teams).service(list_team_agents);
 }
 
 /// Change a listing's team, visibility or labels
@@ -29,6 +29,16 @@ async fn place_agent(
     Json(request): Json<PlacementRequest>,
 ) -> Result<web::Json<Listing>> {
     management.place(&principal, &id, &request).await.map(web::Json)
+}
+
+/// Get the caller's rights
+#[utoipa::path(tag = "ownership", responses((status = 200, description = "The scope, teams and labels of the caller's credential.", body = Rights)))]
+#[get("/api/v1/rights")]
+async fn get_rights(
+    management: Data<Management>,
+    principal: Principal,
+) -> Result<web::Json<Rights>> {
+    management.rights(&principal).map(web::Json)
 }
 
 /// List the caller's teams

@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::{each, found, key, listed, patch, publisher_of, submit};
-use crate::support::{Publisher, TestApp};
+use super::{AGENTS, each, found, key, listed, patch, publisher_of, submit};
+use crate::support::{Publisher, Reply, TestApp};
+use crate::webhooks::{Hook, deliver};
 
 #[tokio::test]
 async fn teams_labels_and_versions_are_filters_and_facets() {
@@ -84,4 +85,22 @@ async fn a_key_for_staging_can_put_nothing_into_production() {
     deployer.delete(&live).await.expect(404);
     submit(&deployer, &site, json!({})).await.expect(403);
     assert_eq!(app.get(&live).await.expect(200)["labels"], json!({"env": "prod"}));
+}
+
+#[tokio::test]
+async fn an_owner_token_does_not_free_a_subscription_from_its_keys_labels() {
+    let (app, site) = (TestApp::start().await, Publisher::start());
+    let confined = key(&app, json!({"scope": "publish", "labels": {"env": "prod"}})).await;
+    let rights = json!({"scope": "publish", "teams": {}, "labels": {"env": "prod"}});
+    assert_eq!(confined.get("/api/v1/rights").await.expect(200), rights);
+    let owner = confined.with_header("owner-token", &app.claim(&site).await);
+    let hook = Hook::subscribe(&owner, json!({"types": ["agent.listed"]})).await;
+    let mut ids = Vec::new();
+    for env in ["staging", "prod"] {
+        let url = site.serve(&format!("/{env}/card.json"), Reply::json(&site.card(env)));
+        let listing = app.admin.post(AGENTS, json!({"url": url, "labels": {"env": env}})).await;
+        ids.push(listing.expect(201)["id"].as_str().unwrap().to_owned());
+    }
+    deliver(&app).await;
+    assert_eq!(each(&hook.received().into(), "/data/agentId"), ids[1..]);
 }
