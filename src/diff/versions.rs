@@ -2,13 +2,13 @@
 
 use super::changes::Diff;
 use super::{auth, calling, members, schemes, signatures, skills};
-use crate::model::{CardChange, ListingRecord, place_of};
+use crate::model::{CardChange, ListingRecord, is_move};
 
 /// Returns what changed, with breaking and flagged changes first. It is empty only if nothing but
 /// formatting did.
 pub fn differences(old: &ListingRecord, new: &ListingRecord) -> Vec<CardChange> {
     let mut diff = Diff::default();
-    if old.card_url != new.card_url && place_of(&old.card_url) != place_of(&new.card_url) {
+    if is_move(&old.card_url, &new.card_url) {
         let message = "The card is served from another address.";
         diff.add("card-moved", "cardUrl", message).between(&old.card_url, &new.card_url).breaks();
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize};
 use url::Url;
 
-use super::{Finding, Health, Interface, Team, Time, UptimeLog, host_of};
+use super::{Finding, Health, Interface, SignatureVerdict, Team, Time, UptimeLog, host_of};
 
 /// The small part of a listing, rewritten at each crawl. A crawl that finds no change needs no more.
 #[derive(Clone, Debug)]
@@ -148,6 +148,16 @@ pub struct CrawlMemory {
     pub missing_since: Option<Time>,
     /// When an interface gave no answer, until the next probe settles whether it is down.
     pub silent_since: Option<Time>,
+    /// What the operator approved, for as long as the record has another address or key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approved: Option<Box<ApprovedSource>>,
+}
+
+/// Where an approved card was served, and who vouched for it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ApprovedSource {
+    pub card_url: Url,
+    pub signature: SignatureVerdict,
 }
 
 impl CrawlMemory {
@@ -173,6 +183,7 @@ impl CrawlMemory {
             fetch_failures: 0,
             missing_since: None,
             silent_since: None,
+            approved: None,
         }
     }
 }

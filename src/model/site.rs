@@ -53,6 +53,13 @@ pub fn place_of(url: &Url) -> String {
     hash_of(format!("{}:{}/{}", host_of(url), url.port().unwrap_or(0), segments.join("/")))
 }
 
+/// Returns whether a card's new address is more than another spelling of the old one. Giving up
+/// HTTPS is, as others can then answer for it.
+pub fn is_move(from: &Url, to: &Url) -> bool {
+    from != to
+        && (place_of(from) != place_of(to) || (from.scheme(), to.scheme()) == ("https", "http"))
+}
+
 /// Returns whether whoever publishes at a card's URL must also control an endpoint. That holds under
 /// the card's own folder, and for a card at the root also on every name below its host. Another
 /// tenant of the endpoint's host proves nothing.

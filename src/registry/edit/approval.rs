@@ -19,6 +19,11 @@ pub(super) fn terms_of(record: &ListingRecord) -> String {
     terms(&record.card_url, &record.card, &record.verdict)
 }
 
+/// Returns whether a record as it stands has the approved terms.
+pub(super) fn has_approved_terms(record: &ListingRecord) -> bool {
+    record.approved_terms.as_ref().is_some_and(|terms| *terms == terms_of(record))
+}
+
 /// Returns whether the version that waits, if one does, has the approved terms.
 pub(super) fn waits_on_approved_terms(record: &ListingRecord) -> bool {
     record.waiting.as_ref().is_none_or(|waiting| {

@@ -3,7 +3,9 @@
 use url::Url;
 
 use super::ServedCard;
-use super::approval::{has_approved_card, stays_official, terms_of, waits_on_approved_terms};
+use super::approval::{
+    has_approved_card, has_approved_terms, stays_official, terms_of, waits_on_approved_terms,
+};
 use super::events::{
     deprecation_event, flag_event, health_event, listing_events, pins_event, signature_event,
     version_event,
@@ -11,9 +13,9 @@ use super::events::{
 use super::id::new_id;
 use crate::a2a;
 use crate::model::{
-    Action, Actor, AuditDetails, AuthKind, CrawlState, CrawlStatus, Listing, ListingRecord,
-    ListingState, Report, SERVICE_LABEL, SignatureStatus, Standing, StoredListing, Time,
-    WaitingVersion, hash_of, host_of, place_of, site_of,
+    Action, Actor, ApprovedSource, AuditDetails, AuthKind, CrawlState, CrawlStatus, Listing,
+    ListingRecord, ListingState, Report, SERVICE_LABEL, SignatureStatus, Standing, StoredListing,
+    Time, WaitingVersion, hash_of, host_of, is_move, site_of,
 };
 use crate::registry::Settings;
 use crate::store::{Admission, CARD_ALLOWANCE, Merged, ReplacedCard, Save};
@@ -110,10 +112,7 @@ impl ListingEdit {
         let ServedCard { url, internal, is_protected, body, digest, report, .. } = served;
         let record = &mut self.record;
         // Callers see the card's address too.
-        if settings.require_approval
-            && record.card_url != url
-            && place_of(&record.card_url) != place_of(&url)
-        {
+        if settings.require_approval && is_move(&record.card_url, &url) {
             record.approved_terms = None;
         }
         let must_wait =
@@ -224,7 +223,7 @@ impl ListingEdit {
     /// Returns whether the present version and key are the approved ones, and still safe to call.
     pub fn is_approved(&self) -> bool {
         has_approved_card(&self.record)
-            && self.record.approved_terms == Some(terms_of(&self.record))
+            && has_approved_terms(&self.record)
             && waits_on_approved_terms(&self.record)
     }
 
@@ -284,6 +283,13 @@ impl ListingEdit {
         }
 
         let before = before.as_ref();
+        if !settings.require_approval || has_approved_terms(&record) {
+            crawl.memory.approved = None;
+        } else if let Some(approved) = before.filter(|it| has_approved_terms(it)) {
+            let (card_url, signature) =
+                (approved.card_url.clone(), approved.verdict.signature.clone());
+            crawl.memory.approved = Some(Box::new(ApprovedSource { card_url, signature }));
+        }
         let is_listed = |record: &ListingRecord| record.state == ListingState::Listed;
         // The history becomes public with the listing, so a card that never was approved stays out.
         let was_public = !settings.require_approval

@@ -2,8 +2,8 @@
 
 use crate::diff::differences;
 use crate::model::{
-    Attention, CardChange, ListQuery, Listing, ListingPage, ListingQueue, ListingRecord,
-    ListingState, Paged, Principal, QueueEntry, QueueFilter, ReviewReason, Visibility,
+    Attention, CardChange, ListQuery, Listing, ListingPage, ListingQueue, ListingState, Paged,
+    Principal, QueueEntry, QueueFilter, ReviewReason, Visibility,
 };
 use crate::registry::input::cursor_position;
 use crate::registry::{ROWS_PER_PAGE, Result, require_admin};
@@ -129,7 +129,8 @@ impl Queues {
         Ok(entries)
     }
 
-    /// With no version waiting, the card is the approved one, and its address or its key has changed.
+    /// Compares what was approved with what would be. The record has the approved card, but the
+    /// present address and signature.
     async fn changes_since_approval(
         &self,
         visibility: &Visibility,
@@ -138,18 +139,21 @@ impl Queues {
         let Ok(stored) = self.store.stored_listing(visibility, id).await? else {
             return Ok(Vec::new());
         };
-        let mut approved = stored.record;
-        let Some(waiting) = approved.waiting.take() else {
-            return Ok(self.store.changes_of_version(id, approved.version).await?);
-        };
-        let (card, verdict) = (waiting.report.card.unwrap_or_default(), waiting.report.verdict);
-        let new = ListingRecord {
-            card,
-            verdict,
-            body: waiting.body,
-            digest: waiting.digest,
-            ..approved.clone()
-        };
-        Ok(differences(&approved, &new))
+        let (mut approved, mut changes) = (stored.record, Vec::new());
+        let waiting = approved.waiting.take();
+        let mut new = approved.clone();
+        if let Some(source) = stored.crawl.memory.approved {
+            (approved.card_url, approved.verdict.signature) = (source.card_url, source.signature);
+        } else if waiting.is_none() || approved.approved_terms.is_none() {
+            // Data of an earlier release lacks the source. The latest version says how it changed.
+            changes = self.store.changes_of_version(id, approved.version).await?;
+        }
+        if let Some(waiting) = waiting {
+            (new.card, new.verdict) =
+                (waiting.report.card.unwrap_or_default(), waiting.report.verdict);
+            (new.body, new.digest) = (waiting.body, waiting.digest);
+        }
+        changes.extend(differences(&approved, &new));
+        Ok(changes)
     }
 }

@@ -154,6 +154,30 @@ async fn a_listing_that_moved_with_the_same_bytes_is_not_approved_unseen() {
 }
 
 #[tokio::test]
+async fn a_move_is_shown_from_the_approved_address() {
+    let (app, second, third) = (with_approval().await, Publisher::start(), Publisher::start());
+    let ((site, id), operator) =
+        (list(&app, "Skyward", |_| {}).await, Browser::of_operator(&app).await);
+    let mut page = operator.open("/admin/pending").await;
+    let (mut approved, mut card) = (site.url(CARD_PATH), site.card("Skyward"));
+    for (path, version) in [("/same/card.json", None), ("/edited/card.json", Some("9.9"))] {
+        operator.press(&page, "Approve this version", &[]).await.says(200, "It is listed.");
+        if let Some(version) = version {
+            card["version"] = json!(version);
+        }
+        for host in [&second, &third] {
+            let url = host.serve(path, Reply::json(&card));
+            let moved = json!({"url": url});
+            app.admin.post(&format!("/api/v1/agents/{id}/move"), moved).await.expect(200);
+            page = operator.open("/admin/pending").await;
+            page.says(200, &format!("Before: {approved} After: {url}"))
+                .says(200, if version.is_some() { "2 changes since" } else { "1 change since" });
+        }
+        approved = third.url(path);
+    }
+}
+
+#[tokio::test]
 async fn a_card_that_changed_after_the_page_was_drawn_is_not_marked_official() {
     let app = TestApp::start().await;
     let ((site, id), operator) =
