@@ -1,6 +1,6 @@
 //! A list of changes that takes bounded room however large the card.
 
-use super::excerpts::excerpts;
+use super::excerpts::{Excerpts, excerpts};
 use crate::model::CardChange;
 
 const MAX_CHANGES: usize = 100;
@@ -53,8 +53,11 @@ impl Diff {
 
 impl CardChange {
     pub(super) fn between(&mut self, before: impl ToString, after: impl ToString) -> &mut Self {
-        let shown = excerpts(&before.to_string(), &after.to_string());
-        [self.before, self.after] = shown.map(|text| Some(text).filter(|text| !text.is_empty()));
+        let Excerpts { texts, is_partial } = excerpts(&before.to_string(), &after.to_string());
+        [self.before, self.after] = texts.map(|text| Some(text).filter(|text| !text.is_empty()));
+        if is_partial {
+            self.message += " Some of the changed text is not shown.";
+        }
         self
     }
 
@@ -94,5 +97,12 @@ mod tests {
         (0..300).for_each(|_| diff.add("security-url-changed", "sso", "").flags());
         diff.add("skill-removed", "forecast", "").breaks();
         assert!(diff.finish().iter().any(|change| change.breaking));
+    }
+
+    #[test]
+    fn a_change_says_when_its_text_does_not_fit() {
+        let mut diff = Diff::default();
+        let change = diff.add("text-changed", "name", "It changed.").between("", "x".repeat(2000));
+        assert_eq!(change.message, "It changed. Some of the changed text is not shown.");
     }
 }
