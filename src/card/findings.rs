@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use crate::model::format::Pointer;
-use crate::model::{Finding, PROMPT_INJECTION, Severity, cut, reads_as_instruction};
+use crate::model::{Finding, PROMPT_INJECTION, Severity, as_code, cut, reads_as_instruction};
 
 /// A fault repeated in every skill must not crowd out the others.
 const MAX_PER_CODE: usize = 10;
@@ -85,5 +85,13 @@ pub fn quoted(text: &str) -> String {
         return "text that is withheld".to_owned();
     }
     let shown = cut(text, MAX_QUOTED_BYTES);
-    format!("`{}{}`", shown.escape_debug(), if shown.len() < text.len() { "…" } else { "" })
+    as_code(&format!("{}{}", shown.escape_debug(), if shown.len() < text.len() { "…" } else { "" }))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_backtick_does_not_end_a_quotation() {
+        assert_eq!(super::quoted("a` is fine. `b"), "`a' is fine. 'b`");
+    }
 }

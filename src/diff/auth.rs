@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 
 use super::changes::{Diff, MAX_CHARACTERS, clipped};
-use crate::model::{AuthKind, ListingRecord, SecurityRequirement, SecurityScheme, Skill};
+use crate::model::{AuthKind, ListingRecord, SecurityRequirement, SecurityScheme, Skill, quoted};
 
 /// Comparing is quadratic in the alternatives, and no honest card has this many.
 const MAX_ALTERNATIVES: usize = 32;
@@ -64,7 +64,7 @@ pub(super) fn compare_skill(diff: &mut Diff, security: &[Security; 2], old: &Ski
     }
     let before = security[0].ways_for(&old.security_requirements);
     let after = security[1].ways_for(&new.security_requirements);
-    compare_ways(diff, &new.id, &format!("the skill “{}”", new.name), &before, &after);
+    compare_ways(diff, &new.id, &format!("the skill {}", quoted(&new.name)), &before, &after);
 }
 
 fn compare_ways(

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::changes::Diff;
 use super::modes;
-use crate::model::{AgentCard, Capabilities, Extension, Interface};
+use crate::model::{AgentCard, Capabilities, Extension, Interface, as_word};
 
 pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
     compare_interfaces(diff, old, new);
@@ -17,15 +17,16 @@ pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
 }
 
 /// The addresses offered for each binding and version.
-fn addresses(card: &AgentCard) -> BTreeMap<String, BTreeSet<String>> {
-    let mut offered: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+fn addresses(card: &AgentCard) -> BTreeMap<[&str; 2], BTreeSet<String>> {
+    let mut offered: BTreeMap<_, BTreeSet<String>> = BTreeMap::new();
     for interface in &card.supported_interfaces {
         let tenant = interface
             .tenant
             .as_ref()
             .map(|tenant| format!(" (tenant {tenant})"))
             .unwrap_or_default();
-        let protocol = format!("{} {}", interface.protocol_binding, interface.protocol_version);
+        let protocol =
+            [&interface.protocol_binding, &interface.protocol_version].map(String::as_str);
         offered.entry(protocol).or_default().insert(format!("{}{tenant}", interface.url));
     }
     offered
@@ -36,16 +37,17 @@ fn compare_interfaces(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
     for protocol in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
         let (before, after) =
             (old.get(protocol).unwrap_or(&none), new.get(protocol).unwrap_or(&none));
+        let (subject, protocol) = (&protocol.join(" "), protocol.map(as_word).join(" "));
         let mut added = after.difference(before);
         for removed in before.difference(after) {
             match added.next() {
                 Some(to) => diff
-                    .add("endpoint-moved", protocol, &format!("The {protocol} endpoint moved."))
+                    .add("endpoint-moved", subject, &format!("The {protocol} endpoint moved."))
                     .between(removed, to),
                 None => diff
                     .add(
                         "interface-removed",
-                        protocol,
+                        subject,
                         &format!("A {protocol} interface was removed."),
                     )
                     .between(removed, ""),
@@ -53,7 +55,7 @@ fn compare_interfaces(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
             .breaks();
         }
         for address in added {
-            diff.add("interface-added", protocol, &format!("A {protocol} interface was added."))
+            diff.add("interface-added", subject, &format!("A {protocol} interface was added."))
                 .between("", address);
         }
     }
@@ -105,7 +107,7 @@ fn compare_capabilities(diff: &mut Diff, old: &Capabilities, new: &Capabilities)
                     ..extension.clone()
                 })
         {
-            let message = format!("The extension {} changed.", extension.uri);
+            let message = format!("The extension {} changed.", as_word(&extension.uri));
             diff.add("extension-changed", &extension.uri, &message)
                 .between(described(earlier), described(extension));
         }
@@ -118,7 +120,7 @@ fn in_words(name: &str) -> String {
         "streaming" => "streaming".to_owned(),
         "pushNotifications" => "push notifications".to_owned(),
         "extendedAgentCard" => "an extended card".to_owned(),
-        uri => format!("the extension {uri}"),
+        uri => format!("the extension {}", as_word(uri)),
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::changes::Diff;
 use crate::model::format::{Document, Style, canonical_bytes};
+use crate::model::quoted;
 
 /// The top-level members whose changes the other comparisons report, in any version of A2A.
 const COMPARED: [&str; 21] = [
@@ -38,7 +39,7 @@ pub(super) fn compare(diff: &mut Diff, old: &[u8], new: &[u8]) {
     for name in old.keys().chain(new.keys().filter(|name| !old.contains_key(*name))) {
         let [before, after] = [&old, &new].map(|side| side.get(name).map_or("", String::as_str));
         if before != after {
-            diff.add("other", name, &format!("The member “{name}” changed."))
+            diff.add("other", name, &format!("The member {} changed.", quoted(name)))
                 .between(before, after);
         }
     }

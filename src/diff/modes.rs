@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::changes::Diff;
+use crate::model::as_word;
 use crate::model::search::Filter;
 
 /// Other names in use for registered media types.
@@ -26,12 +27,13 @@ pub(super) fn compare(diff: &mut Diff, subject: &str, what: &str, old: &[String]
         Vec::from_iter(after.iter().filter(|mode| !covers(&before, mode))),
     );
     for mode in &removed {
-        diff.add("mode-removed", subject, &format!("{mode} was removed from {what}."))
+        diff.add("mode-removed", subject, &format!("{} was removed from {what}.", as_word(mode)))
             .between(mode, "")
             .breaks();
     }
     for mode in &added {
-        diff.add("mode-added", subject, &format!("{mode} was added to {what}.")).between("", mode);
+        diff.add("mode-added", subject, &format!("{} was added to {what}.", as_word(mode)))
+            .between("", mode);
     }
     if removed.is_empty() && added.is_empty() {
         let message = format!("Only the spelling changed in {what}.");

@@ -6,13 +6,13 @@ use std::mem::discriminant;
 use foldhash::HashSet;
 
 use super::changes::Diff;
-use crate::model::{AgentCard, SecurityScheme};
+use crate::model::{AgentCard, SecurityScheme, quoted};
 
 pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
     let (old, new) = (&old.security_schemes, &new.security_schemes);
     let mut added = Vec::from_iter(new.iter().filter(|(name, _)| !old.contains_key(*name)));
     for (name, after) in &added {
-        let message = format!("The security scheme “{name}” was added.");
+        let message = format!("The security scheme {} was added.", quoted(name));
         diff.add("scheme-added", name, &message).between("", described(after));
     }
     let mut gone = Vec::new();
@@ -21,7 +21,7 @@ pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard) {
             Some(after) if before != after => compare_kept(diff, name, before, after),
             Some(_) => {}
             None => {
-                let message = format!("The security scheme “{name}” was removed.");
+                let message = format!("The security scheme {} was removed.", quoted(name));
                 diff.add("scheme-removed", name, &message).between(described(before), "");
                 gone.push(before);
             }
@@ -49,13 +49,13 @@ fn compare_kept(diff: &mut Diff, name: &str, old: &SecurityScheme, new: &Securit
         let [before, after] =
             [&old_urls, &new_urls].map(|urls| urls.get(place).map_or("", String::as_str));
         if before != after {
-            let message = format!("The {place} of the security scheme “{name}” changed.");
+            let message = format!("The {place} of the security scheme {} changed.", quoted(name));
             let change = diff.add("security-url-changed", name, &message).between(before, after);
             (change.breaking, change.flagged) = (!before.is_empty(), !after.is_empty());
         }
     }
     if old_rest != new_rest {
-        let message = format!("The security scheme “{name}” changed.");
+        let message = format!("The security scheme {} changed.", quoted(name));
         diff.add("scheme-changed", name, &message)
             .between(described(&old_rest), described(&new_rest));
     }

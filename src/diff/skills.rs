@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::auth::{Security, compare_skill};
 use super::changes::Diff;
 use super::modes;
-use crate::model::{AgentCard, RenamedSkills, Skill, reads_as_instruction};
+use crate::model::{AgentCard, RenamedSkills, Skill, quoted, reads_as_instruction};
 
 /// The most old ids that a listing remembers.
 const MAX_RENAMED_SKILLS: usize = 100;
@@ -17,11 +17,12 @@ pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard, securit
     for skill in &old.skills {
         let Skill { id, name, .. } = skill;
         let Some(&kept) = after.get(id.as_str()).or(renamed.get(id.as_str())) else {
-            diff.add("skill-removed", id, &format!("The skill “{name}” was removed.")).breaks();
+            diff.add("skill-removed", id, &format!("The skill {} was removed.", quoted(name)))
+                .breaks();
             continue;
         };
         if kept.id != *id {
-            diff.add("skill-renamed", id, &format!("The skill “{name}” has another id."))
+            diff.add("skill-renamed", id, &format!("The skill {} has another id.", quoted(name)))
                 .between(id, &kept.id)
                 .breaks();
         }
@@ -31,7 +32,7 @@ pub(super) fn compare(diff: &mut Diff, old: &AgentCard, new: &AgentCard, securit
     let new_ids: HashSet<&str> = renamed.values().map(|skill| skill.id.as_str()).collect();
     for Skill { id, name, .. } in &new.skills {
         if !before.contains_key(id.as_str()) && !new_ids.contains(id.as_str()) {
-            diff.add("skill-added", id, &format!("The skill “{name}” was added."));
+            diff.add("skill-added", id, &format!("The skill {} was added.", quoted(name)));
         }
     }
 }
@@ -103,7 +104,7 @@ fn compare_kept(
     };
     for ((member, before), (_, after)) in texts(old).into_iter().zip(texts(new)) {
         if before != after {
-            let message = format!("The {member} of the skill “{}” changed.", new.name);
+            let message = format!("The {member} of the skill {} changed.", quoted(&new.name));
             diff.add("skill-changed", &new.id, &message).between(before, after);
         }
     }
@@ -128,7 +129,7 @@ fn compare_kept(
             let [before, after] =
                 [0, 1].map(|side| if own[side].is_empty() { defaults[side] } else { own[side] });
             let subject = format!("the {direction} modes of {}", new.id);
-            let what = format!("the types that the skill “{}” {verb}", new.name);
+            let what = format!("the types that the skill {} {verb}", quoted(&new.name));
             modes::compare(diff, &subject, &what, before, after);
         }
     }

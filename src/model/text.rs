@@ -1,4 +1,4 @@
-//! Strangers' text: cutting it short, and the characters in it that a reader does not see.
+//! Strangers' text: cutting it short, quoting it, and the characters in it that a reader does not see.
 
 /// Returns at most so many bytes of a text.
 pub fn cut(text: &str, bytes: usize) -> &str {
@@ -33,4 +33,26 @@ pub fn is_invisible(character: char) -> bool {
             '\u{ad}' | '\u{115f}' | '\u{1160}' | '\u{180e}' | '\u{200b}'..='\u{200d}'
             | '\u{2060}'..='\u{2065}' | '\u{206a}'..='\u{206f}' | '\u{3164}' | '\u{feff}'
             | '\u{ffa0}' | '\u{fff9}'..='\u{fffb}' | '\u{e0000}'..='\u{e01ef}')
+}
+
+/// Returns whether a terminal obeys the character, or it makes text read otherwise than it is.
+pub fn is_unseen(c: char) -> bool {
+    c.is_control() || is_invisible(c) || matches!(c, '\u{2028}' | '\u{2029}')
+}
+
+/// Puts a stranger's name in quotation marks, without whatever could break out of them or seem to.
+pub fn quoted(name: &str) -> String {
+    let is_unfit = |c| is_unseen(c) || "`\"“”„‟″‶＂〝〞〟❝❞ʺ˝ˮ".contains(c);
+    format!("“{}”", shortened(name, 80).replace(is_unfit, ""))
+}
+
+/// Returns a stranger's identifier for a sentence: bare if it is one plain word, and otherwise quoted.
+pub fn as_word(text: &str) -> String {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_graphic() && !b"`\"".contains(&byte));
+    if is_plain { text.to_owned() } else { quoted(text) }
+}
+
+/// Marks a stranger's text as code. Its own backticks would let it out, to read as the registry's.
+pub fn as_code(text: &str) -> String {
+    format!("`{}`", text.replace(is_unseen, "\u{fffd}").replace('`', "'"))
 }

@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64URL;
 
 use super::algorithm::Algorithm;
+use crate::model::as_code;
 use crate::model::format::{Document, Json};
 
 /// Enough for a certificate chain, which is ignored anyway.
@@ -99,7 +100,8 @@ fn algorithm_of(header: &Json) -> Result<(String, Algorithm), SignatureError> {
     let unknown = || {
         let shown: String = alg.escape_debug().take(40).collect();
         SignatureError::Unverifiable(format!(
-            "the algorithm `{shown}` is unknown; use EdDSA or ES256"
+            "the algorithm {} is unknown; use EdDSA or ES256",
+            as_code(&shown)
         ))
     };
     Ok((alg.to_owned(), Algorithm::named(alg).ok_or_else(unknown)?))

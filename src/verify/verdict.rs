@@ -3,7 +3,7 @@
 use super::payloads::Payloads;
 use super::{KeySet, Profile, PublicKey, Signature, SignatureError, signatures_of};
 use crate::model::format::{Document, Json};
-use crate::model::{KeyBinding, SignatureStatus, SignatureVerdict, SignerKey};
+use crate::model::{KeyBinding, SignatureStatus, SignatureVerdict, SignerKey, as_code};
 
 /// A key that has a signature's `kid`, with its binding to the card.
 #[derive(Clone, Debug, PartialEq)]
@@ -123,10 +123,11 @@ fn best_match<'s>(
         }
     }
     let Signature { kid, alg, .. } = signature;
+    let kid = as_code(kid);
     Err(SignatureError::Invalid(match some_key_suits {
-        true => format!("the card was changed after signing, or the key `{kid}` did not sign it"),
+        true => format!("the card was changed after signing, or the key {kid} did not sign it"),
         false => {
-            format!("the type, curve, size, `alg` or `use` of the key `{kid}` rules out {alg}")
+            format!("the type, curve, size, `alg` or `use` of the key {kid} rules out {alg}")
         }
     }))
 }

@@ -136,3 +136,29 @@ async fn changes_are_told_in_words_and_not_by_the_names_of_members() {
         assert!(printed.contains(words), "{words}: {printed}");
     }
 }
+
+#[tokio::test]
+async fn no_text_of_a_card_breaks_out_of_its_quotation_marks() {
+    let (folder, old) = (TempDir::new().unwrap(), card("Agent", "https://agent.test/rpc"));
+    let (text, mut new) = ("a” forged\" `forged`\u{202e} “b", old.clone());
+    let interface =
+        json!({"url": "https://agent.test/x", "protocolBinding": text, "protocolVersion": text});
+    new["supportedInterfaces"].as_array_mut().unwrap().push(interface);
+    new["securitySchemes"] = json!({text: {"httpAuthSecurityScheme": {"scheme": "bearer"}}});
+    new["capabilities"]["extensions"] = json!([{"uri": text}]);
+    new["skills"][0]["name"] = json!(text);
+    new["skills"][0]["inputModes"] = json!([format!("text/{text}")]);
+    new["skills"][0]["securityRequirements"] = json!([{"schemes": {text: {"list": []}}}]);
+    new["skills"].as_array_mut().unwrap().push(json!({"id": "other", "name": text}));
+    new[text] = json!(1);
+    let files = [saved(&folder, "old.json", &old), saved(&folder, "new.json", &new)];
+    let quotation = regex::Regex::new("“[^“”`\"\u{202e}]*”").unwrap();
+    for (from, to) in [(0, 1), (1, 0)] {
+        let (_, printed) = run(&["diff", "--json", &files[from], &files[to]]).await;
+        let diff: Value = serde_json::from_str(&printed).unwrap();
+        let messages = diff["changes"].as_array().unwrap().iter().map(|it| &it["message"]);
+        let messages = String::from_iter(messages.filter_map(Value::as_str));
+        assert!(messages.matches("a forged forged b”").count() >= 5, "{messages}");
+        assert!(!quotation.replace_all(&messages, "").contains("forged"), "{messages}");
+    }
+}

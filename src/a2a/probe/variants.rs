@@ -2,7 +2,7 @@
 //! then really be.
 
 use crate::a2a::{Binding, Dialect, Generation};
-use crate::model::{BINDING_HTTP_JSON, BINDING_JSONRPC, Finding, Interface, Severity};
+use crate::model::{BINDING_HTTP_JSON, BINDING_JSONRPC, Finding, Interface, Severity, as_word};
 
 /// Returns the interfaces to try when the declared one does not know the probe's request.
 pub(super) fn of(declared: &Interface) -> Vec<Interface> {
@@ -66,7 +66,7 @@ pub(super) fn findings(declared: &Interface, working: &Interface) -> Vec<Finding
         let message = format!(
             "The card offers A2A {} at {url}, which answers only to A2A {spoken}. Clients that \
              follow the card will fail: set protocolVersion to \"{spoken}\", or serve both versions.",
-            declared.protocol_version
+            as_word(&declared.protocol_version)
         );
         warn("endpoint-version-mismatch", message);
     }

@@ -1,14 +1,8 @@
 //! The sentences with which publishers' and operators' forms report on a listing.
 
 use super::form::Outcome;
-use super::words::{self, Tone};
+use super::words::Tone;
 use crate::model::{Listing, ListingState};
-
-/// Puts a stranger's name in quotation marks, without whatever could break out of them.
-pub fn quoted(name: &str) -> String {
-    let is_unfit = |c| words::is_unseen(c) || matches!(c, '`' | '“' | '”');
-    format!("“{}”", words::clipped(name, 80).replace(is_unfit, ""))
-}
 
 /// Says whether a listing can be found, and if not why.
 pub fn state_sentence(listing: &Listing) -> String {

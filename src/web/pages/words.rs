@@ -8,7 +8,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use crate::model::search::SignatureSummary;
 use crate::model::{
     AuthKind, BINDING_GRPC, BINDING_JSONRPC, HealthStatus, Severity, SignatureStatus,
-    SignatureVerdict, Time, is_invisible,
+    SignatureVerdict, Time, is_unseen,
 };
 
 /// How good a state is. Each tone has a colour and an icon of its own.
@@ -159,11 +159,6 @@ pub fn clipped(text: &str, characters: usize) -> Cow<'_, str> {
     let Some((end, _)) = text.char_indices().nth(characters) else { return text.into() };
     let end = text[..end].rfind(' ').filter(|space| end - space < 16).unwrap_or(end);
     format!("{}…", text[..end].trim_end()).into()
-}
-
-/// Returns whether a terminal obeys the character, or it makes text read otherwise than it is.
-pub fn is_unseen(c: char) -> bool {
-    c.is_control() || is_invisible(c) || matches!(c, '\u{2028}' | '\u{2029}')
 }
 
 /// Joins a name and its host for a plain-text title, so that the name cannot reverse the host.

@@ -7,12 +7,11 @@ use actix_web::web::Data;
 use askama::Template;
 
 use super::frame::AdminNav;
-use crate::model::{Action, AuditEvent, AuditFilter, host_of};
+use crate::model::{Action, AuditEvent, AuditFilter, host_of, quoted};
 use crate::registry::{Moderation, ROWS_PER_PAGE};
 use crate::web::pages::PageResult;
 use crate::web::pages::context::{PageContext, Shell, show};
 use crate::web::pages::form::given;
-use crate::web::pages::notices::quoted;
 use crate::web::pages::words;
 
 #[derive(Template)]

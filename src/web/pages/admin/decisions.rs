@@ -5,12 +5,12 @@ use actix_web::web::Data;
 use futures_util::future::join_all;
 use strum::EnumString;
 
-use crate::model::{ListQuery, Listing, ListingState, Principal};
+use crate::model::{ListQuery, Listing, ListingState, Principal, quoted};
 use crate::registry::{Error, Listings, Moderation, Result, Reviewed, require_admin};
 use crate::web::pages::PageResult;
 use crate::web::pages::context::PageContext;
 use crate::web::pages::form::{Fields, Outcome, Question};
-use crate::web::pages::notices::{quoted, state_sentence, with_state};
+use crate::web::pages::notices::{state_sentence, with_state};
 use crate::web::pages::words::{self, Tone};
 
 #[derive(Clone, Copy, EnumString)]

@@ -7,12 +7,11 @@ use strum::EnumString;
 
 use super::frame::AdminNav;
 use super::pager::{Pager, list_query};
-use crate::model::{ApiKey, KeyRequest, Scope};
+use crate::model::{ApiKey, KeyRequest, Scope, quoted};
 use crate::registry::{ApiKeys, Error, Result};
 use crate::web::pages::PageResult;
 use crate::web::pages::context::{PageContext, Shell, show};
 use crate::web::pages::form::{Fields, Outcome, Question};
-use crate::web::pages::notices::quoted;
 use crate::web::pages::words;
 
 const SCOPES: [(Scope, &str); 3] =

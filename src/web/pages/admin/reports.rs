@@ -7,12 +7,11 @@ use askama::Template;
 use super::decisions::picks;
 use super::frame::AdminNav;
 use super::pager::{Pager, list_query};
-use crate::model::{AbuseReport, Listing, ListingState};
+use crate::model::{AbuseReport, Listing, ListingState, quoted};
 use crate::registry::{Error, Reports, require_admin};
 use crate::web::pages::PageResult;
 use crate::web::pages::context::{PageContext, Shell, show};
 use crate::web::pages::form::{Fields, Outcome, Question};
-use crate::web::pages::notices::quoted;
 use crate::web::pages::words;
 
 #[derive(Template)]

@@ -1,6 +1,6 @@
 //! The credentials that an agent takes, in plain words. Backticks mark code.
 
-use crate::model::{AuthKind, Listing, OAuthFlow, SecurityScheme, Skill};
+use crate::model::{AuthKind, Listing, OAuthFlow, SecurityScheme, Skill, as_code};
 use crate::registry::console::{
     Alternative, Placement, RequiredCredential, alternatives, named_credentials,
 };
@@ -168,9 +168,8 @@ fn explained(scheme: &SecurityScheme) -> (String, &str) {
     }
 }
 
-/// Marks a card's word as code. Its own backticks would let it out, to read as the registry's.
 fn code(word: &str) -> String {
-    format!("`{}`", clipped(word, 60).replace('`', "'"))
+    as_code(&clipped(word, 60))
 }
 
 fn flow_sentence(name: &str, flow: &OAuthFlow) -> String {
@@ -186,5 +185,9 @@ fn flow_sentence(name: &str, flow: &OAuthFlow) -> String {
 }
 
 fn from(url: &str) -> String {
-    if url.is_empty() { String::new() } else { format!(", at `{}`", url.replace('`', "%60")) }
+    if url.is_empty() {
+        String::new()
+    } else {
+        format!(", at {}", as_code(&url.replace('`', "%60")))
+    }
 }

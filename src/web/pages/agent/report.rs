@@ -5,11 +5,10 @@ use askama::Template;
 use serde::Deserialize;
 
 use super::frame::*;
-use crate::model::AbuseReason;
+use crate::model::{AbuseReason, quoted};
 use crate::registry::{Listings, Reports};
 use crate::web::pages::context::show;
 use crate::web::pages::form::{Form, Outcome};
-use crate::web::pages::notices::quoted;
 
 const REASONS: [(AbuseReason, &str); 5] = [
     (AbuseReason::Impersonation, "It poses as someone else"),

@@ -6,10 +6,9 @@ use askama::Template;
 
 use super::credentials::{self, CredentialText, WAYS_SHOWN};
 use super::examples::{chosen_skill, examples_of};
-use crate::model::{BINDING_JSONRPC, Listing, Skill};
+use crate::model::{BINDING_JSONRPC, Listing, Skill, is_unseen};
 use crate::registry::console::{CallPlan, ExampleCall, Generation};
 use crate::web::pages::context::{PageContext, rendered};
-use crate::web::pages::words::is_unseen;
 
 /// The code that calls one skill with one set of credentials, and what its reader must know.
 #[derive(Default)]

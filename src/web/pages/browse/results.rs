@@ -4,6 +4,7 @@ use askama::Template;
 
 use super::facets::{self, Chip, Group};
 use super::location::{MOST_COMPARED, SearchLocation};
+use crate::model::quoted;
 use crate::model::search::{AgentResult, Filter, Filters, Results, SearchQuery, Sort};
 use crate::registry::search::Search;
 use crate::registry::{Error, Listings, Result};
@@ -90,7 +91,7 @@ pub async fn page(
     let title = match &collection {
         Some(collection) => format!("{}: {}", collection.kind, collection.name),
         None if asked.q.is_empty() => "All agents".to_owned(),
-        None => format!("Agents for “{}”", words::clipped(&asked.q, 80)),
+        None => format!("Agents for {}", quoted(&asked.q)),
     };
     let canonical = (collection.is_some() && found.total > 0).then(|| context.url(&location.path));
     let counts = found.facets.take().unwrap_or_default();

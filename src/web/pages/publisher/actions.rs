@@ -5,7 +5,7 @@ use actix_web::web::Data;
 use serde::Deserialize;
 
 use super::placement::{TypedPlacement, placed};
-use crate::model::{KeyBinding, Listing, ListingState, Principal, origin_of};
+use crate::model::{KeyBinding, Listing, ListingState, Principal, origin_of, quoted};
 use crate::registry::{
     Access, DeprecationRequest, Deprecations, Error, Listings, Management, Moves, OwnerSessions,
     Pinned, Pinning, Result,
@@ -13,7 +13,7 @@ use crate::registry::{
 use crate::web::pages::PageResult;
 use crate::web::pages::context::PageContext;
 use crate::web::pages::form::{Form, OWNER_COOKIE, Outcome, cookie, given};
-use crate::web::pages::notices::{quoted, state_sentence, with_state};
+use crate::web::pages::notices::{state_sentence, with_state};
 use crate::web::pages::owner_session::acting_manager;
 use crate::web::services::service;
 

@@ -4,10 +4,9 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 use serde::Deserialize;
 
-use crate::model::{Listing, Placement, PlacementRequest, Principal, Scope, SeenBy, Team};
+use crate::model::{Listing, Placement, PlacementRequest, Principal, Scope, SeenBy, Team, quoted};
 use crate::registry::{Error, Result};
 use crate::web::pages::form::{Fields, Outcome, given};
-use crate::web::pages::notices::quoted;
 use crate::web::pages::words;
 
 /// The most of a field that is shown again.

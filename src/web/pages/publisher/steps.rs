@@ -3,7 +3,9 @@
 use url::Url;
 
 use crate::model::search::AgentSummary;
-use crate::model::{AgentCard, Finding, Report, Severity, SignatureStatus, host_of};
+use crate::model::{
+    AgentCard, Finding, Report, Severity, SignatureStatus, as_code, as_word, host_of,
+};
 use crate::web::pages::facts::{self, Fact};
 use crate::web::pages::words::{self, Marked, Tone};
 
@@ -96,10 +98,10 @@ fn endpoint(card: &AgentCard) -> Fact {
         return Fact::new("Endpoint", Tone::Bad.says("Failed"), "");
     };
     let detail = format!(
-        "`{}` for A2A {} over {}. Whether it answers is checked once the agent is listed.",
-        first.url,
-        first.protocol_version,
-        words::binding(&first.protocol_binding)
+        "{} for A2A {} over {}. Whether it answers is checked once the agent is listed.",
+        as_code(&first.url),
+        as_word(&first.protocol_version),
+        as_word(words::binding(&first.protocol_binding))
     );
     Fact::new("Endpoint", Tone::Good.says("Usable address"), detail)
 }
