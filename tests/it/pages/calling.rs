@@ -95,3 +95,21 @@ async fn a_reload_sends_the_message_no_second_time() {
     browser.reload().await.says(200, "Paid.");
     assert_eq!(site.requests("/rpc").len(), 1);
 }
+
+#[tokio::test]
+async fn a_second_click_sends_nothing_after_an_error_of_the_agents() {
+    let app = TestApp::start().await;
+    let (site, path) = guarded(&app, json!([]), json!([])).await;
+    let browser = Browser::of_operator(&app).await;
+    let sent = || site.texts("/rpc").iter().filter(|body| body.contains("Pay Ann")).count();
+    let fault = Reply::json(&json!({"error": {"code": -32603, "message": "Internal error"}}));
+    let mut page = browser.open(&format!("{path}/try")).await;
+    // The form on the page of an error is a new one, and does send.
+    for (count, reply) in [(1, fault), (2, Reply::status(504))] {
+        site.serve("/rpc", reply);
+        let form = page.form("Send", &[("text", "Pay Ann")]);
+        browser.send(&form).await;
+        page = browser.send(&form).await;
+        assert_eq!((page.status, sent()), (422, count));
+    }
+}

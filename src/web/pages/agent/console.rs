@@ -16,7 +16,7 @@ use crate::registry::console::{
 };
 use crate::registry::{Error, Listings};
 use crate::web::pages::context::{reply, show};
-use crate::web::pages::form::{Form, KeptFor, SECRET_LIFETIME};
+use crate::web::pages::form::{Form, KeptFor, MayHaveActed, SECRET_LIFETIME};
 
 const EXAMPLES_OFFERED: usize = 4;
 /// A card has at most so many schemes, though its requirements can name more.
@@ -189,5 +189,7 @@ pub async fn send(
         }
     };
     answer.extensions_mut().insert(KeptFor(SECRET_LIFETIME));
+    // An agent can do the work, and then fail to say so.
+    answer.extensions_mut().insert(MayHaveActed);
     Ok(answer)
 }

@@ -19,6 +19,10 @@ const USUAL_LIFETIME: Duration = Duration::from_secs(3600);
 #[derive(Clone, Copy)]
 pub struct KeptFor(pub Duration);
 
+/// Says that a form may have had an effect though its answer is an error, so that no copy of it is
+/// handled. A handler adds it to its response's extensions.
+pub struct MayHaveActed;
+
 /// The answer to one form.
 #[derive(Serialize, Deserialize)]
 pub(super) struct FormAnswer {

@@ -7,7 +7,7 @@ use actix_web::http::{Method, StatusCode};
 use actix_web::middleware::Next;
 use actix_web::{HttpRequest, HttpResponse};
 
-use super::answer::{AnswerContent, FormAnswer};
+use super::answer::{AnswerContent, FormAnswer, MayHaveActed};
 use super::page_forms::ANSWER_PARAMETER;
 use super::{BROWSER_COOKIE, Fields, Outcome, PageForms, cookie, on_this_site};
 use crate::model::{Clock, Credential, hash_of, random_token};
@@ -195,6 +195,7 @@ async fn earlier_answer(request: &HttpRequest, key: &FormKey) -> Result<Option<F
 
 /// Keeps a handler's answer, and leads the browser to it. One that cannot be kept is given in place.
 async fn finish(request: &HttpRequest, form: &SentForm, response: HttpResponse) -> HttpResponse {
+    let may_have_acted = response.extensions().contains::<MayHaveActed>();
     let refusal = response.error().and_then(|error| error.as_error());
     let refused = refusal.filter(|_| form.key.is_some()).map(|Refusal(error)| {
         // This logs the cause of an internal error.
@@ -215,7 +216,8 @@ async fn finish(request: &HttpRequest, form: &SentForm, response: HttpResponse) 
     // A visitor with no cookie is answered in place, and only the fact of the form is kept.
     let is_wanted = form.can_return || form.is_signed_out || answer.holder.is_some();
     let json = is_wanted.then(|| serde_json::to_vec(&answer).expect("plain data"));
-    let did_nothing = answer.status >= 400 || form.is_cancelled() || form.is_signed_out;
+    let did_nothing =
+        answer.status >= 400 && !may_have_acted || form.is_cancelled() || form.is_signed_out;
     let answers = service::<FormAnswers>(request);
     match answers.finish(key, json.as_deref(), did_nothing, answer.lifetime).await {
         Ok(true) => form.lead_to(answer, key, request),

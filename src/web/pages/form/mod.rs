@@ -12,7 +12,7 @@ mod middleware;
 mod outcome;
 mod page_forms;
 
-pub use answer::KeptFor;
+pub use answer::{KeptFor, MayHaveActed};
 pub use confirm::Question;
 pub use cookies::{BROWSER_COOKIE, OWNER_COOKIE, cookie, removal};
 pub use fields::{Fields, Form, given};
