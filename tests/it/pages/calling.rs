@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::browser::Browser;
 use super::{list, submit};
-use crate::support::{Publisher, Reply, Response, TestApp};
+use crate::support::{ADMIN_TOKEN, Publisher, Reply, Response, TestApp};
 
 /// Lists an agent that takes `of_card`, and whose first skill, `pay`, takes `of_skill`.
 async fn guarded(app: &TestApp, of_card: Value, of_skill: Value) -> (Publisher, String) {
@@ -112,4 +112,19 @@ async fn a_second_click_sends_nothing_after_an_error_of_the_agents() {
         page = browser.send(&form).await;
         assert_eq!((page.status, sent()), (422, count));
     }
+}
+
+#[tokio::test]
+async fn a_reply_that_outlives_its_session_stays_in_its_task() {
+    let app = TestApp::start().await;
+    let (_site, path) = guarded(&app, json!([]), json!([])).await;
+    let browser = Browser::of_operator(&app).await;
+    let page = browser.open(&format!("{path}/try")).await;
+    browser.press(&page, "Sign out", &[]).await;
+    let typed = [("text", "Paris"), ("taskId", "t1"), ("contextId", "c1")];
+    let back = browser.sign_in(&browser.press(&page, "Send", &typed).await, ADMIN_TOKEN).await;
+    assert_eq!(
+        ["taskId", "contextId"].map(|name| back.says(200, "Paris").field(name)),
+        ["t1", "c1"]
+    );
 }

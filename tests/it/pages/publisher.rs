@@ -6,7 +6,9 @@ use agentdex::verify::{KeyAlgorithm, SigningKey};
 
 use super::browser::Browser;
 use super::{list, submit};
-use crate::support::{CARD_PATH, PROOF_PATH, Publisher, Reply, Response, TestApp, card};
+use crate::support::{
+    ADMIN_TOKEN, CARD_PATH, PROOF_PATH, Publisher, Reply, Response, TestApp, card,
+};
 
 /// Returns a browser that holds an owner token, and the page of its listings.
 pub async fn owner(app: &TestApp, token: &str) -> (Browser, Response) {
@@ -33,6 +35,27 @@ async fn a_claim_outlasts_a_reload_and_a_double_click() {
     let manage = browser.press(&second, "Manage your agents", &[]).await;
     manage.says(200, "holds the owner token of").omits("adx_owner_");
     assert!(browser.cookies.lock().values().all(|value| !value.contains("adx_")));
+}
+
+#[tokio::test]
+async fn each_step_of_a_claim_outlives_the_session() {
+    let (app, site) = (TestApp::start().await, Publisher::start());
+    let (browser, proof) = (Browser::of_operator(&app).await, "(agentdex-proof=[0-9a-f]+)");
+    let press_late = async |page: &Response, button| {
+        browser.press(page, "Sign out", &[]).await;
+        browser.sign_in(&browser.press(page, button, &[]).await, ADMIN_TOKEN).await
+    };
+    let form = browser.open("/claim").await;
+    let challenge = browser.press(&form, "Start the claim", &[("origin", &site.url(""))]).await;
+    site.serve(PROOF_PATH, Reply::bytes(challenge.find(proof)));
+    let back = press_late(&challenge, "Check the proof").await;
+    assert_eq!(back.says(200, "Your session had ended").find(proof), challenge.find(proof));
+
+    let done = browser.press(&back, "Check the proof", &[]).await;
+    let back = press_late(&done, "Manage your agents").await;
+    assert_eq!(back.says(200, "is yours").field("token"), done.field("token"));
+    app.clock.advance(Duration::from_secs(301));
+    browser.reload().await.omits("adx_owner_");
 }
 
 #[tokio::test]

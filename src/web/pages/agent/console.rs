@@ -16,7 +16,7 @@ use crate::registry::console::{
 };
 use crate::registry::{Error, Listings};
 use crate::web::pages::context::{reply, show};
-use crate::web::pages::form::{Form, KeptFor, MayHaveActed, SECRET_LIFETIME};
+use crate::web::pages::form::{Form, KeptFor, MayHaveActed, SECRET_LIFETIME, given};
 
 const EXAMPLES_OFFERED: usize = 4;
 /// A card has at most so many schemes, though its requirements can name more.
@@ -58,7 +58,10 @@ impl<'a> ConsolePage<'a> {
             None => false,
         };
         let (shell, text) = (shell_for(context, listing, "Try it"), context.parameter("text"));
-        let (exchange, task_id, context_id, problem) = Default::default();
+        let typed = shell.forms.typed("", "");
+        let [task_id, context_id] =
+            ["taskId", "contextId"].map(|name| given(typed.one(name)).map(str::to_owned));
+        let (exchange, problem) = Default::default();
         Self { shell, listing, plan, is_out_of_reach, text, exchange, task_id, context_id, problem }
     }
 

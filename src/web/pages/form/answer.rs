@@ -56,10 +56,11 @@ struct OutcomePage<'a> {
 impl FormAnswer {
     /// Returns the answer that shows an outcome on `page`, unless it names its own.
     pub fn of_outcome(mut outcome: Outcome, page: &str) -> Self {
+        let has_secret = outcome.secret.is_some() || !outcome.typed.one("token").is_empty();
         Self {
             holder: None,
             status: outcome.status,
-            lifetime: if outcome.secret.is_some() { SECRET_LIFETIME } else { USUAL_LIFETIME },
+            lifetime: if has_secret { SECRET_LIFETIME } else { USUAL_LIFETIME },
             cookies: std::mem::take(&mut outcome.cookies),
             location: outcome.page.take().unwrap_or_else(|| page.to_owned()),
             content: AnswerContent::Outcome(Box::new(outcome)),

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::model::{Challenge, OwnerToken};
 use crate::registry::{Claims, Error};
 use crate::web::pages::context::{PageContext, Shell, reply, show};
-use crate::web::pages::form::{Form, KeptFor, PageForms, SECRET_LIFETIME, given};
+use crate::web::pages::form::{Form, KeptFor, Outcome, PageForms, SECRET_LIFETIME, given};
 
 const TITLE: &str = "Claim your agents";
 /// How long a reload shows the same proof. A DNS record can take hours to appear.
@@ -30,11 +30,19 @@ struct Claim {
     problem: Option<String>,
 }
 
-/// Shows the form that starts a claim.
+/// Shows the form that starts a claim, or the later step whose form outlived its session.
 #[get("/claim")]
-pub async fn claim_form(context: PageContext) -> HttpResponse {
-    let typed = PageForms::of(&context.request).typed("", "");
-    let progress = Progress::Starting(typed.one_or("origin", context.parameter("origin")));
+pub async fn claim_form(context: PageContext, claims: web::Data<Claims>) -> HttpResponse {
+    let forms = PageForms::of(&context.request);
+    let typed = forms.typed("", "");
+    let origin = typed.one_or("origin", context.parameter("origin"));
+    let is_refused = forms.outcome.as_ref().is_some_and(Outcome::is_refusal);
+    let challenge = claims.resume(&context.principal, &origin, typed.one("secret"));
+    let progress = match (challenge, given(typed.one("token")).filter(|_| !is_refused)) {
+        (Ok(challenge), _) => Progress::Proving(challenge),
+        (_, Some(token)) => Progress::Done(OwnerToken { origin, token: token.to_owned() }),
+        _ => Progress::Starting(origin),
+    };
     show(&Claim { shell: context.public_shell(TITLE), progress, problem: None })
 }
 
