@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::judge::Address;
 use crate::model::format::{JsonLimits, from_slice_within};
-use crate::model::{cut, reads_as_instruction};
+use crate::model::{as_code, cut, reads_as_instruction, shortened};
 
 /// AI Catalog lets catalogs nest this deep.
 pub(super) const MAX_DEPTH: usize = 4;
@@ -19,6 +19,7 @@ const MAX_URL_BYTES: usize = 8 << 20;
 /// ARD asks for two to five representative queries.
 const MAX_QUERIES: usize = 5;
 const MAX_QUERY_BYTES: usize = 300;
+const SKIPPED_NAMED: usize = 3;
 
 /// A document that names agents.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,11 +31,49 @@ pub enum Directory {
         inline_cards: usize,
         /// The `representativeQueries` of those cards that have any.
         queries: HashMap<Url, Vec<String>>,
+        skipped: Skipped,
     },
     /// A page of another agentdex's change feed.
-    Feed { cards: Vec<Url>, rows: usize, next_cursor: Option<String> },
+    Feed { cards: Vec<Url>, rows: usize, next_cursor: Option<String>, skipped: Skipped },
     /// A page of `{"agents": [{"wellKnownURI"}]}`.
-    List { cards: Vec<Url>, rows: usize },
+    List { cards: Vec<Url>, rows: usize, skipped: Skipped },
+}
+
+/// The entries that give no URL though they should.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Skipped {
+    pub count: usize,
+    /// The first few, each as its faulty URL or else as its JSON.
+    first: Vec<String>,
+}
+
+impl Skipped {
+    /// Adds those of another document.
+    pub fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.first.extend(other.first.into_iter().take(SKIPPED_NAMED - self.first.len()));
+    }
+
+    /// Counts and names them in a sentence, if there are any.
+    pub fn sentence(&self) -> Option<String> {
+        let entries = match self.count {
+            0 => return None,
+            1 => "1 entry gives no usable URL, and was".to_owned(),
+            count => format!("{count} entries give no usable URL, and were"),
+        };
+        let more = if self.count > self.first.len() { " and others" } else { "" };
+        Some(format!("{entries} skipped: {}{more}.", self.first.join(", ")))
+    }
+
+    fn note(&mut self, entry: Raw, reference: Raw) {
+        self.count += 1;
+        if self.first.len() < SKIPPED_NAMED {
+            let url = read::<String>(reference).filter(|url| !url.trim().is_empty());
+            let words = url.as_deref().or(entry.map(RawValue::get)).unwrap_or("null");
+            let words = Vec::from_iter(cut(words, 1000).split_whitespace()).join(" ");
+            self.first.push(as_code(&shortened(&words, 120)));
+        }
+    }
 }
 
 /// The members that matter, in any object of any of the documents. They stay unparsed text, so that
@@ -53,6 +92,7 @@ struct Members<'a> {
     data: Raw<'a>,
     url: Raw<'a>,
     card_url: Raw<'a>,
+    op: Raw<'a>,
     representative_queries: Raw<'a>,
     #[serde(rename = "wellKnownURI")]
     well_known_uri: Raw<'a>,
@@ -77,7 +117,8 @@ fn queries(list: Raw) -> Option<Vec<String>> {
 /// Reads a document, telling the kinds apart by shape. `base` is where it was served.
 pub fn read_directory(body: &[u8], base: &Url) -> Option<Directory> {
     let document = members(from_slice_within(body, JsonLimits::DIRECTORY).ok());
-    let mut urls = Urls { base, room: MAX_URL_BYTES, inline_cards: 0, queries: HashMap::default() };
+    let (inline_cards, queries, skipped) = Default::default();
+    let mut urls = Urls { base, room: MAX_URL_BYTES, inline_cards, queries, skipped };
     if let Some(entries) = read::<Vec<Raw>>(document.entries.or(document.resources)) {
         let (mut cards, mut catalogs) = (Vec::new(), Vec::new());
         urls.collect_entries(entries, 1, &mut cards, &mut catalogs);
@@ -86,17 +127,22 @@ pub fn read_directory(body: &[u8], base: &Url) -> Option<Directory> {
             catalogs,
             inline_cards: urls.inline_cards,
             queries: urls.queries,
+            skipped: urls.skipped,
         })
     } else if let Some(rows) = read::<Vec<Raw>>(document.changes) {
-        let cards = rows.iter().filter_map(|&row| urls.resolve(members(row).card_url)).collect();
+        let cards = rows.iter().filter_map(|&row| {
+            let Members { op, card_url, .. } = members(row);
+            (read(op) != Some("delete")).then(|| urls.resolve(row, card_url))?
+        });
+        let cards = cards.collect();
         let next_cursor = read::<String>(document.next_cursor)
             .filter(|cursor| cursor.len() <= 256 && !cursor.contains('\0'));
-        Some(Directory::Feed { cards, rows: rows.len(), next_cursor })
+        Some(Directory::Feed { cards, rows: rows.len(), next_cursor, skipped: urls.skipped })
     } else {
         let rows: Vec<Raw> = read(document.agents)?;
         let cards =
-            rows.iter().filter_map(|&row| urls.resolve(members(row).well_known_uri)).collect();
-        Some(Directory::List { cards, rows: rows.len() })
+            rows.iter().filter_map(|&row| urls.resolve(row, members(row).well_known_uri)).collect();
+        Some(Directory::List { cards, rows: rows.len(), skipped: urls.skipped })
     }
 }
 
@@ -107,6 +153,7 @@ struct Urls<'a> {
     /// How many entries hold a card in the place of its URL.
     inline_cards: usize,
     queries: HashMap<Url, Vec<String>>,
+    skipped: Skipped,
 }
 
 impl Urls<'_> {
@@ -117,29 +164,38 @@ impl Urls<'_> {
         cards: &mut Vec<Url>,
         catalogs: &mut Vec<Url>,
     ) {
-        for entry in entries.into_iter().map(members) {
+        for raw in entries {
+            let entry = members(raw);
             // Older files say `mediaType`, and the types are spelled several ways.
             let kind = read::<String>(entry.r#type).or_else(|| read(entry.media_type));
             let kind = kind.unwrap_or_default().to_ascii_lowercase();
             if kind.contains("catalog") || kind.contains("ard+json") && !kind.contains("card") {
-                catalogs.extend(self.resolve(entry.url));
-                if let Some(inline) =
-                    read(members(entry.data).entries).filter(|_| depth < MAX_DEPTH)
-                {
+                let inline = read(members(entry.data).entries).filter(|_| depth < MAX_DEPTH);
+                if entry.url.is_some() || inline.is_none() {
+                    catalogs.extend(self.resolve(raw, entry.url));
+                }
+                if let Some(inline) = inline {
                     self.collect_entries(inline, depth + 1, cards, catalogs);
                 }
             } else if ["a2a", "agent-card", "agentcard"].iter().any(|word| kind.contains(word)) {
                 self.inline_cards += usize::from(entry.url.is_none() && entry.data.is_some());
                 let (url, queries) =
-                    (self.resolve(entry.url), queries(entry.representative_queries));
+                    (self.resolve(raw, entry.url), queries(entry.representative_queries));
                 self.queries.extend(url.clone().zip(queries));
                 cards.extend(url);
+            } else if kind.is_empty() {
+                self.skipped.note(raw, None);
             }
         }
     }
 
-    fn resolve(&mut self, reference: Raw) -> Option<Url> {
-        let url = resolve(&read::<String>(reference.filter(|_| self.room > 0))?, self.base)?;
+    /// Returns the URL that an entry gives, or notes that it gives none.
+    fn resolve(&mut self, entry: Raw, reference: Raw) -> Option<Url> {
+        let text = read::<String>(reference.filter(|_| self.room > 0));
+        let Some(url) = text.and_then(|text| resolve(&text, self.base)) else {
+            self.skipped.note(entry, reference);
+            return None;
+        };
         self.room = self.room.saturating_sub(url.as_str().len());
         Some(url)
     }
@@ -201,11 +257,13 @@ mod tests {
             7, null,
         ]});
         let urls = |paths: &[&str]| paths.iter().map(|path| base().join(path).unwrap()).collect();
+        let first = [&*manifest["entries"][3].to_string(), "file:///etc/passwd", "7"];
         let expected = Directory::Manifest {
             cards: urls(&["/1", "/2", "/3"]),
             catalogs: urls(&["more.json"]),
             inline_cards: 1,
             queries: HashMap::default(),
+            skipped: Skipped { count: 4, first: first.map(as_code).into() },
         };
         assert_eq!(
             read_directory(format!("\u{feff}{manifest}").as_bytes(), &base()),

@@ -7,7 +7,9 @@ use foldhash::HashSet;
 use serde::de::IgnoredAny;
 use url::Url;
 
-use super::documents::{Directory, MAX_DEPTH, linked_manifest, manifest_in_header, read_directory};
+use super::documents::{
+    Directory, MAX_DEPTH, Skipped, linked_manifest, manifest_in_header, read_directory,
+};
 use crate::fetch::{Download, Downloaded, Fetcher};
 use crate::model::format::JsonLimits;
 use crate::model::{
@@ -54,7 +56,9 @@ impl Manifests {
     /// Returns the cards that an origin's manifest names.
     pub(super) async fn urls_of_origin(&self, origin: &DiscoveredUrl) -> Vec<DiscoveredUrl> {
         match self.find(&origin.url, Reach::following(origin.internal)).await {
-            Ok(page) => self.urls_in(page, origin.scope, &mut Vec::new()).await,
+            Ok(page) => {
+                self.urls_in(page, origin.scope, &mut Vec::new(), &mut Skipped::default()).await
+            }
             Err(_) => Vec::new(),
         }
     }
@@ -95,12 +99,13 @@ impl Manifests {
     }
 
     /// Returns the cards that a manifest and its nested catalogs name. Each catalog that cannot be
-    /// read adds to `problems`.
+    /// read adds to `problems`, and each entry with no usable URL to `all_skipped`.
     pub(super) async fn urls_in(
         &self,
         root: Downloaded,
         scope: Option<Scope>,
         problems: &mut Vec<String>,
+        all_skipped: &mut Skipped,
     ) -> Vec<DiscoveredUrl> {
         let site = site_of(&root.url).to_owned();
         // A stranger's manifest gets no more requests sent to other sites than submitting would.
@@ -121,9 +126,10 @@ impl Manifests {
         let mut current = Some((root, 1));
         loop {
             if let Some((page, depth)) = current.take()
-                && let Some(Directory::Manifest { cards, catalogs, mut queries, .. }) =
+                && let Some(Directory::Manifest { cards, catalogs, mut queries, skipped, .. }) =
                     read_directory(&page.body, &page.url)
             {
+                all_skipped.add(skipped);
                 let fresh = cards
                     .into_iter()
                     .filter(|url| seen.insert(url.clone()))

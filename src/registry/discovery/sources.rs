@@ -6,7 +6,7 @@ use std::time::Duration;
 use url::{Position, Url};
 
 use super::Manifests;
-use super::documents::{Directory, read_directory};
+use super::documents::{Directory, Skipped, read_directory};
 use super::manifests::{MAX_DOCUMENT_BYTES, is_meant_as_json, why_no_cards, why_unreadable};
 use crate::fetch::{Download, Downloaded, Fetcher};
 use crate::judge::Address;
@@ -115,14 +115,16 @@ impl Sources {
     /// Crawls a source, and stores the outcome.
     pub async fn crawl(&self, mut source: Source) -> Result<()> {
         source.crawled_at = Some(self.clock.now());
-        let outcome = self.queue_urls(&mut source).await;
+        let mut skipped = Skipped::default();
+        let outcome = self.queue_urls(&mut source, &mut skipped).await;
         source.failed = outcome.is_err();
-        source.outcome = Some(outcome.unwrap_or_else(|error| error.to_string()));
+        let outcome = outcome.unwrap_or_else(|error| error.to_string());
+        source.outcome = Some(skipped.sentence().map(|it| it + " ").unwrap_or_default() + &outcome);
         Ok(self.store.finish_source(&source).await?)
     }
 
     /// Reads a source to its end, and says what it gave.
-    async fn queue_urls(&self, source: &mut Source) -> Result<String> {
+    async fn queue_urls(&self, source: &mut Source, all_skipped: &mut Skipped) -> Result<String> {
         let url = source.url.clone();
         let permitted = self.fetcher.policy().check_url(&url, Reach::Internal);
         permitted.map_err(|refusal| Error::Unprocessable(refusal.to_string()))?;
@@ -140,9 +142,10 @@ impl Sources {
         for _ in 0..MAX_PAGES {
             let (cards, next_query, next_cursor) = match read_directory(&page.body, &page.url) {
                 Some(Directory::Manifest { .. }) => {
-                    return self.queue_manifest(source, page, stale).await;
+                    return self.queue_manifest(source, page, stale, all_skipped).await;
                 }
-                Some(Directory::Feed { cards, rows, next_cursor }) => {
+                Some(Directory::Feed { cards, rows, next_cursor, skipped }) => {
+                    all_skipped.add(skipped);
                     is_feed = true;
                     let is_further = rows > 0 && next_cursor != source.cursor;
                     let query = next_cursor
@@ -152,12 +155,13 @@ impl Sources {
                     (cards, query, next_cursor)
                 }
                 // A server that ignores `offset` sends the same page again.
-                Some(Directory::List { cards, rows })
+                Some(Directory::List { cards, rows, .. })
                     if rows == 0 || offset > 0 && cards == previous =>
                 {
                     break;
                 }
-                Some(Directory::List { cards, rows }) => {
+                Some(Directory::List { cards, rows, skipped }) => {
+                    all_skipped.add(skipped);
                     (offset, previous) = (offset + rows, cards.clone());
                     (
                         cards,
@@ -187,6 +191,10 @@ impl Sources {
             page = self.source_page(source, with_query(&url, query)).await?;
         }
         match (is_feed, found) {
+            // A list whose format has changed has not dropped the URLs that it gave before.
+            (_, 0) if all_skipped.count > 0 => {
+                Err(Error::Unprocessable("It gave no URL.".to_owned()))
+            }
             (true, 0) => Ok("The feed is up to date, and has nothing new.".to_owned()),
             (true, _) => {
                 Ok(format!("The feed gave {} since the crawl before.", urls_in_words(found)))
@@ -200,9 +208,10 @@ impl Sources {
         source: &Source,
         page: Downloaded,
         stale: Time,
+        skipped: &mut Skipped,
     ) -> Result<String> {
         let (emptiness, mut problems) = (why_no_cards(&page), Vec::new());
-        let urls = self.manifests.urls_in(page, SCOPE, &mut problems).await;
+        let urls = self.manifests.urls_in(page, SCOPE, &mut problems, skipped).await;
         self.store.add_source_urls(&source.id, &urls, stale).await?;
         if let Some(problem) = problems.first() {
             let gave = urls_in_words(urls.len());

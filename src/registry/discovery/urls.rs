@@ -6,6 +6,7 @@ use std::time::Duration;
 use url::Url;
 
 use super::Manifests;
+use super::documents::Skipped;
 use super::manifests::{is_manifest, why_no_cards};
 use crate::fetch::{Downloaded, FetchError};
 use crate::judge::{Address, Inspection, Inspector};
@@ -230,7 +231,9 @@ impl Discovery {
         let emptiness =
             manifest.as_ref().filter(|_| failed.report.card.is_none()).map(why_no_cards);
         let mut urls = match manifest {
-            Some(page) => self.manifests.urls_in(page, scope, &mut Vec::new()).await,
+            Some(page) => {
+                self.manifests.urls_in(page, scope, &mut Vec::new(), &mut Skipped::default()).await
+            }
             None => Vec::new(),
         };
         let mut refusal = match emptiness {

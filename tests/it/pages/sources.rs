@@ -95,3 +95,25 @@ async fn a_feed_is_up_to_date_and_what_it_named_under_a_block_appears_when_that_
         .says(200, "1 gave a card and 0 failed")
         .omits("0 URLs");
 }
+
+#[tokio::test]
+async fn entries_with_no_usable_url_are_counted_and_named() {
+    let (app, site) = (TestApp::start().await, Publisher::with_agent("Well"));
+    let urls = [site.url(CARD_PATH), "htps://a.test/".into(), "http://127.0.0.1:421010/".into()];
+    let (operator, mut page) = crawled(&app, &site.serve("/list", manifest(&urls))).await;
+    let named = format!("{}, {}. It gave 1 URL.", urls[1], urls[2]);
+    page.says(200, &format!("Read 2 entries give no usable URL, and were skipped: {named}"));
+    let failing = r#"Failing 1 entry gives no usable URL, and was skipped: {"uri":"/a"}."#;
+    for (document, outcome) in [
+        (json!({"agents": [{"uri": "/a"}]}), failing),
+        (json!({"changes": [{"uri": "/a"}, {"op": "delete"}]}), failing),
+        (json!({"entries": [{"uri": "/a"}, {"type": "mcp", "url": "/b"}]}), failing),
+        (json!({"agents": []}), "Read It gave 0 URLs."),
+    ] {
+        site.serve("/list", Reply::json(&document));
+        operator.press(&page, "Crawl now", &[]).await;
+        app.crawl().await;
+        page = operator.open("/admin/sources").await;
+        page.says(200, outcome);
+    }
+}
