@@ -261,3 +261,23 @@ async fn a_parameter_that_names_no_answer_is_ignored() {
     let app = TestApp::start().await;
     app.get("/?answer=42").await.says(200, "Publish").omits("no longer kept");
 }
+
+#[tokio::test]
+async fn an_answer_that_is_given_to_a_second_copy_says_so() {
+    let app = TestApp::start().await;
+    let ((_site, id), browser) =
+        (list(&app, "Skyward", |_| {}).await, Browser::of_operator(&app).await);
+    let note = "This form had been sent before, so this is its earlier answer";
+    let hide = browser.open(&format!("/agents/{id}")).await.form("Hide", &[]);
+    browser.send(&hide).await.says(200, "Hid “Skyward”").omits(note);
+    browser.reload().await.omits(note);
+    browser.press(&browser.open("/admin/hidden").await, "Restore", &[]).await;
+    let again = browser.send(&hide).await;
+    assert_eq!(again.says(200, note).find(r#"class="notice (\w+) stack""#), "info");
+    assert_eq!(app.found("").await, ["Skyward"]);
+
+    // An answer that is a whole page.
+    let claim = browser.open("/claim").await.form("Start the claim", &[("origin", "a.test")]);
+    browser.send(&claim).await.says(200, "Publish this line").omits(note);
+    browser.send(&claim).await.says(200, "Publish this line").says(200, note);
+}

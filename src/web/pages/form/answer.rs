@@ -12,8 +12,15 @@ use serde::{Deserialize, Serialize};
 use super::page_forms::{ANSWER_PARAMETER, new_form_id};
 use super::{Outcome, PageForms, SECRET_LIFETIME};
 use crate::web::pages::context::{PageContext, Shell, html};
+use crate::web::pages::words::Tone;
 
 const USUAL_LIFETIME: Duration = Duration::from_secs(3600);
+/// Follows the id in the address of an answer that is given to a later copy of its form.
+pub(super) const REPEAT_SUFFIX: &str = ".again";
+const REPEAT_NOTE: &str =
+    "This form had been sent before, so this is its earlier answer, and nothing was done again.";
+/// Where a kept page takes that note. `form/outcome.html` writes it.
+const REPEAT_PLACE: &str = "<!-- repeat -->";
 
 /// How long a page that answers a form is kept. A handler adds it to its response's extensions.
 #[derive(Clone, Copy)]
@@ -34,6 +41,8 @@ pub(super) struct FormAnswer {
     /// Where the browser goes for it.
     location: String,
     pub content: AnswerContent,
+    #[serde(skip)]
+    is_repeat: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -64,6 +73,7 @@ impl FormAnswer {
             cookies: std::mem::take(&mut outcome.cookies),
             location: outcome.page.take().unwrap_or_else(|| page.to_owned()),
             content: AnswerContent::Outcome(Box::new(outcome)),
+            is_repeat: false,
         }
     }
 
@@ -85,15 +95,38 @@ impl FormAnswer {
                 (request.path().to_owned(), page)
             }
         };
-        Self { holder: None, status, lifetime, cookies, location, content }
+        Self { holder: None, status, lifetime, cookies, location, content, is_repeat: false }
+    }
+
+    /// Returns the answer for a later copy of its form. What it tells may no longer hold.
+    pub fn repeated(mut self) -> Self {
+        match &mut self.content {
+            AnswerContent::Outcome(outcome) => {
+                outcome.text = format!("{} {REPEAT_NOTE}", outcome.text.trim_end());
+                if outcome.tone == Tone::Good {
+                    outcome.tone = Tone::Info;
+                }
+            }
+            AnswerContent::Page(page, _) => {
+                let notice = format!(r#"<p class="notice info" role="status">{REPEAT_NOTE}</p>"#);
+                *page = page.replacen(
+                    REPEAT_PLACE,
+                    &format!(r#"<div class="wrap outcome">{notice}</div>"#),
+                    1,
+                );
+            }
+            AnswerContent::Redirect => {}
+        }
+        Self { is_repeat: true, ..self }
     }
 
     /// Returns the address at which the answer, kept under this id, is shown.
     pub fn address(&self, id: &str) -> String {
         let separator = if self.location.contains('?') { '&' } else { '?' };
+        let suffix = if self.is_repeat { REPEAT_SUFFIX } else { "" };
         match self.content {
             AnswerContent::Redirect => self.location.clone(),
-            _ => format!("{}{separator}{ANSWER_PARAMETER}={id}", self.location),
+            _ => format!("{}{separator}{ANSWER_PARAMETER}={id}{suffix}", self.location),
         }
     }
 

@@ -7,7 +7,7 @@ use actix_web::http::{Method, StatusCode};
 use actix_web::middleware::Next;
 use actix_web::{HttpRequest, HttpResponse};
 
-use super::answer::{AnswerContent, FormAnswer, MayHaveActed};
+use super::answer::{AnswerContent, FormAnswer, MayHaveActed, REPEAT_SUFFIX};
 use super::page_forms::ANSWER_PARAMETER;
 use super::{BROWSER_COOKIE, Fields, Outcome, PageForms, cookie, on_this_site};
 use crate::model::{Clock, Credential, hash_of, random_token};
@@ -47,13 +47,15 @@ pub async fn handle(request: ServiceRequest, next: Next<BoxBody>) -> Handled {
 }
 
 async fn draw_page(request: ServiceRequest, next: Next<BoxBody>) -> Handled {
-    let id = PageContext::of(request.request()).parameter(ANSWER_PARAMETER);
+    let name = PageContext::of(request.request()).parameter(ANSWER_PARAMETER);
+    let id = name.strip_suffix(REPEAT_SUFFIX).unwrap_or(&name).to_owned();
     if !FormKey::is_id(&id) {
         return next.call(request).await;
     }
     let key = FormKey { id, secret: browser_secret(request.request()).unwrap_or_default() };
     let answer = match Box::pin(kept_answer(request.request(), &key)).await {
-        Ok(answer) => answer,
+        Ok(answer) if key.id == name => answer,
+        Ok(answer) => answer.map(FormAnswer::repeated),
         Err(error) => return Ok(request.error_response(Refusal(error))),
     };
     let status = answer.as_ref().map_or(StatusCode::OK, FormAnswer::status_code);
@@ -169,7 +171,7 @@ async fn take_form(mut request: ServiceRequest, next: Next<BoxBody>) -> Handled 
         match earlier_answer(request.request(), key).await {
             Ok(None) => {}
             Ok(Some(answer)) => {
-                let response = form.lead_to(answer, key, request.request());
+                let response = form.lead_to(answer.repeated(), key, request.request());
                 return Ok(request.into_response(response));
             }
             Err(error) => return Ok(request.error_response(Refusal(error))),
