@@ -8,7 +8,7 @@ import { card, publisher } from "./registry.mjs";
 const HOST = "127.0.1.200";
 const EXTENSION = "https://extensions.test/audit/v1";
 
-export const [KEY, TOKEN, USER, PASSWORD] = ["k3y-1", "t0ken.2", "zoë", "open: sesame"];
+export const [KEY, TOKEN, USER, PASSWORD] = ["k3y+1/==", "t0ken.2", "zoë", "open: sesame"];
 
 /** @param {string} name @returns {string} The path of a file beside this script. */
 export const beside = (name) => new URL(name, import.meta.url).pathname;
@@ -23,7 +23,7 @@ const hasCookie = (name) => ({ headers }) => Boolean(headers.cookie?.split("; ")
 /** @type {Record<string, [object, (request: http.IncomingMessage) => boolean]>} Each scheme, and its check. */
 const SCHEMES = {
   header: [apiKey("header", "X-Key"), ({ headers }) => headers["x-key"] === KEY],
-  query: [apiKey("query", "key"), ({ url }) => new URL(url, `http://${HOST}`).searchParams.get("key") === KEY],
+  query: [apiKey("query", "key"), ({ url }) => new URL(url, `http://${HOST}`).searchParams.getAll("key").join() === KEY],
   cookie: [apiKey("cookie", "session"), hasCookie("session")],
   secondCookie: [apiKey("cookie", "tenant"), hasCookie("tenant")],
   bearer: [{ httpAuthSecurityScheme: { scheme: "Bearer" } }, hasToken],
@@ -36,7 +36,7 @@ const SCHEMES = {
 const requirements = (ways) => ways.map((way) => ({ schemes: Object.fromEntries(way.map((name) => [name, { list: [] }])) }));
 
 /**
- * Lists `agent` behind a gateway, which requires an extension and any one of `ways`. The skill `refund` takes `ownWays`.
+ * Lists `agent` behind a gateway, which requires its URL's query, an extension and any one of `ways`. The skill `refund` takes `ownWays`.
  * @param {{url: string, protocolBinding: string, protocolVersion: string}} agent
  * @param {string[][]} ways
  * @param {string[][]} [ownWays]
@@ -53,6 +53,7 @@ export async function listBehindGateway(agent, ways, ownWays = []) {
     const isMessage = /Refund me|Hello/.test(body);
     if (asked.length && !asked.some((way) => way.every((name) => met.includes(name)))) return response.writeHead(401, { "www-authenticate": "Bearer" }).end();
     if (isMessage && extensions !== EXTENSION) return response.writeHead(400).end();
+    if (new URL(request.url, `http://${HOST}`).searchParams.get("code") !== "abc") return response.writeHead(404).end();
     if (isMessage) shown.push(met);
     const path = request.url.split("?")[0].replace(/^\/a2a\/?/, "");
     const passed = http.request(`${agent.url}/${path}`, { method: request.method, headers: request.headers, agent: false }).end(body);
@@ -65,7 +66,7 @@ export async function listBehindGateway(agent, ways, ownWays = []) {
   await once(server.listen(0, HOST).unref(), "listening");
 
   const site = await publisher();
-  const url = `${isSecure ? "https" : "http"}://${HOST}:${server.address().port}/a2a`;
+  const url = `${isSecure ? "https" : "http"}://${HOST}:${server.address().port}/a2a?code=abc${names.includes("query") ? "&key=PUT_KEY_HERE" : ""}`;
   const skill = (id, example) => ({ id, name: id, description: "Echoes.", tags: ["echo"], examples: [example] });
   site.serveCard({
     ...card("Guarded", url, [{ ...skill("refund", "Refund me"), securityRequirements: requirements(ownWays) }, skill("greet", "Hello")]),

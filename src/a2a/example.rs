@@ -4,15 +4,19 @@ use serde_json::Value;
 use url::Url;
 
 use super::endpoint::for_sending;
+use super::placement::remove_parameter;
 use super::write::JsonShape;
-use super::{CallPlan, Message, Operation, Part, Placement, RequiredCredential};
+use super::{Binding, CallPlan, Message, Operation, Part, Placement, RequiredCredential};
 use crate::model::{Interface, SecurityScheme};
 
 /// An HTTP POST that sends a message to an agent and waits for the whole answer.
 #[derive(Clone, Debug)]
 pub struct ExampleCall {
+    /// What an SDK is given. Its URL has no query if `sdk_query` does.
     pub interface: Interface,
-    /// It has the keys that go in the query.
+    /// The parameters to add to each request of an SDK's, the keys included.
+    pub sdk_query: Vec<(String, String)>,
+    /// It lacks the keys that go in the query, which each tool encodes in its own way.
     pub url: Url,
     /// All of them but Basic's, which each tool encodes in its own way.
     pub headers: Vec<(String, String)>,
@@ -61,11 +65,18 @@ impl CallPlan<'_> {
         let message = Message { parts: vec![Part::text(text)], ..Message::default() };
         let params = JsonShape::from(endpoint.dialect).send_params(&message);
         let url = endpoint.url_for(Operation::Send, &params);
-        let request = endpoint.request(url, Operation::Send, &params);
+        let mut request = endpoint.request(url, Operation::Send, &params);
+        // SDKs append an operation's path to the text of the URL, and httpx replaces its query.
+        let is_query_apart = endpoint.dialect.binding == Binding::Rest || !extra_query.is_empty();
+        let sdk_query = request.url.query_pairs().into_owned().filter(|_| is_query_apart).collect();
+        for (name, _) in &extra_query {
+            remove_parameter(&mut request.url, name);
+        }
         let mut extra_headers = endpoint.headers.clone();
         extra_headers.extend(endpoint.extensions_header());
         ExampleCall {
-            interface: self.sending_interface(),
+            interface: self.sending_interface(is_query_apart),
+            sdk_query,
             url: request.url,
             headers: request.headers,
             extra_headers,
@@ -77,8 +88,12 @@ impl CallPlan<'_> {
         }
     }
 
-    fn sending_interface(&self) -> Interface {
-        let sending = for_sending(self.endpoint.url.clone());
+    fn sending_interface(&self, is_query_apart: bool) -> Interface {
+        let mut sending = for_sending(self.endpoint.url.clone());
+        if is_query_apart {
+            sending.set_query(None);
+            sending.set_fragment(None);
+        }
         match sending == self.endpoint.url {
             true => self.interface.clone(),
             false => Interface { url: sending.into(), ..self.interface.clone() },
@@ -138,8 +153,11 @@ mod tests {
                 RequiredCredential { name, scheme: Some(scheme), scopes: &[] }
             }));
             let call = plan.example("Hi", &credentials);
-            let request =
-                format!("{} {:?}", call.url, (&call.headers, call.login, call.certificate));
+            let request = format!(
+                "{} {:?}",
+                call.url,
+                (&call.headers, &call.extra_query, call.login, call.certificate)
+            );
             let words = call.placeholders.concat();
             assert_eq!(request.matches("YOUR_").count(), words.len(), "{request}");
             assert!(words.iter().all(|word| request.matches(word).count() == 1), "{request}");

@@ -1,6 +1,7 @@
 //! Where a security scheme puts a credential in a request.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use url::{Url, form_urlencoded};
 
 use super::endpoint::AgentEndpoint;
 use crate::model::SecurityScheme;
@@ -105,6 +106,7 @@ impl<'a> Placement<'a> {
         let token = self.after_scheme(secret).unwrap_or(secret);
         let (name, value) = match self {
             Self::Query(name) => {
+                remove_parameter(&mut endpoint.url, name);
                 endpoint.url.query_pairs_mut().append_pair(name, secret);
                 return Ok(());
             }
@@ -136,6 +138,14 @@ impl<'a> Placement<'a> {
         }
         Ok(())
     }
+}
+
+/// Removes a parameter from a URL's query, and leaves the others as they are spelled.
+pub(super) fn remove_parameter(url: &mut Url, name: &str) {
+    let is_other = |pair: &&str| form_urlencoded::parse(pair.as_bytes()).all(|it| it.0 != name);
+    let kept =
+        Vec::from_iter(url.query().unwrap_or_default().split('&').filter(is_other)).join("&");
+    url.set_query(Some(&*kept).filter(|kept| !kept.is_empty()));
 }
 
 /// Returns whether the text is safe as a name. `curl` reads a file for a header that starts with `@`.

@@ -128,3 +128,24 @@ async fn a_reply_that_outlives_its_session_stays_in_its_task() {
         ["t1", "c1"]
     );
 }
+
+#[tokio::test]
+async fn a_key_in_the_query_is_encoded_and_replaces_the_urls_own() {
+    let app = TestApp::start().await;
+    let (site, id) = list(&app, "Queried", |card| {
+        let interface = &mut card["supportedInterfaces"][0];
+        interface["url"] = json!(format!("{}?code=abc&key=X", interface["url"].as_str().unwrap()));
+        interface["protocolBinding"] = json!("HTTP+JSON");
+        card["securitySchemes"] = json!({"k": {"type": "apiKey", "in": "query", "name": "key"}});
+        card["security"] = json!([{"k": []}]);
+    })
+    .await;
+    let (page, url) = (app.get(&format!("/agents/{id}")).await, site.url("/rpc"));
+    page.says(200, &format!("'{url}/message:send?code=abc'"))
+        .says(200, "--url-query 'key=YOUR_CREDENTIAL'")
+        .says(200, &format!(r#"url="{url}","#))
+        .says(200, r#"params=[("code", "abc"), ("key", "YOUR_CREDENTIAL")]"#)
+        .says(200, &format!(r#"url: "{url}","#))
+        .says(200, r#"url.searchParams.append("code", "abc");"#)
+        .omits(r#"("key", "X")"#);
+}

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use askama::Template;
+use url::form_urlencoded::byte_serialize;
 
 use super::credentials::{self, CredentialText, WAYS_SHOWN};
 use super::examples::{chosen_skill, examples_of};
@@ -141,6 +142,15 @@ fn shell_word(text: &str) -> String {
 }
 
 impl Curl<'_> {
+    /// Returns the keys that go in the query. curl encodes a value, but not its name.
+    fn parameters(&self) -> impl Iterator<Item = String> {
+        self.call.extra_query.iter().map(|(name, value)| {
+            // A `+` at the start would turn the encoding off.
+            let name = String::from_iter(byte_serialize(name.as_bytes())).replace('+', "%20");
+            format!("{name}={value}")
+        })
+    }
+
     fn headers(&self) -> impl Iterator<Item = String> {
         self.call.headers.iter().map(|(name, value)| format!("{name}: {value}"))
     }
@@ -149,14 +159,15 @@ impl Curl<'_> {
 impl Python<'_> {
     /// Returns the arguments of the HTTP client.
     fn options(&self) -> Vec<String> {
-        let ExampleCall { url, extra_headers, extra_query, login, certificate, .. } = self.call;
-        let dict = |name, pairs: &[_]| format!("{name}={{{}}}", members(pairs).join(", "));
-        // httpx puts these in place of the URL's own.
-        let query = Vec::from_iter(url.query_pairs().into_owned());
+        let ExampleCall { extra_headers, sdk_query, login, certificate, .. } = self.call;
+        let pair =
+            |(name, value): &(String, String)| format!("({}, {})", literal(name), literal(value));
+        let query = Vec::from_iter(sdk_query.iter().map(pair)).join(", ");
         let options = [
             Some("timeout=120".to_owned()),
-            (!extra_headers.is_empty()).then(|| dict("headers", extra_headers)),
-            (!extra_query.is_empty()).then(|| dict("params", &query)),
+            (!extra_headers.is_empty())
+                .then(|| format!("headers={{{}}}", members(extra_headers).join(", "))),
+            (!query.is_empty()).then(|| format!("params=[{query}]")),
             login
                 .map(|[user, password]| format!("auth=({}, {})", literal(user), literal(password))),
             certificate.map(|_| "verify=tls".to_owned()),
@@ -173,7 +184,7 @@ impl JavaScript<'_> {
 
     /// Returns whether the SDK needs a `fetch` of ours.
     fn has_own_fetch(&self) -> bool {
-        !self.call.extra_query.is_empty() || self.call.certificate.is_some()
+        !self.call.sdk_query.is_empty() || self.call.certificate.is_some()
     }
 
     fn transport_options(&self) -> &'static str {
