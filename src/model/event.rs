@@ -135,7 +135,7 @@ word_enum! {
         AddSource, CrawlSource, RemoveSource, CreateKey, RevokeKey,
         ClearText, MarkDistinct, MarkOfficial, UnmarkOfficial,
         Claim, SuspendToken, ReviveToken, PinKeys, UnpinKeys, RequestPins, Delist, Relist, Move, Merge,
-        Deprecate, Undeprecate, Place,
+        Deprecate, Undeprecate, Place, FollowRedirect,
     }
 }
 

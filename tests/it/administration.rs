@@ -134,7 +134,10 @@ async fn a_block_covers_names_under_the_domain_and_lifting_it_restores_only_what
     assert_eq!(app.found("").await.len(), 2);
     let log = app.admin.get("/api/v1/admin/audit").await.expect(200);
     let actions: Vec<_> = log.as_array().unwrap().iter().map(|event| &event["action"]).collect();
-    assert_eq!(actions, ["unblock", "block", "hide", "register", "register", "register"]);
+    assert_eq!(
+        actions,
+        ["restore", "unblock", "hide", "block", "hide", "register", "register", "register"]
+    );
 }
 
 #[tokio::test]

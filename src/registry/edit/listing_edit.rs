@@ -321,11 +321,17 @@ impl ListingEdit {
                         record.flagged,
                     )
             });
-        events.extend(action.map(|action| {
+        // Only a redirect leads a listing elsewhere without anyone asking for that.
+        let is_redirected = action != Some(Action::Move)
+            && before.is_some_and(|it| is_move(&it.card_url, &record.card_url));
+        let actions = action.into_iter().chain(is_redirected.then_some(Action::FollowRedirect));
+        events.extend(actions.map(|action| {
             let reason = record.state_reason.as_deref().filter(|_| action == Action::Hide);
             let details =
                 AuditDetails::named(&record.card.name).because(reason.unwrap_or_default());
-            let details = match before.filter(|_| action == Action::Move) {
+            let details = match before
+                .filter(|_| matches!(action, Action::Move | Action::FollowRedirect))
+            {
                 Some(before) => details.moved(before.card_url.as_str(), record.card_url.as_str()),
                 None => details,
             };

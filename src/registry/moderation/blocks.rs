@@ -93,6 +93,7 @@ impl Blocks {
         let restore = |stored: StoredListing| {
             let mut edit = ListingEdit::from(stored);
             edit.end_withdrawal(ListingState::Hidden, &self.settings, now);
+            edit.action = Some(Action::Restore);
             edit.into_save(&actor, &self.settings, now)
         };
         let remove = |domain: &str| {
@@ -115,6 +116,7 @@ impl Blocks {
 /// Hides a listing in such a way that lifting the block on its domain brings it back.
 pub(in crate::registry) fn hide_as_blocked(mut edit: ListingEdit) -> ListingEdit {
     edit.set_state(ListingState::Hidden, Some(BLOCKED));
+    edit.action = Some(Action::Hide);
     edit
 }
 

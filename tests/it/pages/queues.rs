@@ -224,3 +224,20 @@ async fn neither_an_answer_nor_the_log_reports_what_did_not_happen() {
     block("Fraud").await.says(200, "Its reason was changed");
     app.admin.get("/admin/blocks").await.says(200, "Fraud");
 }
+
+#[tokio::test]
+async fn the_log_of_a_listing_has_its_redirects_and_what_blocks_did_to_it() {
+    let (app, elsewhere) = (TestApp::start().await, Publisher::start());
+    let (site, id) = list(&app, "Skyward", |_| {}).await;
+    let url = elsewhere.serve(CARD_PATH, Reply::json(&site.card("Skyward")));
+    site.serve(CARD_PATH, Reply::moved(&url));
+    app.refresh().await;
+    let host = elsewhere.address.ip().to_string();
+    app.admin.post("/api/v1/admin/blocks", json!({"domain": host})).await.expect(200);
+    app.admin.delete(&format!("/api/v1/admin/blocks/{host}")).await.expect(204);
+    let log = app.admin.get(&format!("/admin/audit?agent={id}")).await;
+    log.says(200, "The registry followed a redirect of Skyward to another address.")
+        .says(200, &format!("From {} to {url}", site.url(CARD_PATH)))
+        .says(200, "The operator hid Skyward. Reason: Its domain is blocked.")
+        .says(200, "The operator restored Skyward.");
+}

@@ -124,6 +124,7 @@ fn wording<'a>(action: Action) -> (&'a str, Object, &'static str) {
         Action::Delist => ("delisted", Listing, ""),
         Action::Relist => ("relisted", Listing, ""),
         Action::Move => ("moved", Listing, " to another address"),
+        Action::FollowRedirect => ("followed a redirect of", Listing, " to another address"),
         Action::Merge => ("merged", Gone, " into an older listing of the same agent"),
         Action::Place => ("changed the team, visibility or labels of", Listing, ""),
         Action::Deprecate => ("deprecated", Listing, ""),
