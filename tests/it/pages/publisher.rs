@@ -172,7 +172,7 @@ async fn a_move_says_which_token_is_wrong_and_shows_the_listing_where_it_is() {
         home.url(CARD_PATH)
     );
     let moved = move_to(&home, &app.claim(&home).await).await;
-    moved.says(200, "“Skyward” has moved").says(200, "Refresh now").omits("has no listing");
+    moved.says(200, "“Skyward” has moved").says(200, "Refresh now").omits("no listing here");
     assert_eq!(app.listing(&id).await["cardUrl"], home.url(CARD_PATH));
 }
 
@@ -195,4 +195,17 @@ async fn without_the_token_a_form_changes_nothing_and_keeps_what_was_typed() {
 
     app.claim(&site).await;
     browser.open("/manage").await.says(200, "Owner token").omits("Skyward");
+}
+
+#[tokio::test]
+async fn an_owner_whose_listing_is_hidden_reads_what_one_with_none_does() {
+    let app = TestApp::start().await;
+    let (site, id) = list(&app, "Skyward", |_| {}).await;
+    submit(&app.admin, "/admin/hidden", &[("action", "hide"), ("id", &id)]).await.expect(200);
+    for site in [site, Publisher::start()] {
+        let (_, page) = owner(&app, &app.claim(&site).await).await;
+        page.says(200, "There is no listing here that you can manage.")
+            .says(200, "never shows a listing that the operator has hidden")
+            .omits("Skyward");
+    }
 }
