@@ -134,7 +134,9 @@ async fn register(
 async fn every_readable_route_answers_an_outsider_alike_with_and_without_hidden_listings() {
     for seed in 0..2 {
         let mut random = StdRng::seed_from_u64(seed);
-        let app = TestApp::start().await;
+        // Meilisearch suggests in another order, and only when it is quick, so two rounds could differ
+        // by chance. `search::meilisearch` tests that it holds nothing hidden.
+        let app = TestApp::start_with(|config| config.search.meili = None).await;
         // Uptime and charts are counted in hours and days, so none may begin between the two rounds.
         let into_hour = app.clock.now().timestamp() as u64 % 3600;
         app.clock.advance(Duration::from_secs(3600 - into_hour));
