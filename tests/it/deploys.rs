@@ -199,6 +199,30 @@ async fn a_line_does_not_give_its_options_to_another_lines_listing() {
 }
 
 #[tokio::test]
+async fn neither_an_alias_nor_a_shared_endpoint_opens_a_teams_listing() {
+    let (app, gateway) = (TestApp::start().await, Publisher::start());
+    let (team, root) = (Pipeline::of(&app, &["pay"]).await, gateway.url("/"));
+    let payroll = gateway.serve("/pay/card.json", Reply::json(&card("Payroll", &root)));
+    let [one, other] = ["/one", "/other"].map(|path| gateway.serve(path, Reply::moved(&payroll)));
+    let [hidden, one] = [&payroll, &one].map(|url| format!("{url} --visibility team"));
+    let [other, front] = [&other, &root].map(|url| format!("{url} --visibility everyone"));
+    for dry in [&["--dry-run"][..], &[]] {
+        assert_says(team.sync(1, &[&hidden, &other], dry).await, "pay: 2 refused");
+    }
+    team.sync(0, &[&hidden], &[]).await;
+    gateway.serve(CARD_PATH, Reply::status(500));
+    for dry in [&["--dry-run"][..], &[]] {
+        assert_says(team.sync(1, &[&one, &other], dry).await, "pay: 2 refused");
+        assert_says(team.sync(1, &[&front], dry).await, "to everyone, give that address");
+    }
+    assert_eq!(named(&app, "Payroll").await["visibility"], "team");
+    gateway.serve(CARD_PATH, Reply::json(&card("Front", &root)));
+    for dry in [&["--dry-run"][..], &[]] {
+        assert_says(team.sync(0, &[&front], dry).await, "pay: 1 added, 1 removed");
+    }
+}
+
+#[tokio::test]
 async fn a_dry_run_says_what_the_run_does_with_a_confined_key_and_for_the_operator() {
     let app = TestApp::start().await;
     let key =

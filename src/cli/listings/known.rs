@@ -55,12 +55,13 @@ pub fn identity_of(url: &Url) -> Identity {
 }
 
 /// Returns the identity of each address that a listing's card is fetched from.
-pub fn card_identities(listing: &Listing) -> impl Iterator<Item = Identity> {
+fn card_identities(listing: &Listing) -> impl Iterator<Item = Identity> {
     let places = [&listing.card_url].into_iter().chain(&listing.redirected_from);
     places.filter_map(|place| place.parse().ok()).map(|url| identity_of(&url))
 }
 
-fn with_card_at<'a>(listings: &'a [Listing], wanted: &Identity) -> Vec<&'a Listing> {
+/// Returns the listings whose card is fetched from an address.
+pub fn with_card_at<'a>(listings: &'a [Listing], wanted: &Identity) -> Vec<&'a Listing> {
     listings.iter().filter(|listing| card_identities(listing).any(|it| it == *wanted)).collect()
 }
 

@@ -7,6 +7,7 @@ mod placement;
 mod remove;
 mod report;
 mod sync;
+mod sync_lines;
 mod sync_run;
 
 pub use add::AddArgs;

@@ -6,14 +6,15 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use clap::Args;
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::known::{identity_of, listings_of, teams};
 use super::list_file::read_list;
 use super::placement::PlacementArgs;
 use super::remove::remove;
 use super::report::{name_and_page, outcome_line};
-use super::sync_run::{LineOutcome, SyncRun, WantedAgent};
+use super::sync_lines::{ResolvedLine, WantedAgent, compare_lines};
+use super::sync_run::{LineOutcome, SyncRun};
 use crate::cli::client::{RegistryClient, ServerArgs};
 use crate::cli::terminal::print;
 use crate::cli::usage::WrongUsage;
@@ -71,20 +72,18 @@ impl SyncArgs {
         all_teams.insert(team.clone());
         let known = listings_of(client, &all_teams).await?;
         let labels = scope.labels.unwrap_or_default();
-        let run = SyncRun {
-            client,
-            rights: &rights,
-            team: &team,
-            labels: &labels,
-            lines: wanted.iter().map(|agent| (identity_of(&agent.url), agent)).collect(),
-            known: &known,
-            is_dry: self.dry_run,
-        };
+        let run =
+            SyncRun { client, rights: &rights, team: &team, labels: &labels, is_dry: self.dry_run };
+
+        let resolve = |agent| ResolvedLine::of(agent, &known, client, &team);
+        let mut lines: Vec<_> =
+            stream::iter(&wanted).map(resolve).buffered(LINES_AT_ONCE).try_collect().await?;
+        compare_lines(&mut lines);
 
         let (mut counts, mut named) = (BTreeMap::<&str, usize>::new(), BTreeSet::new());
-        let settle = async |agent| (run.settle(agent).await, agent);
-        let mut outcomes = stream::iter(&wanted).map(settle).buffered(LINES_AT_ONCE);
-        while let Some((outcome, agent)) = outcomes.next().await {
+        let settle = async |line| (run.settle(line).await, line);
+        let mut outcomes = stream::iter(&lines).map(settle).buffered(LINES_AT_ONCE);
+        while let Some((outcome, ResolvedLine { agent, .. })) = outcomes.next().await {
             let LineOutcome { word, details, ids } = outcome?;
             print(&outcome_line(word, &agent.line, &details))?;
             *counts.entry(word).or_default() += 1;

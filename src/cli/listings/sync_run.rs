@@ -1,23 +1,13 @@
 //! What `agentdex sync` does with each line of its file.
 
-use std::collections::BTreeMap;
-
 use serde_json::json;
-use url::Url;
 
-use super::known::{CurrentCard, Identity, card_identities, identity_of, listings_at, service_of};
-use super::list_file::AddressLine;
+use super::known::service_of;
 use super::placement::registration;
 use super::report::name_and_page;
+use super::sync_lines::{ResolvedLine, WantedAgent};
 use crate::cli::client::{RegistryClient, listing_path};
-use crate::model::{Labels, Listing, ListingState, PlacementRequest, Rights, Scope, Team};
-
-/// A line of the file, with all that it asks for.
-pub(super) struct WantedAgent {
-    pub line: AddressLine,
-    pub url: Url,
-    pub placement: PlacementRequest,
-}
+use crate::model::{Labels, Listing, Rights, Scope, SeenBy, Team};
 
 /// What became of a line.
 pub(super) struct LineOutcome {
@@ -34,9 +24,6 @@ pub(super) struct SyncRun<'a> {
     pub team: &'a Team,
     /// The labels that say which of the team's listings the file is for.
     pub labels: &'a Labels,
-    pub lines: BTreeMap<Identity, &'a WantedAgent>,
-    /// The listings of all the caller's teams, as they were at the start.
-    pub known: &'a [Listing],
     pub is_dry: bool,
 }
 
@@ -53,12 +40,6 @@ impl SyncRun<'_> {
         Some(format!("{name}:{value}"))
     }
 
-    /// Returns another line than this agent's that has the address of the listing's card.
-    fn other_line(&self, listing: &Listing, agent: &WantedAgent) -> Option<&WantedAgent> {
-        let own = identity_of(&agent.url);
-        card_identities(listing).filter(|it| *it != own).find_map(|it| self.lines.get(&it).copied())
-    }
-
     fn is_misplaced(&self, listing: &Listing, agent: &WantedAgent) -> bool {
         let mut wanted = agent.placement.applied_to(&listing.placement);
         // The registry adds the labels that confine the credential.
@@ -71,54 +52,38 @@ impl SyncRun<'_> {
     }
 
     /// Adds or changes the agent of one line or, in a dry run, says what would become of it.
-    pub async fn settle(&self, agent: &WantedAgent) -> anyhow::Result<LineOutcome> {
-        let is_present = |listing: &&Listing| listing.state != ListingState::Delisted;
-        let (mut found, mut name) = (listings_at(self.known, &agent.url), String::new());
-        // Agents behind one gateway share an endpoint, so only the card can tie two lines together.
-        found.retain(|listing| self.other_line(listing, agent).is_none());
-        if !found.iter().any(is_present) {
-            match CurrentCard::at(self.client, &agent.line.url, Some(self.team)).await? {
-                Ok(card) => {
-                    found = card.listings(self.known);
-                    if self.is_dry
-                        && found.is_empty()
-                        && let Some(other) = card.search_for(self.client).await?
-                    {
-                        let (word, details) = match (&other.placement.team, self.rights.scope) {
-                            (None, Scope::Admin) => {
-                                ("changed", name_and_page(self.client, &other.name, &other.id))
-                            }
-                            (team, _) => ("refused", managed_by(team.as_ref())),
-                        };
-                        return Ok(LineOutcome { word, details, ids: Vec::new() });
-                    }
-                    name = card.card.name;
-                }
-                Err(details) if self.is_dry => {
-                    return Ok(LineOutcome { word: "refused", details, ids: Vec::new() });
-                }
-                // Registering says why, and finds a card that was away only for a moment.
-                Err(_) => {}
-            }
-        }
-        let mut ids = Vec::from_iter(found.iter().map(|listing| listing.id.clone()));
-        let listed = found.iter().copied().find(is_present);
-        let foreign = found.iter().find(|listing| !self.manages(listing));
-        let mut twins = found.iter().filter_map(|listing| self.other_line(listing, agent));
-        let clash = twins.find(|twin| twin.placement != agent.placement);
-        let (word, details) = match (foreign, clash, listed.and_then(|it| self.foreign_label(it))) {
-            (Some(other), ..) => self.leave(other),
-            (_, Some(twin), _) => {
-                ("refused", format!("Its card is also on {}, with other options.", twin.line))
-            }
-            (.., Some(label)) => (
-                "refused",
-                format!("Its listing has the label {label}, so it belongs to another file."),
-            ),
-            _ if self.is_dry => self.foresee(agent, listed, name),
-            _ => self.register(agent, listed, &mut ids).await?,
+    pub async fn settle(&self, line: &ResolvedLine<'_>) -> anyhow::Result<LineOutcome> {
+        let mut ids = Vec::from_iter(line.found.iter().map(|listing| listing.id.clone()));
+        let foreign = line.found.iter().find(|listing| !self.manages(listing));
+        let (word, details) = match (foreign, self.refusal(line)) {
+            (Some(other), _) => self.leave(other),
+            (_, Some(why)) => ("refused", why),
+            _ if self.is_dry => self.foresee(line).await?,
+            // Even with no card: registering says why, and finds one that was away only for a moment.
+            _ => self.register(line.agent, line.listed(), &mut ids).await?,
         };
         Ok(LineOutcome { word, details, ids })
+    }
+
+    /// Says why a line must not be applied, though no other team has its listing.
+    fn refusal(&self, line: &ResolvedLine) -> Option<String> {
+        if let Some(twin) = line.clash {
+            return Some(format!("Its card is also on {twin}, with other options."));
+        }
+        let listed = line.listed()?;
+        if let Some(label) = self.foreign_label(listed) {
+            return Some(format!(
+                "Its listing has the label {label}, so it belongs to another file."
+            ));
+        }
+        let would_open = listed.placement.visibility == SeenBy::Team
+            && line.agent.placement.visibility == Some(SeenBy::Everyone);
+        (line.is_by_endpoint && would_open).then(|| {
+            let url = &listed.card_url;
+            format!(
+                "It has no card now. To show the agent at {url} to everyone, give that address."
+            )
+        })
     }
 
     fn leave(&self, listing: &Listing) -> (&'static str, String) {
@@ -131,15 +96,23 @@ impl SyncRun<'_> {
         }
     }
 
-    fn foresee(
-        &self,
-        agent: &WantedAgent,
-        listed: Option<&Listing>,
-        name: String,
-    ) -> (&'static str, String) {
-        let Some(listing) = listed else { return ("added", name) };
-        let word = if self.is_misplaced(listing, agent) { "changed" } else { "unchanged" };
-        (word, name_and_page(self.client, &listing.name, &listing.id))
+    async fn foresee(&self, line: &ResolvedLine<'_>) -> anyhow::Result<(&'static str, String)> {
+        if let Some(listing) = line.listed() {
+            let word = if self.is_misplaced(listing, line.agent) { "changed" } else { "unchanged" };
+            return Ok((word, name_and_page(self.client, &listing.name, &listing.id)));
+        }
+        let card = match line.card.as_ref().expect("the card of an unlisted address is fetched") {
+            Ok(card) => card,
+            Err(problem) => return Ok(("refused", problem.clone())),
+        };
+        let other = if line.found.is_empty() { card.search_for(self.client).await? } else { None };
+        Ok(match other {
+            None => ("added", card.card.name.clone()),
+            Some(other) if other.placement.team.is_none() && self.rights.scope == Scope::Admin => {
+                ("changed", name_and_page(self.client, &other.name, &other.id))
+            }
+            Some(other) => ("refused", managed_by(other.placement.team.as_ref())),
+        })
     }
 
     async fn register(
