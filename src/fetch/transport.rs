@@ -1,5 +1,6 @@
 //! One guarded request and its answer. Redirects are never followed here.
 
+use std::iter::successors;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -131,6 +132,8 @@ impl FetchResponse {
 
     /// JSON may escape any character, as PHP does each `/`, and so may a URL. Both are looked through.
     fn has_secret(&self, bytes: &[u8]) -> bool {
+        /// A URL in the query of another is encoded again, as in a sign-in page's `next`.
+        const URL_DEPTH: usize = 3;
         static ESCAPE: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"\\(u00[0-7][[:xdigit:]]|["\\/])"#).expect("valid"));
         let unescape = |escape: &Captures| {
@@ -139,8 +142,9 @@ impl FetchResponse {
         self.secrets.iter().any(|secret| {
             let text = String::from_utf8_lossy(bytes);
             let unescaped = ESCAPE.replace_all(&text, unescape);
-            let decoded = percent_decode_str(&unescaped).decode_utf8_lossy();
-            [&text, &unescaped, &decoded].iter().any(|form| form.contains(secret.expose()))
+            let decode = |form: &String| Some(percent_decode_str(form).decode_utf8_lossy().into());
+            let mut forms = successors(Some(unescaped.into_owned()), decode).take(URL_DEPTH + 1);
+            text.contains(secret.expose()) || forms.any(|form| form.contains(secret.expose()))
         })
     }
 

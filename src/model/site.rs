@@ -54,10 +54,36 @@ pub fn place_of(url: &Url) -> String {
 }
 
 /// Returns whether a card's new address is more than another spelling of the old one. Giving up
-/// HTTPS is, as others can then answer for it.
+/// HTTPS is, as others can then answer for it. So is another query or letter case, which may be
+/// another tenant's. The query of a signed URL changes whenever it is renewed.
 pub fn is_move(from: &Url, to: &Url) -> bool {
     from != to
-        && (place_of(from) != place_of(to) || (from.scheme(), to.scheme()) == ("https", "http"))
+        && (place_of(from) != place_of(to)
+            || base_path(from) != base_path(to)
+            || to.query().is_some() && to.query() != from.query() && !is_signed(from)
+            || (from.scheme(), to.scheme()) == ("https", "http"))
+}
+
+/// Returns whether a URL's query seems to hold a signature or an expiry, as those of object stores do.
+pub fn is_signed(url: &Url) -> bool {
+    url.query_pairs().any(|(name, _)| is_of_signature(&name))
+}
+
+fn is_of_signature(parameter: &str) -> bool {
+    let name = parameter.to_ascii_lowercase();
+    ["sig", "token", "exp", "jwt", "hmac"].iter().any(|sign| name.contains(sign))
+}
+
+/// Returns a URL without the parameters that seem to sign it.
+pub fn without_signature(url: &Url) -> Url {
+    let mut plain = url.clone();
+    if is_signed(url) {
+        plain.set_query(None);
+        for (name, value) in url.query_pairs().filter(|(name, _)| !is_of_signature(name)) {
+            plain.query_pairs_mut().append_pair(&name, &value);
+        }
+    }
+    plain
 }
 
 /// Returns whether whoever publishes at a card's URL must also control an endpoint. That holds under
@@ -126,6 +152,20 @@ impl Interface {
 #[cfg(test)]
 mod tests {
     use super::controls;
+
+    #[test]
+    fn an_address_that_may_be_another_tenants_is_a_move() {
+        for (from, to, expected) in [
+            ("/c.json?tenant=good", "/c.json?tenant=other", true),
+            ("/Alice/c.json", "/alice/c.json", true),
+            ("/c.json?v=1", "/c.json", false),
+            ("/c.json?date=1&sig=a", "/c.json?date=2&sig=b", false),
+            ("/.well-known/agent.json", "/.well-known/agent-card.json", false),
+        ] {
+            let [from, to] = [from, to].map(|it| format!("https://a.test{it}").parse().unwrap());
+            assert_eq!(super::is_move(&from, &to), expected, "{from} {to}");
+        }
+    }
 
     #[test]
     fn a_card_controls_the_endpoints_under_it_and_not_a_neighbours() {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::edit::{Quotas, refuse_other_teams_card};
+use super::edit::{Quotas, refuse_hidden_card};
 use super::fetch_limits::FetchLimits;
 use super::placing::{RequestedPlacement, refuse_service_label};
 use super::registration::{Prospect, Registrar, Submitter};
@@ -77,7 +77,7 @@ impl Submissions {
     ) -> Result<Inspection> {
         let inspector = self.inspector.for_caller(principal, team);
         let inspection = inspector.inspect(address, principal.reach(), PinnedKeys::None).await;
-        refuse_other_teams_card(&self.registrar.store, principal, &inspection).await?;
+        refuse_hidden_card(&self.registrar.store, principal, &inspection).await?;
         Ok(inspection)
     }
 

@@ -53,6 +53,19 @@ impl Store {
         Ok(select.bind(digest).bind(NEAREST).fetch_all(&self.readers).await?)
     }
 
+    /// Returns the ids of all listings at any spelling of a URL whose placement keeps them from a reader.
+    pub async fn ids_kept_from(&self, reader: &Visibility, card_url: &Url) -> Result<Vec<String>> {
+        let sql = "SELECT id, placement FROM listings \
+            WHERE place = CAST($1 AS TEXT) AND placement IS NOT NULL";
+        let mut ids = Vec::new();
+        for row in sqlx::query(sql).bind(place_of(card_url)).fetch_all(&self.readers).await? {
+            if !reader.sees(&placement_from(&row)?) {
+                ids.push(row.try_get("id")?);
+            }
+        }
+        Ok(ids)
+    }
+
     /// Returns the ids after `after`, in order, for walking the whole catalog.
     pub async fn ids_after(&self, after: &str, limit: i64) -> Result<Vec<String>> {
         let select =

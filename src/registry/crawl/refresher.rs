@@ -10,9 +10,9 @@ use crate::fetch::{Download, Downloaded, FetchError, Fetcher, ProfileAccess};
 use crate::judge::{Inspector, explain_status};
 use crate::model::{
     Clock, CrawlState, KeyBinding, ListingState, MAX_CARD_BYTES, PinnedKeys, Reach, Report,
-    hash_of, origin_of,
+    hash_of, origin_of, without_signature,
 };
-use crate::registry::edit::{Editor, ListingEdit, ServedCard, find_same_agent, without_signature};
+use crate::registry::edit::{Editor, ListingEdit, ServedCard, find_same_agent};
 use crate::registry::{Error, Result, Settings};
 use crate::store::{Inadmissible, Store};
 

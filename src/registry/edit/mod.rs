@@ -14,6 +14,6 @@ mod served;
 pub(super) use editor::{Editor, SAVE_ATTEMPTS, contended};
 pub(super) use events::health_event;
 pub(super) use listing_edit::{ListingEdit, Quotas};
-pub(super) use profiles::refuse_other_teams_card;
-pub(super) use same_agent::{find_same_agent, should_adopt, without_signature};
+pub(super) use profiles::refuse_hidden_card;
+pub(super) use same_agent::{find_same_agent, should_adopt};
 pub(super) use served::ServedCard;

@@ -4,32 +4,29 @@ use super::ListingEdit;
 use super::same_agent::shares_endpoint;
 use crate::fetch::Downloaded;
 use crate::judge::Inspection;
-use crate::model::{AgentCard, Audience, Principal, Scope, Visibility};
+use crate::model::{AgentCard, Principal, Scope, Visibility};
 use crate::registry::{Error, Result};
 use crate::store::Store;
 
-/// Refuses what a stored credential fetched, if it may be the card of a listing that only another
-/// team sees. The caller chose the query, and the card may have changed since the last crawl or be
+/// Refuses what a stored credential fetched, if it may be the card of a listing that is kept from the
+/// caller. The caller chose the query, and the card may have changed since the last crawl or be
 /// unlistable, so far less likeness is enough than makes two cards one listing.
-pub(in crate::registry) async fn refuse_other_teams_card(
+pub(in crate::registry) async fn refuse_hidden_card(
     store: &Store,
     caller: &Principal,
     inspection: &Inspection,
 ) -> Result<()> {
-    let Some(url) = inspection.protected_url().filter(|_| !caller.has(Scope::Admin)) else {
+    let Some(url) = inspection.protected_url().filter(|_| caller.has(Scope::Publish)) else {
         return Ok(());
     };
-    for id in store.ids_near(&url, "").await? {
+    for id in store.ids_kept_from(&Visibility::of(caller), &url).await? {
         let Ok(stored) = store.stored_listing(&Visibility::Everything, &id).await? else {
             continue;
         };
         let (listed, card) = (&stored.record, inspection.report.card.as_ref());
-        let Audience::Team(team) = listed.placement.audience() else { continue };
         let is_alike =
             |card: &AgentCard| card.name == listed.card.name || shares_endpoint(card, &listed.card);
-        if caller.teams(Scope::Read).all(|own| *own != team)
-            && (url.query() == listed.card_url.query() || card.is_none_or(is_alike))
-        {
+        if url.query() == listed.card_url.query() || card.is_none_or(is_alike) {
             return Err(Error::not_listable_here());
         }
     }

@@ -5,7 +5,7 @@ use url::Url;
 use super::served::Redirect;
 use super::{ListingEdit, ServedCard};
 use crate::model::{
-    AgentCard, ListingRecord, StoredListing, Visibility, WELL_KNOWN_PATHS, base_path,
+    AgentCard, ListingRecord, StoredListing, Visibility, WELL_KNOWN_PATHS, base_path, is_signed,
 };
 use crate::registry::Result;
 use crate::store::Store;
@@ -92,28 +92,6 @@ pub(in crate::registry) fn should_adopt(listed: &ListingEdit, served: &ServedCar
     old == new
         || base_path(old) == base_path(new)
             && (plainness(new) > plainness(old) || old_is_failing && is_as_safe)
-}
-
-/// Returns whether a URL's query seems to hold a signature or an expiry, as those of object stores do.
-fn is_signed(url: &Url) -> bool {
-    url.query_pairs().any(|(name, _)| is_of_signature(&name))
-}
-
-fn is_of_signature(parameter: &str) -> bool {
-    let name = parameter.to_ascii_lowercase();
-    ["sig", "token", "exp", "jwt", "hmac"].iter().any(|sign| name.contains(sign))
-}
-
-/// Returns a URL without the parameters that seem to sign it.
-pub(in crate::registry) fn without_signature(url: &Url) -> Url {
-    let mut plain = url.clone();
-    if is_signed(url) {
-        plain.set_query(None);
-        for (name, value) in url.query_pairs().filter(|(name, _)| !is_of_signature(name)) {
-            plain.query_pairs_mut().append_pair(&name, &value);
-        }
-    }
-    plain
 }
 
 /// Orders spellings: HTTPS, no query, the current well-known name, then the older one.

@@ -12,9 +12,7 @@ use crate::model::{
     PinnedKeys, Principal, Reach, Scope, StoredListing, Visibility, origin_of, site_of,
 };
 use crate::registry::crawl::{note_fetched, schedule_probe_now};
-use crate::registry::edit::{
-    Editor, ListingEdit, ServedCard, find_same_agent, refuse_other_teams_card,
-};
+use crate::registry::edit::{Editor, ListingEdit, ServedCard, find_same_agent, refuse_hidden_card};
 use crate::registry::fetch_limits::FetchLimits;
 use crate::registry::search::Search;
 use crate::registry::{Error, Result, Settings};
@@ -90,7 +88,7 @@ impl Moves {
         let inspector = self.inspector.for_caller(principal, old.placement.team.as_ref());
         let inspection =
             inspector.inspect(address, Reach::following(is_inside), PinnedKeys::None).await;
-        refuse_other_teams_card(&self.store, principal, &inspection).await?;
+        refuse_hidden_card(&self.store, principal, &inspection).await?;
         let (page, served) = ServedCard::found(inspection)?;
         let is_proved = new_owner.is_some_and(|owner| owner.owns(&page.url));
         if !is_proved && needs_proof {

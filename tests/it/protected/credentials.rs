@@ -238,7 +238,8 @@ async fn a_token_that_an_answer_repeats_with_escapes_is_not_kept() {
     app.save_token(token);
     let card = site.card(token).to_string().replace('/', r"\/").replace("d+t", r"d\u002Bt");
     let encoded = "a%2Fstored%2btoken%2F0123456789";
-    for card in [card, site.card(encoded).to_string()] {
+    let nested = site.card(&encoded.replace('%', "%25")).to_string();
+    for card in [card, site.card(encoded).to_string(), nested] {
         let url = site.serve(CARD_PATH, behind(token, Reply::bytes(card)));
         assert!(app.admin.submit(&url).await.text.contains("repeats the stored credential"));
     }
@@ -308,4 +309,30 @@ async fn a_check_does_not_read_out_another_teams_protected_card() {
     // Another tenant of the same address is no business of that listing's.
     site.serve(CARD_PATH, behind(TOKEN, Reply::json(&card("Pager", &site.url("/pager")))));
     other.submit(&format!("{url}?tenant=ops")).await.expect(201);
+}
+
+#[tokio::test]
+async fn neither_many_tenants_nor_a_confined_key_get_a_hidden_card_read_out() {
+    let site = Publisher::start();
+    let (app, url) = (Company::with_token_for(&[&site], "").await, site.url(CARD_PATH));
+    let serve = |name: &str, version: &str| {
+        let mut card = card(name, &site.url(&format!("/{name}")));
+        card["version"] = version.into();
+        site.serve(CARD_PATH, behind(TOKEN, Reply::json(&card)));
+    };
+    for tenant in 0..17 {
+        serve(&format!("Tenant{tenant}"), "1");
+        app.register(&format!("{url}?t={tenant}")).await;
+    }
+    serve("Ledger", "1");
+    let (own, labels) = (format!("{url}?t=pay"), json!({"env": "prod"}));
+    let hidden = json!({"url": own, "visibility": "team", "labels": labels});
+    app.member_of("pay").await.post("/api/v1/agents", hidden).await.expect(201);
+
+    serve("Ledger", "2");
+    let key = json!({"name": "ci", "scope": "publish", "teams": ["pay"], "labels": {"env": "dev"}});
+    let key = app.admin.post("/api/v1/admin/keys", key).await.expect(200);
+    for other in [app.member_of("ops").await, app.with_token(key["token"].as_str().unwrap())] {
+        other.post("/api/v1/check", json!({"url": format!("{own}&x=1")})).await.expect(403);
+    }
 }
