@@ -204,6 +204,8 @@ impl Event {
             (Some(new), _) if new.changes.iter().any(|it| it.flagged) => Retention::Flagged,
             (Some(new), _) if new.changes.iter().any(|it| it.breaking) => Retention::Breaking,
             (Some(_), _) => Retention::Routine,
+            // A host can redirect at will, and must not push out what people did.
+            (None, EventKind::Audit { action: Action::FollowRedirect, .. }) => Retention::Status,
             (None, EventKind::Audit { .. }) if self.actor.is_operator => Retention::Permanent,
             (None, EventKind::Audit { .. }) => Retention::Action,
             (None, EventKind::Trust { .. } | EventKind::Deprecated { .. }) => Retention::Notice,

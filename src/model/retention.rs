@@ -21,7 +21,7 @@ pub const CROWDED_SITE: usize = SITE_CARD_BYTES / LEAST_CARD_BYTES;
 
 word_enum! {
     /// A class of events. The first three are versions of a card. `notice` is trust and deprecation,
-    /// `status` is health and state, `action` is what someone other than the operator did, and
+    /// `status` is health, state and redirects, `action` is what someone other than the operator did, and
     /// `permanent` is the operator's.
     pub enum Retention { Flagged, Breaking, Routine, Notice, Status, Action, Permanent }
 }

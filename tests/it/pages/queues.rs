@@ -240,4 +240,10 @@ async fn the_log_of_a_listing_has_its_redirects_and_what_blocks_did_to_it() {
         .says(200, &format!("From {} to {url}", site.url(CARD_PATH)))
         .says(200, "The operator hid Skyward. Reason: Its domain is blocked.")
         .says(200, "The operator restored Skyward.");
+
+    // Redirects take none of the room for what people did.
+    let select =
+        sqlx::query_scalar("SELECT retention FROM events WHERE data LIKE '%follow-redirect%'");
+    let class: String = select.fetch_one(&mut app.database().await).await.unwrap();
+    assert_eq!(class, "status");
 }
