@@ -138,7 +138,8 @@ impl Sources {
             .await?
         };
         let stale = self.clock.now() - self.settings.longest_back_off();
-        let (mut found, mut offset, mut previous, mut is_feed) = (0, 0, Vec::new(), false);
+        let (mut found, mut offset, mut previous, mut is_feed) = (0, 0, Default::default(), false);
+        let first_cursor = source.cursor.clone();
         for _ in 0..MAX_PAGES {
             let (cards, next_query, next_cursor) = match read_directory(&page.body, &page.url) {
                 Some(Directory::Manifest { .. }) => {
@@ -155,14 +156,14 @@ impl Sources {
                     (cards, query, next_cursor)
                 }
                 // A server that ignores `offset` sends the same page again.
-                Some(Directory::List { cards, rows, .. })
-                    if rows == 0 || offset > 0 && cards == previous =>
+                Some(Directory::List { cards, rows, skipped })
+                    if rows == 0 || offset > 0 && (cards.clone(), skipped.clone()) == previous =>
                 {
                     break;
                 }
                 Some(Directory::List { cards, rows, skipped }) => {
+                    (offset, previous) = (offset + rows, (cards.clone(), skipped.clone()));
                     all_skipped.add(skipped);
-                    (offset, previous) = (offset + rows, cards.clone());
                     (
                         cards,
                         Some(vec![
@@ -191,8 +192,10 @@ impl Sources {
             page = self.source_page(source, with_query(&url, query)).await?;
         }
         match (is_feed, found) {
-            // A list whose format has changed has not dropped the URLs that it gave before.
+            // A source whose format has changed has not dropped the URLs that it gave before, and a
+            // feed's entries are read again once they are mended.
             (_, 0) if all_skipped.count > 0 => {
+                source.cursor = first_cursor;
                 Err(Error::Unprocessable("It gave no URL.".to_owned()))
             }
             (true, 0) => Ok("The feed is up to date, and has nothing new.".to_owned()),
@@ -219,8 +222,13 @@ impl Sources {
                 "It gave {gave}, but a nested catalog failed. {problem}"
             )));
         }
-        let outcome = self.finish_list(source, urls.len()).await?;
-        if urls.is_empty() { Err(Error::Unlistable(Box::new(emptiness))) } else { Ok(outcome) }
+        if !urls.is_empty() {
+            return self.finish_list(source, urls.len()).await;
+        }
+        if skipped.count == 0 {
+            self.finish_list(source, 0).await?;
+        }
+        Err(Error::Unlistable(Box::new(emptiness)))
     }
 
     /// Ends the crawl of a source that names all its URLs each time, so any other is no longer its.

@@ -117,3 +117,23 @@ async fn entries_with_no_usable_url_are_counted_and_named() {
         page.says(200, outcome);
     }
 }
+
+#[tokio::test]
+async fn unusable_entries_cost_a_source_no_other_url() {
+    let (app, site) = (TestApp::start().await, Publisher::with_agent("Well"));
+    let (card, list) = (site.url(CARD_PATH), site.url("/list"));
+    let crawl_again = async |operator: &Browser| {
+        operator.press(&operator.open("/admin/sources").await, "Crawl now", &[]).await;
+        app.crawl().await;
+        operator.open("/admin/sources").await
+    };
+    let feed = |row| Reply::json(&json!({"changes": [row], "nextCursor": "1"}));
+    site.serve("/list?cursor=1", Reply::json(&json!({"changes": [], "nextCursor": "1"})));
+    site.serve("/list", feed(json!({"uri": card})));
+    let (operator, _) = crawled(&app, &list).await;
+    site.serve("/list", feed(json!({"cardUrl": card})));
+    crawl_again(&operator).await.says(200, "The feed gave 1 URL");
+
+    site.serve("/list?cursor=1", manifest(&["htps://a.test/".to_owned()]));
+    crawl_again(&operator).await.says(200, "Failing").says(200, "1 gave a card");
+}
