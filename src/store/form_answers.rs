@@ -12,6 +12,8 @@ const ANSWERS_PER_PARTY: i64 = 100;
 const MAX_TOTAL_BYTES: i64 = 64 << 20;
 /// What a form counts for beside its answer, which also bounds the number of rows.
 const BYTES_PER_ROW: i64 = 4096;
+/// How long a form that did something is remembered after its answer, in milliseconds.
+const REMEMBERED_MS: i64 = 24 * 3600 * 1000;
 /// Ranks a form by the harm of losing it: one that did nothing, an ordinary one, and one that is
 /// kept for over two hours, as a claim's proof is.
 const WORTH: &str =
@@ -24,7 +26,8 @@ impl Store {
         let sql = "INSERT INTO form_answers (id, party, sent_at, expires_at, refused) \
             VALUES ($1, $2, $3, $4, 0) \
             ON CONFLICT (id) DO UPDATE SET sent_at = $3, expires_at = $4, refused = 0, answer = NULL \
-            WHERE form_answers.refused = 1 OR form_answers.expires_at <= $3";
+            WHERE form_answers.refused = 1 \
+            OR form_answers.answer IS NULL AND form_answers.expires_at <= $3";
         let insert = sqlx::query(sql).bind(id).bind(party).bind(now.timestamp_millis());
         self.write(insert.bind(until.timestamp_millis())).await
     }
@@ -57,12 +60,19 @@ impl Store {
         Ok(row.map(|row| row.try_get("answer")).transpose()?)
     }
 
-    /// Deletes the answers that have expired.
+    /// Empties the answers that have expired. The row of a form that did something stays longer, so
+    /// that it does not act again.
     pub async fn forget_form_answers(&self, now: Time) -> Result<()> {
-        let statement = |sql| sqlx::query(sql).bind(now.timestamp_millis());
-        let look = statement("SELECT 1 FROM form_answers WHERE expires_at <= $1 LIMIT 1");
-        let delete = statement("DELETE FROM form_answers WHERE expires_at <= $1");
-        self.write_if_any(look, delete).await.map(drop)
+        let statement = |sql: String| sqlx::query(AssertSqlSafe(sql)).bind(now.timestamp_millis());
+        let look = |which| statement(format!("SELECT 1 FROM form_answers WHERE {which} LIMIT 1"));
+        let over = format!(
+            "expires_at <= $1 AND (refused = 1 OR answer IS NULL OR expires_at + {REMEMBERED_MS} <= $1)"
+        );
+        let delete = statement(format!("DELETE FROM form_answers WHERE {over}"));
+        self.write_if_any(look(&*over), delete).await?;
+        let expired = "expires_at <= $1 AND LENGTH(answer) > 0";
+        let empty = statement(format!("UPDATE form_answers SET answer = $2 WHERE {expired}"));
+        self.write_if_any(look(expired), empty.bind(Vec::<u8>::new())).await.map(drop)
     }
 }
 

@@ -63,8 +63,8 @@ async fn a_form_sent_twice_to_two_nodes_and_reloaded_makes_one_key() {
 async fn a_secret_is_stored_encrypted_and_shown_briefly_to_its_own_browser() {
     let app = TestApp::start().await;
     let (browser, colleague) = (Browser::of_operator(&app).await, Browser::of_operator(&app).await);
-    let token =
-        browser.press(&browser.open("/admin/keys").await, "Create key", &PLANNER).await.find(KEY);
+    let form = browser.open("/admin/keys").await.form("Create key", &PLANNER);
+    let token = browser.send(&form).await.find(KEY);
     let address = browser.address.lock().clone();
     colleague.open(&address).await.says(200, "no longer kept").omits("adx_key_");
 
@@ -77,8 +77,17 @@ async fn a_secret_is_stored_encrypted_and_shown_briefly_to_its_own_browser() {
     browser.reload().await.says(200, "Planner").omits("adx_key_");
     app.clock.advance(Duration::from_secs(3600));
     app.node.registry.maintenance.tidy().await.unwrap();
-    let count = sqlx::query_scalar::<_, i64>("SELECT COUNT(*) FROM form_answers");
-    assert_eq!(count.fetch_one(&mut app.database().await).await.unwrap(), 0);
+    let count = async |sql| {
+        sqlx::query_scalar::<_, i64>(sql).fetch_one(&mut app.database().await).await.unwrap()
+    };
+    assert_eq!(count("SELECT COUNT(*) FROM form_answers WHERE LENGTH(answer) > 0").await, 0);
+
+    // The form is remembered for longer than its answer.
+    browser.send(&form).await.says(409, "This form was sent already");
+    assert_eq!(keys(&app).await.len(), 1);
+    app.clock.advance(Duration::from_secs(24 * 3600));
+    app.node.registry.maintenance.tidy().await.unwrap();
+    assert_eq!(count("SELECT COUNT(*) FROM form_answers").await, 0);
 }
 
 #[tokio::test]

@@ -65,7 +65,8 @@ struct OutcomePage<'a> {
 impl FormAnswer {
     /// Returns the answer that shows an outcome on `page`, unless it names its own.
     pub fn of_outcome(mut outcome: Outcome, page: &str) -> Self {
-        let has_secret = outcome.secret.is_some() || !outcome.typed.one("token").is_empty();
+        let has_secret = outcome.secret.is_some()
+            || ["token", "newToken"].iter().any(|name| !outcome.typed.one(name).is_empty());
         Self {
             holder: None,
             status: outcome.status,
