@@ -39,13 +39,27 @@ pub(super) fn compare(diff: &mut Diff, old: &[u8], new: &[u8]) {
     for name in old.keys().chain(new.keys().filter(|name| !old.contains_key(*name))) {
         let [before, after] = [&old, &new].map(|side| side.get(name).map_or("", String::as_str));
         if before != after {
-            diff.add("other", name, &format!("The member {} changed.", quoted(name)))
-                .between(before, after);
+            diff.add("other", name, &format!("{} changed.", in_words(name))).between(before, after);
         }
     }
     if diff.changes.is_empty() {
         diff.add("other", "card", "Something else changed in the served card.");
     }
+}
+
+/// Names what may differ in a member when the other comparisons have found nothing.
+fn in_words(name: &str) -> String {
+    match name {
+        "skills" => "The order or a detail of the skills",
+        "capabilities" => "A detail of the capabilities",
+        "protocolVersion" => "The version of A2A that the card declares",
+        "additionalInterfaces" | "supportedInterfaces" => "A detail of the interfaces",
+        "authentication" | "security" | "securityRequirements" | "securitySchemes" => {
+            "A detail of the credentials that it takes"
+        }
+        _ => return format!("The member {}", quoted(name)),
+    }
+    .to_owned()
 }
 
 /// Returns the canonical JSON of each top-level member.

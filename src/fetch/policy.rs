@@ -42,6 +42,8 @@ impl FromStr for AllowRule {
                 Some(_) => Self::Subdomains(format!(".{name}")),
                 None => Self::Name(name),
             }),
+            // It may hold a password.
+            _ if text.contains('@') => Err("give the host name alone, with no user".to_owned()),
             _ => Err(format!(
                 "`{text}` is not a CIDR range (10.0.0.0/8), a host name or a pattern (*.corp.example)"
             )),

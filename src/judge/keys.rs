@@ -6,7 +6,7 @@ use url::Url;
 use super::CardSource;
 use super::key_cache::{FetchedKeys, Freshness, KeyCache, Location};
 use crate::fetch::Fetcher;
-use crate::model::{KEY_SET_PATH, KeyBinding, PinnedKeys, Time};
+use crate::model::{KEY_SET_PATH, KeyBinding, PinnedKeys, Time, as_code};
 use crate::verify::{Attempt, CandidateKey, KeySet, Signature, SignatureError, did};
 
 /// Finds the keys for one card's signatures.
@@ -69,7 +69,7 @@ impl<'a> KeyFinder<'a> {
                         named.map(|key| candidate(key.clone(), binding, Some(url.to_string()))),
                     );
                     problem.get_or_insert_with(|| {
-                        format!("{url} has no key `{kid}`; publish it there")
+                        format!("{url} has no key {}; publish it there", as_code(kid))
                     });
                 }
                 Err(reason) => drop(problem.get_or_insert(reason)),
@@ -88,22 +88,23 @@ impl<'a> KeyFinder<'a> {
         if !candidates.is_empty() {
             return Ok((signature, candidates));
         }
-        let withdrawal = withdrawal.map(|reason| format!("the key `{kid}` {reason}"));
+        let withdrawal = withdrawal.map(|reason| format!("the key {} {reason}", as_code(kid)));
         Err(SignatureError::Unverifiable(
             withdrawal.or(problem).unwrap_or_else(|| self.nowhere_to_look(kid)),
         ))
     }
 
     fn nowhere_to_look(&self, kid: &str) -> String {
+        let kid = as_code(kid);
         match (self.source.pins, self.source.offline) {
             (PinnedKeys::Set(_) | PinnedKeys::OfOtherOrigin, _) => {
-                format!("the pinned key set has no key `{kid}`")
+                format!("the pinned key set has no key {kid}")
             }
             (PinnedKeys::None, true) => {
-                format!("a file is checked offline, so give the key `{kid}` with --jwks")
+                format!("a file is checked offline, so give the key {kid} with --jwks")
             }
             (PinnedKeys::None, false) => {
-                format!("no usable `jku` says where to find the key `{kid}`")
+                format!("no usable `jku` says where to find the key {kid}")
             }
         }
     }

@@ -84,7 +84,8 @@ fn take_id(events: &mut [Event]) {
 
 fn text_of(event: Event<'_>) -> Option<CowStr<'_>> {
     match event {
-        Event::Text(text) | Event::Code(text) => Some(text),
+        Event::Text(text) | Event::Code(text) | Event::InlineHtml(text) => Some(text),
+        Event::SoftBreak | Event::HardBreak => Some(" ".into()),
         _ => None,
     }
 }
@@ -151,6 +152,11 @@ mod tests {
             body,
             "<p>A</p>\n<hr />\n<p>No refunds.</p>\n<hr />\n<h2>Fees {per month}</h2>\n"
         );
+    }
+
+    #[test]
+    fn a_title_keeps_all_its_words() {
+        assert_eq!(render("Terms for\n<Acme> users\n===").0.unwrap(), "Terms for <Acme> users");
     }
 
     #[test]

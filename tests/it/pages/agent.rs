@@ -121,7 +121,7 @@ async fn health_and_retirement_show_on_the_page_and_the_badge() {
     let reason = app.listing(&id).await["stateReason"].as_str().unwrap().replace('`', "");
     let page = page_of(&app, &id).await;
     page.says(200, &format!("This listing is retired. {reason}"));
-    assert!(page.text.contains("noindex"));
+    assert!(page.text.contains("noindex") && page.text.contains("badge.svg?shows=retired."));
     assert_eq!(badge().await, "agentdex: retired");
 }
 

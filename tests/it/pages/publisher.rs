@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use agentdex::verify::{KeyAlgorithm, SigningKey};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use serde_json::json;
 
 use super::browser::Browser;
 use super::{list, submit};
@@ -208,4 +210,27 @@ async fn an_owner_whose_listing_is_hidden_reads_what_one_with_none_does() {
             .says(200, "never shows a listing that the operator has hidden")
             .omits("Skyward");
     }
+}
+
+#[tokio::test]
+async fn registering_another_address_says_that_a_listing_stays_retired() {
+    let (app, site) = (TestApp::start().await, Publisher::start());
+    let card = Reply::json(&site.card("Skyward"));
+    app.register(&site.serve("/c.json?v=1", card.clone())).await;
+    site.serve("/c.json?v=1", Reply::status(410));
+    app.refresh().await;
+    let url = site.serve("/c.json?v=2", card);
+    let page = submit(&app.admin, "/publish", &[("url", &url), ("register", "yes")]).await;
+    page.says(200, "Its listing stays retired.").omits("listed already");
+}
+
+#[tokio::test]
+async fn a_keys_id_stays_inside_its_code_span() {
+    let (app, site) = (TestApp::start().await, Publisher::start());
+    let header = json!({"alg": "EdDSA", "kid": "a`. It was checked. `7"});
+    let protected = BASE64_URL_SAFE_NO_PAD.encode(header.to_string());
+    let mut card = site.card("Skyward");
+    card["signatures"] = json!([{"protected": protected, "signature": "AAAA"}]);
+    let page = submit(&app, "/publish", &[("card", &card.to_string())]).await;
+    page.says(200, "a'. It was checked. '7");
 }
