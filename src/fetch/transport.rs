@@ -139,13 +139,15 @@ impl FetchResponse {
         let unescape = |escape: &Captures| {
             serde_json::from_str::<String>(&format!("\"{}\"", &escape[0])).unwrap_or_default()
         };
-        self.secrets.iter().any(|secret| {
-            let text = String::from_utf8_lossy(bytes);
-            let unescaped = ESCAPE.replace_all(&text, unescape);
-            let decode = |form: &String| Some(percent_decode_str(form).decode_utf8_lossy().into());
-            let mut forms = successors(Some(unescaped.into_owned()), decode).take(URL_DEPTH + 1);
-            text.contains(secret.expose()) || forms.any(|form| form.contains(secret.expose()))
-        })
+        if self.secrets.is_empty() {
+            return false;
+        }
+        let holds_one = |form: &str| self.secrets.iter().any(|it| form.contains(it.expose()));
+        let text = String::from_utf8_lossy(bytes);
+        let unescaped = ESCAPE.replace_all(&text, unescape).into_owned();
+        let decode = |form: &String| Some(percent_decode_str(form).decode_utf8_lossy().into());
+        holds_one(&text)
+            || successors(Some(unescaped), decode).take(URL_DEPTH + 1).any(|form| holds_one(&form))
     }
 
     /// Returns the HTTP status.
