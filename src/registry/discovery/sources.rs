@@ -138,7 +138,7 @@ impl Sources {
             .await?
         };
         let stale = self.clock.now() - self.settings.longest_back_off();
-        let (mut found, mut offset, mut previous, mut is_feed) = (0, 0, Default::default(), false);
+        let (mut found, mut offset, mut previous, mut is_feed) = (0, 0, None, false);
         let first_cursor = source.cursor.clone();
         for _ in 0..MAX_PAGES {
             let (cards, next_query, next_cursor) = match read_directory(&page.body, &page.url) {
@@ -155,14 +155,13 @@ impl Sources {
                         .map(|cursor| vec![("cursor", cursor)]);
                     (cards, query, next_cursor)
                 }
-                // A server that ignores `offset` sends the same page again.
-                Some(Directory::List { cards, rows, skipped })
-                    if rows == 0 || offset > 0 && (cards.clone(), skipped.clone()) == previous =>
-                {
-                    break;
-                }
                 Some(Directory::List { cards, rows, skipped }) => {
-                    (offset, previous) = (offset + rows, (cards.clone(), skipped.clone()));
+                    let entries = Some((cards.clone(), skipped.clone()));
+                    // A server that ignores `offset` sends the same page again.
+                    if rows == 0 || entries == previous {
+                        break;
+                    }
+                    (offset, previous) = (offset + rows, entries);
                     all_skipped.add(skipped);
                     (
                         cards,
